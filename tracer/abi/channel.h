@@ -1,0 +1,162 @@
+/// The shared memory between the engine and one target.
+///
+///   engine ── warden ── server ── run ── the run's descendants
+///
+/// The engine fills in `settings` and `launch`, and spawns the warden, which builds the containment
+/// and starts a server. The server is the translator's fork server, the native supervisor, or a
+/// loop that executes the translator anew for each run. All three speak this protocol:
+///
+/// 1. The server sets `phase` to `ready`.
+/// 2. The engine writes an input, and rings `requested`.
+/// 3. The server runs it, fills in `run`, and copies `requested` to `completed`. Back to 2.
+///
+/// Whoever changes something that the engine waits for rings `doorbell`. When the server ends, the
+/// warden kills what is left and sets `phase` to `ended`. Anyone who meets what it cannot support
+/// says why in `refusal`.
+///
+/// The channel is a System V segment, since the target must not find a descriptor of ours, and a
+/// program that it executes must be able to attach again. The target can write to all of it, so the
+/// engine checks every index that it reads.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+
+#include "tracer/abi/edge_slots.h"
+#include "tracer/abi/modules.h"
+#include "tracer/abi/syscall.h"
+#include "tracer/abi/text.h"
+#include "tracer/abi/trace_ring.h"
+
+namespace branchfuzz::abi {
+
+enum class Execution : std::uint8_t {
+    native,    ///< The untouched program, under ptrace.
+    counters,  ///< Translated, counting edges.
+    packets,   ///< Translated, writing PT packets.
+};
+
+/// What servers and runs need to know.
+struct Settings {
+    Execution execution;
+    bool fork_server;
+    bool repeatable;
+    bool input_on_stdin;
+    /// In bytes of address space; 0 is no limit.
+    std::uint64_t memory_limit;
+    Path scratch_folder;
+    Path input_path;
+    Path runtime_path;
+    /// Pairs of a name and a target: symbolic links that the scratch folder always holds.
+    TextList<65536> scratch_links;
+    ModulePatterns module_patterns;
+};
+
+/// Stands for the scratch folder in the strings of a Launch. The warden chooses the folder.
+constexpr std::string_view kScratchMarker = "\x01scratch\x01";
+
+/// What only the warden needs to know.
+struct Launch {
+    bool sandbox;
+    bool allow_network;
+    /// Nothing that the target needs is in /dev/shm, so a private one may take its place.
+    bool may_replace_shm;
+    /// Where the target runs; negative for anywhere.
+    std::int32_t core;
+    Path program;
+    Path working_folder;
+    Path input_path;
+    TextList<65536> writable_paths;
+    TextList<1U << 20> arguments;
+    TextList<1U << 20> environment;
+};
+
+/// A pipe that the warden inherits. When the engine's end is closed, the warden ends the target.
+constexpr int kLifelineFd = 3;
+
+/// Which parts of the containment the kernel granted.
+struct Containment {
+    bool files;
+    bool network;
+    bool signals;
+    /// The target is in a process namespace of its own.
+    bool own_process_ids;
+};
+
+enum class Phase : std::uint32_t { starting, ready, ended };
+
+/// Why the program cannot be forked at its entry point.
+enum class ForkObstacle : std::uint32_t { none, threads, children, input_read };
+
+/// The general registers, in the order of their encoding: rax, rcx, rdx, rbx, rsp, ...
+using Registers = std::array<std::uint64_t, 16>;
+constexpr std::size_t kStackPointer = 4;
+
+constexpr bool is_crash_signal(int signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+struct CrashReport {
+    std::int32_t signal = 0;
+    std::int32_t code = 0;
+    std::uint64_t fault_address = 0;
+    std::uint64_t pc = 0;
+    Registers registers{};
+    Place place{};
+    bool stack_overflow = false;
+    /// `pc` is not in executable memory.
+    bool wild_pc = false;
+    /// Equal for crashes at one instruction with the same covered return addresses on top of the
+    /// stack.
+    std::uint64_t signature = 0;
+};
+
+/// Cleared by the server before each run.
+struct RunReport {
+    std::int32_t wait_status;
+    bool timed_out;
+    std::atomic<bool> input_touched;
+    /// The first process to crash claims `crash`, and sets `crashed` when it is written.
+    std::atomic<bool> crash_claimed;
+    std::atomic<bool> crashed;
+    std::int64_t duration;
+    /// Time spent translating or waiting for the engine, which does not count against the timeout.
+    std::atomic<std::int64_t> excused;
+    CrashReport crash;
+};
+
+struct Control {
+    Futex doorbell;
+    Futex requested;
+    std::atomic<std::uint32_t> completed;
+    std::atomic<Phase> phase;
+    std::uint32_t input_size;
+    std::int64_t timeout;
+    /// How the program ended, if it did so before the server was ready.
+    std::int32_t server_status;
+    ForkObstacle fork_obstacle;
+    Containment containment;
+    std::atomic<bool> refused;
+    RunReport run;
+};
+
+struct Channel {
+    /// The input follows the channel in the same segment.
+    [[nodiscard]] std::uint8_t* input() { return reinterpret_cast<std::uint8_t*>(this + 1); }
+
+    Control control;
+    Text<8192> refusal;
+    Settings settings;
+    Launch launch;
+    ModuleList modules;
+    /// State that the translator's processes share, and that only they understand.
+    alignas(kPageSize) std::array<std::byte, 8U << 20> runtime_area;
+    TraceRing trace;
+    EdgeSlots edges;
+};
+
+}  // namespace branchfuzz::abi

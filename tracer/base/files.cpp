@@ -1,0 +1,61 @@
+#include "tracer/base/files.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "tracer/base/error.h"
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+namespace {
+
+[[noreturn]] void fail_to_write(const fs::path& path) {
+    const bool full = errno == ENOSPC || errno == EDQUOT;
+    throw Error("cannot write {}: {}.\n{}", shown(path), errno_text(),
+                full ? "Free some space and run the command again."
+                     : "Choose a place that you can write to.");
+}
+
+}  // namespace
+
+std::string shown(const fs::path& path) {
+    return printable(path.native());
+}
+
+Bytes read_file(const fs::path& path, std::size_t limit) {
+    constexpr std::size_t kFirstChunk = 4096;
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    Bytes bytes;
+    for (ssize_t got = 1; got != 0 && bytes.size() < limit;) {
+        const std::size_t size = bytes.size();
+        bytes.resize(size + std::min(std::max(size, kFirstChunk), limit - size));
+        got = file ? read(file.get(), &bytes[size], bytes.size() - size) : -1;
+        if (got < 0 && errno != EINTR)
+            throw Error("cannot read {}: {}.", shown(path), errno_text());
+        bytes.resize(size + std::max<ssize_t>(got, 0));
+    }
+    bytes.shrink_to_fit();
+    return bytes;
+}
+
+Descriptor open_for_writing(const fs::path& path, int flags) {
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0644));
+    if (!file) fail_to_write(path);
+    return file;
+}
+
+void write_all(int fd, ByteView bytes, const fs::path& path) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(fd, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) fail_to_write(path);
+        bytes = bytes.subspan(std::max<ssize_t>(written, 0));
+    }
+}
+
+void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging) {
+    write_all(open_for_writing(staging, O_TRUNC).get(), bytes, path);
+    if (rename(staging.c_str(), path.c_str()) != 0) fail_to_write(path);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,51 @@
+#include "tracer/base/log.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+#include <string>
+
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+namespace {
+
+void write_text(const std::string& text, bool is_progress) {
+    static std::mutex mutex;
+    static bool progress_shown = false;
+    const std::scoped_lock held(mutex);
+    const std::string output = (progress_shown ? "\r\x1b[K" : "") + text;
+    std::fwrite(output.data(), 1, output.size(), stderr);
+    progress_shown = is_progress;
+}
+
+}  // namespace
+
+void log_line(std::string_view label, std::string_view message) {
+    std::string text = label.empty() ? "" : std::string(label) + ": ";
+    const std::string indent(text.size(), ' ');
+    for (std::size_t end = 0; (end = message.find('\n')) != std::string_view::npos;) {
+        text += printable(message.substr(0, end)) + '\n' + indent;
+        message.remove_prefix(end + 1);
+    }
+    write_text(text + printable(message) + '\n', false);
+}
+
+void show_progress(std::string_view line) {
+    if (!log_is_terminal()) {
+        note(line);
+        return;
+    }
+    // A line that wraps could not be replaced.
+    winsize size{};
+    const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    write_text(printable(line.substr(0, known ? size.ws_col - 1 : 79)), true);
+}
+
+bool log_is_terminal() {
+    return isatty(STDERR_FILENO) != 0;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,25 @@
+/// Text from a target or a file name is never printed raw.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace branchfuzz {
+
+/// For a terminal: control characters, direction overrides and broken UTF-8 become `\xHH`.
+std::string printable(std::string_view text);
+
+/// For one field of a line: as `printable`, and spaces and backslashes become `\xHH` too.
+std::string as_field(std::string_view text);
+
+/// The reverse of `as_field`.
+std::string from_field(std::string_view field);
+
+/// For a file name, or a file that a shell evaluates: all but letters, digits and `._+-` become
+/// `_`.
+std::string plain_word(std::string_view text, std::size_t longest = 64);
+
+/// The value of a hexadecimal digit, or -1.
+int hex_digit(char digit);
+
+}  // namespace branchfuzz

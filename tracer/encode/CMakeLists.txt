@@ -1,0 +1,2 @@
+add_component(encode IN_TARGET
+    SOURCES packet_writer.cpp)

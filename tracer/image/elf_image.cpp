@@ -1,0 +1,147 @@
+#include "tracer/image/elf_image.h"
+
+#include <elfutils/libdwelf.h>
+#include <fmt/format.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "tracer/base/error.h"
+#include "tracer/base/hash.h"
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::size_t kMostProgramHeaders = 1024;
+constexpr std::uint64_t kPageMask = 4095;
+
+std::string machine_name(unsigned machine) {
+    const char* name = dwelf_elf_e_machine_string(static_cast<int>(machine));
+    return name != nullptr ? name : fmt::format("machine {}", machine);
+}
+
+[[noreturn]] void fail_cut_short(ByteView file) {
+    throw Error("is cut short: its headers describe more than its {} bytes", file.size());
+}
+
+Elf64_Ehdr read_header(ByteView file) {
+    if (!as_text(file).starts_with(ELFMAG)) throw Error("is not an ELF file");
+    Elf64_Ehdr header{};
+    if (file.size() < sizeof header) fail_cut_short(file);
+    std::memcpy(&header, file.data(), sizeof header);
+
+    const unsigned machine = header.e_ident[EI_DATA] == ELFDATA2MSB
+                                 ? __builtin_bswap16(header.e_machine)
+                                 : header.e_machine;
+    const bool is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
+    if (machine == EM_386 || (machine == EM_X86_64 && is_32_bit)) {
+        throw Error("is a 32-bit program, and only x86-64 is supported");
+    }
+    if (machine != EM_X86_64) {
+        throw Error("is built for {}, and only x86-64 is supported", machine_name(machine));
+    }
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        (header.e_type != ET_EXEC && header.e_type != ET_DYN)) {
+        throw Error("is neither a program nor a library");
+    }
+    if (header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > kMostProgramHeaders) {
+        throw Error("has broken program headers");
+    }
+    return header;
+}
+
+ByteView part_of(ByteView file, std::uint64_t offset, std::uint64_t size) {
+    if (offset > file.size() || size > file.size() - offset) fail_cut_short(file);
+    return file.subspan(offset, size);
+}
+
+std::string content_identity(ByteView content) {
+    return fmt::format("content-{:016x}", hash_bytes(content));
+}
+
+std::string identity_of(ByteView file) {
+    static const unsigned kVersion = elf_version(EV_CURRENT);
+    // libelf does not write to an image that it only reads.
+    char* const image = const_cast<char*>(as_text(file).begin());
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(
+        kVersion != EV_NONE ? elf_memory(image, file.size()) : nullptr, elf_end);
+    const void* id = nullptr;
+    const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf.get(), &id) : 0;
+    if (size <= 0) return content_identity(file);
+    return fmt::format("{:02x}",
+                       fmt::join(ByteView(static_cast<const std::uint8_t*>(id), size), ""));
+}
+
+}  // namespace
+
+ElfImage ElfImage::parse(ByteView file) {
+    const Elf64_Ehdr header = read_header(file);
+    std::vector<Elf64_Phdr> segments(header.e_phnum);
+    std::ranges::copy(part_of(file, header.e_phoff, segments.size() * sizeof(Elf64_Phdr)),
+                      reinterpret_cast<std::uint8_t*>(segments.data()));
+    const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
+    if (first == segments.end()) throw Error("has nothing to load");
+    const std::uint64_t base = first->p_vaddr & ~kPageMask;
+
+    ElfImage image;
+    image.has_entry_point_ = header.e_entry != 0;
+    for (const Elf64_Phdr& segment : segments) {
+        const bool used = segment.p_type == PT_LOAD || segment.p_type == PT_INTERP ||
+                          segment.p_type == PT_GNU_EH_FRAME;
+        if (!used || segment.p_filesz == 0) continue;
+        const ByteView content = part_of(file, segment.p_offset, segment.p_filesz);
+        const std::uint64_t offset = segment.p_vaddr - base;
+        if (segment.p_type == PT_INTERP) {
+            image.interpreter_ = as_text(content).substr(0, as_text(content).find('\0'));
+        } else if (segment.p_type == PT_GNU_EH_FRAME) {
+            image.read_function_table(content, offset);
+        } else if ((segment.p_flags & PF_X) != 0) {
+            if (offset > UINT32_MAX || content.size() > UINT32_MAX - offset) {
+                throw Error("has code more than 4 GiB from its start");
+            }
+            image.segments_.push_back(
+                {static_cast<std::uint32_t>(offset), Bytes(content.begin(), content.end())});
+        }
+    }
+    image.identity_ = identity_of(file);
+    return image;
+}
+
+ElfImage ElfImage::of_code(Bytes code) {
+    ElfImage image;
+    image.identity_ = content_identity(code);
+    image.segments_.push_back({0, std::move(code)});
+    return image;
+}
+
+ByteView ElfImage::code_at(std::uint32_t offset) const {
+    for (const Segment& segment : segments_) {
+        if (offset >= segment.offset && offset - segment.offset < segment.code.size()) {
+            return ByteView(segment.code).subspan(offset - segment.offset);
+        }
+    }
+    return {};
+}
+
+std::optional<std::uint32_t> ElfImage::function_start(std::uint32_t offset) const {
+    const auto after = std::ranges::upper_bound(function_starts_, offset);
+    return after == function_starts_.begin() ? std::nullopt : std::optional(*(after - 1));
+}
+
+/// Reads .eh_frame_hdr's search table, in the one encoding that linkers write.
+void ElfImage::read_function_table(ByteView table, std::uint64_t table_offset) {
+    constexpr std::string_view kUsualEncodings = "\x01\x1b\x03\x3b";
+    constexpr std::size_t kHeaderSize = 12;
+    constexpr std::size_t kEntrySize = 8;
+    if (!as_text(table).starts_with(kUsualEncodings)) return;
+    for (std::size_t at = kHeaderSize; at + kEntrySize <= table.size(); at += kEntrySize) {
+        std::int32_t distance = 0;
+        std::memcpy(&distance, &table[at], sizeof distance);
+        function_starts_.push_back(static_cast<std::uint32_t>(table_offset + distance));
+    }
+    std::ranges::sort(function_starts_);
+}
+
+}  // namespace branchfuzz

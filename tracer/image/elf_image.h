@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/base/bytes.h"
+
+namespace branchfuzz {
+
+/// The code of an x86-64 ELF program or library. Offsets count from its lowest loaded page.
+class ElfImage {
+public:
+    /// Throws an Error whose text continues a sentence about the file, such as "is cut short".
+    /// Limits: 1,024 program headers, and segments that end within 4 GiB of the base.
+    static ElfImage parse(ByteView file);
+
+    /// Raw code whose first byte is at offset 0.
+    static ElfImage of_code(Bytes code);
+
+    /// The build id in hexadecimal, else a hash of the content.
+    [[nodiscard]] const std::string& identity() const { return identity_; }
+    /// The dynamic loader that it asks for, if any.
+    [[nodiscard]] const std::string& interpreter() const { return interpreter_; }
+    [[nodiscard]] bool has_entry_point() const { return has_entry_point_; }
+
+    /// The code from `offset` to the end of its segment; empty if there is none.
+    [[nodiscard]] ByteView code_at(std::uint32_t offset) const;
+    /// The start of the function around `offset`, as the unwinding table has it.
+    [[nodiscard]] std::optional<std::uint32_t> function_start(std::uint32_t offset) const;
+
+private:
+    struct Segment {
+        std::uint32_t offset;
+        Bytes code;
+    };
+
+    void read_function_table(ByteView table, std::uint64_t table_offset);
+
+    std::string identity_;
+    std::string interpreter_;
+    bool has_entry_point_ = false;
+    std::vector<Segment> segments_;
+    std::vector<std::uint32_t> function_starts_;
+};
+
+}  // namespace branchfuzz

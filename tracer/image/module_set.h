@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "tracer/image/elf_image.h"
+#include "tracer/model/location.h"
+
+namespace branchfuzz {
+
+struct Module {
+    /// The name of the mapped file.
+    std::string name;
+    ElfImage image;
+};
+
+/// The covered modules that tracers have met, so that all of them mean the same by a Location.
+/// Thread-safe; a Module stays where it is.
+class ModuleSet {
+public:
+    /// Files with one identity are one module. One that cannot be read is a module without code.
+    ModuleId add_file(const std::filesystem::path& path);
+    ModuleId add(Module module);
+
+    [[nodiscard]] const Module& at(ModuleId id) const;
+    /// Such as `libxml2.so.2.9.14+0x4f1a0`, or `outside`. It holds no space or control character.
+    [[nodiscard]] std::string describe(Location location) const;
+
+private:
+    mutable std::mutex mutex_;
+    std::deque<Module> modules_;
+    std::map<std::string, ModuleId> by_identity_;
+};
+
+}  // namespace branchfuzz

@@ -1,0 +1,80 @@
+#include "tracer/image/program_check.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "tracer/base/error.h"
+#include "tracer/base/files.h"
+#include "tracer/image/elf_image.h"
+
+namespace branchfuzz {
+namespace {
+
+/// `subject` is how messages name the file.
+void check_executable_file(const fs::path& path, const std::string& subject) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (error) throw Error("cannot run {}: {}.\nCheck the path.", subject, error.message());
+    if (!fs::is_regular_file(status)) {
+        throw Error("{} is {}, not a program.\nName the program's file after --.", subject,
+                    fs::is_directory(status) ? "a folder" : "a special file");
+    }
+    if (access(path.c_str(), X_OK) != 0) {
+        throw Error("{} is not executable.\nRun `chmod +x` on it, and keep it off a noexec mount.",
+                    subject);
+    }
+}
+
+fs::path interpreter_of(std::string_view script) {
+    script.remove_prefix(std::min(script.find_first_not_of(" \t", 2), script.size()));
+    return script.substr(0, script.find_first_of(" \t\n"));
+}
+
+ElfImage parse_program(ByteView file, const std::string& subject) {
+    try {
+        return ElfImage::parse(file);
+    } catch (const Error& error) {
+        throw Error("{} {}.\nGive a whole x86-64 Linux program, or a script with a #! line.",
+                    subject, error.what());
+    }
+}
+
+bool is_sanitized(std::string_view file) {
+    constexpr std::array kEntryPoints{"__asan_init", "__msan_init", "__tsan_init",
+                                      "__ubsan_handle_"};
+    return std::ranges::any_of(kEntryPoints, [&](std::string_view name) {
+        return memmem(file.data(), file.size(), name.data(), name.size()) != nullptr;
+    });
+}
+
+}  // namespace
+
+ProgramTraits check_program(const fs::path& path) {
+    constexpr int kDeepestScript = 4;
+    fs::path current = path;
+    std::string subject = shown(path);
+    for (int depth = 0; depth <= kDeepestScript; ++depth) {
+        check_executable_file(current, subject);
+        const Bytes file = read_file(current);
+        if (as_text(file).starts_with("#!")) {
+            current = interpreter_of(as_text(file));
+            subject = fmt::format("{}, the interpreter of {}", shown(current), shown(path));
+            continue;
+        }
+        const ElfImage image = parse_program(file, subject);
+        if (!image.has_entry_point()) {
+            throw Error("{} is a library, not a program.\nName a program that loads it.", subject);
+        }
+        if (!image.interpreter().empty()) {
+            check_executable_file(
+                image.interpreter(),
+                fmt::format("{}, the dynamic loader of {}", shown(image.interpreter()), subject));
+        }
+        return {is_sanitized(as_text(file))};
+    }
+    throw Error("{} is a script behind too many #! lines.\nName the interpreter itself.",
+                shown(path));
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,3 @@
+add_component(model
+    SOURCES outcome.cpp tracer.cpp
+    USES base)

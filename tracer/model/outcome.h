@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "tracer/model/location.h"
+
+namespace branchfuzz {
+
+using Duration = std::chrono::nanoseconds;
+
+struct Crash {
+    int signal = 0;
+    /// The CPU raised the signal. If not, a process sent it, as abort() does.
+    bool is_fault = false;
+    RuntimeAddress fault_address{};
+    RuntimeAddress pc{};
+    /// rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, and r8 to r15.
+    std::array<std::uint64_t, 16> registers{};
+    Location location;
+    bool stack_overflow = false;
+    /// The pc is not in executable memory.
+    bool wild_pc = false;
+    /// Costs nothing and tells most bugs apart, but one bug can have many. Valid for one tracer.
+    std::uint64_t signature = 0;
+};
+
+/// How a run ended.
+struct Outcome {
+    enum class Kind : std::uint8_t {
+        exited,
+        timed_out,
+        crashed,
+        /// The process that serves runs died during this one. The next run gets a new server.
+        killed_server,
+        /// The program did something that the tracer cannot follow.
+        refused,
+    };
+
+    Kind kind = Kind::exited;
+    /// As a shell gives it: 128 and the signal, if one that is no crash ended the program.
+    int status = 0;
+    Crash crash;
+    /// Why it was refused, and the way out.
+    std::string refusal;
+    bool trace_whole = true;
+    /// The program opened or read its input.
+    bool input_touched = false;
+    Duration duration{};
+};
+
+/// Such as "SIGSEGV".
+std::string signal_name(int signal);
+
+/// Such as "exited with status 1".
+std::string describe(const Outcome& outcome);
+
+}  // namespace branchfuzz

@@ -1,0 +1,86 @@
+/// The seam between the ways of watching a program and the readers of what it did.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tracer/base/bytes.h"
+#include "tracer/model/location.h"
+#include "tracer/model/outcome.h"
+
+namespace branchfuzz {
+
+/// What happens between branches.
+struct Event {
+    enum class Kind : std::uint8_t {
+        entered,  ///< Execution comes to covered code at `location`, from outside or from the
+                  ///< kernel.
+        thread,   ///< Thread `number` runs from here on.
+        signal,   ///< The thread takes signal `number`.
+        gap,      ///< Trace is missing.
+    };
+
+    Kind kind;
+    Location location{};
+    std::uint32_t number = 0;
+};
+
+/// A run's bitmap: `counts[i]` is how often it took `edges[i]`.
+///
+/// A tracer's edges keep their indices for as long as it lives, and new ones are added at the end.
+/// So a sink may keep arrays in the same order, and compare whole vectors at a time.
+struct EdgeCounts {
+    std::span<const Edge> edges;
+    std::span<const std::uint32_t> counts;
+};
+
+/// Receives what runs did. The spans that it is given are valid during the call.
+class TraceSink {
+public:
+    struct Wants {
+        /// Branches and events in order, in place of counts.
+        bool order = false;
+        /// What the program did before the fork point too.
+        bool start_up = false;
+    };
+
+    virtual ~TraceSink() = default;
+
+    [[nodiscard]] virtual Wants wants() const { return {}; }
+    virtual void on_branches(std::span<const Branch> /*branches*/) {}
+    virtual void on_event(const Event& /*event*/) {}
+    /// Run `index` of the batch has ended. Returns whether to go on with the next.
+    virtual bool on_run_end(std::size_t index, const Outcome& outcome,
+                            const EdgeCounts& counts) = 0;
+};
+
+/// Runs inputs. A crash is an Outcome; a tracer that cannot go on throws an Error. Not thread-safe,
+/// but not tied to a thread.
+class Tracer {
+public:
+    struct Description {
+        std::string name;
+        std::string mode;
+        /// Why the mode is not the fastest, if it was chosen and not asked for.
+        std::string mode_reason;
+        /// What keeps the target from harming the machine, and what does not.
+        std::string containment;
+        bool gives_order = false;
+    };
+
+    virtual ~Tracer() = default;
+
+    /// Starts the target if need be, since that decides the mode.
+    virtual Description describe() = 0;
+    virtual void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) = 0;
+    /// The file names of the modules that runs have executed or loaded so far, covered or not.
+    [[nodiscard]] virtual std::vector<std::string> modules_seen() const = 0;
+};
+
+/// Runs one input for its outcome alone.
+Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout);
+
+}  // namespace branchfuzz
