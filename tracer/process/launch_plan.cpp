@@ -1,0 +1,181 @@
+#include "tracer/process/launch_plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "tracer/base/error.h"
+#include "tracer/base/files.h"
+#include "tracer/base/spawn.h"
+
+namespace branchfuzz {
+namespace {
+
+const std::string kScratch(abi::kScratchMarker);
+
+void require_fit(bool fits) {
+    if (!fits)
+        throw Error("the target's command, paths or environment are too long.\nShorten them.");
+}
+
+bool is_present(const fs::path& path) {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+}
+
+/// The input's name in the scratch folder, or its absolute path.
+fs::path input_path_of(const TargetSpec& spec) {
+    if (spec.shares_input_path())
+        return spec.resolve(fs::path(spec.working_folder) / spec.input_file);
+    if (!spec.input_file.empty()) return fs::path(spec.input_file).lexically_normal();
+    const bool needs_dot = !spec.extension.empty() && !spec.extension.starts_with('.');
+    return "input" + std::string(needs_dot ? "." : "") + spec.extension;
+}
+
+/// Keeps the user's relative paths working although the target runs in a folder of its own. A word
+/// that merely looks like a path must not change, so the folder gets a link to what it names; only
+/// a path that no link can serve is made absolute.
+class RelativePaths {
+public:
+    RelativePaths(const TargetSpec& spec, fs::path input) : spec_(spec), input_(std::move(input)) {}
+
+    /// `word` may be a path, `NAME=PATH`, `-XPATH` or `@PATH`, and PATH a list with colons.
+    std::string adapt(const std::string& word) {
+        if (!spec_.working_folder.empty()) return word;
+        std::size_t start = word.find('=') + 1;
+        if (start == 0 && word.starts_with('@')) start = 1;
+        if (start == 0 && word.starts_with('-')) start = std::min<std::size_t>(2, word.size());
+        std::string adapted = word.substr(0, start);
+        for (std::size_t colon = 0; (colon = word.find(':', start)) != std::string::npos;) {
+            adapted += adapt_path(word.substr(start, colon - start), start != 0) + ':';
+            start = colon + 1;
+        }
+        return adapted + adapt_path(word.substr(start), start != 0);
+    }
+
+    [[nodiscard]] const std::map<std::string, fs::path>& links() const { return links_; }
+
+private:
+    std::string adapt_path(const std::string& text, bool is_value) {
+        const fs::path path = fs::path(text).lexically_normal();
+        if (path.empty() || path.is_absolute() || path == input_) return text;
+        const fs::path first = *path.begin();
+        if (!is_present(spec_.resolve(first))) return text;
+        // A lone dot is as often a pattern or a filter as a folder.
+        if (first == "." && !is_value) return text;
+        if (first == "." || first == ".." || first == *input_.begin()) {
+            return is_present(spec_.resolve(path)) ? spec_.resolve(path).native() : text;
+        }
+        links_[first] = spec_.resolve(first);
+        return text;
+    }
+
+    const TargetSpec& spec_;
+    fs::path input_;
+    std::map<std::string, fs::path> links_;
+};
+
+std::string with_input(std::string argument, const std::string& input) {
+    for (std::size_t at = 0; (at = argument.find("@@", at)) != std::string::npos;
+         at += input.size()) {
+        argument.replace(at, 2, input);
+    }
+    return argument;
+}
+
+void set_variable(std::vector<std::string>& environment, const std::string& entry) {
+    const std::string prefix = entry.substr(0, entry.find('=') + 1);
+    std::erase_if(environment, [&](const std::string& other) { return other.starts_with(prefix); });
+    environment.push_back(entry);
+}
+
+std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
+                                        RelativePaths& paths) {
+    std::vector<std::string> environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const bool lists_libraries = std::string_view(*entry).starts_with("LD_LIBRARY_PATH=");
+        environment.push_back(lists_libraries ? paths.adapt(*entry) : *entry);
+    }
+    const bool own_folder = spec.working_folder.empty();
+    set_variable(environment,
+                 "PWD=" + (own_folder ? kScratch : spec.resolve(spec.working_folder).native()));
+    if (spec.sandbox) set_variable(environment, "TMPDIR=" + kScratch);
+    if (bind_now) set_variable(environment, "LD_BIND_NOW=1");
+    for (const std::string& entry : spec.environment) set_variable(environment, paths.adapt(entry));
+    return environment;
+}
+
+template <typename List>
+void fill(List& list, const std::vector<std::string>& strings) {
+    list.clear();
+    for (const std::string& text : strings) require_fit(list.add(text));
+}
+
+std::vector<std::string> writable_paths_of(const TargetSpec& spec) {
+    std::vector<std::string> paths;
+    for (const std::string& path : spec.writable_paths) {
+        std::error_code error;
+        paths.push_back(fs::canonical(spec.resolve(path), error));
+        if (error) {
+            throw Error("cannot allow writing to {}: {}.\nCreate it first.", shown(path),
+                        error.message());
+        }
+    }
+    return paths;
+}
+
+bool mentions_shm(const abi::Channel& channel) {
+    bool found = false;
+    const auto look = [&](std::string_view text) {
+        found = found || text.find("/dev/shm") != std::string_view::npos;
+    };
+    const abi::Launch& launch = channel.launch;
+    for (const char* text : launch.arguments) look(text);
+    for (const char* text : launch.environment) look(text);
+    for (const char* text : launch.writable_paths) look(text);
+    for (const char* text : channel.settings.scratch_links) look(text);
+    look(launch.input_path.view());
+    look(channel.settings.runtime_path.view());
+    std::error_code ignored;
+    look(fs::canonical(launch.program.view(), ignored).native());
+    return found;
+}
+
+}  // namespace
+
+void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
+    abi::Launch& launch = channel.launch;
+    abi::Settings& settings = channel.settings;
+    const fs::path input_name = input_path_of(spec);
+    const std::string input =
+        input_name.is_absolute() ? input_name.native() : kScratch + '/' + input_name.native();
+
+    RelativePaths paths(spec, input_name);
+    std::vector<std::string> arguments;
+    for (const std::string& argument : spec.command) {
+        const bool is_name = arguments.empty() && argument.find('/') == std::string::npos;
+        arguments.push_back(is_name ? argument : with_input(paths.adapt(argument), input));
+    }
+    fill(launch.arguments, arguments);
+    fill(launch.environment, environment_of(spec, bind_now, paths));
+    fill(launch.writable_paths, writable_paths_of(spec));
+    fill(settings.module_patterns, spec.modules);
+    settings.scratch_links.clear();
+    for (const auto& [name, target] : paths.links()) {
+        require_fit(settings.scratch_links.add(name) &&
+                    settings.scratch_links.add(target.native()));
+    }
+
+    const std::string folder =
+        spec.working_folder.empty() ? kScratch : spec.resolve(spec.working_folder).native();
+    require_fit(launch.program.assign(spec.program().native()) && launch.input_path.assign(input) &&
+                launch.working_folder.assign(folder) &&
+                settings.runtime_path.assign(helper_path("branchfuzz-runtime").native()));
+    launch.sandbox = spec.sandbox;
+    launch.allow_network = spec.allow_network;
+    launch.may_replace_shm = !mentions_shm(channel);
+    settings.repeatable = spec.repeatable;
+    settings.memory_limit = spec.memory_limit;
+    settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();
+}
+
+}  // namespace branchfuzz

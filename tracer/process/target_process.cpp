@@ -1,0 +1,224 @@
+#include "tracer/process/target_process.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "tracer/base/error.h"
+#include "tracer/base/files.h"
+#include "tracer/base/interrupt.h"
+#include "tracer/base/spawn.h"
+#include "tracer/base/text.h"
+#include "tracer/process/launch_plan.h"
+
+namespace branchfuzz {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kStartPatience = 20s;
+constexpr int kLoaderFailed = 127;
+
+std::string last_line_of(const Descriptor& file) {
+    constexpr std::size_t kLongest = 400;
+    std::string text(as_text(read_file(fmt::format("/proc/self/fd/{}", file.get()), 1 << 16)));
+    text.erase(text.find_last_not_of('\n') + 1);
+    return printable(text.substr(text.rfind('\n') + 1, kLongest));
+}
+
+Crash crash_of(const abi::CrashReport& report) {
+    return {.signal = report.signal,
+            .is_fault = report.code > 0,
+            .fault_address = RuntimeAddress{report.fault_address},
+            .pc = RuntimeAddress{report.pc},
+            .registers = report.registers,
+            .location = {},
+            .stack_overflow = report.stack_overflow,
+            .wild_pc = report.wild_pc,
+            .signature = report.signature};
+}
+
+}  // namespace
+
+TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement)
+    : spec_(std::move(spec)),
+      execution_(execution),
+      placement_(placement),
+      memory_(sizeof(abi::Channel) + placement.largest_input),
+      channel_(*static_cast<abi::Channel*>(memory_.data())) {}
+
+void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
+    if (!mode_chosen_) choose_mode(drain, discard);
+    if (is_running()) return;
+    discard();
+    if (!launch(forks_, open_output(spec_.stderr_file).get(), drain)) {
+        throw Error("{} did not start again after its server ended.\nCheck that it still runs.",
+                    shown(spec_.program()));
+    }
+}
+
+/// Brings the program to its entry point, which shows whether it starts and whether it can be
+/// forked.
+void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>& discard) {
+    const auto try_forking = [&](const Descriptor& errors) {
+        discard();
+        return launch(true, errors.get(), drain);
+    };
+    const auto loader_failed = [&] {
+        const int status = channel_.control.server_status;
+        return WIFEXITED(status) && WEXITSTATUS(status) == kLoaderFailed;
+    };
+
+    forks_ = try_forking(open_output(spec_.stderr_file));
+    if (!forks_ && loader_failed()) {
+        // Some programs name symbols that no library has, and never call them.
+        bind_now_ = false;
+        const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
+        forks_ = try_forking(errors);
+        if (!forks_ && loader_failed()) {
+            throw Error(
+                "{} cannot start: {}\nIf it needs libraries of its own, add --env "
+                "LD_LIBRARY_PATH=FOLDER.{}",
+                shown(spec_.program()), last_line_of(errors),
+                spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "");
+        }
+        stop();
+    }
+    if (!forks_ && spec_.mode != Mode::exec) mode_reason_ = obstacle_text();
+    if (spec_.mode == Mode::exec) {
+        forks_ = false;
+        stop();
+    }
+    mode_chosen_ = true;
+}
+
+std::string TargetProcess::obstacle_text() const {
+    switch (channel_.control.fork_obstacle) {
+        case abi::ForkObstacle::threads: return "it starts a thread before its entry point";
+        case abi::ForkObstacle::children: return "it starts a process before its entry point";
+        case abi::ForkObstacle::input_read: return "it reads its input before its entry point";
+        case abi::ForkObstacle::none: break;
+    }
+    return "with an empty input it does not reach its entry point";
+}
+
+Descriptor TargetProcess::open_output(const std::string& file) const {
+    return open_for_writing(file.empty() ? "/dev/null" : spec_.resolve(file), O_APPEND);
+}
+
+/// Returns whether a server is ready.
+bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) {
+    abi::Control& control = *std::construct_at(&channel_.control);
+    channel_.refusal.assign({});
+    plan_launch(spec_, bind_now_, channel_);
+    channel_.launch.core = placement_.core;
+    channel_.settings.execution = execution_;
+    channel_.settings.fork_server = fork_server;
+
+    std::array<int, 2> pipe_ends{};
+    if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
+        throw Error("cannot create a pipe: {}.\nRaise `ulimit -n`, or lower -j.", errno_text());
+    }
+    const Descriptor wardens_end(pipe_ends[0]);
+    lifeline_ = Descriptor(pipe_ends[1]);
+    const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    const Descriptor output = open_output(spec_.stdout_file);
+    const fs::path warden = helper_path("branchfuzz-warden");
+    warden_ = spawn(warden, {warden.filename(), std::to_string(memory_.id())},
+                    std::array{no_input.get(), output.get(), stderr_fd, wardens_end.get()});
+
+    if (wait_until([&] { return control.phase == abi::Phase::ready; }, kStartPatience, drain)) {
+        return true;
+    }
+    stop();
+    if (control.refused) throw Error("{}", channel_.refusal.view());
+    return false;
+}
+
+/// Returns false if the server has ended, or has let `patience` pass.
+template <typename Done>
+bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain) {
+    constexpr Duration kLookAround = 100ms;
+    const abi::Control& control = channel_.control;
+    for (bool slept_in_vain = false;;) {
+        const std::uint32_t rings = control.doorbell;
+        if (done()) return true;
+        if (channel_.trace.writer_waits) drain();
+        if (interrupt_requested()) {
+            stop();
+            throw Interrupted();
+        }
+        if (control.phase == abi::Phase::ended) return false;
+        if (slept_in_vain) {
+            siginfo_t ended{};
+            waitid(P_PID, warden_, &ended, WEXITED | WNOHANG | WNOWAIT);
+            if (ended.si_pid != 0 || (patience -= kLookAround) <= Duration::zero()) return false;
+        }
+        abi::wait_while(control.doorbell, rings, kLookAround.count());
+        slept_in_vain = control.doorbell == rings;
+    }
+}
+
+Outcome TargetProcess::run(ByteView input, Duration timeout, const Drain& drain) {
+    if (input.size() > placement_.largest_input) {
+        throw Error("an input of {} bytes is over the limit of {}.\nRaise it with -G.",
+                    input.size(), placement_.largest_input);
+    }
+    abi::Control& control = channel_.control;
+    std::ranges::copy(input, channel_.input());
+    control.input_size = static_cast<std::uint32_t>(input.size());
+    control.timeout = timeout.count();
+    const std::uint32_t request = control.requested + 1;
+    abi::ring(control.requested);
+
+    // The server keeps the time. This limit is for a server that has been stopped or wrecked.
+    const Duration patience = (timeout * 6) + 30s;
+    const bool served = wait_until([&] { return control.completed == request; }, patience, drain);
+    if (!served) stop();
+    Outcome outcome = read_outcome();
+    if (control.refused) {
+        // A server that refuses can serve nothing, such as when the disk is full.
+        if (!served) throw Error("{}", channel_.refusal.view());
+        outcome.kind = Outcome::Kind::refused;
+        outcome.refusal = channel_.refusal.view();
+        channel_.refusal.assign({});
+        control.refused = false;
+    } else if (!served) {
+        outcome.kind = Outcome::Kind::killed_server;
+    }
+    return outcome;
+}
+
+Outcome TargetProcess::read_outcome() const {
+    const abi::RunReport& report = channel_.control.run;
+    const int status = report.wait_status;
+    Outcome outcome;
+    outcome.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    outcome.input_touched = report.input_touched;
+    outcome.duration = Duration(report.duration);
+    if (report.crashed) {
+        outcome.kind = Outcome::Kind::crashed;
+        outcome.crash = crash_of(report.crash);
+    } else if (report.timed_out) {
+        outcome.kind = Outcome::Kind::timed_out;
+    } else if (WIFSIGNALED(status) && abi::is_crash_signal(WTERMSIG(status))) {
+        outcome.kind = Outcome::Kind::crashed;
+        outcome.crash.signal = WTERMSIG(status);
+        outcome.trace_whole = false;
+    }
+    return outcome;
+}
+
+void TargetProcess::stop() {
+    if (!is_running()) return;
+    lifeline_ = {};
+    kill(warden_, SIGCONT);
+    while (waitpid(warden_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+    warden_ = 0;
+}
+
+}  // namespace branchfuzz

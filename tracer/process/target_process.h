@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "tracer/abi/channel.h"
+#include "tracer/base/bytes.h"
+#include "tracer/base/descriptor.h"
+#include "tracer/base/shared_memory.h"
+#include "tracer/model/outcome.h"
+#include "tracer/process/target_spec.h"
+
+namespace branchfuzz {
+
+/// What one copy of a target is given.
+struct Placement {
+    /// The core that it runs on; negative for any.
+    int core = -1;
+    std::size_t largest_input = 1 << 20;
+};
+
+/// The engine's side of a channel: one copy of the target, translated or native, and the processes
+/// around it. None of them outlives this object, or the engine.
+class TargetProcess {
+public:
+    /// Called whenever the target waits for its trace to be read.
+    using Drain = std::function<void()>;
+
+    TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement);
+    TargetProcess(const TargetProcess&) = delete;
+    TargetProcess& operator=(const TargetProcess&) = delete;
+    ~TargetProcess() { stop(); }
+
+    [[nodiscard]] bool is_running() const { return warden_ != 0; }
+    /// Starts a server, in the fastest mode that suits the program. `discard` is called before each
+    /// attempt, to drop the trace so far. Throws an Error if the program cannot start.
+    void start(const Drain& drain, const std::function<void()>& discard);
+    /// Runs one input. The crash's location is left to the caller, which knows the modules.
+    Outcome run(ByteView input, Duration timeout, const Drain& drain);
+
+    [[nodiscard]] abi::Channel& channel() const { return channel_; }
+    [[nodiscard]] bool forks() const { return forks_; }
+    /// Why it does not fork although it was free to.
+    [[nodiscard]] const std::string& mode_reason() const { return mode_reason_; }
+
+private:
+    bool launch(bool fork_server, int stderr_fd, const Drain& drain);
+    void choose_mode(const Drain& drain, const std::function<void()>& discard);
+    [[nodiscard]] std::string obstacle_text() const;
+    [[nodiscard]] Descriptor open_output(const std::string& file) const;
+    template <typename Done>
+    bool wait_until(Done done, Duration patience, const Drain& drain);
+    [[nodiscard]] Outcome read_outcome() const;
+    void stop();
+
+    TargetSpec spec_;
+    abi::Execution execution_;
+    Placement placement_;
+    SharedMemory memory_;
+    abi::Channel& channel_;
+
+    pid_t warden_ = 0;
+    Descriptor lifeline_;
+    bool mode_chosen_ = false;
+    bool forks_ = false;
+    bool bind_now_ = true;
+    std::string mode_reason_;
+};
+
+}  // namespace branchfuzz

@@ -1,0 +1,52 @@
+#include "tracer/process/target_spec.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <ranges>
+#include <sstream>
+
+#include "tracer/base/error.h"
+#include "tracer/base/files.h"
+
+namespace branchfuzz {
+
+fs::path TargetSpec::program() const {
+    const std::string& name = command.at(0);
+    if (name.find('/') != std::string::npos) return resolve(name);
+
+    const char* const search_path = variable("PATH");
+    std::istringstream folders(search_path != nullptr ? search_path
+                                                      : "/usr/local/bin:/usr/bin:/bin");
+    for (std::string folder; std::getline(folders, folder, ':');) {
+        fs::path candidate = resolve(fs::path(folder) / name);
+        std::error_code ignored;
+        if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) {
+            return candidate;
+        }
+    }
+    throw Error("there is no program named {0} in PATH.\nGive its path, such as ./{0}.",
+                shown(name));
+}
+
+bool TargetSpec::names_input_in_command() const {
+    return std::ranges::any_of(command, [](const std::string& argument) {
+        return argument.find("@@") != std::string::npos;
+    });
+}
+
+bool TargetSpec::shares_input_path() const {
+    const fs::path path = fs::path(input_file).lexically_normal();
+    return !path.empty() &&
+           (path.is_absolute() || *path.begin() == ".." || !working_folder.empty());
+}
+
+const char* TargetSpec::variable(std::string_view name) const {
+    const std::string prefix = std::string(name) + '=';
+    const char* value = std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe)
+    for (const std::string& entry : environment) {
+        if (entry.starts_with(prefix)) value = entry.c_str() + prefix.size();
+    }
+    return value;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace branchfuzz {
+
+enum class Mode : std::uint8_t { automatic, exec, fork };
+
+/// A program and how to run it, as the user gave it. One description serves every verb and tracer.
+struct TargetSpec {
+    /// The program and its arguments. `@@` stands for the input's path.
+    std::vector<std::string> command;
+    /// The folder that the user's relative paths start from.
+    std::filesystem::path base_folder;
+    Mode mode = Mode::automatic;
+    /// Patterns that choose the covered modules.
+    std::vector<std::string> modules;
+    /// In bytes; 0 is no limit.
+    std::uint64_t memory_limit = 0;
+    /// Where the program expects its input.
+    std::string input_file;
+    std::string extension;
+    /// NAME=VALUE, on top of this process's environment.
+    std::vector<std::string> environment;
+    std::string working_folder;
+    std::vector<std::string> writable_paths;
+    bool allow_network = false;
+    bool sandbox = true;
+    bool repeatable = true;
+    /// Where the program's output goes; empty discards it.
+    std::string stdout_file;
+    std::string stderr_file;
+
+    [[nodiscard]] std::filesystem::path resolve(const std::filesystem::path& path) const {
+        return (base_folder / path).lexically_normal();
+    }
+    /// The program's file, found as a shell would. Throws an Error if PATH has none.
+    [[nodiscard]] std::filesystem::path program() const;
+    [[nodiscard]] bool names_input_in_command() const;
+    /// The input's path is outside the private folder, so only one run can use it at a time.
+    [[nodiscard]] bool shares_input_path() const;
+    /// The value that the program gets for a variable; null if none.
+    [[nodiscard]] const char* variable(std::string_view name) const;
+};
+
+}  // namespace branchfuzz

@@ -1,0 +1,30 @@
+/// The part of the containment that needs namespaces: process ids, mounts and a network of the
+/// target's own.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tracer/abi/channel.h"
+
+namespace branchfuzz::warden {
+
+/// The clone flags to try, best first. The last is 0, which needs no permission.
+std::vector<std::uint64_t> namespace_choices(const abi::Launch& launch);
+
+struct Identity {
+    uid_t user;
+    gid_t group;
+};
+
+/// Prepares the namespaces that `flags` have just made, from inside. Everything is mounted
+/// read-only but `writable`; with `replace_shm`, /dev/shm is a new one. False if the kernel
+/// refuses.
+bool furnish_namespaces(std::uint64_t flags, Identity outside,
+                        const std::vector<std::string>& writable, bool replace_shm,
+                        abi::Containment& granted);
+
+}  // namespace branchfuzz::warden

@@ -1,0 +1,126 @@
+#include "tracer/process/warden/native_run.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <utility>
+
+#include "tracer/serve/children.h"
+
+namespace branchfuzz::warden {
+
+void NativeRun::supervise() {
+    serve::RunTimer timer(channel_.control);
+    tasks_[first_.tid()].started = true;
+    first_.resume();
+    while (!tasks_.empty() && timer.wait()) {
+        // A bounded number at a time, so that a storm of signals cannot keep the timer from being
+        // asked.
+        constexpr int kMostAtOnce = 64;
+        int status = 0;
+        pid_t tid = 0;
+        int handled = 0;
+        for (; handled < kMostAtOnce && (tid = waitpid(-1, &status, __WALL | WNOHANG)) > 0;
+             ++handled) {
+            if (WIFSTOPPED(status)) {
+                on_stop(Tracee(tid), status);
+                continue;
+            }
+            if (tid == first_.tid()) timer.first_process_ended(status);
+            on_end(tid);
+        }
+        if (handled == kMostAtOnce) raise(SIGCHLD);
+    }
+    kill_all();
+}
+
+void NativeRun::on_stop(Tracee tracee, int status) {
+    if (event_of(status) != 0) {
+        on_event(tracee, event_of(status));
+        tracee.resume();
+        return;
+    }
+    Task& task = tasks_[tracee.tid()];
+    const int signal = WSTOPSIG(status);
+    const std::optional<siginfo_t> info = tracee.signal_details();
+    if (!info || (signal == SIGSTOP && !std::exchange(task.started, true))) {
+        tracee.resume();
+    } else if (task.entering && signal == SIGTRAP) {
+        task.handled.enter(tracee.tid(), *task.entering, tracee.registers().rsp,
+                           tracee.blocked_signals());
+        task.entering.reset();
+        tracee.resume();
+    } else if (abi::is_crash_signal(signal)) {
+        on_crash_signal(tracee, task, *info);
+    } else {
+        tracee.resume(signal);
+    }
+}
+
+void NativeRun::on_event(Tracee tracee, int event) {
+    const auto other = static_cast<pid_t>(tracee.event_message());
+    if (event == PTRACE_EVENT_EXIT) {
+        if (is_in_crash_handler(tracee)) report(tracee, tasks_[tracee.tid()].handled.crash());
+    } else if (event == PTRACE_EVENT_EXEC) {
+        // The thread that called execve has taken the id of its process.
+        tasks_.erase(other);
+        tasks_[tracee.tid()] = {.started = true, .entering = {}, .handled = {}};
+    } else if (ended_.erase(other) == 0) {
+        tasks_.try_emplace(other);
+    }
+}
+
+void NativeRun::on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info) {
+    const user_regs_struct registers = tracee.registers();
+    // Still entering means that the last signal's handler had no room on the stack.
+    const abi::CrashReport crash =
+        task.entering.value_or(serve::crash_at(info, registers.rip, general_registers(registers)));
+    task.entering.reset();
+    const bool nested = is_in_crash_handler(tracee);
+    const std::uint64_t bit = serve::signal_bit(info.si_signo);
+    const bool caught = (tracee.signal_set("SigCgt") & bit) != 0;
+
+    if (caught && !nested) {
+        task.entering = crash;
+        tracee.step(info.si_signo);
+        return;
+    }
+    if (!caught && (tracee.signal_set("SigIgn") & bit) == 0) {
+        report(tracee, nested ? task.handled.crash() : crash);
+    }
+    tracee.resume(info.si_signo);
+}
+
+bool NativeRun::is_in_crash_handler(Tracee tracee) {
+    const serve::HandledCrash& handled = tasks_[tracee.tid()].handled;
+    return handled.frame() != 0 &&
+           handled.is_active(tracee.tid(), tracee.registers().rsp, tracee.blocked_signals());
+}
+
+void NativeRun::report(Tracee tracee, abi::CrashReport crash) {
+    serve::describe(channel_, tracee.tid(), crash, crash.pc);
+    serve::publish(channel_, crash);
+}
+
+void NativeRun::on_end(pid_t tid) {
+    tasks_.erase(tid);
+    ended_.insert(tid);
+}
+
+void NativeRun::kill_all() {
+    for (const auto& [tid, task] : tasks_) kill(tid, SIGKILL);
+    while (!tasks_.empty()) {
+        int status = 0;
+        const pid_t tid = waitpid(-1, &status, __WALL);
+        if (tid < 0) return;
+        if (!WIFSTOPPED(status)) {
+            on_end(tid);
+            continue;
+        }
+        tasks_.try_emplace(tid);
+        kill(tid, SIGKILL);
+        Tracee(tid).resume();
+    }
+}
+
+}  // namespace branchfuzz::warden

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "tracer/process/warden/tracee.h"
+#include "tracer/serve/crash_report.h"
+
+namespace branchfuzz::warden {
+
+/// Watches one run of the untouched program: every thread and descendant, and each crash signal
+/// before any handler sees it.
+class NativeRun {
+public:
+    /// `first` is stopped, and followed with all options.
+    NativeRun(abi::Channel& channel, Tracee first) : channel_(channel), first_(first) {}
+
+    /// Lets it run, and fills in the run's report. None of its processes is left afterwards.
+    void supervise();
+
+private:
+    struct Task {
+        /// It has had the stop with which ptrace starts a new task.
+        bool started = false;
+        /// It is being stepped into its handler for this crash.
+        std::optional<abi::CrashReport> entering;
+        serve::HandledCrash handled;
+    };
+
+    void on_stop(Tracee tracee, int status);
+    void on_event(Tracee tracee, int event);
+    void on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info);
+    bool is_in_crash_handler(Tracee tracee);
+    void report(Tracee tracee, abi::CrashReport crash);
+    void on_end(pid_t tid);
+    void kill_all();
+
+    abi::Channel& channel_;
+    Tracee first_;
+    std::map<pid_t, Task> tasks_;
+    /// Tasks that have ended, since that can be heard of before their parent's event.
+    std::set<pid_t> ended_;
+};
+
+}  // namespace branchfuzz::warden

@@ -1,0 +1,21 @@
+add_component(runtime IN_TARGET
+    SOURCES dispatcher.cpp guest/clock.cpp guest/entropy.cpp guest/memory_calls.cpp
+            guest/path_calls.cpp guest/process_calls.cpp guest/signal_capture.cpp
+            guest/signal_delivery.cpp guest/syscalls.cpp guest/vdso.cpp packet_stream.cpp
+            runtime.cpp start/executable.cpp start/fork_server.cpp start/loader.cpp switch.S
+            thread.cpp translate/assembler.cpp translate/block_builder.cpp
+            translate/code_cache.cpp translate/instruction.cpp translate/linker.cpp
+            translate/probes.cpp translate/region.cpp translate/translator.cpp
+            translate/warm_up.cpp
+    USES serve encode
+    LIBRARIES ${ZYDIS_LIBRARY})
+target_compile_options(branchfuzz_runtime PUBLIC -mfsgsbase -mxsave -mcrc32)
+
+# Each library that the runtime maps makes every fork slower, and lazy binding would run the dynamic
+# loader on the guest's threads.
+add_executable(branchfuzz-runtime start/main.cpp)
+target_link_libraries(branchfuzz-runtime PRIVATE branchfuzz_runtime branchfuzz_in_target)
+target_link_options(branchfuzz-runtime PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:-z,now,-z,noseparate-code,--as-needed)
+set_target_properties(branchfuzz-runtime PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${BRANCHFUZZ_HELPER_FOLDER})

@@ -1,0 +1,110 @@
+#include "tracer/runtime/dispatcher.h"
+
+#include <immintrin.h>
+#include <x86intrin.h>
+
+#include <mutex>
+
+#include "tracer/runtime/guest/signal_delivery.h"
+#include "tracer/runtime/guest/syscalls.h"
+#include "tracer/runtime/start/fork_server.h"
+#include "tracer/serve/refuse.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+using Kind = Instruction::Kind;
+
+void read_time(Runtime& runtime, Thread& thread, bool with_core) {
+    unsigned core = 0;
+    const std::uint64_t ticks = runtime.repeatable ? runtime.clock.read_ticks() : __rdtscp(&core);
+    thread[Reg::rax] = static_cast<std::uint32_t>(ticks);
+    thread[Reg::rdx] = ticks >> 32;
+    if (with_core) thread[Reg::rcx] = core;
+}
+
+void read_random(Runtime& runtime, Thread& thread, const Exit& exit) {
+    constexpr std::uint64_t kStatusFlags = 0x8d5;
+    constexpr std::uint64_t kCarry = 1;
+    std::uint64_t value = runtime.entropy.next();
+    if (!runtime.repeatable) sys(SYS_getrandom, &value, sizeof value, 0);
+    std::uint64_t& reg = thread[exit.reg];
+    if (exit.width == Width::word) value = (reg & ~0xffffUL) | (value & 0xffff);
+    reg = exit.width == Width::dword ? static_cast<std::uint32_t>(value) : value;
+    thread.flags = (thread.flags & ~kStatusFlags) | kCarry;
+}
+
+[[noreturn]] void refuse_instruction(Runtime& runtime, Address pc) {
+    serve::refuse(
+        runtime.channel,
+        {runtime.program.view(), " uses the GS segment or a far branch, at 0x",
+         serve::Digits(pc, 16).view(),
+         ".\nThe software tracers support neither; such a program needs a hardware tracer."});
+}
+
+void carry_out(Runtime& runtime, Thread& thread, const Exit& exit) {
+    thread.pc = exit.pc + exit.length;
+    switch (exit.instruction) {
+        case Kind::syscall: handle_syscall(runtime, thread); break;
+        case Kind::read_time: read_time(runtime, thread, false); break;
+        case Kind::read_time_id: read_time(runtime, thread, true); break;
+        case Kind::read_random: read_random(runtime, thread, exit); break;
+        case Kind::cut_off:
+            thread.pc = exit.pc;
+            raise_fetch_fault(thread, exit.pc + exit.length);
+            break;
+        default: refuse_instruction(runtime, exit.pc);
+    }
+}
+
+/// Acts on the exit that translated code took, and sets the pc at which the guest goes on.
+Arrival take_exit(Runtime& runtime, Thread& thread) {
+    if (thread.exit == 0) return {};
+    const Exit& exit = runtime.translator.linker().exit(thread.exit);
+    switch (exit.kind) {
+        case Exit::Kind::no_pad: return {.needs_pad = true, .site = exit.site};
+        case Exit::Kind::instruction: carry_out(runtime, thread, exit); return {};
+        case Exit::Kind::untranslated:
+        case Exit::Kind::changed: thread.pc = exit.pc; break;
+    }
+    return {.changed = exit.kind == Exit::Kind::changed};
+}
+
+/// Finds the code for the thread's pc. Returns false if the guest went elsewhere instead.
+bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
+    const bool emulated = runtime.vdso.emulates(thread.pc);
+    Translator::Entry entry;
+    {
+        const std::scoped_lock held(runtime.lock);
+        if (emulated) {
+            runtime.translator.leave_coverage(arrival);
+        } else {
+            entry = runtime.translator.enter(thread.pc, arrival);
+        }
+    }
+    if (entry.covered) runtime.log(thread, LogRecord::Kind::arrive, thread.pc);
+    thread.resume_at = entry.code;
+    if (entry.code != nullptr) return true;
+    if (!emulated || !call_vdso(runtime, thread)) raise_fetch_fault(thread, thread.pc);
+    return false;
+}
+
+}  // namespace
+
+void run_guest(Runtime& runtime, Thread& thread) {
+    for (Arrival arrival;;) {
+        // The edge that brought the thread here must be counted before a handler takes it
+        // elsewhere.
+        if (thread.signal_waits != 0 && !arrival.needs_pad) {
+            deliver_signals(runtime, thread);
+            arrival = {};
+        }
+        if (thread.pc == runtime.fork_point && thread.pc != 0) serve_forks(runtime, thread);
+        if (prepare_to_run(runtime, thread, std::exchange(arrival, {}))) {
+            run_translated();
+            arrival = take_exit(runtime, thread);
+        }
+    }
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "tracer/runtime/context.h"
+
+namespace branchfuzz::runtime {
+
+/// All in nanoseconds.
+struct ClockState {
+    std::atomic<std::int64_t> elapsed;
+    /// The real time at which the first timer expires; 0 if the guest has set none.
+    std::atomic<std::int64_t> first_alarm;
+    /// From then on, `elapsed` is at least the real time plus this.
+    std::atomic<std::int64_t> lead;
+};
+
+/// Clocks that read the same in every run.
+///
+/// Time starts at a fixed date and moves a microsecond with each reading. Sleeps and timers take
+/// their real time, and then the clocks move by what was asked for, so that a program that waits
+/// for a deadline sees it pass.
+class Clock {
+public:
+    explicit Clock(ClockState& state) : state_(state) {}
+
+    /// Carries out a call that reads a clock, waits or sets a timer. Nothing if it is another.
+    std::optional<long> handle(Syscall call);
+    /// The time-stamp counter.
+    std::uint64_t read_ticks();
+
+    /// Where a system call has its timeout.
+    struct Timeout;
+
+private:
+    std::int64_t read();
+    std::optional<long> handle_reading(const Syscall& call);
+    long wait(Syscall call, const Timeout& timeout);
+    void advance_to(std::int64_t elapsed);
+
+    ClockState& state_;
+};
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,26 @@
+/// The guest's view of signals: its handlers get frames like the kernel's, which hold the guest's
+/// own addresses and registers.
+#pragma once
+
+#include "tracer/runtime/runtime.h"
+
+namespace branchfuzz::runtime {
+
+/// Gives the guest the signals that wait for it. A crash signal with no handler ends the process.
+void deliver_signals(Runtime& runtime, Thread& thread);
+
+/// Queues the SIGSEGV of an instruction that cannot be fetched from `address`.
+void raise_fetch_fault(Thread& thread, Address address);
+
+/// Reports the crash whose handler a thread is still in, if any. For a process that is ending.
+void report_handled_crash(Runtime& runtime);
+
+// The system calls of these names.
+long do_rt_sigaction(Thread& thread, const Syscall& call);
+long do_rt_sigprocmask(Thread& thread, const Syscall& call);
+long do_rt_sigpending(const Thread& thread, const Syscall& call);
+long do_sigaltstack(Thread& thread, const Syscall& call);
+/// Restores the guest's registers, rax included, and returns 0; or SYSCALL_INTERRUPTED.
+long do_rt_sigreturn(Thread& thread);
+
+}  // namespace branchfuzz::runtime

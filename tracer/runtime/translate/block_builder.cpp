@@ -1,0 +1,205 @@
+#include "tracer/runtime/translate/block_builder.h"
+
+#include <cstring>
+#include <utility>
+
+namespace branchfuzz::runtime {
+
+using Kind = Instruction::Kind;
+using Log = LogRecord::Kind;
+
+BlockBuilder::BlockBuilder(CodeCache& cache, Probes& probes, Linker& linker, Region& region)
+    : cache_(cache),
+      probes_(probes),
+      linker_(linker),
+      region_(region),
+      out_(cache.hot()),
+      counts_(region.covered() && probes.counts()),
+      logs_(region.covered() && probes.logs()) {}
+
+void BlockBuilder::build(Block& block) {
+    HostCode start = out_.here();
+    const std::span<const Instruction> instructions = decode(block.pc);
+    if (region_.changeable) emit_change_check(instructions);
+    for (const Instruction& instruction : instructions) emit(instruction);
+
+    const Instruction& last = instructions.back();
+    if (last.falls_through() || last.kind == Kind::trap) {
+        cache_.mark(last.next(), unlogged_);
+        emit_goto(last.next());
+    }
+    for (const SideExit& exit : std::span(side_exits_.data(), side_exit_count_))
+        emit_side_exit(exit);
+    linker_.publish(block, start);
+}
+
+std::span<const Instruction> BlockBuilder::decode(Address pc) {
+    std::size_t count = 0;
+    std::size_t decisions = 0;
+    while (count < kMostInstructions && decisions < kMostDecisions) {
+        const Instruction& instruction = instructions_[count++] =
+            decode_instruction(pc, region_.source_of(pc), region_.changeable);
+        pc = instruction.next();
+        if (!instruction.falls_through() || !region_.key.range.contains(pc)) break;
+        // The store may have rewritten the very next instruction.
+        if (instruction.writes_memory) break;
+        if (!instruction.is_decision()) continue;
+        ++decisions;
+        const Block* next = region_.blocks.find(pc);
+        if (next != nullptr && next->code != nullptr) break;
+    }
+    return {instructions_.data(), count};
+}
+
+/// Compares the guest's bytes with those that were translated, four at a time.
+void BlockBuilder::emit_change_check(std::span<const Instruction> instructions) {
+    std::array<std::uint8_t, kMostInstructions * Instruction::kLongest> bytes{};
+    std::size_t size = 0;
+    for (const Instruction& instruction : instructions) {
+        std::memcpy(&bytes[size], instruction.bytes.data(), instruction.length);
+        size += instruction.length;
+    }
+
+    const Address pc = instructions.front().address;
+    Assembler& cold = cache_.cold();
+    HostCode changed = cold.here();
+    Linker::emit_restore(cold);
+    linker_.emit_exit(cold, {.kind = Exit::Kind::changed, .pc = pc});
+
+    linker_.emit_spill();
+    out_.move(Reg::r11, pc);
+    const std::size_t step = size >= 4 ? 4 : 1;
+    for (std::size_t at = 0; at < size; at += step) {
+        const std::size_t offset = std::min(at, size - step);
+        std::uint32_t expected = 0;
+        std::memcpy(&expected, &bytes[offset], step);
+        out_.load(Reg::rcx, Mem::at(Reg::r11, static_cast<std::int64_t>(offset)),
+                  step == 4 ? Width::dword : Width::byte);
+        out_.lea(Reg::rcx, Mem::at(Reg::rcx, static_cast<std::int32_t>(-expected)), Width::dword);
+        out_.jump_unless_rcx_zero().aim(changed);
+    }
+    Linker::emit_restore(out_);
+}
+
+void BlockBuilder::emit(const Instruction& instruction) {
+    Origin& origin = cache_.mark(instruction.address, unlogged_);
+    switch (instruction.kind) {
+        case Kind::plain:
+        case Kind::trap: origin.spilled = relocate(out_, instruction); break;
+        case Kind::conditional:
+        case Kind::counted_loop: emit_decision(instruction); break;
+        case Kind::call: emit_push_return(instruction); [[fallthrough]];
+        case Kind::jump: emit_goto(instruction.target); break;
+        case Kind::indirect_jump:
+        case Kind::indirect_call:
+        case Kind::ret:
+            origin.spilled = Reg::r11;
+            emit_indirect(instruction);
+            break;
+        case Kind::transaction:
+            // Aborts at once, as a transaction always may, with no hint to retry.
+            out_.move(Reg::rax, 0);
+            if (logs_) {
+                probes_.emit_log(Log::interrupt, instruction.address, std::exchange(unlogged_, 0));
+                probes_.emit_log(Log::arrive, instruction.target);
+            }
+            emit_goto(instruction.target);
+            break;
+        case Kind::invalid: out_.undefined_instruction(); break;
+        case Kind::syscall:
+        case Kind::read_time:
+        case Kind::read_time_id:
+        case Kind::read_random:
+        case Kind::cut_off:
+        case Kind::unsupported: emit_to_runtime(instruction); break;
+    }
+}
+
+void BlockBuilder::emit_decision(const Instruction& branch) {
+    const JumpField jump = branch.kind == Kind::conditional
+                               ? out_.jump_if(branch.condition)
+                               : out_.jump_as(branch.code().first(branch.length - 1));
+    if (region_.covered() || !region_.key.range.contains(branch.target)) {
+        side_exits_[side_exit_count_++] = {&branch, jump, unlogged_};
+    } else {
+        linker_.link(jump, linker_.block_at(region_, branch.target));
+    }
+    if (counts_) probes_.emit_count(region_.place_of(branch.address), region_, branch.next());
+    if (logs_) ++unlogged_;
+}
+
+void BlockBuilder::emit_side_exit(const SideExit& exit) {
+    exit.jump.aim(out_.here());
+    const Address target = exit.branch->target;
+    if (counts_) probes_.emit_count(region_.place_of(exit.branch->address), region_, target);
+    unlogged_ = exit.unlogged;
+    emit_goto(target, true);
+}
+
+void BlockBuilder::emit_indirect(const Instruction& branch) {
+    const std::uint32_t start = cache_.offset_here();
+    linker_.emit_spill();
+    emit_load_target(branch);
+    if (branch.kind == Kind::indirect_call) emit_push_return(branch);
+    if (branch.extra_pop != 0) out_.lea(Reg::rsp, Mem::at(Reg::rsp, branch.extra_pop));
+    if (region_.covered()) out_.store_dword(Mem::context(CONTEXT_LAST_TRANSFER), start);
+    if (logs_) probes_.emit_log(Log::indirect, 0, unlogged_);
+    const bool is_edge = counts_ && branch.kind != Kind::ret;
+    linker_.emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
+}
+
+void BlockBuilder::emit_load_target(const Instruction& branch) {
+    if (branch.kind == Kind::ret) {
+        out_.pop(Reg::r11);
+        return;
+    }
+    if (branch.reg != Reg::none) {
+        out_.move(Reg::r11, branch.reg);
+        return;
+    }
+    Mem pointer = branch.memory;
+    if (branch.rip_modrm != 0) {
+        pointer.displacement = static_cast<std::int64_t>(branch.target);
+        if (!out_.is_near(branch.target) && !fits_int32(pointer.displacement)) {
+            out_.move(Reg::r11, branch.target);
+            pointer.base = Reg::r11;
+            pointer.displacement = 0;
+        }
+    }
+    out_.load(Reg::r11, pointer);
+}
+
+/// One push from a literal: it faults as the call would, and the return reads one whole store.
+void BlockBuilder::emit_push_return(const Instruction& call) {
+    out_.push(Mem::absolute(cache_.cold().here()));
+    cache_.cold().literal(call.next());
+}
+
+void BlockBuilder::emit_to_runtime(const Instruction& instruction) {
+    if (logs_) {
+        probes_.emit_log(instruction.kind == Kind::syscall ? Log::syscall : Log::progress,
+                         instruction.address, unlogged_);
+    }
+    linker_.emit_exit(out_, {.kind = Exit::Kind::instruction,
+                             .instruction = instruction.kind,
+                             .length = instruction.length,
+                             .reg = instruction.reg,
+                             .width = instruction.width,
+                             .pc = instruction.address});
+}
+
+void BlockBuilder::emit_goto(Address target, bool taken) {
+    if (region_.key.range.contains(target)) {
+        if (logs_ && (taken || unlogged_ != 0)) {
+            probes_.emit_log(taken ? Log::taken : Log::progress, target, unlogged_);
+        }
+        linker_.link(out_.jump(), linker_.block_at(region_, target));
+        return;
+    }
+    if (logs_) probes_.emit_log(taken ? Log::taken_leave : Log::leave, target, unlogged_);
+    linker_.emit_spill();
+    out_.move(Reg::r11, target);
+    linker_.emit_lookup(nullptr);
+}
+
+}  // namespace branchfuzz::runtime

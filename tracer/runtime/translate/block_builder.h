@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "tracer/runtime/translate/linker.h"
+
+namespace branchfuzz::runtime {
+
+/// Translates one block: the instructions from an address up to the first unconditional branch,
+/// following conditional ones that fall through. Calls push the guest's own return address, so
+/// that unwinders and exceptions need no help.
+class BlockBuilder {
+public:
+    BlockBuilder(CodeCache& cache, Probes& probes, Linker& linker, Region& region);
+
+    /// Emits the block at the end of the hot code, and publishes it.
+    void build(Block& block);
+
+private:
+    static constexpr std::size_t kMostInstructions = 96;
+    static constexpr std::size_t kMostDecisions = 12;
+
+    /// A conditional branch, whose taken way is emitted after the block.
+    struct SideExit {
+        const Instruction* branch;
+        JumpField jump;
+        std::uint8_t unlogged;
+    };
+
+    std::span<const Instruction> decode(Address pc);
+    void emit_change_check(std::span<const Instruction> instructions);
+    void emit(const Instruction& instruction);
+    void emit_decision(const Instruction& branch);
+    void emit_side_exit(const SideExit& exit);
+    void emit_indirect(const Instruction& branch);
+    void emit_load_target(const Instruction& branch);
+    void emit_push_return(const Instruction& call);
+    void emit_to_runtime(const Instruction& instruction);
+    void emit_goto(Address target, bool taken = false);
+
+    CodeCache& cache_;
+    Probes& probes_;
+    Linker& linker_;
+    Region& region_;
+    Assembler& out_;
+    const bool counts_;
+    const bool logs_;
+
+    std::uint8_t unlogged_ = 0;
+    std::size_t side_exit_count_ = 0;
+    std::array<SideExit, kMostDecisions> side_exits_{};
+    std::array<Instruction, kMostInstructions> instructions_;
+};
+
+}  // namespace branchfuzz::runtime

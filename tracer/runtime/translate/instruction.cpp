@@ -1,0 +1,217 @@
+#include "tracer/runtime/translate/instruction.h"
+
+#include <Zydis/Zydis.h>
+
+namespace branchfuzz::runtime {
+namespace {
+
+using Kind = Instruction::Kind;
+using Operands = std::span<const ZydisDecodedOperand>;
+
+Reg general_register(ZydisRegister reg) {
+    const ZydisRegister full = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+    if (full < ZYDIS_REGISTER_RAX || full > ZYDIS_REGISTER_R15) return Reg::none;
+    return static_cast<Reg>(full - ZYDIS_REGISTER_RAX);
+}
+
+Kind kind_of(const ZydisDecodedInstruction& decoded) {
+    if (decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return Kind::unsupported;
+    const bool direct = decoded.raw.imm[0].is_relative != 0;
+    switch (decoded.mnemonic) {
+        case ZYDIS_MNEMONIC_JMP: return direct ? Kind::jump : Kind::indirect_jump;
+        case ZYDIS_MNEMONIC_CALL: return direct ? Kind::call : Kind::indirect_call;
+        case ZYDIS_MNEMONIC_RET: return Kind::ret;
+        case ZYDIS_MNEMONIC_JRCXZ:
+        case ZYDIS_MNEMONIC_JECXZ:
+        case ZYDIS_MNEMONIC_LOOP:
+        case ZYDIS_MNEMONIC_LOOPE:
+        case ZYDIS_MNEMONIC_LOOPNE: return Kind::counted_loop;
+        case ZYDIS_MNEMONIC_SYSCALL: return Kind::syscall;
+        case ZYDIS_MNEMONIC_XBEGIN: return Kind::transaction;
+        case ZYDIS_MNEMONIC_RDTSC: return Kind::read_time;
+        case ZYDIS_MNEMONIC_RDTSCP: return Kind::read_time_id;
+        case ZYDIS_MNEMONIC_RDRAND:
+        case ZYDIS_MNEMONIC_RDSEED: return Kind::read_random;
+        case ZYDIS_MNEMONIC_UD0:
+        case ZYDIS_MNEMONIC_UD1:
+        case ZYDIS_MNEMONIC_UD2:
+        case ZYDIS_MNEMONIC_HLT:
+        case ZYDIS_MNEMONIC_INT3: return Kind::trap;
+        case ZYDIS_MNEMONIC_IRET:
+        case ZYDIS_MNEMONIC_IRETD:
+        case ZYDIS_MNEMONIC_IRETQ:
+        case ZYDIS_MNEMONIC_SYSENTER:
+        case ZYDIS_MNEMONIC_WRGSBASE:
+        case ZYDIS_MNEMONIC_LGS: return Kind::unsupported;
+        default: return direct ? Kind::conditional : Kind::plain;
+    }
+}
+
+bool uses_gs(const ZydisDecodedInstruction& decoded) {
+    return (decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0 &&
+           decoded.mnemonic != ZYDIS_MNEMONIC_NOP;
+}
+
+void note_flags(const ZydisDecodedInstruction& decoded, Instruction& instruction) {
+    if (decoded.cpu_flags == nullptr) return;
+    const ZydisAccessedFlags& flags = *decoded.cpu_flags;
+    instruction.flags_read = static_cast<std::uint16_t>(flags.tested);
+    // A shift or a repeated compare leaves the flags alone when its count is 0. Flags that the
+    // manual calls undefined are dead too, since no program can rely on them.
+    const ZydisInstructionCategory category = decoded.meta.category;
+    if (category != ZYDIS_CATEGORY_SHIFT && category != ZYDIS_CATEGORY_ROTATE &&
+        category != ZYDIS_CATEGORY_STRINGOP && category != ZYDIS_CATEGORY_INTERRUPT) {
+        instruction.flags_written = static_cast<std::uint16_t>(flags.modified | flags.set_0 |
+                                                               flags.set_1 | flags.undefined);
+    }
+}
+
+void note_first_operand(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand,
+                        Instruction& instruction) {
+    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        instruction.reg = general_register(operand.reg.value);
+        if (operand.size != 64) instruction.width = operand.size == 32 ? Width::dword : Width::word;
+        return;
+    }
+    instruction.memory = {
+        .base = general_register(operand.mem.base),
+        .index = general_register(operand.mem.index),
+        .scale = std::max<std::uint8_t>(operand.mem.scale, 1),
+        .segment = operand.mem.segment == ZYDIS_REGISTER_FS ? Segment::fs : Segment::none,
+        .address32 = decoded.address_width == 32,
+        .displacement = operand.mem.disp.value};
+}
+
+/// The prefix bits that extend a SIB byte's index and a ModRM byte's base.
+struct Extension {
+    bool index;
+    bool base;
+};
+
+Extension extension_of(const ZydisDecodedInstruction& decoded) {
+    const auto& raw = decoded.raw;
+    switch (decoded.encoding) {  // All but REX store them inverted.
+        case ZYDIS_INSTRUCTION_ENCODING_VEX: return {raw.vex.X == 0, raw.vex.B == 0};
+        case ZYDIS_INSTRUCTION_ENCODING_EVEX: return {raw.evex.X == 0, raw.evex.B == 0};
+        case ZYDIS_INSTRUCTION_ENCODING_XOP: return {raw.xop.X == 0, raw.xop.B == 0};
+        default: return {raw.rex.X != 0, raw.rex.B != 0};
+    }
+}
+
+void note_rip_operand(const ZydisDecodedInstruction& decoded, Operands operands,
+                      Instruction& instruction) {
+    instruction.rip_modrm = decoded.raw.modrm.offset;
+    instruction.target = instruction.next() + decoded.raw.disp.value;
+    const Extension extension = extension_of(decoded);
+    instruction.can_take_sib = !extension.index && decoded.length < Instruction::kLongest;
+
+    constexpr std::array kLow{Reg::rbx, Reg::rbp, Reg::rsi, Reg::rdi};
+    constexpr std::array kHigh{Reg::r11, Reg::r13, Reg::r14, Reg::r15};
+    for (const Reg candidate : extension.base ? kHigh : kLow) {
+        const bool used = std::ranges::any_of(operands, [&](const ZydisDecodedOperand& operand) {
+            return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   general_register(operand.reg.value) == candidate;
+        });
+        if (!used) instruction.free_register = candidate;
+    }
+}
+
+bool is_store(const ZydisDecodedOperand& operand) {
+    return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RSP &&
+           (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+}
+
+}  // namespace
+
+Instruction decode_instruction(Address address, Address source, bool find_stores) {
+    Instruction instruction;
+    instruction.address = address;
+    const std::size_t readable =
+        Instruction::kLongest - guarded_copy(instruction.bytes.data(),
+                                             reinterpret_cast<void*>(source),
+                                             Instruction::kLongest);
+
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderContext context;
+    ZydisDecodedInstruction decoded;
+    const ZyanStatus status = ZydisDecoderDecodeInstruction(
+        &decoder, &context, instruction.bytes.data(), readable, &decoded);
+    if (!ZYAN_SUCCESS(status)) {
+        const bool cut_off = status == ZYDIS_STATUS_NO_MORE_DATA;
+        instruction.kind = cut_off ? Kind::cut_off : Kind::invalid;
+        instruction.length = static_cast<std::uint8_t>(readable);
+        return instruction;
+    }
+
+    instruction.length = decoded.length;
+    instruction.kind = uses_gs(decoded) ? Kind::unsupported : kind_of(decoded);
+    instruction.condition = decoded.opcode & 0xf;
+    if (decoded.raw.imm[0].is_relative != 0) {
+        instruction.target = instruction.next() + decoded.raw.imm[0].value.s;
+    }
+    if (instruction.kind == Kind::ret) {
+        instruction.extra_pop = static_cast<std::uint16_t>(decoded.raw.imm[0].value.u);
+    }
+    note_flags(decoded, instruction);
+
+    // Operands take as long to decode as all the rest, and few instructions need them.
+    const bool rip_relative = (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 &&
+                              decoded.raw.modrm.mod == 0 && decoded.raw.modrm.rm == 5 &&
+                              decoded.raw.disp.size == 32;
+    const bool needs_first = instruction.kind == Kind::indirect_jump ||
+                             instruction.kind == Kind::indirect_call ||
+                             instruction.kind == Kind::read_random ||
+                             (rip_relative && decoded.mnemonic == ZYDIS_MNEMONIC_LEA);
+    if (!rip_relative && !needs_first && !find_stores) return instruction;
+
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> storage;
+    ZydisDecoderDecodeOperands(&decoder, &context, &decoded, storage.data(), storage.size());
+    const Operands operands(storage.data(), decoded.operand_count);
+    if (needs_first) note_first_operand(decoded, operands.front(), instruction);
+    if (rip_relative) note_rip_operand(decoded, operands, instruction);
+    instruction.writes_memory = find_stores && std::ranges::any_of(operands, is_store);
+    return instruction;
+}
+
+Reg relocate(Assembler& out, const Instruction& instruction) {
+    if (instruction.rip_modrm == 0) {
+        out.copy(instruction.code());
+        return Reg::none;
+    }
+    if (instruction.reg != Reg::none && instruction.width == Width::qword) {  // LEA
+        out.move(instruction.reg, instruction.target);
+        return Reg::none;
+    }
+
+    // Only the ModRM byte and the displacement after it change.
+    const auto emit = [&](unsigned addressing, unsigned addressing_size,
+                          std::uint64_t displacement) {
+        constexpr unsigned kRegField = 0x38;
+        out.copy(instruction.code().first(instruction.rip_modrm));
+        out.literal(addressing | (instruction.bytes[instruction.rip_modrm] & kRegField),
+                    addressing_size);
+        out.literal(displacement, 4);
+        out.copy(instruction.code().subspan(instruction.rip_modrm + 5));
+    };
+    constexpr unsigned kRipRelative = 0x05;
+    constexpr unsigned kAbsoluteThroughSib = 0x2504;
+    constexpr unsigned kBasePlusDisplacement = 0x80;
+
+    if (out.is_near(instruction.target)) {
+        emit(kRipRelative, 1, instruction.target - abi::to_word(out.here() + instruction.length));
+        return Reg::none;
+    }
+    if (instruction.can_take_sib && fits_int32(static_cast<std::int64_t>(instruction.target))) {
+        emit(kAbsoluteThroughSib, 2, instruction.target);
+        return Reg::none;
+    }
+    const Reg scratch = instruction.free_register;
+    out.store(Mem::context(CONTEXT_SPILL_SCRATCH), scratch);
+    out.move(scratch, instruction.target);
+    emit(kBasePlusDisplacement | (static_cast<unsigned>(scratch) & 7), 1, 0);
+    out.load(scratch, Mem::context(CONTEXT_SPILL_SCRATCH));
+    return scratch;
+}
+
+}  // namespace branchfuzz::runtime

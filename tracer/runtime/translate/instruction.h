@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "tracer/runtime/translate/assembler.h"
+
+namespace branchfuzz::runtime {
+
+/// A guest instruction, as far as the translator needs to understand it.
+struct Instruction {
+    enum class Kind : std::uint8_t {
+        plain,
+        conditional,
+        counted_loop,  ///< LOOP and JRCXZ, which have only a short form.
+        jump,
+        call,
+        indirect_jump,
+        indirect_call,
+        ret,
+        syscall,
+        transaction,   ///< XBEGIN.
+        read_time,     ///< RDTSC.
+        read_time_id,  ///< RDTSCP.
+        read_random,   ///< RDRAND and RDSEED.
+        trap,          ///< Always faults, so what follows need not be code.
+        invalid,
+        cut_off,      ///< Runs into memory that cannot be read.
+        unsupported,  ///< Uses GS, or leaves 64-bit mode.
+    };
+
+    static constexpr std::size_t kLongest = 15;
+
+    [[nodiscard]] Address next() const { return address + length; }
+    [[nodiscard]] std::span<const std::uint8_t> code() const { return {bytes.data(), length}; }
+    [[nodiscard]] bool is_decision() const {
+        return kind == Kind::conditional || kind == Kind::counted_loop;
+    }
+    [[nodiscard]] bool falls_through() const { return kind == Kind::plain || is_decision(); }
+
+    Address address = 0;
+    std::array<std::uint8_t, kLongest> bytes{};
+    std::uint8_t length = 0;
+    Kind kind = Kind::invalid;
+    std::uint8_t condition = 0;
+    /// Where a direct branch goes, or what a RIP-relative operand addresses.
+    Address target = 0;
+    /// What a return takes off the stack besides its address.
+    std::uint16_t extra_pop = 0;
+
+    /// The operand of an indirect branch, or the destination of a LEA or of RDRAND.
+    Reg reg = Reg::none;
+    Width width = Width::qword;
+    Mem memory;
+
+    /// Status flags that it reads, and that it always overwrites.
+    std::uint16_t flags_read = 0;
+    std::uint16_t flags_written = 0;
+    /// Set only on request, and not for pushes.
+    bool writes_memory = false;
+
+    /// The position of the ModRM byte of a RIP-relative operand; 0 without one.
+    std::uint8_t rip_modrm = 0;
+    /// Whether a SIB byte can be added, to give the operand as an absolute address.
+    bool can_take_sib = false;
+    /// A register that it does not use and that the ModRM byte can name.
+    Reg free_register = Reg::none;
+};
+
+/// Decodes the instruction at guest `address`, whose bytes can be read at `source`.
+Instruction decode_instruction(Address address, Address source, bool find_stores = false);
+
+/// Emits a plain instruction so that it does the same from the cache. Returns the register that it
+/// keeps in `spill_scratch` meanwhile, if any.
+Reg relocate(Assembler& out, const Instruction& instruction);
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,155 @@
+#include "tracer/runtime/translate/linker.h"
+
+#include <nmmintrin.h>
+
+#include <algorithm>
+
+namespace branchfuzz::runtime {
+namespace {
+
+constexpr std::size_t kSharedTableSize = 1U << 16;
+constexpr std::size_t kSiteTableSize = 1U << 8;
+constexpr std::uint32_t kLongestSiteChain = 3;
+
+/// Function addresses differ little in their low byte, so a site's table is indexed by a hash.
+std::size_t site_index(Address target) {
+    return _mm_crc32_u32(0, static_cast<std::uint32_t>(target)) % kSiteTableSize;
+}
+
+void prepend(const Pad& pad, HostCode& chain) {
+    pad.on_mismatch.aim(chain);
+    std::atomic_ref(chain).store(pad.code, std::memory_order_release);
+}
+
+}  // namespace
+
+// The table takes the first record, so that no Exit has the id 0.
+Linker::Linker(CodeCache& cache, Probes& probes)
+    : cache_(cache), probes_(probes), shared_table_(make_table(kSharedTableSize, nullptr)) {
+    std::fill_n(shared_table_, kSharedTableSize, emit_miss(nullptr));
+}
+
+Block& Linker::block_at(Region& region, Address pc) {
+    Block* block = region.blocks.find(pc);
+    return block != nullptr ? *block : region.blocks.add(cache_, {.pc = pc});
+}
+
+Site& Linker::site_at(Region& region, Address pc) {
+    if (Site* known = region.sites.find(pc)) return *known;
+    Site& site = region.sites.add(cache_, {.pc = pc, .region = &region});
+    site.head = site.miss = emit_miss(&site);
+    return site;
+}
+
+void Linker::link(JumpField jump, Block& block) {
+    if (block.code == nullptr && block.exit == nullptr) {
+        block.exit = cache_.cold().here();
+        emit_exit(cache_.cold(), {.kind = Exit::Kind::untranslated, .pc = block.pc});
+    }
+    jump.aim(block.code != nullptr ? block.code : block.exit);
+    block.incoming.add(cache_, jump);
+}
+
+void Linker::publish(Block& block, HostCode code) {
+    block.code = code;
+    for (const JumpField jump : block.incoming) jump.aim(code);
+}
+
+void Linker::emit_spill() {
+    cache_.hot().store(Mem::context(CONTEXT_SPILL_SCRATCH), Reg::r11);
+    cache_.hot().store(Mem::context(CONTEXT_SPILL_RCX), Reg::rcx);
+}
+
+void Linker::emit_restore(Assembler& out) {
+    out.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
+    out.load(Reg::r11, Mem::context(CONTEXT_SPILL_SCRATCH));
+}
+
+void Linker::emit_lookup(Site* site) {
+    if (site != nullptr) {
+        site->incoming.add(cache_, cache_.hot().jump(site->head));
+    } else {
+        emit_table_jump(shared_table_, Reg::r11, Width::word);
+    }
+}
+
+// A table is aligned to its size, so merging the index into its address needs no addition.
+void Linker::emit_table_jump(const HostCode* table, Reg index, Width width) {
+    Assembler& out = cache_.hot();
+    out.move(Reg::rcx, abi::to_word(table) / sizeof(HostCode));
+    out.move(Reg::rcx, index, width);
+    if (index != Reg::r11) out.load(index, Mem::context(CONTEXT_SPILL_EXTRA));
+    out.jump(Mem{.index = Reg::rcx, .scale = sizeof(HostCode)});
+}
+
+void Linker::emit_exit(Assembler& out, const Exit& exit) {
+    out.store_dword(Mem::context(CONTEXT_EXIT), cache_.id_of(&cache_.make(exit)));
+    out.jump(Mem::context(CONTEXT_ENTER_RUNTIME));
+}
+
+const Exit& Linker::exit(std::uint32_t id) const {
+    return *static_cast<const Exit*>(cache_.record(id));
+}
+
+HostCode Linker::emit_miss(Site* site) {
+    Assembler& out = cache_.cold();
+    HostCode miss = out.here();
+    out.store(Mem::context(CONTEXT_PC), Reg::r11);
+    emit_restore(out);
+    emit_exit(out, {.kind = Exit::Kind::no_pad, .site = site});
+    return miss;
+}
+
+Pad Linker::emit_pad(Region& region, Address pc, const Site* site) {
+    Assembler& out = cache_.hot();
+    Pad pad{pc, out.here(), {}};
+    HostCode gate = nullptr;
+    out.move(Reg::rcx, -pc);
+    out.lea(Reg::rcx, {.base = Reg::rcx, .index = Reg::r11});
+    pad.on_mismatch = out.jump_unless_rcx_zero(&gate);
+    if (!region.open) *gate = 0;
+    region.gates.add(cache_, gate);
+
+    emit_restore(out);
+    if (site != nullptr) probes_.emit_count(site->region->place_of(site->pc), region, pc);
+    if (probes_.logs() && region.covered()) probes_.emit_log(LogRecord::Kind::arrive, pc);
+    return pad;
+}
+
+void Linker::publish(const Pad& pad, Site* site) {
+    if (site == nullptr) {
+        prepend(pad, shared_table_[pad.target % kSharedTableSize]);
+        return;
+    }
+    if (site->table != nullptr) {
+        prepend(pad, site->table[site_index(pad.target)]);
+        return;
+    }
+    site->pads.add(cache_, pad);
+    prepend(pad, site->head);
+    if (++site->pad_count > kLongestSiteChain) give_table(*site);
+    for (const JumpField jump : site->incoming) jump.aim(site->head);
+}
+
+HostCode* Linker::make_table(std::size_t size, HostCode miss) {
+    const std::size_t bytes = size * sizeof(HostCode);
+    auto* table = static_cast<HostCode*>(cache_.allocate(bytes, bytes));
+    std::fill_n(table, size, miss);
+    return table;
+}
+
+// A thread that is in the old chain meanwhile can only miss, and the runtime then counts its edge.
+void Linker::give_table(Site& site) {
+    site.table = make_table(kSiteTableSize, site.miss);
+    for (const Pad& pad : site.pads) pad.on_mismatch.aim(site.miss);
+    for (const Pad& pad : site.pads) prepend(pad, site.table[site_index(pad.target)]);
+
+    Assembler& out = cache_.hot();
+    site.head = out.here();
+    out.store(Mem::context(CONTEXT_SPILL_EXTRA), Reg::rdx);
+    out.move(Reg::rdx, 0);
+    out.crc32(Reg::rdx, Reg::r11);
+    emit_table_jump(site.table, Reg::rdx, Width::byte);
+}
+
+}  // namespace branchfuzz::runtime

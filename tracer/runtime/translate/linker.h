@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tracer/runtime/translate/instruction.h"
+#include "tracer/runtime/translate/probes.h"
+
+namespace branchfuzz::runtime {
+
+/// Why translated code went back to the runtime. The context holds its id; 0 is a signal.
+struct Exit {
+    enum class Kind : std::uint8_t {
+        untranslated,  ///< A direct branch to `pc`.
+        no_pad,        ///< An indirect branch to the context's pc, from `site` if not null.
+        changed,       ///< The guest has rewritten the block at `pc`.
+        instruction,   ///< The runtime must carry out the instruction at `pc`.
+    };
+
+    Kind kind;
+    Instruction::Kind instruction = Instruction::Kind::plain;
+    std::uint8_t length = 0;
+    Reg reg = Reg::none;
+    Width width = Width::qword;
+    Address pc = 0;
+    Site* site = nullptr;
+};
+
+/// Emits and patches the ways from one block to another.
+///
+/// An indirect branch touches no flag. It spills rcx and r11, puts the guest's target in r11, and
+/// jumps to a chain of landing pads that ends in the runtime. Most chains hang from one table that
+/// the low 16 bits of the target index. A Site has its own chain, and its own table once that is
+/// long.
+class Linker {
+public:
+    Linker(CodeCache& cache, Probes& probes);
+
+    Block& block_at(Region& region, Address pc);
+    Site& site_at(Region& region, Address pc);
+
+    /// Makes `jump` go to `block`, now and whenever that is translated.
+    void link(JumpField jump, Block& block);
+    void publish(Block& block, HostCode code);
+
+    void emit_spill();
+    static void emit_restore(Assembler& out);
+    /// Goes to the guest address in r11, through `site` if not null.
+    void emit_lookup(Site* site);
+    void emit_exit(Assembler& out, const Exit& exit);
+    [[nodiscard]] const Exit& exit(std::uint32_t id) const;
+
+    /// Emits a pad that falls through to whatever is emitted next, and is not in use yet.
+    Pad emit_pad(Region& region, Address pc, const Site* site);
+    void publish(const Pad& pad, Site* site);
+
+private:
+    void emit_table_jump(const HostCode* table, Reg index, Width width);
+    HostCode emit_miss(Site* site);
+    HostCode* make_table(std::size_t size, HostCode miss);
+    void give_table(Site& site);
+
+    CodeCache& cache_;
+    Probes& probes_;
+    HostCode* shared_table_;
+};
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,116 @@
+#include "tracer/runtime/translate/region.h"
+
+#include <utility>
+
+#include "tracer/serve/refuse.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+/// A library that lands at a new address in every run must not fill the fork server's cache.
+constexpr std::uint32_t kMostRegionsInServer = 1024;
+
+bool same_code(const RegionKey& a, const RegionKey& b) {
+    return a.range == b.range && a.file_offset == b.file_offset && a.code.start == b.code.start;
+}
+
+}  // namespace
+
+Region* RegionMap::find(Address pc) {
+    if (Region* region = find_open(pc)) return region;
+    if (cache_.extent().contains(pc)) return nullptr;
+    serve::MemoryMap map;
+    if (!map.file()) {
+        serve::refuse(cache_.channel(), {"the translator cannot read /proc/self/maps: ",
+                                         serve::error_text(map.file().fd()),
+                                         ".\nIt needs /proc, and one free descriptor."});
+    }
+    while (const auto mapping = map.next()) {
+        if (mapping->contains(pc))
+            return mapping->executable ? open_mapping(*mapping, pc) : nullptr;
+    }
+    return nullptr;
+}
+
+void RegionMap::discover_all(const RangeSet& own_memory) {
+    serve::MemoryMap map;
+    while (const auto mapping = map.next()) {
+        if (mapping->executable && find_open(mapping->start) == nullptr &&
+            !own_memory.overlaps({mapping->start, mapping->end})) {
+            open_mapping(*mapping, mapping->start);
+        }
+    }
+}
+
+void RegionMap::close(Range range) {
+    for (Region** link = &open_; *link != nullptr;) {
+        Region& region = **link;
+        if (!region.key.range.overlaps(range)) {
+            link = &region.next;
+            continue;
+        }
+        *link = region.next;
+        set_open(region, false);
+        if (region.key.pristine) region.next = std::exchange(closed_, &region);
+    }
+}
+
+Region* RegionMap::counterpart(const RegionKey& key, std::uint32_t inherited) {
+    for (Region* region = open_; region != nullptr && key.serial < inherited;
+         region = region->next) {
+        if (region->key.serial == key.serial) return region->changeable ? nullptr : region;
+    }
+    if (!key.pristine) return nullptr;
+    Region* region = take_closed(key);
+    if (region == nullptr && next_serial_ < kMostRegionsInServer) region = create(key);
+    if (region != nullptr) region->next = std::exchange(closed_, region);
+    return region;
+}
+
+Region* RegionMap::find_open(Address pc) const {
+    Region* region = open_;
+    while (region != nullptr && !region->key.range.contains(pc)) region = region->next;
+    return region;
+}
+
+Region* RegionMap::open_mapping(const serve::Mapping& mapping, Address pc) {
+    // The kernel merges neighbouring mappings, so part of this one may be a region already.
+    serve::Mapping part = mapping;
+    for (const Region* other = open_; other != nullptr; other = other->next) {
+        const Range taken = other->key.range;
+        if (taken.end <= pc) part.start = std::max(part.start, taken.end);
+        if (taken.start > pc) part.end = std::min(part.end, taken.start);
+    }
+    part.file_offset += part.start - mapping.start;
+
+    RegionKey key{{part.start, part.end}, part.file_offset, identify_code(cache_.channel(), part)};
+    const bool changeable = mapping.writable || mapping.shared;
+    key.pristine = key.code.start.module != 0 && !changeable && !reprotected_.overlaps(key.range);
+
+    Region* region = key.pristine ? take_closed(key) : nullptr;
+    if (region == nullptr) region = create(key);
+    region->changeable = changeable;
+    region->next = std::exchange(open_, region);
+    set_open(*region, true);
+    return region;
+}
+
+Region* RegionMap::take_closed(const RegionKey& key) {
+    for (Region** link = &closed_; *link != nullptr; link = &(*link)->next) {
+        if (same_code((*link)->key, key)) return std::exchange(*link, (*link)->next);
+    }
+    return nullptr;
+}
+
+Region* RegionMap::create(RegionKey key) {
+    key.serial = next_serial_++;
+    return &cache_.make(Region{.key = key});
+}
+
+void RegionMap::set_open(Region& region, bool open) {
+    region.open = open;
+    for (HostCode gate : region.gates) *gate = open ? Assembler::kJumpSize : 0;
+    if (region.covered()) ++layout_version_;
+}
+
+}  // namespace branchfuzz::runtime

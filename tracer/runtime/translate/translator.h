@@ -1,0 +1,53 @@
+#pragma once
+
+#include "tracer/runtime/translate/linker.h"
+#include "tracer/runtime/translate/warm_up.h"
+
+namespace branchfuzz::runtime {
+
+/// How execution came to an address.
+struct Arrival {
+    /// By a return or an indirect branch that found no pad.
+    bool needs_pad = false;
+    /// The covered branch that it came from, whose edge is not counted yet.
+    Site* site = nullptr;
+    /// The block's bytes are no longer those that were translated.
+    bool changed = false;
+};
+
+/// Gives the translation of any guest address. Callers hold the runtime's lock.
+class Translator {
+public:
+    struct Entry {
+        /// Null if there is no code at the address.
+        HostCode code = nullptr;
+        bool covered = false;
+    };
+
+    Translator(CodeCache& cache, WarmUpNotes& notes);
+
+    Entry enter(Address pc, const Arrival& arrival);
+    /// Counts the edge of an arrival at something that is not translated.
+    void leave_coverage(const Arrival& arrival);
+
+    /// Makes sure of the block at `pc`, and of its pad if the arrival needs one. Returns whether
+    /// anything was missing.
+    bool prepare(Region& region, Address pc, const Arrival& arrival);
+
+    RegionMap& regions() { return regions_; }
+    Linker& linker() { return linker_; }
+    /// From now on, what is translated is noted for the fork server.
+    void start_noting() { noting_ = true; }
+
+private:
+    void count(const Arrival& arrival, abi::Place to);
+
+    CodeCache& cache_;
+    WarmUpNotes& notes_;
+    RegionMap regions_;
+    Probes probes_;
+    Linker linker_;
+    bool noting_ = false;
+};
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,113 @@
+#include "tracer/serve/children.h"
+
+#include <linux/sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+
+#include "tracer/serve/crash_report.h"
+#include "tracer/serve/memory_map.h"
+
+namespace branchfuzz::serve {
+namespace {
+
+/// How long descendants may outlive a run's first process before they are killed.
+constexpr std::int64_t kGrace = 200 * abi::kMillisecond;
+
+/// A run that does nothing but make work for the translator must still end.
+constexpr std::int64_t kMostExcused = 10 * abi::kSecond;
+
+/// Returns whether it found any.
+bool kill_children() {
+    std::array<char, 4096> text{};
+    const long size = sys(SYS_read, open_proc(0, "children").fd(), text.data(), text.size());
+    const char* end = text.data() + std::max(size, 0L);
+    bool found = false;
+    for (const char* at = text.data(); at < end;) {
+        pid_t pid = 0;
+        at = std::from_chars(at, end, pid).ptr;
+        // A number that the buffer has cut short would name some other process.
+        if (at++ == end || pid <= 0) break;
+        sys(SYS_kill, pid, SIGKILL);
+        found = true;
+    }
+    return found;
+}
+
+}  // namespace
+
+pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address) {
+    const std::uint64_t flags = tid_address != 0 ? CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID : 0;
+    if (channel.settings.repeatable && channel.control.containment.own_process_ids) {
+        const pid_t run_pid = 100;
+        clone_args args{};
+        args.flags = flags;
+        args.child_tid = tid_address;
+        args.exit_signal = SIGCHLD;
+        args.set_tid = abi::to_word(&run_pid);
+        args.set_tid_size = 1;
+        const long pid = sys(SYS_clone3, &args, sizeof args);
+        if (pid >= 0) return static_cast<pid_t>(pid);
+    }
+    const long pid = sys(SYS_clone, flags | SIGCHLD, 0, 0, tid_address);
+    if (pid == 0) sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    return static_cast<pid_t>(pid);
+}
+
+void kill_descendants() {
+    while (kill_children()) {
+        sys(SYS_wait4, -1, nullptr, __WALL, nullptr);
+        while (sys(SYS_wait4, -1, nullptr, __WALL | WNOHANG, nullptr) > 0) {
+        }
+    }
+}
+
+RunTimer::RunTimer(abi::Control& control)
+    : control_(control), start_(abi::now()), timeout_(control.timeout) {}
+
+bool RunTimer::wait() {
+    const std::uint64_t child_signal = signal_bit(SIGCHLD);
+    for (;;) {
+        const std::int64_t elapsed = abi::now() - start_;
+        const std::int64_t excused =
+            std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
+        if (elapsed >= timeout_ + excused) {
+            control_.run.timed_out = !ended_;
+            control_.run.duration = elapsed;
+            return false;
+        }
+        const timespec left = abi::to_timespec(timeout_ + excused - elapsed);
+        if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
+            return true;
+        }
+    }
+}
+
+void RunTimer::first_process_ended(int wait_status) {
+    ended_ = true;
+    control_.run.wait_status = wait_status;
+    control_.run.duration = abi::now() - start_;
+    timeout_ = std::min(timeout_, control_.run.duration + kGrace);
+}
+
+void await_run(abi::Control& control, pid_t first_process) {
+    RunTimer timer(control);
+    while (timer.wait()) {
+        int status = 0;
+        long pid = 0;
+        while ((pid = sys(SYS_wait4, -1, &status, __WALL | WNOHANG, nullptr)) > 0) {
+            if (pid == first_process) timer.first_process_ended(status);
+        }
+        if (pid == -ECHILD) return;
+    }
+    if (control.run.timed_out) {
+        sys(SYS_kill, first_process, SIGKILL);
+        sys(SYS_wait4, first_process, nullptr, __WALL, nullptr);
+    }
+    kill_descendants();
+}
+
+}  // namespace branchfuzz::serve

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "tracer/abi/channel.h"
+
+namespace branchfuzz::serve {
+
+/// Forks a run. In a process namespace of ours every run gets the same id. `tid_address`, if not 0,
+/// is where the program's C library keeps the main thread's id.
+pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address = 0);
+
+/// Kills and reaps every child of this process, which is a subreaper and so inherits theirs.
+void kill_descendants();
+
+/// Decides how long a server waits for a run. SIGCHLD must be blocked.
+class RunTimer {
+public:
+    explicit RunTimer(abi::Control& control);
+
+    /// Sleeps until a child changes state. Returns false once time is up.
+    [[nodiscard]] bool wait();
+    /// Records how the run's first process ended. Its descendants get a short while to finish.
+    void first_process_ended(int wait_status);
+
+private:
+    abi::Control& control_;
+    std::int64_t start_;
+    std::int64_t timeout_;
+    bool ended_ = false;
+};
+
+/// Waits for a run that is not traced with ptrace, and leaves none of its processes.
+void await_run(abi::Control& control, pid_t first_process);
+
+}  // namespace branchfuzz::serve

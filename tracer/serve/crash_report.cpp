@@ -1,0 +1,127 @@
+#include "tracer/serve/crash_report.h"
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <span>
+
+#include "tracer/serve/module_registry.h"
+
+namespace branchfuzz::serve {
+namespace {
+
+/// Reads as many words as are mapped, and leaves the rest alone.
+void read_words(pid_t tid, std::uint64_t address, std::span<std::uint64_t> words) {
+    const iovec local{words.data(), words.size_bytes()};
+    const iovec remote{reinterpret_cast<void*>(address), words.size_bytes()};
+    sys(SYS_process_vm_readv, tid != 0 ? tid : sys(SYS_gettid), &local, 1, &remote, 1, 0);
+}
+
+std::uint64_t mix(std::uint64_t hash, abi::Place place) {
+    return (hash ^ (std::uint64_t{place.module} << 32 | place.offset)) * 0x9e3779b97f4a7c15;
+}
+
+/// The fault is at the stack's growing end: just below the stack pointer, or in a frame that has
+/// been allocated past the end.
+bool is_stack_overflow(const abi::CrashReport& crash, bool stack_pointer_valid) {
+    constexpr std::uint64_t kProbeDistance = 64 << 10;
+    constexpr std::uint64_t kLargestFrame = 64 << 20;
+    const std::uint64_t sp = crash.registers[abi::kStackPointer];
+    if (crash.signal != SIGSEGV || crash.code <= 0 || crash.code == SI_KERNEL) return false;
+    if (sp < kLargestFrame) return false;
+    if (crash.fault_address < sp) return sp - crash.fault_address <= kProbeDistance;
+    return !stack_pointer_valid && crash.fault_address - sp <= kLargestFrame;
+}
+
+/// `callers` are the places of the words on top of the stack.
+std::uint64_t signature_of(const abi::CrashReport& crash, abi::Place origin,
+                           std::span<const abi::Place> callers) {
+    if (crash.stack_overflow) {
+        // The callers that repeat, in no order: where in the cycle the stack ran out is chance.
+        std::uint64_t sum = crash.signal;
+        for (auto caller = callers.begin(); caller != callers.end(); ++caller) {
+            if (std::count(callers.begin(), caller, *caller) == 2) sum += mix(0, *caller);
+        }
+        return sum;
+    }
+    std::uint64_t signature = mix(crash.signal, origin);
+    // A covered instruction that faults is the whole place; otherwise the callers tell bugs apart.
+    int wanted = origin.module != 0 && crash.code > 0 ? 0 : 6;
+    for (const abi::Place caller : callers) {
+        if (caller.module != 0 && wanted-- > 0) signature = mix(signature, caller);
+    }
+    return signature;
+}
+
+}  // namespace
+
+abi::CrashReport crash_at(const siginfo_t& info, std::uint64_t pc,
+                          const abi::Registers& registers) {
+    abi::CrashReport crash;
+    crash.signal = info.si_signo;
+    crash.code = info.si_code;
+    crash.fault_address = info.si_code > 0 ? abi::to_word(info.si_addr) : 0;
+    crash.pc = pc;
+    crash.registers = registers;
+    return crash;
+}
+
+void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::uint64_t culprit) {
+    const std::uint64_t sp = crash.registers[abi::kStackPointer];
+    std::array<std::uint64_t, 512> stack{};
+    std::array<abi::Place, stack.size()> callers{};
+    read_words(tid, sp, stack);
+
+    abi::Place origin;
+    bool stack_pointer_valid = false;
+    crash.wild_pc = true;
+    MemoryMap map(tid);
+    while (const auto mapping = map.next()) {
+        if (mapping->contains(sp)) stack_pointer_valid = mapping->writable;
+        if (!mapping->executable || mapping->path == channel.settings.runtime_path.view()) continue;
+        const auto inside = [&](std::uint64_t address) { return mapping->contains(address); };
+        if (!inside(crash.pc) && !inside(culprit) && std::ranges::none_of(stack, inside)) continue;
+
+        const ModuleCode code = identify_code(channel, *mapping);
+        if (inside(crash.pc)) {
+            crash.wild_pc = false;
+            crash.place = code.place_at(crash.pc - mapping->start);
+        }
+        if (inside(culprit)) origin = code.place_at(culprit - mapping->start);
+        for (std::size_t i = 0; i < stack.size(); ++i) {
+            if (inside(stack[i])) callers[i] = code.place_at(stack[i] - mapping->start);
+        }
+    }
+    crash.stack_overflow = !crash.wild_pc && is_stack_overflow(crash, stack_pointer_valid);
+
+    crash.signature = signature_of(crash, origin, callers);
+}
+
+void publish(abi::Channel& channel, const abi::CrashReport& crash) {
+    abi::RunReport& run = channel.control.run;
+    if (run.crash_claimed.exchange(true)) return;
+    run.crash = crash;
+    run.crashed = true;
+}
+
+void HandledCrash::enter(pid_t tid, const abi::CrashReport& crash, std::uint64_t frame,
+                         std::uint64_t blocked) {
+    crash_ = crash;
+    frame_ = frame;
+    blocked_on_entry_ = (blocked & signal_bit(crash.signal)) != 0;
+    read_words(tid, frame, head_);
+}
+
+// A jump out of a handler makes no system call that would tell, so this goes by the evidence: the
+// thread is below the signal frame, nothing has overwritten the frame, and the mask was not
+// restored.
+bool HandledCrash::is_active(pid_t tid, std::uint64_t sp, std::uint64_t blocked) const {
+    constexpr std::uint64_t kDeepestHandler = 1 << 20;
+    if (frame_ == 0 || sp > frame_ || frame_ - sp > kDeepestHandler) return false;
+    if (blocked_on_entry_ && (blocked & signal_bit(crash_.signal)) == 0) return false;
+    FrameHead head{};
+    read_words(tid, frame_, head);
+    return head == head_;
+}
+
+}  // namespace branchfuzz::serve

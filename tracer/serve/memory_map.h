@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tracer/serve/file.h"
+
+namespace branchfuzz::serve {
+
+struct Mapping {
+    [[nodiscard]] bool contains(std::uint64_t address) const {
+        return address >= start && address < end;
+    }
+
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t file_offset = 0;
+    bool readable = false;
+    bool writable = false;
+    bool executable = false;
+    bool shared = false;
+    /// As the kernel prints it: a newline is `\012`.
+    std::string_view path;
+};
+
+/// Parses one line of /proc/PID/maps.
+std::optional<Mapping> parse_mapping(std::string_view line);
+
+/// Reads the mappings of a process in order of address, without the heap.
+class MemoryMap {
+public:
+    /// 0 is the calling thread.
+    explicit MemoryMap(pid_t pid = 0);
+
+    [[nodiscard]] const File& file() const { return file_; }
+    /// The mapping's path is valid until the next call.
+    std::optional<Mapping> next();
+
+private:
+    File file_;
+    std::array<char, 8192> buffer_;
+    std::size_t begin_ = 0;
+    std::size_t end_ = 0;
+};
+
+/// Opens /proc/PID/NAME. 0 is the calling thread.
+File open_proc(pid_t pid, std::string_view name, int flags = O_RDONLY);
+
+}  // namespace branchfuzz::serve

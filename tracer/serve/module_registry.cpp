@@ -1,0 +1,99 @@
+#include "tracer/serve/module_registry.h"
+
+#include <elf.h>
+
+#include <cstring>
+
+namespace branchfuzz::serve {
+namespace {
+
+using Segments = decltype(abi::ModuleRecord::segments);
+
+void unescape(std::string_view printed, abi::Path& path) {
+    constexpr std::string_view kNewline = "\\012";
+    for (std::size_t at = 0; (at = printed.find(kNewline)) != std::string_view::npos;) {
+        path.append({printed.data(), at});
+        path.append("\n");
+        printed.remove_prefix(at + kNewline.size());
+    }
+    path.append(printed);
+}
+
+bool read_code_segments(const File& file, Segments& segments) {
+    Elf64_Ehdr header{};
+    if (!file.read_at(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        header.e_ident[EI_CLASS] != ELFCLASS64) {
+        return false;
+    }
+    std::optional<std::uint64_t> base;
+    std::size_t count = 0;
+    for (unsigned i = 0; i < header.e_phnum && count < segments.size(); ++i) {
+        Elf64_Phdr segment{};
+        if (!file.read_at(header.e_phoff + (i * sizeof segment), segment)) return false;
+        if (segment.p_type != PT_LOAD) continue;
+        if (!base) base = abi::page_floor(segment.p_vaddr);
+        if ((segment.p_flags & PF_X) == 0) continue;
+        const std::uint64_t first_page = abi::page_floor(segment.p_offset);
+        segments[count++] = {first_page, segment.p_offset + segment.p_filesz - first_page,
+                             abi::page_floor(segment.p_vaddr) - *base};
+    }
+    return count > 0;
+}
+
+abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
+    struct stat status{};
+    if (sys(SYS_stat, path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+    const abi::FileStamp stamp = stamp_of(status);
+    abi::ModuleList& list = channel.modules;
+    for (abi::ModuleNumber number = 1; number <= list.last(); ++number) {
+        const abi::ModuleRecord& record = list.records[number];
+        if (record.complete && record.stamp == stamp && record.path.view() == path.view()) {
+            return number;
+        }
+    }
+
+    Segments segments{};
+    if (list.claimed >= abi::ModuleList::kCapacity) return 0;
+    if (!read_code_segments(File(path.c_str()), segments)) return 0;
+    const abi::ModuleNumber number = ++list.claimed;
+    if (number >= abi::ModuleList::kCapacity) return 0;
+    abi::ModuleRecord& record = list.records[number];
+    record.covered =
+        abi::is_covered(channel.settings.module_patterns, std::strrchr(path.c_str(), '/') + 1);
+    record.stamp = stamp;
+    record.segments = segments;
+    record.path.assign(path.view());
+    record.complete = true;
+    return number;
+}
+
+}  // namespace
+
+abi::FileStamp stamp_of(const struct stat& status) {
+    return {status.st_ino, status.st_size,
+            (status.st_mtim.tv_sec * abi::kSecond) + status.st_mtim.tv_nsec};
+}
+
+ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
+    const std::string_view scratch = channel.settings.scratch_folder.view();
+    if (!mapping.executable || !mapping.path.starts_with('/')) return {};
+    if (mapping.path.starts_with(scratch) &&
+        mapping.path.find('/', scratch.size()) == scratch.size()) {
+        return {};
+    }
+    abi::Path path{};
+    unescape(mapping.path, path);
+    const abi::ModuleNumber number = find_or_add(channel, path);
+    if (number == 0) return {};
+
+    const abi::ModuleRecord& record = channel.modules.records[number];
+    for (const abi::CodeSegment& segment : record.segments) {
+        const std::uint64_t distance = mapping.file_offset - segment.file_offset;
+        if (distance >= segment.size) continue;
+        return {{number, static_cast<std::uint32_t>(segment.image_offset + distance)},
+                record.covered};
+    }
+    return {};
+}
+
+}  // namespace branchfuzz::serve

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "tracer/abi/channel.h"
+#include "tracer/serve/workspace.h"
+
+namespace branchfuzz::serve {
+
+/// The server's side of the channel protocol.
+class Server {
+public:
+    /// Makes this process the reaper of every run, and tells the engine that it is ready.
+    explicit Server(abi::Channel& channel);
+
+    /// Waits for an input, and puts it in place.
+    void begin_run();
+    /// Hands the run's report to the engine.
+    void end_run();
+
+private:
+    abi::Channel& channel_;
+    Workspace workspace_;
+    std::uint32_t served_;
+};
+
+/// Tells the engine why the program cannot be forked at its entry point, and ends this process.
+[[noreturn]] void decline_to_fork(abi::Channel& channel, abi::ForkObstacle obstacle);
+
+/// Whether the input file has been read since the warden made it.
+bool input_was_read_at_start(const abi::Channel& channel);
+
+/// Refuses the run if `result`, from starting a process, is an error.
+void check_started(abi::Channel& channel, long result);
+
+}  // namespace branchfuzz::serve

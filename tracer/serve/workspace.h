@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tracer/abi/channel.h"
+#include "tracer/serve/file.h"
+
+namespace branchfuzz::serve {
+
+/// The scratch folder and the input file, as each run must find them.
+class Workspace {
+public:
+    explicit Workspace(abi::Channel& channel);
+
+    /// Makes the input file this process's standard input, if the target reads it from there.
+    void attach_stdin() const;
+    /// Undoes whatever the last run did to the folder, and writes the input.
+    void prepare(std::span<const std::uint8_t> input);
+    /// Whether the file has been read or mapped since it was written.
+    [[nodiscard]] bool input_was_read() const;
+
+private:
+    [[nodiscard]] std::uint64_t fingerprint() const;
+    void rebuild();
+    void open_input();
+
+    abi::Channel& channel_;
+    const abi::Settings& settings_;
+    File folder_;
+    File input_;
+    std::uint64_t clean_fingerprint_ = 0;
+};
+
+}  // namespace branchfuzz::serve

@@ -1,0 +1,3 @@
+add_component(sources
+    SOURCES channel_modules.cpp counter_reader.cpp local_tracer.cpp packet_reader.cpp
+    USES decode process)

@@ -1,0 +1,25 @@
+#include "tracer/sources/channel_modules.h"
+
+namespace branchfuzz {
+
+Location ChannelModules::locate(abi::Place place) {
+    if (place.module >= ids_.size()) return {};
+    ModuleId& id = ids_[place.module];
+    if (id == ModuleId::none) {
+        const abi::ModuleRecord& record = list_.records[place.module];
+        if (!record.complete) return {};
+        id = modules_.add_file(record.path.view());
+    }
+    return {id, place.offset};
+}
+
+std::vector<std::string> ChannelModules::names() const {
+    std::vector<std::string> names;
+    for (abi::ModuleNumber number = 1; number <= list_.last(); ++number) {
+        const abi::ModuleRecord& record = list_.records[number];
+        if (record.complete) names.push_back(std::filesystem::path(record.path.view()).filename());
+    }
+    return names;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,34 @@
+#include "tracer/sources/counter_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace branchfuzz {
+
+void CounterReader::discard() {
+    start_up_.clear();
+    clear();
+}
+
+void CounterReader::end_start_up() {
+    start_up_.assign(counters().begin(), counters().end());
+    clear();
+}
+
+void CounterReader::begin_run(TraceSink& sink) {
+    if (sink.wants().start_up) std::ranges::copy(start_up_, slots_.counters.begin());
+}
+
+EdgeCounts CounterReader::end_run(Outcome& /*outcome*/) {
+    for (std::size_t slot = edges_.size(); slot < slots_.size(); ++slot) {
+        const abi::EdgeSlot& edge = slots_.slots[slot];
+        edges_.push_back({modules_.locate(edge.from), modules_.locate(edge.to)});
+    }
+    return {edges_, std::span(slots_.counters).first(edges_.size())};
+}
+
+void CounterReader::clear() {
+    std::memset(counters().data(), 0, counters().size_bytes());
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,135 @@
+#include "tracer/sources/local_tracer.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "tracer/base/error.h"
+#include "tracer/base/text.h"
+#include "tracer/image/program_check.h"
+#include "tracer/sources/counter_reader.h"
+#include "tracer/sources/packet_reader.h"
+
+namespace branchfuzz {
+namespace {
+
+abi::Execution execution_of(LocalSource source) {
+    switch (source) {
+        case LocalSource::soft: return abi::Execution::counters;
+        case LocalSource::soft_pt: return abi::Execution::packets;
+        case LocalSource::native: break;
+    }
+    return abi::Execution::native;
+}
+
+std::string name_of(LocalSource source) {
+    switch (source) {
+        case LocalSource::soft: return "soft";
+        case LocalSource::soft_pt: return "soft-pt";
+        case LocalSource::native: break;
+    }
+    return "native";
+}
+
+std::string containment_text(const abi::Containment& granted) {
+    return fmt::format("{}, {}, {}",
+                       granted.files ? "writes only to its own folder" : "can write anywhere",
+                       granted.network ? "has no network" : "can reach the network",
+                       granted.signals ? "cannot signal others" : "can signal other processes");
+}
+
+class LocalTracer final : public Tracer {
+public:
+    LocalTracer(LocalSource source, const TargetSpec& spec, ModuleSet& modules, Placement placement)
+        : source_(source),
+          process_(spec, execution_of(source), placement),
+          modules_(process_.channel().modules, modules) {
+        abi::Channel& channel = process_.channel();
+        if (source == LocalSource::soft) {
+            reader_ = std::make_unique<CounterReader>(channel.edges, modules_);
+        } else if (source == LocalSource::soft_pt) {
+            reader_ = std::make_unique<PacketReader>(channel.trace, modules_, modules);
+        }
+    }
+
+    Description describe() override {
+        ensure_started();
+        return {.name = name_of(source_),
+                .mode = process_.forks() ? "fork" : "exec",
+                .mode_reason = process_.mode_reason(),
+                .containment = containment_text(process_.channel().control.containment),
+                .gives_order = source_ == LocalSource::soft_pt};
+    }
+
+    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
+        if (sink.wants().order && source_ != LocalSource::soft_pt) {
+            throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
+                        name_of(source_));
+        }
+        for (std::size_t index = 0; index < inputs.size(); ++index) {
+            ensure_started();
+            reader_->begin_run(sink);
+            Outcome outcome = process_.run(inputs[index], timeout, drain_);
+            if (outcome.kind == Outcome::Kind::crashed) {
+                outcome.crash.location =
+                    modules_.locate(process_.channel().control.run.crash.place);
+            }
+            const EdgeCounts counts = reader_->end_run(outcome);
+            const bool goes_on = sink.on_run_end(index, outcome, counts);
+            reader_->clear();
+            if (!goes_on) break;
+        }
+    }
+
+    [[nodiscard]] std::vector<std::string> modules_seen() const override {
+        return modules_.names();
+    }
+
+private:
+    void ensure_started() {
+        if (process_.is_running()) return;
+        process_.start(drain_, [this] { reader_->discard(); });
+        reader_->end_start_up();
+    }
+
+    LocalSource source_;
+    TargetProcess process_;
+    ChannelModules modules_;
+    std::unique_ptr<TraceReader> reader_ = std::make_unique<TraceReader>();
+    TargetProcess::Drain drain_ = [this] { reader_->drain(); };
+};
+
+}  // namespace
+
+std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,
+                                          ModuleSet& modules, Placement placement) {
+    return std::make_unique<LocalTracer>(source, spec, modules, placement);
+}
+
+void prepare_target(TargetSpec& spec) {
+    if (!check_program(spec.program()).sanitized) return;
+    // A later option wins, so the user's own come last. The leak checker cannot work under ptrace.
+    for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+        const char* own = spec.variable(name);
+        spec.environment.push_back(
+            fmt::format("{}=abort_on_error=1:halt_on_error=1:symbolize=0:detect_leaks=0:{}", name,
+                        own != nullptr ? own : ""));
+    }
+}
+
+void check_module_patterns(const TargetSpec& spec, const std::vector<std::string>& seen) {
+    for (const std::string& pattern : spec.modules) {
+        const bool matches = std::ranges::any_of(seen, [&](const std::string& name) {
+            return abi::module_matches(pattern.c_str(), name.c_str());
+        });
+        if (matches) continue;
+        std::set<std::string> names;
+        for (const std::string& name : seen) names.insert(printable(name));
+        throw Error(
+            "--module {} matches nothing that the program loaded.\nIt loaded: {}.\nIf only some "
+            "inputs make it load the module, give one of those.",
+            printable(pattern), fmt::join(names, ", "));
+    }
+}
+
+}  // namespace branchfuzz

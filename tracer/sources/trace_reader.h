@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tracer/model/tracer.h"
+
+namespace branchfuzz {
+
+/// Takes from a channel what the target leaves there. This base reads nothing, as for a native run.
+///
+/// The order is `discard`, any `drain`s and `end_start_up`; then for each run `begin_run`, any
+/// `drain`s, `end_run` and `clear`.
+class TraceReader {
+public:
+    virtual ~TraceReader() = default;
+
+    /// A new server is about to start: all that is in the channel or was kept is dropped.
+    virtual void discard() {}
+    /// The target waits for room.
+    virtual void drain() {}
+    /// The server is ready, and what the channel holds is the program's start-up.
+    virtual void end_start_up() {}
+
+    virtual void begin_run(TraceSink& /*sink*/) {}
+    /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
+    virtual EdgeCounts end_run(Outcome& /*outcome*/) { return {}; }
+    virtual void clear() {}
+};
+
+}  // namespace branchfuzz
