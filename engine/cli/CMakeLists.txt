@@ -1,0 +1,9 @@
+add_component(cli
+    SOURCES arguments.cpp cov_verb.cpp fuzz_verb.cpp quantities.cpp target_options.cpp
+    USES fuzz coverage sources
+    LIBRARIES CLI11::CLI11)
+
+add_executable(branchfuzz main.cpp)
+target_link_libraries(branchfuzz PRIVATE branchfuzz_cli)
+add_dependencies(branchfuzz branchfuzz-runtime branchfuzz-warden)
+set_target_properties(branchfuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)

@@ -1,0 +1,78 @@
+#include "engine/cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "tracer/base/error.h"
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+
+OptionParser::OptionParser(const std::string& verb, const std::string& summary,
+                           const std::string& example)
+    : app_(std::make_unique<CLI::App>(summary, "branchfuzz " + verb)) {
+    app_->footer(
+        "The options are followed by -- PROGRAM [ARG...]. In the arguments, @@ becomes the\n"
+        "input's path; without it the input is standard input.\n\nExample:\n  " +
+        example);
+    app_->get_formatter()->column_width(32);
+    app_->allow_extras();
+}
+
+OptionParser::~OptionParser() = default;
+
+void OptionParser::begin_group(const std::string& heading) {
+    app_->option_defaults()->group(heading);
+}
+
+void OptionParser::add_value(const std::string& names, const std::string& kind, std::string& value,
+                             const std::string& help) {
+    app_->add_option(names, value, help)->type_name(kind)->take_last();
+}
+
+void OptionParser::add_list(const std::string& names, const std::string& kind, Words& values,
+                            const std::string& help) {
+    app_->add_option(names, help)
+        ->type_name(kind)
+        ->take_all()
+        ->each([&values](const std::string& value) { values.push_back(value); });
+}
+
+void OptionParser::add_flag(const std::string& names, bool& value, const std::string& help) {
+    app_->add_flag(names, value, help);
+}
+
+bool OptionParser::parse(const Words& words) {
+    try {
+        app_->parse(Words(words.rbegin(), words.rend()));
+    } catch (const CLI::CallForHelp&) {
+        fmt::print("{}", app_->help());
+        return false;
+    } catch (const CLI::Error& error) {
+        throw Error("{}.\nSee `{} --help`.", printable(error.what()), app_->get_name());
+    }
+    if (const Words extra = app_->remaining(); !extra.empty()) {
+        throw Error(
+            "{} is not an option of `{}`.\n{}", shell_words({extra.front()}), app_->get_name(),
+            extra.front().starts_with('-') ? "See --help for those that are."
+                                           : "If it is the program to run, put -- before it.");
+    }
+    return true;
+}
+
+std::string shell_words(const Words& words) {
+    std::string line;
+    for (const std::string& word : words) {
+        const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+            return std::isalnum(letter) != 0 ||
+                   std::string_view("@%+=:,./_-").find(static_cast<char>(letter)) !=
+                       std::string_view::npos;
+        });
+        std::string quoted = "'";
+        for (const char letter : printable(word))
+            quoted += letter == '\'' ? "'\\''" : std::string{letter};
+        line += (line.empty() ? "" : " ") + (plain ? word : quoted + '\'');
+    }
+    return line;
+}
+
+}  // namespace branchfuzz

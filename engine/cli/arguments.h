@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's.
+class App;
+}
+
+namespace branchfuzz {
+
+using Words = std::vector<std::string>;
+
+/// One verb's options. CLI11 does the work; this keeps its header out of every verb's file.
+class OptionParser {
+public:
+    OptionParser(const std::string& verb, const std::string& summary, const std::string& example);
+    OptionParser(const OptionParser&) = delete;
+    OptionParser& operator=(const OptionParser&) = delete;
+    ~OptionParser();
+
+    /// Options that are added from now on are listed under this heading.
+    void begin_group(const std::string& heading);
+    /// `names` is such as "-i,--input". If it is given twice, the last one counts.
+    void add_value(const std::string& names, const std::string& kind, std::string& value,
+                   const std::string& help);
+    void add_list(const std::string& names, const std::string& kind, Words& values,
+                  const std::string& help);
+    void add_flag(const std::string& names, bool& value, const std::string& help);
+
+    /// Returns false if it has printed the help. Throws an Error for a bad option.
+    bool parse(const Words& words);
+
+private:
+    std::unique_ptr<CLI::App> app_;
+};
+
+/// A verb's command line, split at `--`.
+struct Arguments {
+    Words options;
+    Words command;
+    /// As it was typed, program name included.
+    Words whole;
+};
+
+/// As a shell would take them, with nothing that a terminal acts on.
+std::string shell_words(const Words& words);
+
+}  // namespace branchfuzz

@@ -1,0 +1,198 @@
+#include "engine/cli/target_options.h"
+
+#include <fcntl.h>
+
+#include "tracer/base/cores.h"
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+namespace {
+
+LocalSource source_named(const std::string& name) {
+    if (name.empty() || name == "auto" || name == "soft") return LocalSource::soft;
+    if (name == "soft-pt") return LocalSource::soft_pt;
+    throw Error("this branchfuzz has no tracer named '{}'.\nUse auto, soft or soft-pt.",
+                printable(name));
+}
+
+Mode mode_named(const std::string& name) {
+    if (name.empty() || name == "auto") return Mode::automatic;
+    if (name == "fork") return Mode::fork;
+    if (name == "exec") return Mode::exec;
+    throw Error("this branchfuzz has no mode named '{}'.\nUse auto, fork or exec.",
+                printable(name));
+}
+
+std::uint64_t memory_limit(const std::string& text) {
+    if (text.empty() || text == "none" || text == "0") return 0;
+    return parse_size("-m", text, 1U << 20, std::uint64_t{1} << 47);
+}
+
+void check(const TargetSpec& spec) {
+    for (const std::string& entry : spec.environment) {
+        if (entry.find('=') == std::string::npos || entry.starts_with('=')) {
+            throw Error("--env takes NAME=VALUE, not '{}'.", printable(entry));
+        }
+    }
+    if (spec.extension.find('/') != std::string::npos) {
+        throw Error("-e takes an extension such as png, not a path.\nFor a path, use -f.");
+    }
+    const fs::path name = fs::path(spec.input_file).lexically_normal().filename();
+    if (!spec.input_file.empty() && (name.empty() || name == "." || name == "..")) {
+        throw Error("-f takes the path of a file, not the folder {}.", shown(spec.input_file));
+    }
+}
+
+/// The file starts empty, and every run adds to it.
+std::string output_file(const std::string& path) {
+    if (path.empty()) return path;
+    open_for_writing(path, O_TRUNC);
+    return fs::absolute(path);
+}
+
+std::string long_name(const std::string& names) {
+    return names.substr(names.find("--"));
+}
+
+}  // namespace
+
+/// The options that a campaign records.
+template <typename Self, typename Visit>
+void TargetOptions::for_each_option(Self& self, Visit visit) {
+    visit("--tracer", "NAME", self.tracer_, "auto, soft or soft-pt");
+    visit("--mode", "NAME", self.mode_, "auto, fork or exec");
+    visit("--module", "NAME", self.modules_,
+          "Cover only this file name, prefix or glob; repeatable");
+    visit("-t,--timeout", "MS", self.timeout_, "Milliseconds a run may take; with a +, a ceiling");
+    visit("-m,--memory", "MB", self.memory_, "Megabytes of address space a process may have");
+    visit("-f,--file", "FILE", self.input_file_, "The path at which the program expects its input");
+    visit("-e,--extension", "EXT", self.extension_, "The extension that the input's name needs");
+    visit("--env", "NAME=VALUE", self.environment_, "Set a variable for the program; repeatable");
+    visit("--cwd", "DIR", self.working_folder_, "Run there, and not in a private folder");
+    visit("--allow-write", "PATH", self.writable_paths_, "Let the program write there; repeatable");
+    visit("--allow-network", "", self.allow_network_, "Let the program reach the network");
+    visit("--no-sandbox", "", self.no_sandbox_, "Do not contain the program");
+    visit("--no-repeatable", "", self.no_repeatable_, "Give it real clocks, randomness and ASLR");
+}
+
+void TargetOptions::add_to(OptionParser& parser) {
+    parser.begin_group("Target");
+    for_each_option(
+        *this, [&]<typename T>(const char* names, const char* kind, T& value, const char* help) {
+            if constexpr (std::is_same_v<T, bool>) {
+                parser.add_flag(names, value, help);
+            } else if constexpr (std::is_same_v<T, Words>) {
+                parser.add_list(names, kind, value, help);
+            } else {
+                parser.add_value(names, kind, value, help);
+            }
+        });
+    parser.add_value("--stdout", "FILE", stdout_file_, "Keep the program's standard output");
+    parser.add_value("--stderr", "FILE", stderr_file_, "Keep the program's standard error");
+}
+
+Words TargetOptions::to_words() const {
+    Words words;
+    for_each_option(*this,
+                    [&]<typename T>(const char* names, const char*, const T& value, const char*) {
+                        if constexpr (std::is_same_v<T, bool>) {
+                            if (value) words.push_back(long_name(names));
+                        } else if constexpr (std::is_same_v<T, Words>) {
+                            for (const std::string& each : value)
+                                words.push_back(long_name(names) + '=' + each);
+                        } else if (!value.empty()) {
+                            words.push_back(long_name(names) + '=' + value);
+                        }
+                    });
+    return words;
+}
+
+Target TargetOptions::resolve(const Words& command, const fs::path& inputs) const {
+    if (!command.empty()) return to_target(fs::current_path(), command);
+    const std::optional<fs::path> instance = find_instance(inputs);
+    if (!instance) {
+        throw Error(
+            "no program is named, and {} is in no campaign that records one.\n"
+            "End the command with -- PROGRAM [ARG...].",
+            shown(inputs));
+    }
+    const CampaignRecord record = read_campaign_record(*instance);
+    if (record.command.empty())
+        throw Error("{} records no program.\nName one after --.", shown(*instance));
+
+    TargetOptions merged;
+    merged.stdout_file_ = stdout_file_;
+    merged.stderr_file_ = stderr_file_;
+    OptionParser parser("", "", "");
+    merged.add_to(parser);
+    Words words = record.target_options;
+    std::ranges::move(to_words(), std::back_inserter(words));
+    parser.parse(words);
+    if (!modules_.empty()) merged.modules_ = modules_;
+
+    words = merged.to_words();
+    words.emplace_back("--");
+    words.insert(words.end(), record.command.begin(), record.command.end());
+    note(fmt::format("using the campaign's target, from {}: {}", shown(record.folder),
+                     shell_words(words)));
+    return merged.to_target(record.folder, record.command);
+}
+
+Target TargetOptions::to_target(const fs::path& folder, const Words& command) const {
+    Target target;
+    target.record = {folder, to_words(), command};
+    target.source = source_named(tracer_);
+    if (!timeout_.empty()) target.timeout = parse_timeout(timeout_);
+    target.spec = {.command = command,
+                   .base_folder = folder,
+                   .mode = mode_named(mode_),
+                   .modules = modules_,
+                   .memory_limit = memory_limit(memory_),
+                   .input_file = input_file_,
+                   .extension = extension_,
+                   .environment = environment_,
+                   .working_folder = working_folder_,
+                   .writable_paths = writable_paths_,
+                   .allow_network = allow_network_,
+                   .sandbox = !no_sandbox_,
+                   .repeatable = !no_repeatable_,
+                   .stdout_file = output_file(stdout_file_),
+                   .stderr_file = output_file(stderr_file_)};
+    check(target.spec);
+    prepare_target(target.spec);
+    return target;
+}
+
+std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
+    constexpr std::size_t kMostWorkers = 1024;
+    std::size_t count =
+        wanted.empty() ? available_cores() : parse_number("-j", wanted, 1, kMostWorkers);
+    count = std::clamp<std::size_t>(most, 1, count);
+    if (count > 1 && spec.shares_input_path()) {
+        note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
+        count = 1;
+    }
+    return choose_cores(count);
+}
+
+std::string Target::ignored_input_message() const {
+    const std::string program = shown(spec.program());
+    if (!spec.input_file.empty()) {
+        return fmt::format("{} never opened {}.\nCheck that -f is the path that it reads.", program,
+                           shown(spec.input_file));
+    }
+    if (spec.names_input_in_command()) {
+        return fmt::format(
+            "{} never opened its input.\nCheck its arguments. If it reads standard input, "
+            "leave out @@; if it wants an extension, give -e.",
+            program);
+    }
+    return fmt::format(
+        "{} never opened its input and read nothing from standard input.\n"
+        "If it takes a file name, put @@ where the name goes.",
+        program);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/cli/arguments.h"
+
+namespace branchfuzz {
+
+constexpr int kExitDone = 0;
+constexpr int kExitFoundCrash = 1;
+constexpr int kExitError = 2;
+
+/// The most that -G can be.
+constexpr std::size_t kLargestInput = 1U << 30;
+
+// Each returns the exit status, or throws an Error.
+int fuzz_verb(const Arguments& arguments);
+int cov_verb(const Arguments& arguments);
+
+}  // namespace branchfuzz

@@ -1,0 +1,3 @@
+add_component(crash
+    SOURCES call_stack.cpp crash_group.cpp examiner.cpp
+    USES store)

@@ -1,0 +1,97 @@
+#include "engine/crash/crash_group.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "tracer/base/hash.h"
+
+namespace branchfuzz {
+namespace {
+
+using Places = std::vector<Location>;
+
+Places innermost(const Places& sites, std::size_t count) {
+    return {sites.rbegin(), sites.rbegin() + static_cast<long>(std::min(count, sites.size()))};
+}
+
+Places functions_in_cycle(const ModuleSet& modules, const Places& sites) {
+    constexpr std::size_t kFramesLookedAt = 4096;
+    constexpr std::size_t kLeastRepeats = 3;
+    std::map<Location, std::size_t> repeats;
+    for (const Location site : innermost(sites, kFramesLookedAt))
+        ++repeats[function_of(modules, site)];
+    Places functions;
+    for (const auto& [function, count] : repeats) {
+        if (count >= kLeastRepeats) functions.push_back(function);
+    }
+    return functions;
+}
+
+Places places_of(const ModuleSet& modules, const Crash& crash, const CallStack& stack) {
+    const Places sites = stack.call_sites();
+    const bool in_covered_code = !crash.location.is_outside();
+    if (crash.wild_pc && !stack.last_branch().from.is_outside()) return {stack.last_branch().from};
+    if (crash.stack_overflow) {
+        if (Places cycle = functions_in_cycle(modules, sites); !cycle.empty()) return cycle;
+        if (in_covered_code) return {function_of(modules, crash.location)};
+    }
+    if (crash.is_fault) return in_covered_code ? Places{crash.location} : innermost(sites, 1);
+
+    // In a static program the innermost calls are the C library's own, and alike for every abort.
+    constexpr std::size_t kAbortSites = 3;
+    constexpr std::size_t kSitesInLibrary = 5;
+    return innermost(sites, kAbortSites + (in_covered_code ? kSitesInLibrary : 0));
+}
+
+}  // namespace
+
+std::string CrashGroup::key(const ModuleSet& modules) const {
+    std::string text = std::to_string(signal);
+    for (const Location place : places) {
+        text += fmt::format(" {}+{:x}", modules.at(place.module).image.identity(), place.offset);
+    }
+    return fmt::format("{:016x}", hash_bytes(as_bytes(text)));
+}
+
+CrashGroup group_without_history(const Crash& crash) {
+    return {crash.signal, crash.location.is_outside() ? Places{} : Places{crash.location}};
+}
+
+bool needs_history(const Crash& crash) {
+    return !crash.is_fault || crash.stack_overflow || crash.location.is_outside();
+}
+
+void CrashGrouper::on_branches(std::span<const Branch> branches) {
+    CallStack& current = stack();
+    for (const Branch& branch : branches) current.on_branch(branch);
+}
+
+void CrashGrouper::on_event(const Event& event) {
+    switch (event.kind) {
+        case Event::Kind::entered: stack().on_entered(event.location); break;
+        case Event::Kind::thread: thread_ = event.number; break;
+        case Event::Kind::signal: {
+            // A handler that raises the signal again has not moved the crash.
+            const auto signal = static_cast<int>(event.number);
+            if (signal == signal_ && !stack().is_handling(signal)) at_signal_ = stack();
+            stack().on_signal(signal);
+            break;
+        }
+        case Event::Kind::gap: break;
+    }
+}
+
+bool CrashGrouper::on_run_end(std::size_t /*index*/, const Outcome& outcome,
+                              const EdgeCounts& /*counts*/) {
+    if (outcome.kind == Outcome::Kind::crashed && outcome.crash.signal == signal_ && at_signal_) {
+        group_ = {signal_, places_of(modules_, outcome.crash, *at_signal_)};
+    }
+    return true;
+}
+
+CallStack& CrashGrouper::stack() {
+    return stacks_.try_emplace(thread_, modules_).first->second;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,74 @@
+#include "engine/fuzz/campaign.h"
+
+#include <fmt/core.h>
+
+#include "engine/fuzz/pipeline.h"
+#include "engine/fuzz/reporter.h"
+#include "engine/fuzz/seeding.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+struct FuzzJob {
+    Scheduler::Assignment assignment;
+    std::vector<Find> finds;
+};
+
+void admit(CampaignState& state, FuzzJob& job) {
+    for (Find& find : job.finds) {
+        const std::string notes =
+            find.origin.notes() + (find.novelty == Novelty::new_edge ? ",+cov" : "");
+        const std::size_t id = state.folder.queue().add(find.data, notes).id;
+        state.scheduler.add(id, job.assignment.depth + 1, std::move(find.data), find.profile);
+        Progress::set_to_now(state.progress.last_find);
+    }
+}
+
+void fuzz(CampaignState& state, std::deque<Worker>& workers) {
+    run_pipeline<FuzzJob>(
+        workers, state.progress,
+        [&](FuzzJob& job) {
+            if (state.progress.is_over()) return false;
+            job.assignment = state.scheduler.next();
+            return true;
+        },
+        [](Worker& worker, FuzzJob& job) { worker.fuzz(job.assignment, job.finds); },
+        [&](FuzzJob& job) { admit(state, job); });
+}
+
+void announce(const CampaignState& state, const Tracer::Description& tracer, std::size_t workers) {
+    note(fmt::format("fuzzing {} under the tracer {} in {} mode, with {} worker{} and seed {}",
+                     state.options.banner, tracer.name, tracer.mode, workers,
+                     workers == 1 ? "" : "s", state.options.random_seed));
+    if (!tracer.mode_reason.empty()) {
+        warn(fmt::format("each run starts the program anew, which is slow, because {}",
+                         tracer.mode_reason));
+    }
+    note("the target " + tracer.containment);
+    if (const std::size_t earlier = state.folder.queue().earlier().size(); earlier != 0) {
+        note(fmt::format("resuming {} with {} inputs", shown(state.folder.path()), earlier));
+    }
+}
+
+}  // namespace
+
+CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& folder,
+                            const ModuleSet& modules, std::vector<WorkerTracers> tracers) {
+    CampaignState state(options, folder, modules);
+    std::deque<Worker> workers;
+    for (WorkerTracers& set : tracers) workers.emplace_back(state, std::move(set));
+    try {
+        const Tracer::Description tracer = workers.front().tracer().describe();
+        announce(state, tracer, workers.size());
+        Reporter reporter(state, tracer, workers.size());
+        seed_corpus(state, workers);
+        if (!state.progress.is_over()) fuzz(state, workers);
+        reporter.finish();
+    } catch (const Interrupted&) {
+        note("interrupted before the first seed");
+    }
+    return {state.findings.crash_confirmed()};
+}
+
+}  // namespace branchfuzz

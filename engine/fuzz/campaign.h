@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/fuzz/options.h"
+#include "engine/store/campaign_folder.h"
+#include "tracer/image/module_set.h"
+
+namespace branchfuzz {
+
+struct CampaignResult {
+    /// The untouched program has crashed on an input that this run of the campaign tried.
+    bool crash_confirmed = false;
+};
+
+/// Fuzzes, with a worker for each set of tracers, until a limit is reached or the user interrupts.
+CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& folder,
+                            const ModuleSet& modules, std::vector<WorkerTracers> tracers);
+
+}  // namespace branchfuzz

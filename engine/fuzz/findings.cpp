@@ -1,0 +1,71 @@
+#include "engine/fuzz/findings.h"
+
+#include <fmt/core.h>
+
+#include "tracer/base/hash.h"
+#include "tracer/base/log.h"
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+
+Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress)
+    : folder_(folder), modules_(modules), progress_(progress) {
+    for (const Shelf* shelf : {&folder.crashes(), &folder.hangs(), &folder.unconfirmed()}) {
+        for (const Shelf::Item& item : shelf->earlier()) {
+            saved_.emplace(shelf,
+                           note_in_name(item.file.path.filename().native(), "key").value_or(""));
+        }
+    }
+}
+
+void Findings::save_crash(ByteView input, const Examiner::Verdict& verdict,
+                          const Provenance& origin) {
+    const CrashGroup& group = verdict.group;
+    const std::string place =
+        modules_.describe(group.places.empty() ? Location{} : group.places[0]);
+    const std::string what = fmt::format("{} at {}", signal_name(group.signal), place);
+    const std::string notes =
+        fmt::format("sig:{:02},{},at:{}", group.signal, origin.notes(), plain_word(place));
+
+    if (!verdict.confirmed) {
+        const auto path =
+            save(folder_.unconfirmed(), input, notes + ",why:no-native-crash", group.key(modules_));
+        if (!path) return;
+        warn(fmt::format("{} under the tracer, but not in the untouched program: {}", what,
+                         shown(*path)));
+        return;
+    }
+    crash_confirmed_ = true;
+    if (const auto path = save(folder_.crashes(), input, notes, group.key(modules_))) {
+        Progress::set_to_now(progress_.last_crash);
+        log_line("crash", fmt::format("{}: {}", what, shown(*path)));
+    }
+}
+
+void Findings::save_hang(ByteView input, const Provenance& origin) {
+    if (const auto path = save(folder_.hangs(), input, origin.notes(), content_key(input))) {
+        Progress::set_to_now(progress_.last_hang);
+        log_line("hang", shown(*path));
+    }
+}
+
+void Findings::save_unconfirmed(ByteView input, std::string_view why, const std::string& key,
+                                const Provenance& origin) {
+    const std::string notes = fmt::format("{},why:{}", origin.notes(), why);
+    if (const auto path = save(folder_.unconfirmed(), input, notes, key)) {
+        warn(fmt::format("an input is kept apart: {}", shown(*path)));
+    }
+}
+
+std::optional<fs::path> Findings::save(Shelf& shelf, ByteView input, const std::string& notes,
+                                       const std::string& key) {
+    const std::scoped_lock held(mutex_);
+    if (!saved_.emplace(&shelf, key).second) return std::nullopt;
+    return shelf.add(input, fmt::format("{},key:{}", notes, key)).file.path;
+}
+
+std::string content_key(ByteView bytes) {
+    return fmt::format("{:016x}", hash_bytes(bytes));
+}
+
+}  // namespace branchfuzz

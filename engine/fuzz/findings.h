@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "engine/crash/examiner.h"
+#include "engine/feedback/coverage_map.h"
+#include "engine/fuzz/progress.h"
+#include "engine/store/campaign_folder.h"
+
+namespace branchfuzz {
+
+/// Saves a campaign's crashes and hangs, each once. Thread-safe.
+class Findings {
+public:
+    Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress);
+
+    void save_crash(ByteView input, const Examiner::Verdict& verdict, const Provenance& origin);
+    void save_hang(ByteView input, const Provenance& origin);
+    /// Keeps an input apart, with the reason `why` in its name. One is kept for each `key`.
+    void save_unconfirmed(ByteView input, std::string_view why, const std::string& key,
+                          const Provenance& origin);
+
+    /// Whether this process has seen a crash confirmed, new or not.
+    [[nodiscard]] bool crash_confirmed() const { return crash_confirmed_; }
+
+    /// What crashing and hanging runs have covered. Only a run that adds an edge is worth
+    /// examining.
+    CoverageMap crash_coverage;
+    CoverageMap hang_coverage;
+
+private:
+    std::optional<fs::path> save(Shelf& shelf, ByteView input, const std::string& notes,
+                                 const std::string& key);
+
+    CampaignFolder& folder_;
+    const ModuleSet& modules_;
+    Progress& progress_;
+    std::atomic<bool> crash_confirmed_{false};
+    std::mutex mutex_;
+    std::set<std::pair<const Shelf*, std::string>> saved_;
+};
+
+/// Sixteen hexadecimal digits that stand for the bytes.
+std::string content_key(ByteView bytes);
+
+}  // namespace branchfuzz

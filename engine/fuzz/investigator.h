@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "engine/fuzz/findings.h"
+
+namespace branchfuzz {
+
+/// One worker's handling of runs that did not simply exit. A bug is hit thousands of times, so it
+/// first decides cheaply whether a run may be something new, and only then runs it natively.
+class Investigator {
+public:
+    Investigator(WorkerTracers& tracers, const ModuleSet& modules, const CampaignOptions& options,
+                 Progress& progress, Findings& findings);
+
+    /// Returns whether the untouched program crashes or hangs too, if that was looked into. A seed
+    /// always is.
+    bool investigate(ByteView input, const Outcome& outcome, const Profile& profile,
+                     const Provenance& origin);
+
+private:
+    bool examine_crash(ByteView input, const Crash& crash, const Provenance& origin);
+    bool examine_hang(ByteView input, const Provenance& origin);
+
+    Examiner examiner_;
+    const CampaignOptions& options_;
+    Progress& progress_;
+    Findings& findings_;
+    /// The signatures seen, and for each whether another path to it could only be the same bug.
+    std::unordered_map<std::uint64_t, bool> settled_signatures_;
+    bool server_was_killed_ = false;
+};
+
+}  // namespace branchfuzz

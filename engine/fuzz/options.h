@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/store/input_files.h"
+#include "tracer/model/tracer.h"
+
+namespace branchfuzz {
+
+/// What a campaign runs the target with. Each worker has a set, on its own core.
+struct WorkerTracers {
+    int core = 0;
+    std::unique_ptr<Tracer> coverage;
+    /// The untouched program, for confirming.
+    std::unique_ptr<Tracer> native;
+    /// Branches in order, for grouping crashes.
+    std::unique_ptr<Tracer> ordered;
+};
+
+struct CampaignOptions {
+    std::vector<InputFile> seeds;
+    std::vector<Bytes> tokens;
+    std::uint64_t random_seed = 0;
+    std::size_t largest_input = 1 << 20;
+
+    /// With `calibrate_timeout`, the most that it may become.
+    Duration timeout = std::chrono::seconds(1);
+    bool calibrate_timeout = true;
+
+    std::optional<Duration> time_limit;
+    std::optional<std::uint64_t> run_limit;
+    bool stop_on_crash = false;
+
+    /// For fuzzer_stats.
+    std::string banner;
+    std::string command_line;
+    /// The error for a target that does not touch its input.
+    std::string ignored_input_message;
+    /// Called once the seeds have run, with the modules that they loaded. May throw an Error.
+    std::function<void(const std::vector<std::string>&)> check_modules;
+};
+
+}  // namespace branchfuzz

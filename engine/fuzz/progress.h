@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <string>
+
+#include "engine/fuzz/options.h"
+#include "engine/store/stats.h"
+
+namespace branchfuzz {
+
+/// Where an input came from, and when.
+struct Provenance {
+    /// The notes of its file name, in AFL++'s form.
+    [[nodiscard]] std::string notes() const;
+
+    /// Empty for a mutant.
+    std::string seed_name;
+    std::size_t parent_id = 0;
+    Duration time{};
+    std::uint64_t runs = 0;
+};
+
+/// How far a campaign has got, and whether it may go on. Thread-safe.
+class Progress {
+public:
+    Progress(const CampaignOptions& options, const StatsTotals& earlier);
+
+    /// Since this process took the campaign up.
+    [[nodiscard]] Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
+    /// Whether a limit has been reached, or an end asked for.
+    [[nodiscard]] bool is_over() const;
+    /// Whether an end has been asked for.
+    [[nodiscard]] bool is_stopped() const;
+    void stop() { stopped_ = true; }
+
+    /// `origin` with the campaign's time and run count as they are now.
+    [[nodiscard]] Provenance stamp(Provenance origin) const;
+    [[nodiscard]] StatsTotals totals() const;
+
+    static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
+
+    std::atomic<std::uint64_t> runs{0};
+    std::atomic<std::uint64_t> crashing_runs{0};
+    std::atomic<std::uint64_t> timeouts{0};
+    std::atomic<std::uint64_t> lost_traces{0};
+    std::atomic<std::uint64_t> refused_runs{0};
+    std::atomic<std::size_t> bitmap_size{0};
+    std::atomic<std::uint64_t> last_find;
+    std::atomic<std::uint64_t> last_crash;
+    std::atomic<std::uint64_t> last_hang;
+    std::atomic<Duration> timeout;
+
+private:
+    const CampaignOptions& options_;
+    StatsTotals earlier_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    std::atomic<bool> stopped_{false};
+};
+
+}  // namespace branchfuzz

@@ -1,0 +1,104 @@
+#include "engine/fuzz/scheduler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::size_t kRareEdgesKept = 16;
+constexpr std::size_t kContenders = 24;
+constexpr std::size_t kDonors = 4;
+
+/// What any run costs besides its branches, and what a byte costs, in branches.
+constexpr double kRunEffort = 50'000;
+constexpr double kByteEffort = 16;
+constexpr double kWinnerBonus = 4;
+
+}  // namespace
+
+void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile) {
+    const std::scoped_lock held(mutex_);
+    const auto position = static_cast<std::uint32_t>(entries_.size());
+    Entry& entry = entries_.emplace_back();
+    entry.id = id;
+    entry.depth = depth;
+    entry.effort = kRunEffort + static_cast<double>(profile.cost) +
+                   (kByteEffort * static_cast<double>(data.size()));
+    entry.data = std::move(data);
+    entry.data.shrink_to_fit();
+
+    std::vector<std::pair<std::uint32_t, EdgeIndex>> by_holders;
+    for (const Hit hit : profile.hits) {
+        if (hit.edge >= edges_.size()) edges_.resize(hit.edge + 1);
+        EdgeRecord& edge = edges_[hit.edge];
+        by_holders.emplace_back(++edge.holders, hit.edge);
+        if (edge.winner != kNobody && entries_[edge.winner].effort <= entry.effort) continue;
+        if (edge.winner != kNobody) --entries_[edge.winner].wins;
+        edge.winner = position;
+        ++entry.wins;
+    }
+    const auto rare = std::span(by_holders).first(std::min(by_holders.size(), kRareEdgesKept));
+    std::ranges::partial_sort(by_holders, by_holders.begin() + std::ssize(rare));
+    for (const auto& [holders, edge] : rare) entry.rare_edges.push_back(edge);
+    cycle_of_last_find_ = cycles_;
+}
+
+bool Scheduler::empty() const {
+    const std::scoped_lock held(mutex_);
+    return entries_.empty();
+}
+
+// The best of a few random inputs: the cost does not grow with the corpus, and since each pick
+// lowers a priority, picks end up in proportion to merit.
+Scheduler::Assignment Scheduler::next() {
+    const std::scoped_lock held(mutex_);
+    Entry* best = &entries_.back();
+    double best_priority = priority(*best);
+    for (std::size_t i = 0; i < kContenders; ++i) {
+        Entry& contender = entries_[random_.below(entries_.size())];
+        if (const double value = priority(contender); value > best_priority) {
+            best = &contender;
+            best_priority = value;
+        }
+    }
+    ++best->picks;
+    current_id_ = best->id;
+    count_pick();
+
+    Assignment assignment{best->id, best->depth, best->data, {}};
+    for (std::size_t i = 0; i < kDonors; ++i) {
+        assignment.donors.emplace_back(entries_[random_.below(entries_.size())].data);
+    }
+    return assignment;
+}
+
+double Scheduler::priority(const Entry& entry) const {
+    double rarity = 1.0 / static_cast<double>(entries_.size());
+    for (const EdgeIndex edge : entry.rare_edges) rarity += 1.0 / edges_[edge].holders;
+    const double merit = rarity * (entry.wins > 0 ? kWinnerBonus : 1) / entry.effort;
+    return merit / static_cast<double>(1 + entry.picks);
+}
+
+/// A cycle is as many picks as there are inputs.
+void Scheduler::count_pick() {
+    if (++picks_in_cycle_ < entries_.size()) return;
+    picks_in_cycle_ = 0;
+    ++cycles_;
+}
+
+void Scheduler::report(Stats& stats) const {
+    const std::scoped_lock held(mutex_);
+    stats.totals.cycles_done += cycles_;
+    stats.cycles_wo_finds = cycles_ - cycle_of_last_find_;
+    stats.cur_item = current_id_;
+    for (const Entry& entry : entries_) {
+        stats.max_depth = std::max(stats.max_depth, entry.depth + 1);
+        if (entry.depth > 0) ++stats.corpus_found;
+        if (entry.wins > 0) ++stats.corpus_favored;
+        if (entry.picks == 0) ++stats.pending_total;
+        if (entry.picks == 0 && entry.wins > 0) ++stats.pending_favs;
+    }
+}
+
+}  // namespace branchfuzz

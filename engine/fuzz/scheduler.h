@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "engine/feedback/profile.h"
+#include "engine/mutate/random.h"
+#include "engine/store/stats.h"
+#include "tracer/base/bytes.h"
+
+namespace branchfuzz {
+
+/// The corpus in memory, and the choice of what to mutate next. Thread-safe.
+///
+/// An input's share of the runs grows with the rarity of its edges, and shrinks with its size and
+/// its cost. Nothing depends on a clock, so that a seeded campaign repeats.
+class Scheduler {
+public:
+    /// The views stay valid for as long as the scheduler lives.
+    struct Assignment {
+        std::size_t id = 0;
+        std::size_t depth = 0;
+        ByteView parent;
+        std::vector<ByteView> donors;
+    };
+
+    explicit Scheduler(std::uint64_t seed) : random_(seed) {}
+
+    /// `id` is its number in the queue, and `depth` counts its ancestors.
+    void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile);
+    [[nodiscard]] bool empty() const;
+    /// The corpus must not be empty.
+    Assignment next();
+
+    /// Fills in the figures of the corpus, and adds the cycles done.
+    void report(Stats& stats) const;
+
+private:
+    static constexpr std::uint32_t kNobody = ~std::uint32_t{0};
+
+    struct Entry {
+        std::size_t id = 0;
+        std::size_t depth = 0;
+        Bytes data;
+        /// What running and mutating it takes, in branches.
+        double effort = 0;
+        /// Its rarest edges when it was added. All of them would take more memory than the input.
+        std::vector<EdgeIndex> rare_edges;
+        /// For how many edges it is the input of least effort.
+        std::size_t wins = 0;
+        std::uint64_t picks = 0;
+    };
+
+    struct EdgeRecord {
+        /// How many inputs take it.
+        std::uint32_t holders = 0;
+        std::uint32_t winner = kNobody;
+    };
+
+    [[nodiscard]] double priority(const Entry& entry) const;
+    void count_pick();
+
+    mutable std::mutex mutex_;
+    Random random_;
+    std::deque<Entry> entries_;
+    std::vector<EdgeRecord> edges_;
+    std::size_t current_id_ = 0;
+    std::size_t picks_in_cycle_ = 0;
+    std::uint64_t cycles_ = 0;
+    std::uint64_t cycle_of_last_find_ = 0;
+};
+
+}  // namespace branchfuzz

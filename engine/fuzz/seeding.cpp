@@ -1,0 +1,189 @@
+#include "engine/fuzz/seeding.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/fuzz/pipeline.h"
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct SeedJob {
+    Bytes data;
+    std::string name;
+    /// Its id, if it is in the queue from an earlier run of the campaign.
+    std::optional<std::size_t> queue_id;
+    std::optional<Worker::SeedTrial> trial;
+};
+
+/// Notices whether the target reads its input, or at least acts on its size.
+class InputProbe final : public TraceSink {
+public:
+    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& run) override {
+        if (outcome.kind == Outcome::Kind::refused && !outcome.input_touched) {
+            throw Error("{}", outcome.refusal);
+        }
+        std::set<Edge> edges;
+        for (std::size_t i = 0; i < run.counts.size(); ++i) {
+            if (run.counts[i] != 0) edges.insert(run.edges[i]);
+        }
+        // The first two inputs are the same, which shows whether a difference means anything.
+        const bool differs = outcome.kind == Outcome::Kind::exited && edges != last_;
+        if (index == 1) repeats_ = !differs;
+        matters_ = outcome.input_touched || (index > 1 && repeats_ && differs);
+        last_ = std::move(edges);
+        last_outcome_ = outcome;
+        return !matters_ && outcome.kind != Outcome::Kind::timed_out;
+    }
+
+    [[nodiscard]] bool input_matters() const { return matters_; }
+    [[nodiscard]] const Outcome& last_outcome() const { return last_outcome_; }
+
+private:
+    std::set<Edge> last_;
+    Outcome last_outcome_;
+    bool repeats_ = false;
+    bool matters_ = false;
+};
+
+void check_input_is_read(const CampaignOptions& options, Tracer& tracer) {
+    const Bytes byte{'0'};
+    const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
+    const auto fits = [&](const InputFile& file) {
+        return file.size <= options.largest_input && access(file.path.c_str(), R_OK) == 0;
+    };
+    const auto seed = std::ranges::find_if(options.seeds, fits);
+    const Bytes first =
+        seed != options.seeds.end() ? read_file(seed->path, options.largest_input) : byte;
+
+    InputProbe probe;
+    tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
+    if (probe.input_matters()) return;
+    const bool slow = probe.last_outcome().kind == Outcome::Kind::timed_out;
+    throw Error(
+        "{}\nIt {}{}.", options.ignored_input_message, describe(probe.last_outcome()),
+        slow ? "; if it is only slow to start, raise -t" : "; --stderr FILE shows what it printed");
+}
+
+class Seeder {
+public:
+    Seeder(CampaignState& state, std::deque<Worker>& workers) : state_(state), workers_(workers) {}
+
+    /// Tries the jobs that `next` gives.
+    template <typename Next>
+    void load(Next next) {
+        run_pipeline<SeedJob>(
+            workers_, state_.progress, [&](SeedJob& job) { return !is_out_of_time() && next(job); },
+            [&](Worker& worker, SeedJob& job) {
+                job.trial = worker.try_seed(std::move(job.data),
+                                            state_.progress.stamp({.seed_name = job.name}));
+            },
+            [&](SeedJob& job) {
+                if (job.trial) sort_out(job, *job.trial);
+            });
+    }
+
+    void load_queue_and_seeds() {
+        const std::vector<Shelf::Item>& queue = state_.folder.queue().earlier();
+        const std::vector<InputFile>& seeds = state_.options.seeds;
+        std::set<std::string> contents;
+        std::size_t position = 0;
+        load([&](SeedJob& job) {
+            while (position < queue.size() + seeds.size()) {
+                const std::size_t index = position++;
+                const bool queued = index < queue.size();
+                const InputFile& file = queued ? queue[index].file : seeds[index - queue.size()];
+                std::optional<Bytes> data = read_input(file, state_.options.largest_input);
+                if (data && data->empty()) warn(shown(file.path) + " is skipped: it is empty");
+                if (!data || data->empty() || !contents.insert(content_key(*data)).second) continue;
+                job.data = std::move(*data);
+                job.name = file.path.filename();
+                if (queued) job.queue_id = queue[index].id;
+                return true;
+            }
+            return false;
+        });
+    }
+
+    void load_one_byte() {
+        note("no seed can be used, so the campaign starts from one byte");
+        std::string_view choices("0\n\0", 3);
+        load([&](SeedJob& job) {
+            if (choices.empty() || !state_.scheduler.empty()) return false;
+            job = {Bytes(1, choices.front()), "one-byte", std::nullopt, std::nullopt};
+            choices.remove_prefix(1);
+            return true;
+        });
+    }
+
+    /// -E does not cut the seeds short, since a corpus needs them all; -V is a promise to the user.
+    [[nodiscard]] bool is_out_of_time() const {
+        return state_.options.time_limit && state_.progress.elapsed() >= *state_.options.time_limit;
+    }
+    [[nodiscard]] Duration slowest() const { return slowest_; }
+    [[nodiscard]] const Outcome& last_failure() const { return last_failure_; }
+
+private:
+    void sort_out(const SeedJob& job, Worker::SeedTrial& trial) {
+        if (!trial.find) {
+            last_failure_ = trial.outcome;
+            const bool too_slow =
+                trial.outcome.kind == Outcome::Kind::timed_out && !trial.confirmed;
+            warn(fmt::format("the seed {} is set aside: it {}{}", shown(job.name),
+                             describe(trial.outcome),
+                             too_slow ? " under the tracer; a larger -t would keep it" : ""));
+            return;
+        }
+        Find& find = *trial.find;
+        slowest_ = std::max(slowest_, find.duration);
+        const std::size_t id = job.queue_id
+                                   ? *job.queue_id
+                                   : state_.folder.queue().add(find.data, find.origin.notes()).id;
+        const bool was_found = job.queue_id && note_in_name(job.name, "src");
+        state_.scheduler.add(id, was_found ? 1 : 0, std::move(find.data), find.profile);
+    }
+
+    CampaignState& state_;
+    std::deque<Worker>& workers_;
+    Duration slowest_{};
+    Outcome last_failure_;
+};
+
+/// Generous, since a run that a busy machine delays past it is wasted, and spoils a repeat.
+Duration calibrated_timeout(Duration slowest_seed, Duration ceiling) {
+    const Duration rounded = std::chrono::ceil<std::chrono::milliseconds>(slowest_seed * 5);
+    return std::min(std::max<Duration>(rounded, 50ms), ceiling);
+}
+
+}  // namespace
+
+void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
+    const CampaignOptions& options = state.options;
+    check_input_is_read(options, workers.front().tracer());
+    Seeder seeder(state, workers);
+    seeder.load_queue_and_seeds();
+    const auto cut_short = [&] { return state.progress.is_stopped() || seeder.is_out_of_time(); };
+    if (state.scheduler.empty() && !cut_short()) seeder.load_one_byte();
+    if (cut_short()) return;
+    if (state.scheduler.empty()) {
+        throw Error(
+            "there is nothing to fuzz from: on every input, the program {}\n"
+            "Give -i a seed that it accepts, or raise -t or -m.",
+            describe(seeder.last_failure()));
+    }
+
+    std::vector<std::string> modules;
+    for (Worker& worker : workers)
+        std::ranges::move(worker.tracer().modules_seen(), back_inserter(modules));
+    options.check_modules(modules);
+    if (state.coverage.totals().edges == 0) warn("no covered code has run so far; check --module");
+    if (options.calibrate_timeout) {
+        state.progress.timeout = calibrated_timeout(seeder.slowest(), options.timeout);
+    }
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,77 @@
+#include "engine/store/input_files.h"
+
+#include <algorithm>
+#include <set>
+
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+void skip(const fs::path& path, std::string_view reason) {
+    warn(fmt::format("{} is skipped: {}", shown(path), reason));
+}
+
+class Lister {
+public:
+    /// Returns why `path` gives no input, or nothing.
+    std::string add(const fs::path& path) {
+        std::error_code error;
+        const fs::file_status status = fs::status(path, error);
+        if (error) return error.message();
+        if (fs::is_directory(status)) return add_folder(path);
+        if (!fs::is_regular_file(status)) return "it is not a regular file";
+        const std::uintmax_t size = fs::file_size(path, error);
+        if (error) return error.message();
+        files_.push_back({path, size});
+        return {};
+    }
+
+    std::vector<InputFile> take() { return std::move(files_); }
+
+private:
+    std::string add_folder(const fs::path& folder) {
+        std::error_code error;
+        // Links may lead to a folder twice, or in a circle.
+        if (!visited_.insert(fs::canonical(folder, error)).second) return {};
+        std::vector<fs::path> entries(fs::directory_iterator(folder, error),
+                                      fs::directory_iterator{});
+        if (error) return error.message();
+        std::ranges::sort(entries);
+        for (const fs::path& entry : entries) {
+            if (entry.filename().native().starts_with('.') && fs::is_directory(entry, error))
+                continue;
+            if (const std::string reason = add(entry); !reason.empty()) skip(entry, reason);
+        }
+        return {};
+    }
+
+    std::vector<InputFile> files_;
+    std::set<fs::path> visited_;
+};
+
+}  // namespace
+
+std::vector<InputFile> list_inputs(const fs::path& path) {
+    Lister lister;
+    if (const std::string reason = lister.add(path); !reason.empty()) {
+        throw Error(
+            "cannot read inputs from {}: {}.\nGive -i a file or a folder that you can read.",
+            shown(path), reason);
+    }
+    return lister.take();
+}
+
+std::optional<Bytes> read_input(const InputFile& file, std::size_t largest) {
+    try {
+        Bytes bytes = file.size > largest ? Bytes{} : read_file(file.path, largest + 1);
+        if (file.size <= largest && bytes.size() <= largest) return bytes;
+        skip(file.path, fmt::format("it is over the limit of {} bytes, which -G raises", largest));
+    } catch (const Error& error) {
+        warn(fmt::format("{} It is skipped.", error.what()));
+    }
+    return std::nullopt;
+}
+
+}  // namespace branchfuzz

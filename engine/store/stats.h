@@ -1,0 +1,70 @@
+/// fuzzer_stats and plot_data, in the forms that AFL++'s tools read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace branchfuzz {
+
+/// The figures that carry on when a campaign resumes. Times are in seconds; dates are Unix times,
+/// and 0 is never.
+struct StatsTotals {
+    bool operator==(const StatsTotals&) const = default;
+
+    std::uint64_t run_time = 0;
+    std::uint64_t execs_done = 0;
+    std::uint64_t cycles_done = 0;
+    std::uint64_t last_find = 0;
+    std::uint64_t last_crash = 0;
+    std::uint64_t last_hang = 0;
+};
+
+struct Stats {
+    /// The share of the edges that have never varied between runs of one input, in percent.
+    [[nodiscard]] double stability() const;
+
+    StatsTotals totals;
+    std::uint64_t start_time = 0;
+    std::uint64_t last_update = 0;
+    /// Since the start, and in the last few seconds.
+    double execs_per_sec = 0;
+    double recent_execs_per_sec = 0;
+    std::uint64_t cycles_wo_finds = 0;
+    std::size_t corpus_count = 0;
+    std::size_t corpus_favored = 0;
+    std::size_t corpus_found = 0;
+    std::size_t max_depth = 0;
+    std::size_t cur_item = 0;
+    std::size_t pending_favs = 0;
+    std::size_t pending_total = 0;
+    std::size_t edges_found = 0;
+    std::size_t unstable_edges = 0;
+    /// The edges that the tracer has a cell for: those that ran, and the other ways of their
+    /// branches.
+    std::size_t total_edges = 0;
+    std::size_t saved_crashes = 0;
+    std::size_t saved_hangs = 0;
+    std::size_t saved_unconfirmed = 0;
+    std::uint64_t total_crashes = 0;
+    std::uint64_t total_timeouts = 0;
+    std::uint64_t lost_traces = 0;
+    std::uint64_t refused_runs = 0;
+    std::uint64_t exec_timeout_ms = 0;
+    std::size_t workers = 0;
+    std::string banner;
+    std::string tracer;
+    std::string mode;
+    std::string command_line;
+};
+
+std::string format_fuzzer_stats(const Stats& stats);
+
+/// What a fuzzer_stats file has of the totals. A value that is missing or no number is 0.
+StatsTotals parse_stats_totals(std::string_view text);
+
+std::string_view plot_header();
+std::string format_plot_row(const Stats& stats);
+
+}  // namespace branchfuzz
