@@ -1,0 +1,1 @@
+TAGFGNhiIg 0@R

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Checks that each folder includes only the folders that its CMakeLists.txt USES, directly or not.
+# Needs a configured build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+status=0
+while read -r folder reachable; do
+    allowed="#include \"(tracer|engine)/(${reachable// /|})/"
+    if grep -rnE '^\s*#\s*include\s*("|<(tracer|engine|tests)/)' "$folder" | grep -vE "$allowed"; then
+        echo "error: $folder may include only from: $reachable" >&2
+        status=1
+    fi
+done <build/layers.txt
+exit "$status"

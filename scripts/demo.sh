@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, finds a planted bug in a stripped parser, and fuzzes readelf.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/build.sh
+out=$(mktemp -d build/demo.XXXXXX)
+
+run() {
+    printf '\n$ %s\n' "$*"
+    "$@"
+}
+
+status=0
+run build/bin/branchfuzz fuzz -i corpus/tagfile -o "$out/tagfile" -V 120 --stop-on-crash \
+    -- build/harnesses/tagfile @@ || status=$?
+if ((status != 1)); then
+    echo "error: the demo found no bug in tagfile." >&2
+    exit 2
+fi
+run build/bin/branchfuzz fuzz -i corpus/elf -o "$out/readelf" -V 5 -- readelf -a @@
+run build/bin/branchfuzz cov -i "$out/readelf"
+printf '\nThe campaigns are in %s.\n' "$out"

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests.
+#   --sanitize   the engine's tests, under ASan and UBSan
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+case ${1:-} in
+"")
+    scripts/build.sh --tests
+    ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
+    ;;
+--sanitize)
+    scripts/build.sh --sanitize
+    ctest --test-dir build/sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error \
+        --label-regex engine
+    ;;
+*)
+    echo "error: $1 is not an option. Use none, or --sanitize." >&2
+    exit 2
+    ;;
+esac

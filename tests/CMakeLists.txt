@@ -1,0 +1,51 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Beside bin/, so that the tests find the helper programs as branchfuzz does.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+
+add_library(test_support STATIC support/paths.cpp support/process.cpp support/tracing.cpp)
+target_link_libraries(test_support PUBLIC branchfuzz_cli)
+target_compile_definitions(test_support PUBLIC
+    BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BRANCHFUZZ_BINARY_DIR="${CMAKE_BINARY_DIR}")
+add_dependencies(test_support branchfuzz tagfile)
+
+# A program or library for the tests to run, in programs/.
+# add_target_program(SOURCE [NAME name] [SHARED] [FLAGS flag...] [LIBRARIES library...])
+function(add_target_program source)
+    cmake_parse_arguments(PARSE_ARGV 1 arg SHARED NAME "FLAGS;LIBRARIES")
+    if(NOT arg_NAME)
+        get_filename_component(arg_NAME ${source} NAME_WE)
+    endif()
+    if(arg_SHARED)
+        add_library(${arg_NAME} SHARED ${source})
+    else()
+        add_executable(${arg_NAME} ${source})
+    endif()
+    target_include_directories(${arg_NAME} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_definitions(${arg_NAME} PRIVATE _GNU_SOURCE=1)
+    target_compile_options(${arg_NAME} PRIVATE -O2 -Wall -Wextra -Werror ${arg_FLAGS})
+    target_link_options(${arg_NAME} PRIVATE -s ${arg_FLAGS})
+    target_link_libraries(${arg_NAME} PRIVATE ${arg_LIBRARIES})
+    set_target_properties(${arg_NAME} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs)
+    if(NOT arg_FLAGS MATCHES "-static")
+        set_target_properties(${arg_NAME} PROPERTIES
+            BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+    endif()
+endfunction()
+
+# The tests with the label `engine` run under the sanitizers too.
+# add_test_program(NAME LABEL source...)
+function(add_test_program name label)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE test_support GTest::gmock_main rapidcheck)
+    # Optimising tests only makes them slow to build.
+    target_compile_options(${name} PRIVATE -O0)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()
+
+add_subdirectory(bench)

@@ -1,0 +1,8 @@
+find_package(LibXml2 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_target_program(plain_fork_server.c SHARED)
+add_target_program(library_loop.c LIBRARIES LibXml2::LibXml2 ZLIB::ZLIB)
+
+add_executable(branchfuzz-bench campaign_speed.cpp main.cpp tracer_speed.cpp)
+target_link_libraries(branchfuzz-bench PRIVATE test_support ZLIB::ZLIB)

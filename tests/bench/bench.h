@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tests/support/tracing.h"
+
+namespace branchfuzz::testing {
+
+struct BenchProgram {
+    std::string name;
+    Words command;
+    fs::path seeds;
+    /// The one input of the runs that compare speeds.
+    std::string seed;
+};
+
+std::vector<BenchProgram> bench_programs();
+
+/// Measures `ours` and `baseline` in turn, `rounds` times. Prints the median of each, and the
+/// median and range of their ratio.
+void compare(const std::string& title, const std::string& unit, int rounds,
+             const std::function<double()>& ours, const std::function<double()>& baseline);
+
+void bench_fork();
+void bench_translation();
+void bench_engine();
+void bench_scaling();
+void bench_memory();
+
+}  // namespace branchfuzz::testing

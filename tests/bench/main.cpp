@@ -1,0 +1,66 @@
+/// branchfuzz-bench [NAME...]: the figures in docs/benchmarks.md.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "tests/bench/bench.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+double median(std::vector<double>& values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+}  // namespace
+
+std::vector<BenchProgram> bench_programs() {
+    const fs::path corpus = source_path("corpus");
+    return {{"readelf", {"readelf", "-a", "@@"}, corpus / "elf", "library.elf"},
+            {"xmllint", {"xmllint", "--nonet", "--noout", "@@"}, corpus / "xml", "catalogue.xml"},
+            {"djpeg", {"djpeg", "@@"}, corpus / "jpeg", "baseline.jpg"},
+            {"sqlite3", {"sqlite3", "-safe", ":memory:"}, corpus / "sql", "table.sql"}};
+}
+
+void compare(const std::string& title, const std::string& unit, int rounds,
+             const std::function<double()>& ours, const std::function<double()>& baseline) {
+    std::vector<double> our_values;
+    std::vector<double> baseline_values;
+    std::vector<double> ratios;
+    for (int round = 0; round < rounds; ++round) {
+        our_values.push_back(ours());
+        baseline_values.push_back(baseline());
+        ratios.push_back(our_values.back() / baseline_values.back());
+    }
+    const double ratio = median(ratios);
+    fmt::print("  {:<18} {:>8.0f} against {:>8.0f} {}: {:.2f} times ({:.2f} to {:.2f})\n", title,
+               median(our_values), median(baseline_values), unit, ratio, ratios.front(),
+               ratios.back());
+}
+
+}  // namespace branchfuzz::testing
+
+int main(int argc, char** argv) try {
+    using namespace branchfuzz::testing;
+    const std::vector<std::pair<std::string, void (*)()>> benchmarks{
+        {"fork", bench_fork},
+        {"translation", bench_translation},
+        {"engine", bench_engine},
+        {"scaling", bench_scaling},
+        {"memory", bench_memory}};
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    const Words wanted(argv + 1, argv + argc);
+    bool any = false;
+    for (const auto& [name, benchmark] : benchmarks) {
+        if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
+        benchmark();
+        any = true;
+    }
+    if (!any) std::fputs("error: name fork, translation, engine, scaling or memory.\n", stderr);
+    return any ? 0 : 2;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return 2;
+}
