@@ -48,4 +48,6 @@ function(add_test_program name label)
                          PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-add_subdirectory(bench)
+foreach(folder behaviours bench campaigns oracle packets puzzles unit)
+    add_subdirectory(${folder})
+endforeach()

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
+#include <set>
 
 #include "tracer/base/hash.h"
 
@@ -60,6 +60,18 @@ CrashGroup group_without_history(const Crash& crash) {
 
 bool needs_history(const Crash& crash) {
     return !crash.is_fault || crash.stack_overflow || crash.location.is_outside();
+}
+
+std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {
+    if (crash.repeated_callers.empty()) return crash.signature;
+    // Which calls make up a cycle, and where in it the stack ran out, differs from input to input.
+    std::set<Location> functions;
+    for (const Location caller : crash.repeated_callers)
+        functions.insert(function_of(modules, caller));
+    std::uint64_t sum = 0;
+    for (const Location function : functions)
+        sum += hash_bytes(as_bytes(modules.describe(function)));
+    return sum;
 }
 
 void CrashGrouper::on_branches(std::span<const Branch> branches) {

@@ -28,6 +28,9 @@ CrashGroup group_without_history(const Crash& crash);
 /// Whether a run's branches would tell more than `group_without_history`.
 bool needs_history(const Crash& crash);
 
+/// Crashes with one signature are mostly one bug, and it takes no further run to get.
+std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash);
+
 /// Finds the group of a run from its branches.
 class CrashGrouper final : public TraceSink {
 public:

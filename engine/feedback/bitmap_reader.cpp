@@ -1,30 +1,55 @@
 #include "engine/feedback/bitmap_reader.h"
 
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
 namespace branchfuzz {
 
-bool BitmapReader::has_news(const EdgeCounts& run) {
-    seen_.resize(run.counts.size());
-    return kernel_(run.counts, seen_);
-}
-
-void BitmapReader::remember(const EdgeCounts& run) {
-    seen_.resize(run.counts.size());
-    for (std::size_t i = 0; i < seen_.size(); ++i) {
-        if (run.counts[i] != 0) seen_[i] |= bucket_of(run.counts[i]);
+void BitmapReader::read(const EdgeCounts& run) {
+    if (run.edges.size() > indices_.size()) {
+        table_.intern(run.edges.subspan(indices_.size()), indices_);
+        seen_.resize(indices_.size());
     }
+    bitmap_.resize(run.counts.size());
+    has_news_ = classify_(run.counts, std::span(seen_).first(bitmap_.size()), bitmap_);
 }
 
-Profile BitmapReader::profile_of(const EdgeCounts& run) {
-    indices_.resize(run.counts.size(), kNotInterned);
+void BitmapReader::remember() {
+    std::ranges::transform(seen_, bitmap_, seen_.begin(), std::bit_or<Buckets>());
+}
+
+// An earlier bitmap is shorter if the tracer has met new edges since.
+bool BitmapReader::equals(const Bitmap& earlier) const {
+    return earlier.size() <= bitmap_.size() &&
+           std::equal(earlier.begin(), earlier.end(), bitmap_.begin()) &&
+           std::all_of(bitmap_.begin() + std::ssize(earlier), bitmap_.end(), std::logical_not<>());
+}
+
+std::vector<EdgeIndex> BitmapReader::differences(const Bitmap& earlier) const {
+    std::vector<EdgeIndex> edges;
+    for (std::size_t i = 0; i < bitmap_.size(); ++i) {
+        if (bitmap_[i] != (i < earlier.size() ? earlier[i] : 0)) edges.push_back(indices_[i]);
+    }
+    return edges;
+}
+
+// About half of the cells are hit, so a branch on each could not be predicted.
+Profile BitmapReader::profile() const {
     Profile profile;
-    for (std::size_t i = 0; i < indices_.size(); ++i) {
-        const std::uint32_t count = run.counts[i];
-        if (count == 0) continue;
-        if (indices_[i] == kNotInterned) indices_[i] = table_.intern(run.edges[i]);
-        profile.hits.push_back({indices_[i], bucket_of(count)});
-        profile.cost += count;
+    profile.hits.resize(bitmap_.size() - std::ranges::count(bitmap_, 0) + 1);
+    Hit* next = profile.hits.data();
+    const EdgeIndex* index = indices_.data();
+    for (const Buckets bucket : bitmap_) {
+        *next = {*index++, bucket};
+        next += bucket != 0 ? 1 : 0;
     }
+    profile.hits.pop_back();
     return profile;
+}
+
+std::uint64_t cost_of(const EdgeCounts& run) {
+    return std::accumulate(run.counts.begin(), run.counts.end(), std::uint64_t{0});
 }
 
 }  // namespace branchfuzz

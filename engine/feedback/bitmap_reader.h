@@ -7,29 +7,42 @@
 
 namespace branchfuzz {
 
-/// Reads the bitmaps of one tracer, whose indices are its own.
+/// A run's buckets, in the order of its tracer's edges.
+using Bitmap = std::vector<Buckets>;
+
+/// Reads the runs of one tracer, whose indices are its own.
 ///
 /// It remembers in that order which buckets it has passed on, so that nearly every run is dismissed
-/// by one vector pass with no hashing and no lock. Only the rest become a Profile.
+/// by one vector pass, with no hashing and no lock. Only the rest become a Profile.
 class BitmapReader {
 public:
     explicit BitmapReader(EdgeTable& table) : table_(table) {}
 
-    /// Whether the run has a bucket that no remembered one had.
-    [[nodiscard]] bool has_news(const EdgeCounts& run);
-    void remember(const EdgeCounts& run);
-    /// For when a remembered run has not reached the campaign's map after all.
-    void forget_all() { seen_.clear(); }
+    /// The other methods are about the run that was read last.
+    void read(const EdgeCounts& run);
 
-    Profile profile_of(const EdgeCounts& run);
+    /// Whether it has a bucket that no remembered run had.
+    [[nodiscard]] bool has_news() const { return has_news_; }
+    void remember();
+    /// For when a remembered run has not reached the campaign's map after all.
+    void forget_all() { seen_.assign(seen_.size(), 0); }
+
+    [[nodiscard]] const Bitmap& bitmap() const { return bitmap_; }
+    [[nodiscard]] bool equals(const Bitmap& earlier) const;
+    [[nodiscard]] std::vector<EdgeIndex> differences(const Bitmap& earlier) const;
+    /// Without its cost.
+    [[nodiscard]] Profile profile() const;
 
 private:
-    static constexpr EdgeIndex kNotInterned = ~EdgeIndex{0};
-
     EdgeTable& table_;
-    NoveltyKernel::Function kernel_ = novelty_kernels().front().has_news;
-    std::vector<Buckets> seen_;
+    NoveltyKernel::Function classify_ = novelty_kernels().front().classify;
     std::vector<EdgeIndex> indices_;
+    Bitmap seen_;
+    Bitmap bitmap_;
+    bool has_news_ = false;
 };
+
+/// What goes into Profile::cost.
+std::uint64_t cost_of(const EdgeCounts& run);
 
 }  // namespace branchfuzz

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <mutex>
+#include <span>
+#include <vector>
 
 #include "tracer/base/dense_index.h"
 #include "tracer/model/location.h"
@@ -14,9 +16,10 @@ using EdgeIndex = std::uint32_t;
 /// Indices depend on the order of discovery and are never stored. Thread-safe.
 class EdgeTable {
 public:
-    EdgeIndex intern(Edge edge) {
+    /// Adds the index of each of `edges` to `indices`.
+    void intern(std::span<const Edge> edges, std::vector<EdgeIndex>& indices) {
         const std::scoped_lock held(mutex_);
-        return edges_.intern(edge);
+        for (const Edge& edge : edges) indices.push_back(edges_.intern(edge));
     }
 
     [[nodiscard]] Edge at(EdgeIndex index) const {

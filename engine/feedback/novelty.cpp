@@ -10,11 +10,13 @@ namespace {
 using Counts = std::span<const std::uint32_t>;
 using Seen = std::span<const Buckets>;
 
-bool has_news_scalar(Counts counts, Seen seen) {
+bool classify_scalar(Counts counts, Seen seen, std::span<Buckets> out) {
+    unsigned news = 0;
     for (std::size_t i = 0; i < counts.size(); ++i) {
-        if (counts[i] != 0 && (bucket_of(counts[i]) & ~seen[i]) != 0) return true;
+        out[i] = bucket_of(counts[i]);
+        news |= out[i] & ~seen[i];
     }
-    return false;
+    return news != 0;
 }
 
 // The vector kernels narrow counts to bytes and look up each half of a byte. The bucket is the
@@ -43,7 +45,7 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
                                _mm256_min_epu32(load_avx2(counts + 8), most));
 }
 
-[[gnu::target("avx2")]] bool has_news_avx2(Counts counts, Seen seen) {
+[[gnu::target("avx2")]] bool classify_avx2(Counts counts, Seen seen, std::span<Buckets> out) {
     const __m256i by_low = _mm256_broadcastsi128_si256(load_table(kBucketsByNibble<0>));
     const __m256i by_high = _mm256_broadcastsi128_si256(load_table(kBucketsByNibble<4>));
     const __m256i nibble = _mm256_set1_epi8(0x0f);
@@ -56,10 +58,11 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
         const __m256i buckets = _mm256_max_epu8(
             _mm256_shuffle_epi8(by_low, _mm256_and_si256(bytes, nibble)),
             _mm256_shuffle_epi8(by_high, _mm256_and_si256(_mm256_srli_epi16(bytes, 4), nibble)));
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(&out[at]), buckets);
         news = _mm256_or_si256(news, _mm256_andnot_si256(load_avx2(&seen[at]), buckets));
     }
-    return _mm256_testz_si256(news, news) == 0 ||
-           has_news_scalar(counts.subspan(at), seen.subspan(at));
+    return classify_scalar(counts.subspan(at), seen.subspan(at), out.subspan(at)) ||
+           _mm256_testz_si256(news, news) == 0;
 }
 
 [[gnu::target("avx512bw")]] __m512i narrow_avx512(const std::uint32_t* counts) {
@@ -70,7 +73,7 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
 }
 
 // The forms with a full mask avoid a false warning in GCC 12's own headers.
-[[gnu::target("avx512bw")]] bool has_news_avx512(Counts counts, Seen seen) {
+[[gnu::target("avx512bw")]] bool classify_avx512(Counts counts, Seen seen, std::span<Buckets> out) {
     constexpr __mmask16 kAll = 0xffff;
     const __m512i by_low = _mm512_maskz_broadcast_i32x4(kAll, load_table(kBucketsByNibble<0>));
     const __m512i by_high = _mm512_maskz_broadcast_i32x4(kAll, load_table(kBucketsByNibble<4>));
@@ -86,11 +89,12 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
         const __m512i buckets = _mm512_max_epu8(
             _mm512_shuffle_epi8(by_low, _mm512_and_si512(bytes, nibble)),
             _mm512_shuffle_epi8(by_high, _mm512_and_si512(_mm512_srli_epi16(bytes, 4), nibble)));
+        _mm512_storeu_si512(&out[at], buckets);
         news = _mm512_or_si512(
             news, _mm512_maskz_andnot_epi32(kAll, _mm512_loadu_si512(&seen[at]), buckets));
     }
-    return _mm512_test_epi32_mask(news, news) != 0 ||
-           has_news_scalar(counts.subspan(at), seen.subspan(at));
+    return classify_scalar(counts.subspan(at), seen.subspan(at), out.subspan(at)) ||
+           _mm512_test_epi32_mask(news, news) != 0;
 }
 // NOLINTEND(portability-simd-intrinsics)
 
@@ -98,9 +102,9 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
 
 std::vector<NoveltyKernel> novelty_kernels() {
     std::vector<NoveltyKernel> kernels;
-    if (__builtin_cpu_supports("avx512bw")) kernels.push_back({"avx512", has_news_avx512});
-    if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", has_news_avx2});
-    kernels.push_back({"scalar", has_news_scalar});
+    if (__builtin_cpu_supports("avx512bw")) kernels.push_back({"avx512", classify_avx512});
+    if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", classify_avx2});
+    kernels.push_back({"scalar", classify_scalar});
     return kernels;
 }
 

@@ -20,11 +20,13 @@ constexpr Buckets bucket_of(std::uint32_t count) {
 }
 
 struct NoveltyKernel {
-    /// Whether some `counts[i]` has a bucket that `seen[i]` lacks. The spans have one length.
-    using Function = bool (*)(std::span<const std::uint32_t> counts, std::span<const Buckets> seen);
+    /// Writes the bucket of each count to `buckets`, and returns whether `seen` lacks any of them.
+    /// The spans have one length.
+    using Function = bool (*)(std::span<const std::uint32_t> counts, std::span<const Buckets> seen,
+                              std::span<Buckets> buckets);
 
     std::string_view name;
-    Function has_news;
+    Function classify;
 };
 
 /// The kernels that this CPU can run, the fastest first.

@@ -22,7 +22,4 @@ struct Profile {
     std::uint64_t cost = 0;
 };
 
-/// The edges whose buckets are not the same in two profiles.
-std::vector<EdgeIndex> differences(const Profile& first, const Profile& second);
-
 }  // namespace branchfuzz

@@ -9,6 +9,7 @@ namespace branchfuzz {
 Investigator::Investigator(WorkerTracers& tracers, const ModuleSet& modules,
                            const CampaignOptions& options, Progress& progress, Findings& findings)
     : examiner_(*tracers.native, *tracers.ordered, modules),
+      modules_(modules),
       options_(options),
       progress_(progress),
       findings_(findings) {}
@@ -21,7 +22,8 @@ bool Investigator::investigate(ByteView input, const Outcome& outcome, const Pro
         case Outcome::Kind::crashed: {
             ++progress_.crashing_runs;
             const Crash& crash = outcome.crash;
-            const auto [known, is_new] = settled_signatures_.emplace(crash.signature, false);
+            const auto [known, is_new] =
+                settled_signatures_.emplace(quick_signature(modules_, crash), false);
             const bool new_path = adds_edge(findings_.crash_coverage);
             if (!is_new && !is_seed && (known->second || !new_path)) return false;
             const bool confirmed = examine_crash(input, crash, origin);

@@ -24,6 +24,7 @@ private:
     bool examine_hang(ByteView input, const Provenance& origin);
 
     Examiner examiner_;
+    const ModuleSet& modules_;
     const CampaignOptions& options_;
     Progress& progress_;
     Findings& findings_;

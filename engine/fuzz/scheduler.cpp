@@ -1,6 +1,7 @@
 #include "engine/fuzz/scheduler.h"
 
 #include <algorithm>
+#include <queue>
 #include <utility>
 
 namespace branchfuzz {
@@ -28,19 +29,23 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
     entry.data = std::move(data);
     entry.data.shrink_to_fit();
 
-    std::vector<std::pair<std::uint32_t, EdgeIndex>> by_holders;
+    // The rarest so far, by their holders, with the commonest of them on top.
+    std::priority_queue<std::pair<std::uint32_t, EdgeIndex>> rare;
     for (const Hit hit : profile.hits) {
         if (hit.edge >= edges_.size()) edges_.resize(hit.edge + 1);
         EdgeRecord& edge = edges_[hit.edge];
-        by_holders.emplace_back(++edge.holders, hit.edge);
-        if (edge.winner != kNobody && entries_[edge.winner].effort <= entry.effort) continue;
-        if (edge.winner != kNobody) --entries_[edge.winner].wins;
+        ++edge.holders;
+        if (rare.size() < kRareEdgesKept || edge.holders < rare.top().first) {
+            if (rare.size() == kRareEdgesKept) rare.pop();
+            rare.emplace(edge.holders, hit.edge);
+        }
+        if (edge.least_effort <= entry.effort) continue;
+        if (edge.holders > 1) --entries_[edge.winner].wins;
         edge.winner = position;
+        edge.least_effort = entry.effort;
         ++entry.wins;
     }
-    const auto rare = std::span(by_holders).first(std::min(by_holders.size(), kRareEdgesKept));
-    std::ranges::partial_sort(by_holders, by_holders.begin() + std::ssize(rare));
-    for (const auto& [holders, edge] : rare) entry.rare_edges.push_back(edge);
+    for (; !rare.empty(); rare.pop()) entry.rare_edges.push_back(rare.top().second);
     cycle_of_last_find_ = cycles_;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <mutex>
 #include <vector>
 
@@ -39,8 +40,6 @@ public:
     void report(Stats& stats) const;
 
 private:
-    static constexpr std::uint32_t kNobody = ~std::uint32_t{0};
-
     struct Entry {
         std::size_t id = 0;
         std::size_t depth = 0;
@@ -57,7 +56,8 @@ private:
     struct EdgeRecord {
         /// How many inputs take it.
         std::uint32_t holders = 0;
-        std::uint32_t winner = kNobody;
+        std::uint32_t winner = 0;
+        double least_effort = std::numeric_limits<double>::infinity();
     };
 
     [[nodiscard]] double priority(const Entry& entry) const;

@@ -79,8 +79,8 @@ public:
         run_pipeline<SeedJob>(
             workers_, state_.progress, [&](SeedJob& job) { return !is_out_of_time() && next(job); },
             [&](Worker& worker, SeedJob& job) {
-                job.trial = worker.try_seed(std::move(job.data),
-                                            state_.progress.stamp({.seed_name = job.name}));
+                job.trial =
+                    worker.try_seed(job.data, state_.progress.stamp({.seed_name = job.name}));
             },
             [&](SeedJob& job) {
                 if (job.trial) sort_out(job, *job.trial);

@@ -1,32 +1,31 @@
 #include "engine/fuzz/worker.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
+
+#include "engine/fuzz/trimmer.h"
 
 namespace branchfuzz {
 namespace {
 
 constexpr std::size_t kBatchSize = 64;
-constexpr int kReruns = 2;
+constexpr std::size_t kReruns = 2;
 
 template <typename Function>
 class FunctionSink final : public TraceSink {
 public:
     explicit FunctionSink(Function function) : function_(std::move(function)) {}
 
-    bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
-                    const EdgeCounts& counts) override {
-        function_(outcome, counts);
-        return true;
+    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override {
+        return function_(index, outcome, counts);
     }
 
 private:
     Function function_;
 };
 
-bool is_usable(const Outcome& outcome) {
-    return outcome.kind == Outcome::Kind::exited && outcome.trace_whole;
+std::vector<ByteView> views_of(const std::vector<Bytes>& inputs) {
+    return {inputs.begin(), inputs.end()};
 }
 
 }  // namespace
@@ -48,111 +47,122 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
       investigator_(tracers_, state.modules, state.options, state.progress, state.findings),
       mutants_(kBatchSize) {}
 
-void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
-    origin_ = {.seed_name = {}, .parent_id = assignment.id};
-    state_.mutator.mutate(assignment.parent, assignment.donors, mutants_);
-    const std::vector<ByteView> batch(mutants_.begin(), mutants_.end());
-    candidates_.clear();
-    tracer().run(batch, state_.progress.timeout, *this);
-
-    for (Find& find : candidates_) {
-        if (state_.coverage.judge(find.profile) == Novelty::none) continue;
-        if (!confirm_coverage(find)) {
-            bitmap_.forget_all();
-        } else if (find.novelty != Novelty::none) {
-            trim(finds.emplace_back(std::move(find)));
-        }
-    }
-}
-
-bool Worker::on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
-    count(outcome, counts);
-    if (outcome.kind != Outcome::Kind::exited) {
-        investigator_.investigate(mutants_[index], outcome, bitmap_.profile_of(counts),
-                                  state_.progress.stamp(origin_));
-    } else if (outcome.trace_whole && bitmap_.has_news(counts)) {
-        bitmap_.remember(counts);
-        candidates_.push_back({.data = mutants_[index],
-                               .profile = bitmap_.profile_of(counts),
-                               .origin = state_.progress.stamp(origin_),
-                               .duration = outcome.duration});
-    }
-    return !state_.progress.is_over();
-}
-
-Worker::SeedTrial Worker::try_seed(Bytes data, const Provenance& origin) {
-    origin_ = origin;
-    Run run = measure(data);
-    SeedTrial trial{std::nullopt, run.outcome};
-    if (run.outcome.kind != Outcome::Kind::exited) {
-        trial.confirmed = investigator_.investigate(data, run.outcome, run.profile,
-                                                    state_.progress.stamp(origin));
-        return trial;
-    }
-    // A seed is the user's choice, so it stays even if its reruns go wrong.
-    trial.find = {std::move(data), std::move(run.profile), origin, Novelty::none,
-                  run.outcome.duration};
-    if (state_.coverage.judge(trial.find->profile) != Novelty::none) confirm_coverage(*trial.find);
-    return trial;
-}
-
-Worker::Run Worker::measure(ByteView input) {
-    Run run;
-    FunctionSink sink([&](const Outcome& outcome, const EdgeCounts& counts) {
-        count(outcome, counts);
-        run = {outcome, bitmap_.profile_of(counts)};
-    });
-    tracer().run({&input, 1}, state_.progress.timeout, sink);
-    return run;
-}
-
-void Worker::count(const Outcome& outcome, const EdgeCounts& counts) {
+/// Runs the inputs, and calls `on_exit(index, outcome, counts)` for each that exits, with its
+/// bitmap in `bitmap_`. Any other goes to the investigator. If `may_stop`, the campaign's end cuts
+/// it short.
+template <typename OnExit>
+void Worker::run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop) {
     Progress& progress = state_.progress;
-    ++progress.runs;
-    if (outcome.kind == Outcome::Kind::exited && !outcome.trace_whole) ++progress.lost_traces;
-    if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
-}
-
-/// Runs the input again, marks the edges that vary, and adds the rest to the campaign's map.
-/// Returns false, with nothing added, if a rerun ends in another way.
-bool Worker::confirm_coverage(Find& find) {
-    for (int i = 0; i < kReruns; ++i) {
-        const Run run = measure(find.data);
-        if (!is_usable(run.outcome)) {
-            investigator_.investigate(find.data, run.outcome, run.profile, find.origin);
-            return false;
+    FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        ++progress.runs;
+        if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
+        bitmap_.read(counts);
+        if (outcome.kind == Outcome::Kind::exited) {
+            if (!outcome.trace_whole) ++progress.lost_traces;
+            on_exit(index, outcome, counts);
+        } else {
+            last_outcome_ = outcome;
+            last_confirmed_ = investigator_.investigate(inputs[index], outcome, bitmap_.profile(),
+                                                        progress.stamp(origin_));
         }
-        state_.coverage.mark_unstable(differences(find.profile, run.profile));
-        find.duration = std::min(find.duration, run.outcome.duration);
-    }
-    find.novelty = state_.coverage.add(find.profile);
-    return true;
+        return !may_stop || !progress.is_over();
+    });
+    tracer().run(inputs, progress.timeout, sink);
 }
 
-/// Takes out large pieces that make no difference to the coverage. Early in a campaign every tenth
-/// mutant is a find, so the number of tries is small.
-void Worker::trim(Find& find) {
-    constexpr std::size_t kSmallestPiece = 4;
-    const std::size_t most_tries = find.novelty == Novelty::new_edge ? 14 : 4;
-    std::size_t tries = 0;
-    for (std::size_t piece = std::bit_floor(find.data.size() / 2); piece >= kSmallestPiece;
-         piece /= 2) {
-        // From the end, where removal moves nothing else.
-        for (std::size_t end = find.data.size(); end >= piece && find.data.size() > piece;
-             end -= piece) {
-            if (++tries > most_tries || state_.progress.is_over()) return;
-            Bytes shorter = find.data;
-            shorter.erase(shorter.begin() + static_cast<long>(end - piece),
-                          shorter.begin() + static_cast<long>(end));
-            Run run = measure(shorter);
-            if (run.outcome.kind != Outcome::Kind::exited) {
-                investigator_.investigate(shorter, run.outcome, run.profile, find.origin);
-            } else if (run.outcome.trace_whole && run.profile.hits == find.profile.hits) {
-                find.data = std::move(shorter);
-                find.profile = std::move(run.profile);
+void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
+    origin_ = {.parent_id = assignment.id};
+    state_.mutator.mutate(assignment.parent, assignment.donors, mutants_);
+    std::vector<Candidate> candidates;
+    run(views_of(mutants_),
+        [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+            if (!outcome.trace_whole || !bitmap_.has_news()) return;
+            bitmap_.remember();
+            Candidate candidate = candidate_of(mutants_[index], outcome, counts);
+            if (state_.coverage.judge(candidate.find.profile) != Novelty::none) {
+                candidates.push_back(std::move(candidate));
             }
-        }
+        });
+
+    confirm_coverage(candidates);
+    std::vector<Bitmap> bitmaps;
+    for (Candidate& candidate : candidates) {
+        if (!candidate.repeats) bitmap_.forget_all();
+        if (candidate.find.novelty == Novelty::none) continue;
+        finds.push_back(std::move(candidate.find));
+        bitmaps.push_back(std::move(candidate.bitmap));
     }
+    trim(std::span(finds).last(bitmaps.size()), bitmaps);
+}
+
+Worker::SeedTrial Worker::try_seed(ByteView input, const Provenance& origin) {
+    origin_ = origin;
+    std::optional<Candidate> candidate;
+    run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
+        candidate = candidate_of(input, outcome, counts);
+    });
+    if (!candidate) return {std::nullopt, last_outcome_, last_confirmed_};
+    // A seed is the user's choice, so it stays even if its reruns go wrong.
+    if (state_.coverage.judge(candidate->find.profile) != Novelty::none)
+        confirm_coverage({&*candidate, 1});
+    return {std::move(candidate->find)};
+}
+
+Worker::Candidate Worker::candidate_of(ByteView input, const Outcome& outcome,
+                                       const EdgeCounts& counts) {
+    Find find{.data = {input.begin(), input.end()},
+              .profile = bitmap_.profile(),
+              .origin = state_.progress.stamp(origin_),
+              .duration = outcome.duration};
+    find.profile.cost = cost_of(counts);
+    return {std::move(find), bitmap_.bitmap()};
+}
+
+/// Runs each input again, and marks the edges that vary. Then, for each that repeats, adds its
+/// coverage to the campaign's map and sets its novelty.
+void Worker::confirm_coverage(std::span<Candidate> candidates) {
+    std::vector<ByteView> inputs;
+    for (const Candidate& candidate : candidates)
+        inputs.insert(inputs.end(), kReruns, candidate.find.data);
+    std::vector<std::size_t> good_reruns(candidates.size());
+    const auto compare = [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
+        if (!outcome.trace_whole) return;
+        Candidate& candidate = candidates[index / kReruns];
+        ++good_reruns[index / kReruns];
+        candidate.find.duration = std::min(candidate.find.duration, outcome.duration);
+        if (!bitmap_.equals(candidate.bitmap)) {
+            state_.coverage.mark_unstable(bitmap_.differences(candidate.bitmap));
+        }
+    };
+    run(inputs, compare, false);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+        Candidate& candidate = candidates[i];
+        candidate.repeats = good_reruns[i] == kReruns;
+        if (candidate.repeats) candidate.find.novelty = state_.coverage.add(candidate.find.profile);
+    }
+}
+
+void Worker::trim(std::span<Find> finds, std::span<const Bitmap> bitmaps) {
+    std::vector<Trimmer> trimmers;
+    for (const Find& find : finds)
+        trimmers.emplace_back(find.data, find.novelty == Novelty::new_edge ? 3 : 1);
+    while (!state_.progress.is_over()) {
+        std::vector<Bytes> inputs;
+        std::vector<std::pair<std::size_t, std::size_t>> owners;
+        for (std::size_t find = 0; find < finds.size(); ++find) {
+            std::vector<Bytes> proposals = trimmers[find].propose();
+            for (std::size_t i = 0; i < proposals.size(); ++i) owners.emplace_back(find, i);
+            std::ranges::move(proposals, std::back_inserter(inputs));
+        }
+        if (inputs.empty()) break;
+        run(views_of(inputs), [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
+            const auto [find, proposal] = owners[index];
+            if (outcome.trace_whole && bitmap_.equals(bitmaps[find]))
+                trimmers[find].accept(proposal);
+        });
+    }
+    for (std::size_t find = 0; find < finds.size(); ++find)
+        finds[find].data = trimmers[find].take();
 }
 
 }  // namespace branchfuzz

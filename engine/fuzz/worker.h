@@ -37,46 +37,51 @@ struct Find {
 };
 
 /// Drives one copy of the target: run, judge, rerun, trim.
-class Worker final : private TraceSink {
+class Worker {
 public:
     Worker(CampaignState& state, WorkerTracers tracers);
 
     [[nodiscard]] int core() const { return tracers_.core; }
     Tracer& tracer() { return *tracers_.coverage; }
 
-    /// Runs a batch of mutants, and adds those with new coverage to `finds`. They are added one by
-    /// one, so that an interruption loses none.
+    /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
+    /// none whose coverage is in the campaign's map.
     void fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds);
 
     struct SeedTrial {
         /// Set if the seed exits, new coverage or not.
         std::optional<Find> find;
+        /// How it ended otherwise.
         Outcome outcome;
         /// It crashed or hung, and the untouched program does too.
         bool confirmed = false;
     };
-    SeedTrial try_seed(Bytes data, const Provenance& origin);
+    SeedTrial try_seed(ByteView input, const Provenance& origin);
 
 private:
-    struct Run {
-        Outcome outcome;
-        Profile profile;
+    /// A run with coverage that this worker had not seen.
+    struct Candidate {
+        Find find;
+        Bitmap bitmap;
+        /// Its reruns ended as it did.
+        bool repeats = true;
     };
 
-    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override;
-    Run measure(ByteView input);
-    void count(const Outcome& outcome, const EdgeCounts& counts);
-    bool confirm_coverage(Find& find);
-    void trim(Find& find);
+    template <typename OnExit>
+    void run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop = true);
+    Candidate candidate_of(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
+    void confirm_coverage(std::span<Candidate> candidates);
+    void trim(std::span<Find> finds, std::span<const Bitmap> bitmaps);
 
     CampaignState& state_;
     WorkerTracers tracers_;
     BitmapReader bitmap_;
     Investigator investigator_;
-
     Provenance origin_;
     std::vector<Bytes> mutants_;
-    std::vector<Find> candidates_;
+    /// How the last run that did not exit ended, and whether the untouched program went wrong too.
+    Outcome last_outcome_;
+    bool last_confirmed_ = false;
 };
 
 }  // namespace branchfuzz

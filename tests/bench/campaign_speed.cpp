@@ -36,11 +36,13 @@ long resident_memory(pid_t pid) {
     return total;
 }
 
-/// The largest, which is a fork server.
-long largest_descendant(const Process& engine) {
-    long largest = 0;
-    for (const pid_t pid : engine.descendants()) largest = std::max(largest, resident_memory(pid));
-    return largest;
+/// The sum over the wardens and fork servers: those that are not gone a moment later.
+long memory_of_helpers(const Process& engine) {
+    const std::vector<pid_t> processes = engine.descendants();
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    long total = 0;
+    for (const pid_t pid : processes) total += resident_memory(pid);
+    return total;
 }
 
 }  // namespace
@@ -68,10 +70,12 @@ void bench_memory() {
     constexpr long kSettled = 100'000;
     constexpr long kSampleEvery = 250'000;
     constexpr long kLast = kSettled + 1'000'000;
+    const TempFolder seeds;
+    seeds.write("seed", "TAGFN\x02hi");
     const TempFolder out;
-    Process engine(branchfuzz_command(
-        {"fuzz", "-i", source_path("corpus/tagfile"), "-o", out.path(), "-s", "1", "-G", "64"},
-        {build_path("harnesses/tagfile"), "@@"}));
+    Process engine(
+        branchfuzz_command({"fuzz", "-i", seeds.path(), "-o", out.path(), "-s", "1", "-G", "12"},
+                           {build_path("harnesses/tagfile"), "@@"}));
 
     double first = 0;
     for (long due = kSettled, runs = 0; runs < kLast;) {
@@ -81,11 +85,10 @@ void bench_memory() {
         runs = stats.empty() ? 0 : std::stol(stats["execs_done"]);
         if (runs < due) continue;
         const long own = resident_memory(engine.pid());
-        const long server = largest_descendant(engine);
+        const long server = memory_of_helpers(engine);
         if (first == 0) first = static_cast<double>(own + server);
-        fmt::print("  {:>8} runs, corpus {}: engine {} KiB, fork server {} KiB: {:.3f} times\n",
-                   runs, stats["corpus_count"], own, server,
-                   static_cast<double>(own + server) / first);
+        fmt::print("  {:>8} runs, corpus {}: engine {} KiB, servers {} KiB: {:.3f} times\n", runs,
+                   stats["corpus_count"], own, server, static_cast<double>(own + server) / first);
         due = std::min(runs + kSampleEvery, kLast);
     }
 }

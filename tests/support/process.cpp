@@ -22,6 +22,7 @@ Process::Process(const Words& command, const fs::path& folder) {
                                      0600);
     posix_spawn_file_actions_addopen(&actions, 2, (output_ / "err").c_str(), O_WRONLY | O_CREAT,
                                      0600);
+    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
     if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
     const int error = posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr,
                                    to_argv(command).data(), environ);

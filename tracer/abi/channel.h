@@ -7,8 +7,11 @@
 /// loop that executes the translator anew for each run. All three speak this protocol:
 ///
 /// 1. The server sets `phase` to `ready`.
-/// 2. The engine writes an input, and rings `requested`.
-/// 3. The server runs it, fills in `run`, and copies `requested` to `completed`. Back to 2.
+/// 2. The engine writes a batch of inputs, and rings `requested`.
+/// 3. The server runs them in order, and fills in `run` for each. It may stop after any of them,
+/// and
+///    does after one that has not simply exited. Each run before the last goes into `earlier`.
+/// 4. The server copies `requested` to `completed`. Back to 2.
 ///
 /// Whoever changes something that the engine waits for rings `doorbell`. When the server ends, the
 /// warden kills what is left and sets `phase` to `ended`. Anyone who meets what it cannot support
@@ -108,6 +111,8 @@ struct CrashReport {
     Registers registers{};
     Place place{};
     bool stack_overflow = false;
+    /// In a stack overflow: covered addresses that are on top of the stack again and again.
+    std::array<Place, 16> repeated_callers{};
     /// `pc` is not in executable memory.
     bool wild_pc = false;
     /// Equal for crashes at one instruction with the same covered return addresses on top of the
@@ -129,12 +134,27 @@ struct RunReport {
     CrashReport crash;
 };
 
+/// A run that exited, and whose counters the server has moved to `Channel::earlier_counts`.
+struct EarlierRun {
+    std::int32_t wait_status;
+    bool input_touched;
+    std::int64_t duration;
+    std::uint32_t first_count;
+    std::uint32_t counts;
+};
+
+/// A hand-over costs two context switches, which is more than the engine's work on a run.
+constexpr std::size_t kLargestBatch = 64;
+
 struct Control {
     Futex doorbell;
     Futex requested;
     std::atomic<std::uint32_t> completed;
     std::atomic<Phase> phase;
-    std::uint32_t input_size;
+    /// Only `counters` can have more than one input in a batch.
+    std::uint32_t batch_size;
+    /// Where each input ends in `Channel::input`, and the next one starts.
+    std::array<std::uint32_t, kLargestBatch> input_ends;
     std::int64_t timeout;
     /// How the program ended, if it did so before the server was ready.
     std::int32_t server_status;
@@ -142,10 +162,12 @@ struct Control {
     Containment containment;
     std::atomic<bool> refused;
     RunReport run;
+    std::uint32_t earlier_size;
+    std::array<EarlierRun, kLargestBatch> earlier;
 };
 
 struct Channel {
-    /// The input follows the channel in the same segment.
+    /// The inputs follow the channel in the same segment.
     [[nodiscard]] std::uint8_t* input() { return reinterpret_cast<std::uint8_t*>(this + 1); }
 
     Control control;
@@ -156,6 +178,7 @@ struct Channel {
     /// State that the translator's processes share, and that only they understand.
     alignas(kPageSize) std::array<std::byte, 8U << 20> runtime_area;
     TraceRing trace;
+    std::array<std::uint32_t, 1U << 18> earlier_counts;
     EdgeSlots edges;
 };
 

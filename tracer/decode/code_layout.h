@@ -11,6 +11,8 @@ namespace branchfuzz {
 /// Where the covered code lies in one address space.
 class CodeLayout {
 public:
+    bool operator==(const CodeLayout&) const = default;
+
     void clear() { ranges_.clear(); }
 
     /// `first` is the location of the byte at `start`.
@@ -31,6 +33,7 @@ public:
 
 private:
     struct Range {
+        bool operator==(const Range&) const = default;
         std::uint64_t start;
         std::uint64_t size;
         Location first;

@@ -32,7 +32,17 @@ FlowGraph::Move FlowGraph::follow(State state, Location target) {
     return {edge, edge_targets_[edge]};
 }
 
+std::uint32_t FlowGraph::path_of(std::uint32_t edge) {
+    edge_paths_.resize(edges_.size());
+    if (edge_paths_[edge] == 0) {
+        edge_paths_[edge] = static_cast<std::uint32_t>(paths_.size());
+        paths_.push_back({.length = 1, .edges = {edge}});
+    }
+    return edge_paths_[edge];
+}
+
 bool FlowGraph::build_step(State state, unsigned bits) {
+    if (steps_[state + bits].path != 0) return true;
     Path path;
     State next = state;
     for (unsigned bit = std::bit_floor(bits) >> 1; bit != 0; bit >>= 1) {

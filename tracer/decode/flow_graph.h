@@ -55,6 +55,10 @@ public:
     /// conditionals.
     bool build_step(State state, unsigned bits);
 
+    /// The path that takes only `edge`, and the path that takes none.
+    std::uint32_t path_of(std::uint32_t edge);
+    static constexpr std::uint32_t kEmptyPath = 1;
+
     [[nodiscard]] const Step* steps() const { return steps_.data(); }
     [[nodiscard]] std::span<Path> paths() { return paths_; }
     [[nodiscard]] std::span<const Edge> edges() const { return edges_.keys(); }
@@ -73,9 +77,10 @@ private:
     DenseIndex<Location> starts_;
     std::vector<Node> nodes_;
     std::vector<Step> steps_;
-    std::vector<Path> paths_{1};
+    std::vector<Path> paths_ = std::vector<Path>(kEmptyPath + 1);
     DenseIndex<Edge> edges_;
     std::vector<State> edge_targets_;
+    std::vector<std::uint32_t> edge_paths_;
 };
 
 }  // namespace branchfuzz

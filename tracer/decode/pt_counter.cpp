@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 namespace branchfuzz {
@@ -23,6 +24,23 @@ void PtCounter::insert(const Event& event) {
     if (event.kind != Event::Kind::gap) return;
     carried_.clear();
     lose_track();
+}
+
+void PtCounter::set_layout(const CodeLayout& layout) {
+    constexpr std::size_t kMostRemembered = 16;
+    constexpr std::uint32_t kMostNumbers = 1U << 24;
+    if (layout_count_ + 1 == kMostNumbers) {
+        std::ranges::fill(transfers_, Transfer{});
+        layouts_.clear();
+        layout_count_ = 0;
+    }
+    auto known =
+        std::ranges::find(layouts_, layout, [](const auto& entry) -> auto& { return entry.first; });
+    if (known == layouts_.end()) {
+        if (layouts_.size() == kMostRemembered) layouts_.pop_back();
+        known = layouts_.emplace(layouts_.end(), layout, ++layout_count_);
+    }
+    std::rotate(layouts_.begin(), known, known + 1);
 }
 
 std::size_t PtCounter::finish() {
@@ -52,9 +70,8 @@ std::size_t PtCounter::decode(ByteView bytes) {
             if (psb == bytes.size())
                 return bytes.size() - std::min(bytes.size() - at, kPsbSize - 1);
             at = psb;
-        } else if (stream_.waiting_bits == 1) {
+        } else if (stream_.is_plain()) {
             at = run_built_steps(bytes, at);
-            if (at == bytes.size()) break;
         }
         const PtPacket packet = parse_pt_packet(bytes.subspan(at));
         if (packet.kind == Kind::incomplete) break;
@@ -64,19 +81,46 @@ std::size_t PtCounter::decode(ByteView bytes) {
     return at;
 }
 
-/// The hot loop: short TNT packets whose steps are built. Returns where it met anything else.
+inline PtCounter::Transfer& PtCounter::transfer_slot(State state, std::uint64_t ip) {
+    return transfers_[((ip ^ std::uint64_t{state} << 20) * 0x9e3779b97f4a7c15) >>
+                      (64 - kTransferBits)];
+}
+
+/// The hot loop: packets whose steps are built. Returns where it met any other.
 std::size_t PtCounter::run_built_steps(ByteView bytes, std::size_t at) {
     const FlowGraph::Step* const steps = graph_.steps();
     FlowGraph::Path* const paths = graph_.paths().data();
+    const std::uint32_t layout = layouts_.front().second << 8;
     State state = stream_.state;
-    for (; at < bytes.size() && (bytes[at] & 1) == 0; ++at) {
-        // Padding and extended packets index the first two steps, which are never built.
-        const FlowGraph::Step step = steps[state + (bytes[at] >> 1)];
-        if (step.path == 0) break;
+    std::uint64_t last_ip = stream_.last_ip;
+    while (at + sizeof last_ip < bytes.size()) {
+        const std::uint8_t header = bytes[at];
+        FlowGraph::Step step;
+        if ((header & 1) == 0) {
+            // Padding and extended packets index the first two steps, which are never built.
+            step = steps[state + (header >> 1)];
+            if (step.path == 0) break;
+            ++at;
+        } else {
+            // Only IP packets with an address have transfers, so no other packet can match one.
+            std::uint64_t payload = 0;
+            std::memcpy(&payload, &bytes[at + 1], sizeof payload);
+            const IpForm& form = ip_form_of(header);
+            const std::uint64_t ip = form.expand(payload, last_ip);
+            const Transfer& known = transfer_slot(state, ip);
+            if (known.ip != ip || known.state != state || form.mask == 0 ||
+                known.context != (layout | (header & kIpOpcodeMask))) {
+                break;
+            }
+            step = known.step;
+            last_ip = ip;
+            at += 1 + form.size;
+        }
         if (paths[step.path].count++ == 0) touched_paths_.push_back(step.path);
         state = step.next;
     }
     stream_.state = state;
+    stream_.last_ip = last_ip;
     return at;
 }
 
@@ -125,7 +169,7 @@ void PtCounter::apply_tnt(std::uint64_t bits) {
 void PtCounter::apply_ip(const PtPacket& packet) {
     const std::optional<std::uint64_t> ip = packet.ip(stream_.last_ip);
     stream_.last_ip = ip.value_or(stream_.last_ip);
-    const Location target = ip ? layout_.locate(RuntimeAddress{*ip}) : Location{};
+    const Location target = ip ? layouts_.front().first.locate(RuntimeAddress{*ip}) : Location{};
     const bool resumes = std::exchange(stream_.after_overflow, false);
 
     if (packet.kind == Kind::fup) {
@@ -136,30 +180,35 @@ void PtCounter::apply_ip(const PtPacket& packet) {
         }
         return;
     }
-    const bool disables = packet.kind == Kind::tip_disable;
-    if (std::exchange(stream_.interrupted, false) || packet.kind == Kind::tip_enable || !ip) {
-        stream_.state = disables ? FlowGraph::kNowhere : graph_.state_at(target);
+    const State from = stream_.state;
+    if (std::exchange(stream_.interrupted, false) || !ip) {
+        stream_.state =
+            packet.kind == Kind::tip_disable ? FlowGraph::kNowhere : graph_.state_at(target);
+    } else if (const std::optional<FlowGraph::Step> step = step_to(target, packet.kind)) {
+        const std::uint32_t context =
+            layouts_.front().second << 8 | (packet.header & kIpOpcodeMask);
+        transfer_slot(from, *ip) = {*ip, from, context, *step};
+        if (graph_.paths()[step->path].count++ == 0) touched_paths_.push_back(step->path);
+        stream_.state = step->next;
     } else {
-        branch_to(target, disables);
+        lose_track();
     }
     if (stream_.waiting_bits != 1) apply_tnt(stream_.waiting_bits);
 }
 
-void PtCounter::branch_to(Location target, bool disables) {
-    const StopKind kind = graph_.stop_of(stream_.state).kind;
-    if (kind == StopKind::conditional && !disables) {
-        lose_track();
-        return;
-    }
-    if (kind == StopKind::conditional) {
+/// Nothing if the code cannot have made this packet.
+std::optional<FlowGraph::Step> PtCounter::step_to(Location target, Kind kind) {
+    const State from = stream_.state;
+    const StopKind stop = kind == Kind::tip_enable ? StopKind::other : graph_.stop_of(from).kind;
+    const bool disables = kind == Kind::tip_disable;
+    std::uint32_t path = FlowGraph::kEmptyPath;
+    if (stop == StopKind::indirect) path = graph_.path_of(graph_.follow(from, target).edge);
+    if (stop == StopKind::conditional) {
         // A conditional branch that leaves the traced range has a TIP.PGD in place of its bit.
-        take(graph_.follow(stream_.state, true));
-    } else if (kind == StopKind::indirect) {
-        take(graph_.follow(stream_.state, target));
-    } else {
-        stream_.state = graph_.state_at(target);
+        if (!disables) return std::nullopt;
+        path = graph_.path_of(graph_.follow(from, true).edge);
     }
-    if (disables) stream_.state = FlowGraph::kNowhere;
+    return FlowGraph::Step{disables ? FlowGraph::kNowhere : graph_.state_at(target), path};
 }
 
 void PtCounter::take(FlowGraph::Move move) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "tracer/decode/flow_graph.h"
@@ -17,7 +19,7 @@ public:
 
     void feed(ByteView bytes) override;
     void insert(const Event& event) override;
-    void set_layout(const CodeLayout& layout) override { layout_ = layout; }
+    void set_layout(const CodeLayout& layout) override;
     std::size_t finish() override;
 
     /// The sum of the streams that were finished since `clear_counts`.
@@ -29,6 +31,10 @@ private:
 
     /// What the stream has said so far.
     struct Stream {
+        /// No earlier packet bears on the next.
+        [[nodiscard]] bool is_plain() const {
+            return waiting_bits == 1 && !after_overflow && !interrupted;
+        }
         State state = FlowGraph::kNowhere;
         std::uint64_t last_ip = 0;
         /// Branch bits that wait, under a stop bit, for the TIP of an indirect branch before them.
@@ -41,17 +47,32 @@ private:
         bool interrupted = false;
     };
 
+    /// The step that an IP packet took when it last came in this state and layout.
+    struct Transfer {
+        std::uint64_t ip = 0;
+        State state = FlowGraph::kNowhere;
+        /// The packet's opcode, and above that the layout's number.
+        std::uint32_t context = 0;
+        FlowGraph::Step step;
+    };
+    static constexpr unsigned kTransferBits = 14;
+
+    Transfer& transfer_slot(State state, std::uint64_t ip);
     std::size_t decode(ByteView bytes);
     std::size_t run_built_steps(ByteView bytes, std::size_t at);
     void apply(const PtPacket& packet);
     void apply_tnt(std::uint64_t bits);
     void apply_ip(const PtPacket& packet);
-    void branch_to(Location target, bool disables);
+    std::optional<FlowGraph::Step> step_to(Location target, PtPacket::Kind kind);
     void take(FlowGraph::Move move);
     void lose_track();
 
     FlowGraph graph_;
-    CodeLayout layout_;
+    /// The last few layouts with their numbers, the current one first. A run has few, and the next
+    /// run the same.
+    std::vector<std::pair<CodeLayout, std::uint32_t>> layouts_{{CodeLayout{}, 0}};
+    std::uint32_t layout_count_ = 0;
+    std::vector<Transfer> transfers_ = std::vector<Transfer>(1U << kTransferBits);
     Stream stream_;
     /// The start of a packet that the last `feed` ended in.
     Bytes carried_;

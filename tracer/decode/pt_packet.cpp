@@ -1,7 +1,6 @@
 #include "tracer/decode/pt_packet.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace branchfuzz {
@@ -21,11 +20,10 @@ PtPacket sized(ByteView bytes, Kind kind, std::size_t size, std::size_t header =
 }
 
 PtPacket ip_packet(ByteView bytes, Kind kind) {
-    constexpr std::array<int, 8> kPayloadSizes{0, 2, 4, 6, 6, -1, 8, -1};
-    const std::uint8_t form = bytes[0] >> 5;
-    if (kPayloadSizes[form] < 0) return {};
-    PtPacket packet = sized(bytes, kind, 1 + kPayloadSizes[form], 1);
-    packet.ip_form = form;
+    const IpForm& form = ip_form_of(bytes[0]);
+    if (form.size == kReservedIpForm) return {};
+    PtPacket packet = sized(bytes, kind, 1 + form.size, 1);
+    packet.header = bytes[0];
     return packet;
 }
 
@@ -80,28 +78,17 @@ PtPacket extended_packet(ByteView bytes) {
 
 }  // namespace
 
-std::optional<std::uint64_t> PtPacket::ip(std::uint64_t last_ip) const {
-    switch (ip_form) {
-        case 1: return (last_ip >> 16 << 16) | payload;
-        case 2: return (last_ip >> 32 << 32) | payload;
-        case 3: return static_cast<std::int64_t>(payload << 16) >> 16;
-        case 4: return (last_ip >> 48 << 48) | payload;
-        case 6: return payload;
-        default: return std::nullopt;
-    }
-}
-
 PtPacket parse_pt_packet(ByteView bytes) {
     const std::uint8_t first = bytes[0];
     if (first == 0x00) return {Kind::no_flow, 1};
     if (first == 0x02) return extended_packet(bytes);
     if ((first & 1) == 0) return {Kind::tnt, 1, 0, std::uint64_t{first} >> 1};
     if ((first & 3) == 3) return cycle_packet(bytes);
-    switch (first & 0x1f) {
-        case 0x0d: return ip_packet(bytes, Kind::tip);
-        case 0x11: return ip_packet(bytes, Kind::tip_enable);
-        case 0x01: return ip_packet(bytes, Kind::tip_disable);
-        case 0x1d: return ip_packet(bytes, Kind::fup);
+    switch (first & kIpOpcodeMask) {
+        case kTipOpcode: return ip_packet(bytes, Kind::tip);
+        case kTipEnableOpcode: return ip_packet(bytes, Kind::tip_enable);
+        case kTipDisableOpcode: return ip_packet(bytes, Kind::tip_disable);
+        case kFupOpcode: return ip_packet(bytes, Kind::fup);
         default: break;
     }
     switch (first) {

@@ -1,6 +1,7 @@
 /// Intel PT packets (Intel SDM, volume 3, "Trace Packets and Data Types").
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,40 @@
 #include "tracer/base/bytes.h"
 
 namespace branchfuzz {
+
+// An IP packet's first byte holds its opcode, and above that how its address is compressed.
+constexpr std::uint8_t kIpOpcodeMask = 0x1f;
+constexpr std::uint8_t kTipOpcode = 0x0d;
+constexpr std::uint8_t kTipEnableOpcode = 0x11;
+constexpr std::uint8_t kTipDisableOpcode = 0x01;
+constexpr std::uint8_t kFupOpcode = 0x1d;
+
+struct IpForm {
+    /// `payload` may have any bytes above the packet's own.
+    [[nodiscard]] std::uint64_t expand(std::uint64_t payload, std::uint64_t last_ip) const {
+        const std::uint64_t ip = (payload & mask) | (last_ip & ~mask);
+        return static_cast<std::int64_t>(ip << sign_shift) >> sign_shift;
+    }
+
+    /// The bits that the payload gives.
+    std::uint64_t mask;
+    std::uint8_t size;
+    std::uint8_t sign_shift;
+};
+
+constexpr std::uint8_t kReservedIpForm = 0xff;
+
+inline const IpForm& ip_form_of(std::uint8_t header) {
+    static constexpr std::array<IpForm, 8> kForms{{{0, 0, 0},
+                                                   {0xffff, 2, 0},
+                                                   {0xffff'ffff, 4, 0},
+                                                   {0xffff'ffff'ffff, 6, 16},
+                                                   {0xffff'ffff'ffff, 6, 0},
+                                                   {0, kReservedIpForm, 0},
+                                                   {~std::uint64_t{0}, 8, 0},
+                                                   {0, kReservedIpForm, 0}}};
+    return kForms[header >> 5];
+}
 
 struct PtPacket {
     enum class Kind : std::uint8_t {
@@ -29,12 +64,15 @@ struct PtPacket {
     };
 
     /// The address of an IP packet, given the last one; nothing if it is suppressed.
-    [[nodiscard]] std::optional<std::uint64_t> ip(std::uint64_t last_ip) const;
+    [[nodiscard]] std::optional<std::uint64_t> ip(std::uint64_t last_ip) const {
+        const IpForm& form = ip_form_of(header);
+        return form.size == 0 ? std::nullopt : std::optional(form.expand(payload, last_ip));
+    }
 
     Kind kind = Kind::invalid;
     std::uint8_t size = 0;
-    /// How an IP packet is compressed.
-    std::uint8_t ip_form = 0;
+    /// An IP packet's first byte.
+    std::uint8_t header = 0;
     /// An IP packet's bytes, or a TNT's bits under a stop bit, the oldest highest.
     std::uint64_t payload = 0;
 };

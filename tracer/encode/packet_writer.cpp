@@ -1,5 +1,8 @@
 #include "tracer/encode/packet_writer.h"
 
+#include <cstring>
+#include <utility>
+
 namespace branchfuzz::encode {
 namespace {
 
@@ -36,7 +39,7 @@ void PacketWriter::transfer(Cursor& out, std::uint64_t target) {
 
 void PacketWriter::enable(Cursor& out, std::uint64_t ip) {
     synchronise_if_due(out, ip);
-    write(out, kModeExec64, 2);
+    if (!std::exchange(mode_known_, true)) write(out, kModeExec64, 2);
     write_ip(out, kTipPge, ip);
     enabled_ = true;
 }
@@ -57,19 +60,12 @@ void PacketWriter::interrupt(Cursor& out, std::uint64_t ip) {
     enter_kernel(out);
 }
 
-void PacketWriter::flush(Cursor& out) {
-    if (bit_count_ == 0) return;
-    const unsigned stop_bit = 1U << bit_count_;
-    write(out, (stop_bit | bits_) << 1, 1);
-    bits_ = 0;
-    bit_count_ = 0;
-}
-
 void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {
     flush(out);
     since_psb_ = 0;
     last_ip_ = 0;
     synchronised_ = true;
+    mode_known_ = enabled_;
     write(out, kHalfPsb, 8);
     write(out, kHalfPsb, 8);
     if (enabled_) {
@@ -88,7 +84,8 @@ void PacketWriter::write_ip(Cursor& out, std::uint8_t opcode, std::uint64_t ip) 
 }
 
 void PacketWriter::write(Cursor& out, std::uint64_t value, unsigned size) {
-    for (unsigned i = 0; i < size; ++i) *out++ = static_cast<std::uint8_t>(value >> (8 * i));
+    std::memcpy(out, &value, sizeof value);
+    out += size;
     since_psb_ += size;
 }
 

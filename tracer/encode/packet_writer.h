@@ -9,19 +9,30 @@ namespace branchfuzz::encode {
 /// full or another packet must follow, and an address is compressed against the last one.
 ///
 /// It holds only the state of the stream, so that it can live in shared memory. Each call writes at
-/// `out`, which it advances by kLongestWrite bytes at most. The zero value starts a stream.
+/// `out`, which must have room for kLongestWrite bytes, and advances it. The zero value starts a
+/// stream.
 class PacketWriter {
 public:
-    static constexpr std::size_t kLongestWrite = 48;
+    static constexpr std::size_t kLongestWrite = 64;
     /// Trace bytes between PSBs; the hardware's shortest period.
     static constexpr std::uint32_t kPsbPeriod = 2048;
 
     using Cursor = std::uint8_t*;
 
-    /// A conditional branch: one TNT bit.
-    void conditional(Cursor& out, bool taken) {
-        bits_ = static_cast<std::uint8_t>(bits_ << 1 | (taken ? 1 : 0));
-        if (++bit_count_ == kBitsInShortTnt) flush(out);
+    /// Conditional branches, a TNT bit each: `not_taken` of them, up to 24, and then one if
+    /// `taken`.
+    void conditionals(Cursor& out, unsigned not_taken, bool taken) {
+        const unsigned added = not_taken + (taken ? 1 : 0);
+        unsigned bits = bits_ << added | (taken ? 1 : 0);
+        unsigned count = bit_count_ + added;
+        while (count >= kBitsInShortTnt) {
+            count -= kBitsInShortTnt;
+            *out++ = static_cast<std::uint8_t>((1U << kBitsInShortTnt | bits >> count) << 1);
+            ++since_psb_;
+            bits &= (1U << count) - 1;
+        }
+        bits_ = bits;
+        bit_count_ = count;
     }
     /// An indirect branch or a return: TIP.
     void transfer(Cursor& out, std::uint64_t target);
@@ -40,7 +51,15 @@ public:
     /// Makes a PSB due, so that a reader can start afresh here.
     void end_period() { synchronised_ = false; }
     /// Writes the branch bits that wait.
-    void flush(Cursor& out);
+    void flush(Cursor& out) {
+        // Without a branch, which could not be predicted.
+        *out = static_cast<std::uint8_t>((1U << bit_count_ | bits_) << 1);
+        const unsigned size = bit_count_ != 0 ? 1 : 0;
+        out += size;
+        since_psb_ += size;
+        bits_ = 0;
+        bit_count_ = 0;
+    }
 
     [[nodiscard]] bool enabled() const { return enabled_; }
 
@@ -53,10 +72,11 @@ private:
 
     std::uint64_t last_ip_ = 0;
     std::uint32_t since_psb_ = 0;
-    std::uint8_t bits_ = 0;
-    std::uint8_t bit_count_ = 0;
+    std::uint32_t bits_ = 0;
+    std::uint32_t bit_count_ = 0;
     bool enabled_ = false;
     bool synchronised_ = false;
+    bool mode_known_ = false;
 };
 
 }  // namespace branchfuzz::encode

@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kStartPatience = 20s;
 constexpr int kLoaderFailed = 127;
+constexpr std::size_t kBatchRoom = 1 << 20;
 
 std::string last_line_of(const Descriptor& file) {
     constexpr std::size_t kLongest = 400;
@@ -47,7 +48,7 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
     : spec_(std::move(spec)),
       execution_(execution),
       placement_(placement),
-      memory_(sizeof(abi::Channel) + placement.largest_input),
+      memory_(sizeof(abi::Channel) + placement.largest_input + kBatchRoom),
       channel_(*static_cast<abi::Channel*>(memory_.data())) {}
 
 void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
@@ -162,14 +163,29 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
     }
 }
 
-Outcome TargetProcess::run(ByteView input, Duration timeout, const Drain& drain) {
-    if (input.size() > placement_.largest_input) {
+/// Returns how many there was room for.
+std::size_t TargetProcess::write_inputs(std::span<const ByteView> inputs) {
+    if (inputs.front().size() > placement_.largest_input) {
         throw Error("an input of {} bytes is over the limit of {}.\nRaise it with -G.",
-                    input.size(), placement_.largest_input);
+                    inputs.front().size(), placement_.largest_input);
     }
+    const std::size_t most = execution_ == abi::Execution::counters ? abi::kLargestBatch : 1;
+    std::size_t count = 0;
+    std::size_t end = 0;
+    for (const ByteView input : inputs.first(std::min(most, inputs.size()))) {
+        if (end + input.size() > placement_.largest_input + kBatchRoom) break;
+        std::ranges::copy(input, channel_.input() + end);
+        end += input.size();
+        channel_.control.input_ends[count++] = static_cast<std::uint32_t>(end);
+    }
+    return count;
+}
+
+Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain) {
     abi::Control& control = channel_.control;
-    std::ranges::copy(input, channel_.input());
-    control.input_size = static_cast<std::uint32_t>(input.size());
+    const std::size_t batch_size = write_inputs(inputs);
+    control.batch_size = static_cast<std::uint32_t>(batch_size);
+    control.earlier_size = 0;
     control.timeout = timeout.count();
     const std::uint32_t request = control.requested + 1;
     abi::ring(control.requested);
@@ -178,6 +194,7 @@ Outcome TargetProcess::run(ByteView input, Duration timeout, const Drain& drain)
     const Duration patience = (timeout * 6) + 30s;
     const bool served = wait_until([&] { return control.completed == request; }, patience, drain);
     if (!served) stop();
+    earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
     Outcome outcome = read_outcome();
     if (control.refused) {
         // A server that refuses can serve nothing, such as when the disk is full.
@@ -190,6 +207,17 @@ Outcome TargetProcess::run(ByteView input, Duration timeout, const Drain& drain)
         outcome.kind = Outcome::Kind::killed_server;
     }
     return outcome;
+}
+
+TargetProcess::EarlierRun TargetProcess::earlier_run(std::size_t index) const {
+    const abi::EarlierRun run = channel_.control.earlier[index];
+    const std::span<const std::uint32_t> all = channel_.earlier_counts;
+    const std::span<const std::uint32_t> rest =
+        all.subspan(std::min<std::size_t>(run.first_count, all.size()));
+    return {{.status = WEXITSTATUS(run.wait_status),
+             .input_touched = run.input_touched,
+             .duration = Duration(run.duration)},
+            rest.first(std::min<std::size_t>(run.counts, rest.size()))};
 }
 
 Outcome TargetProcess::read_outcome() const {

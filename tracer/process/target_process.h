@@ -38,8 +38,17 @@ public:
     /// Starts a server, in the fastest mode that suits the program. `discard` is called before each
     /// attempt, to drop the trace so far. Throws an Error if the program cannot start.
     void start(const Drain& drain, const std::function<void()>& discard);
-    /// Runs one input. The crash's location is left to the caller, which knows the modules.
-    Outcome run(ByteView input, Duration timeout, const Drain& drain);
+    /// Runs the first of `inputs`, and perhaps more. Returns how the last that it ran ended; a
+    /// crash's location is left to the caller, which knows the modules.
+    Outcome run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain);
+
+    struct EarlierRun {
+        Outcome outcome;
+        std::span<const std::uint32_t> counters;
+    };
+    /// How many inputs the last call of `run` ran before its last, and each of those runs.
+    [[nodiscard]] std::size_t earlier_runs() const { return earlier_runs_; }
+    [[nodiscard]] EarlierRun earlier_run(std::size_t index) const;
 
     [[nodiscard]] abi::Channel& channel() const { return channel_; }
     [[nodiscard]] bool forks() const { return forks_; }
@@ -53,6 +62,7 @@ private:
     [[nodiscard]] Descriptor open_output(const std::string& file) const;
     template <typename Done>
     bool wait_until(Done done, Duration patience, const Drain& drain);
+    std::size_t write_inputs(std::span<const ByteView> inputs);
     [[nodiscard]] Outcome read_outcome() const;
     void stop();
 
@@ -68,6 +78,7 @@ private:
     bool forks_ = false;
     bool bind_now_ = true;
     std::string mode_reason_;
+    std::size_t earlier_runs_ = 0;
 };
 
 }  // namespace branchfuzz

@@ -77,7 +77,7 @@ void PacketStream::write_layout() {
     }
 }
 
-void PacketStream::write_log(bool complete) {
+[[gnu::flatten]] void PacketStream::write_log(bool complete) {
     for (const LogRecord& record : std::span(thread_.log(), thread_.log_used / sizeof(LogRecord))) {
         if (out_ + kStagingReserve > staged_.end()) publish();
         write(record);
@@ -101,10 +101,9 @@ void PacketStream::write(const LogRecord& record) {
         case Kind::indirect:
         case Kind::leave:
         case Kind::taken_leave: cursor_.undecided = record; return;
-        case Kind::progress: write_not_taken(record); break;
+        case Kind::progress:
         case Kind::taken:
-            write_not_taken(record);
-            writer_.conditional(out_, true);
+            writer_.conditionals(out_, record.not_taken(), record.kind() == Kind::taken);
             break;
         case Kind::arrive:
             if (!writer_.enabled()) writer_.enable(out_, record.pc());
@@ -129,12 +128,12 @@ void PacketStream::decide(const LogRecord& branch, bool stays_covered) {
     } else if (branch.kind() == Kind::indirect) {
         writer_.transfer(out_, branch.pc());
     } else if (branch.kind() == Kind::taken_leave) {
-        writer_.conditional(out_, true);
+        writer_.conditionals(out_, 0, true);
     }
 }
 
 void PacketStream::write_not_taken(const LogRecord& record) {
-    for (unsigned i = record.not_taken(); i > 0; --i) writer_.conditional(out_, false);
+    writer_.conditionals(out_, record.not_taken(), false);
 }
 
 void PacketStream::write_sideband(Sideband record) {

@@ -36,14 +36,6 @@ bool is_stack_overflow(const abi::CrashReport& crash, bool stack_pointer_valid) 
 /// `callers` are the places of the words on top of the stack.
 std::uint64_t signature_of(const abi::CrashReport& crash, abi::Place origin,
                            std::span<const abi::Place> callers) {
-    if (crash.stack_overflow) {
-        // The callers that repeat, in no order: where in the cycle the stack ran out is chance.
-        std::uint64_t sum = crash.signal;
-        for (auto caller = callers.begin(); caller != callers.end(); ++caller) {
-            if (std::count(callers.begin(), caller, *caller) == 2) sum += mix(0, *caller);
-        }
-        return sum;
-    }
     std::uint64_t signature = mix(crash.signal, origin);
     // A covered instruction that faults is the whole place; otherwise the callers tell bugs apart.
     int wanted = origin.module != 0 && crash.code > 0 ? 0 : 6;
@@ -51,6 +43,16 @@ std::uint64_t signature_of(const abi::CrashReport& crash, abi::Place origin,
         if (caller.module != 0 && wanted-- > 0) signature = mix(signature, caller);
     }
     return signature;
+}
+
+void note_repeated(abi::CrashReport& crash, std::span<const abi::Place> callers) {
+    std::size_t found = 0;
+    for (auto caller = callers.begin(); caller != callers.end(); ++caller) {
+        const bool is_third =
+            caller->module != 0 && std::count(callers.begin(), caller, *caller) == 2;
+        if (is_third && found < crash.repeated_callers.size())
+            crash.repeated_callers[found++] = *caller;
+    }
 }
 
 }  // namespace
@@ -68,7 +70,7 @@ abi::CrashReport crash_at(const siginfo_t& info, std::uint64_t pc,
 
 void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::uint64_t culprit) {
     const std::uint64_t sp = crash.registers[abi::kStackPointer];
-    std::array<std::uint64_t, 512> stack{};
+    std::array<std::uint64_t, 2048> stack{};
     std::array<abi::Place, stack.size()> callers{};
     read_words(tid, sp, stack);
 
@@ -94,6 +96,7 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
     }
     crash.stack_overflow = !crash.wild_pc && is_stack_overflow(crash, stack_pointer_valid);
 
+    if (crash.stack_overflow) note_repeated(crash, callers);
     crash.signature = signature_of(crash, origin, callers);
 }
 

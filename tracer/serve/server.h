@@ -16,13 +16,19 @@ public:
 
     /// Waits for an input, and puts it in place.
     void begin_run();
-    /// Hands the run's report to the engine.
+    /// Keeps the run's report, or hands the batch back to the engine.
     void end_run();
 
 private:
+    bool set_aside();
+
     abi::Channel& channel_;
     Workspace workspace_;
     std::uint32_t served_;
+    /// The input that is run next. The rest is about the runs before it in the batch.
+    std::uint32_t position_ = 0;
+    std::uint32_t counts_used_ = 0;
+    std::int64_t time_used_ = 0;
 };
 
 /// Tells the engine why the program cannot be forked at its entry point, and ends this process.

@@ -20,11 +20,15 @@ void CounterReader::begin_run(TraceSink& sink) {
 }
 
 EdgeCounts CounterReader::end_run(Outcome& /*outcome*/) {
-    for (std::size_t slot = edges_.size(); slot < slots_.size(); ++slot) {
+    return name(counters());
+}
+
+EdgeCounts CounterReader::name(std::span<const std::uint32_t> counts) {
+    for (std::size_t slot = edges_.size(); slot < counts.size(); ++slot) {
         const abi::EdgeSlot& edge = slots_.slots[slot];
         edges_.push_back({modules_.locate(edge.from), modules_.locate(edge.to)});
     }
-    return {edges_, std::span(slots_.counters).first(edges_.size())};
+    return {std::span(edges_).first(counts.size()), counts};
 }
 
 void CounterReader::clear() {

@@ -20,6 +20,7 @@ public:
     void begin_run(TraceSink& sink) override;
     EdgeCounts end_run(Outcome& outcome) override;
     void clear() override;
+    EdgeCounts name(std::span<const std::uint32_t> counts) override;
 
 private:
     [[nodiscard]] std::span<std::uint32_t> counters() const {

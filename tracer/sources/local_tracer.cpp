@@ -66,18 +66,23 @@ public:
             throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
                         name_of(source_));
         }
-        for (std::size_t index = 0; index < inputs.size(); ++index) {
+        // Start-up is put into the counters before a run, so such a sink gets one run at a time.
+        const bool singly = sink.wants().start_up;
+        bool goes_on = true;
+        for (std::size_t index = 0; goes_on && index < inputs.size();) {
             ensure_started();
             reader_->begin_run(sink);
-            Outcome outcome = process_.run(inputs[index], timeout, drain_);
-            if (outcome.kind == Outcome::Kind::crashed) {
-                outcome.crash.location =
-                    modules_.locate(process_.channel().control.run.crash.place);
+            Outcome outcome = process_.run(inputs.subspan(index, singly ? 1 : std::dynamic_extent),
+                                           timeout, drain_);
+            for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
+                const TargetProcess::EarlierRun earlier = process_.earlier_run(i);
+                goes_on =
+                    sink.on_run_end(index++, earlier.outcome, reader_->name(earlier.counters));
             }
+            if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
             const EdgeCounts counts = reader_->end_run(outcome);
-            const bool goes_on = sink.on_run_end(index, outcome, counts);
+            goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
             reader_->clear();
-            if (!goes_on) break;
         }
     }
 
@@ -86,6 +91,15 @@ public:
     }
 
 private:
+    void locate(Crash& crash) {
+        const abi::CrashReport& report = process_.channel().control.run.crash;
+        crash.location = modules_.locate(report.place);
+        for (const abi::Place caller : report.repeated_callers) {
+            const Location location = modules_.locate(caller);
+            if (!location.is_outside()) crash.repeated_callers.push_back(location);
+        }
+    }
+
     void ensure_started() {
         if (process_.is_running()) return;
         process_.start(drain_, [this] { reader_->discard(); });

@@ -23,6 +23,9 @@ public:
     /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
     virtual EdgeCounts end_run(Outcome& /*outcome*/) { return {}; }
     virtual void clear() {}
+
+    /// Names the counters that the server set aside from an earlier run of the batch.
+    virtual EdgeCounts name(std::span<const std::uint32_t> /*counters*/) { return {}; }
 };
 
 }  // namespace branchfuzz

@@ -1,0 +1,133 @@
+/// Runs each program of programs/ several times, under every tracer and in every mode.
+///
+/// A program checks itself, and by default must exit 0. Lines at its top say what else must hold:
+///
+///   // ends: X         a status, a signal, `stack overflow`, `timeout`, `killed server` or
+///   `refused`
+///   // counts: N...    some edge is taken exactly N times
+///   // edges: vary     without it, every run under every tracer has the same edges and counts
+///   // output: native  it prints what it prints when it runs on its own
+///   // output: repeats it prints the same in every run
+///   // mode: exec      it cannot be forked, and the tracer must notice
+///   // tracers: translated
+///   // arguments: ...  // library: NAME  // build: FLAGS
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "tests/support/tracing.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using Expectations = std::map<std::string, std::string>;
+
+const fs::path kPrograms = source_path("tests/behaviours/programs");
+
+Words behaviour_names() {
+    std::set<std::string> names;
+    for (const auto& entry : fs::directory_iterator(kPrograms)) names.insert(entry.path().stem());
+    return {names.begin(), names.end()};
+}
+
+Expectations expectations_of(const std::string& name) {
+    Expectations expected{{"ends", "0"}};
+    std::ifstream source(kPrograms / (name + ".c"));
+    for (std::string line; std::getline(source, line) && line.starts_with("// ");) {
+        const std::size_t colon = line.find(": ");
+        if (colon != std::string::npos)
+            expected[line.substr(3, colon - 3)] = line.substr(colon + 2);
+    }
+    return expected;
+}
+
+std::string ending_of(const Outcome& outcome) {
+    switch (outcome.kind) {
+        case Outcome::Kind::exited: return std::to_string(outcome.status);
+        case Outcome::Kind::crashed:
+            return outcome.crash.stack_overflow ? "stack overflow"
+                                                : signal_name(outcome.crash.signal);
+        case Outcome::Kind::timed_out: return "timeout";
+        case Outcome::Kind::killed_server: return "killed server";
+        case Outcome::Kind::refused: break;
+    }
+    return "refused";
+}
+
+class Behaviour : public ::testing::TestWithParam<std::string> {
+protected:
+    Behaviour() {
+        if (!expected_["arguments"].empty()) command_.push_back(expected_["arguments"]);
+        if (expected_["output"] == "native") output_ = run(command_, TempFolder().path()).out;
+    }
+
+    void check_under(LocalSource source, Mode mode) {
+        const TempFolder folder;
+        TargetSpec spec = spec_for(command_, mode);
+        if (!expected_["output"].empty()) spec.stdout_file = folder / "output";
+        ModuleSet modules;
+        const auto tracer = make_local_tracer(source, spec, modules, {.core = sched_getcpu()});
+        const Tracer::Description description = tracer->describe();
+        SCOPED_TRACE(description.name + ' ' + description.mode);
+        EXPECT_EQ(description.mode,
+                  mode == Mode::exec || expected_["mode"] == "exec" ? "exec" : "fork");
+        EXPECT_EQ(description.mode_reason.empty(),
+                  mode == Mode::exec || description.mode == "fork");
+
+        // The second run has a warm cache, and the leavings of the first. The third is libipt's.
+        const bool stops = expected_["ends"] == "timeout";
+        for (int round = 0; round < (description.gives_order && !stops ? 3 : 2); ++round) {
+            SCOPED_TRACE(round);
+            Recorder recorder(modules, round == 2);
+            recorder.run(*tracer, "input", stops ? 100ms : 60s);
+            ASSERT_EQ(ending_of(recorder.outcome), expected_["ends"]);
+            if (source != LocalSource::native && !stops) check_edges(recorder);
+            if (!spec.stdout_file.empty()) check_output(spec.stdout_file);
+        }
+    }
+
+    Expectations expected_ = expectations_of(GetParam());
+
+private:
+    void check_edges(const Recorder& recorder) {
+        if (expected_["ends"] == "killed server" || expected_["ends"] == "refused") return;
+        EXPECT_TRUE(recorder.outcome.trace_whole);
+        std::istringstream counts(expected_["counts"]);
+        for (std::uint64_t count = 0; counts >> count;) {
+            EXPECT_THAT(recorder.edges, ::testing::Contains(::testing::Pair(::testing::_, count)));
+        }
+        // How deep a stack goes depends on what the process started with.
+        if (expected_["edges"] == "vary" || expected_["ends"] == "stack overflow") return;
+        if (!edges_) edges_ = recorder.edges;
+        EXPECT_EQ(differences(*edges_, recorder.edges), "");
+    }
+
+    void check_output(const fs::path& file) {
+        const std::string output = read_text(file);
+        fs::resize_file(file, 0);
+        if (!output_) output_ = output;
+        EXPECT_NE(output, "");
+        EXPECT_EQ(output, *output_);
+    }
+
+    Words command_{test_program(GetParam())};
+    std::optional<EdgeMap> edges_;
+    std::optional<std::string> output_;
+};
+
+TEST_P(Behaviour, Holds) {
+    for (const Mode mode : {Mode::fork, Mode::exec}) {
+        check_under(LocalSource::soft, mode);
+        check_under(LocalSource::soft_pt, mode);
+        if (expected_["tracers"] != "translated") check_under(LocalSource::native, mode);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Behaviour, ::testing::ValuesIn(behaviour_names()),
+                         [](const auto& each) { return each.param; });
+
+}  // namespace
+}  // namespace branchfuzz::testing

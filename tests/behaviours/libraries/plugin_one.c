@@ -1,0 +1,6 @@
+#include "tests/behaviours/behaviour.h"
+
+int plugin(void) {
+    spin(111);
+    return 1;
+}

@@ -1,0 +1,6 @@
+// ends: SIGABRT
+#include "tests/behaviours/behaviour.h"
+
+int main(void) {
+    abort();
+}

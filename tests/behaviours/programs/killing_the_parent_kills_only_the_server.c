@@ -1,0 +1,8 @@
+// ends: killed server
+#include "tests/behaviours/behaviour.h"
+
+int main(void) {
+    kill(getppid(), SIGKILL);
+    pause();
+    return 0;
+}

@@ -1,0 +1,9 @@
+// build: -Wl,-z,execstack
+#include "tests/behaviours/behaviour.h"
+
+int main(void) {
+    volatile unsigned char code[] = {0x31, 0xc0, 0xc3};  // xor %eax, %eax; ret
+    int (*volatile function)(void) = (int (*)(void))code;
+    const int result = function();
+    return result + code[0] - 0x31;
+}

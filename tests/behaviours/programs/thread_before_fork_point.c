@@ -1,0 +1,10 @@
+// library: early_thread
+// mode: exec
+// counts: 777
+#include "tests/behaviours/behaviour.h"
+
+int from_library(void);
+
+int main(void) {
+    return from_library() ? 0 : 1;
+}

@@ -1,0 +1,5 @@
+add_target_program(programs/planted_bugs.c FLAGS -fno-stack-protector)
+add_target_program(programs/plugin_host.c)
+add_target_program(programs/puppet.c)
+
+add_test_program(campaign_tests engine bad_input_test.cpp fuzz_test.cpp target_test.cpp)

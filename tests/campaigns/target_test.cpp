@@ -1,0 +1,136 @@
+/// The options of TARGET, and the containment.
+#include <arpa/inet.h>
+#include <sys/stat.h>
+
+#include <sstream>
+
+#include "tests/campaigns/fixture.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+class Target : public CommandLine {
+protected:
+    /// Whether the puppet manages to do what `order` says.
+    bool manages(const std::string& order, const Words& options = {}, Words arguments = {}) {
+        seed("order", order);
+        arguments.insert(arguments.begin(), puppet_);
+        const Finished finished = cov(options, arguments);
+        EXPECT_THAT(finished.out, HasSubstr("exited with status")) << finished.err;
+        return finished.out.find("exited with status 0") != std::string::npos;
+    }
+
+    /// Whether this kernel gives that part of the containment.
+    bool is_in_force(const std::string& part) {
+        return fuzz({"-E", "0"}, {puppet_}).err.find(part) != std::string::npos;
+    }
+};
+
+TEST_F(Target, WritesOnlyToItsOwnFolder) {
+    if (!is_in_force("writes only"))
+        GTEST_SKIP() << "the kernel has neither Landlock nor namespaces";
+    const std::string outside = "write " + folder_ / "escaped";
+    EXPECT_TRUE(manages("write beside"));
+    EXPECT_FALSE(manages(outside));
+    EXPECT_FALSE(fs::exists(folder_ / "escaped") || fs::exists(folder_ / "beside"));
+    EXPECT_TRUE(manages(outside, {"--allow-write", "."}));
+    EXPECT_TRUE(manages(outside, {"--no-sandbox"}));
+}
+
+TEST_F(Target, ReachesNoNetwork) {
+    const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    socklen_t size = sizeof address;
+    ASSERT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
+    ASSERT_EQ(listen(listener.get(), 8), 0);
+    getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    const std::string order = "connect " + std::to_string(ntohs(address.sin_port));
+    EXPECT_FALSE(manages(order));
+    EXPECT_TRUE(manages(order, {"--allow-network"}));
+}
+
+TEST_F(Target, SignalsNoOtherProcess) {
+    if (!is_in_force("cannot signal"))
+        GTEST_SKIP() << "the kernel has neither Landlock 6 nor namespaces";
+    const Process bystander({"sleep", "100"});
+    const std::string order = "signal " + std::to_string(bystander.pid());
+    EXPECT_FALSE(manages(order));
+    EXPECT_TRUE(manages(order, {"--no-sandbox"}));
+}
+
+TEST_F(Target, HasAllOfItsMemoryLimitAndNoMore) {
+    EXPECT_TRUE(manages("allocate 80", {"-m", "100"}));
+    EXPECT_FALSE(manages("allocate 120", {"-m", "100"}));
+    EXPECT_TRUE(manages("allocate 120", {"-m", "none"}));
+}
+
+TEST_F(Target, GetsItsInputUnderTheNameThatItNeeds) {
+    EXPECT_TRUE(manages("show", {"-e", "png", "--stdout", "shown"}, {"@@"}));
+    EXPECT_THAT(read_text(folder_ / "shown"), ::testing::MatchesRegex("/.*\\.png\n"));
+    EXPECT_TRUE(manages("fine", {"-f", "etc/settings.ini"}, {"etc/settings.ini"}));
+    EXPECT_FALSE(fs::exists(folder_ / "etc"));
+}
+
+TEST_F(Target, WithAFixedInputPathHasOneWorker) {
+    seed("a", "crash");
+    const std::string fixed = folder_ / "fixed";
+    const Finished finished = fuzz({"-f", fixed, "-j", "2", "-E", "100"}, {puppet_, fixed});
+    EXPECT_THAT(finished.err, HasSubstr("there is one worker"));
+    EXPECT_THAT(contents("crashes"), ::testing::ElementsAre("crash"));
+}
+
+TEST_F(Target, FindsTheRelativePathsOfItsCommand) {
+    folder_.write("data/settings", "x");
+    const std::string above = "../" + folder_.path().filename().native() + "/data/settings";
+    seed("a", "input");
+    EXPECT_EQ(
+        cov({"--stdout", "shown"}, {"cat", "data/settings", above, "./data/settings", "@@"}).status,
+        0);
+    EXPECT_EQ(read_text(folder_ / "shown"), "xxxinput");
+}
+
+TEST_F(Target, RunsWhereAndWithWhatItIsTold) {
+    folder_.write("home/own", "x");
+    EXPECT_FALSE(manages("read own"));
+    EXPECT_TRUE(manages("read own", {"--cwd", "home"}));
+    EXPECT_TRUE(manages("getenv COLOUR", {"--env", "COLOUR=a b=c", "--stdout", "shown"}));
+    EXPECT_EQ(read_text(folder_ / "shown"), "a b=c\n");
+    // It would stop the runtime from loading if it applied to that.
+    folder_.write("libs/libZydis.so.4.0", "no library");
+    EXPECT_TRUE(manages("fine", {"--env", "LD_LIBRARY_PATH=libs"}));
+}
+
+TEST_F(Target, MayBeAScript) {
+    chmod(folder_.write("script", "#!/bin/sh\n" + puppet_ + " \"$1\"; exit 0\n").c_str(), 0755);
+    seed("a", "crash");
+    seed("b", "fine");
+    EXPECT_EQ(fuzz({"-E", "0"}, {"./script", "@@"}).status, 0);
+    EXPECT_THAT(saved("crashes").at(0).filename(), HasSubstr("at:puppet+"));
+}
+
+TEST_F(Target, CanHaveOnlyALateLibraryCovered) {
+    for (const char* name : {"a", "b", "c"}) seed(name, "p");
+    const Finished finished = cov({"--module", "libplugin_o", "--format", "edges", "-j", "2"},
+                                  {test_program("plugin_host")});
+    std::istringstream lines(finished.out);
+    for (std::string line; std::getline(lines, line);) {
+        EXPECT_THAT(line, ::testing::StartsWith("libplugin_one.so+0x"));
+    }
+    EXPECT_THAT(finished.out, HasSubstr(" 333\n"));
+}
+
+TEST_F(Target, HasTheSameCoverageWhereverItIsLoaded) {
+    seed("a", "p");
+    const Finished fixed = cov({"--format", "edges"}, {test_program("plugin_host")});
+    EXPECT_THAT(fixed.out, HasSubstr("plugin_host+0x"));
+    EXPECT_THAT(fixed.out, Not(HasSubstr("libc.so")));
+    for (const char* tracer : {"soft", "soft-pt"}) {
+        EXPECT_EQ(cov({"--format", "edges", "--no-repeatable", "--tracer", tracer},
+                      {test_program("plugin_host")})
+                      .out,
+                  fixed.out);
+    }
+}
+
+}  // namespace
+}  // namespace branchfuzz::testing

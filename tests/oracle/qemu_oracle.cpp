@@ -1,0 +1,107 @@
+#include "tests/oracle/qemu_oracle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <unordered_set>
+
+#include "tracer/abi/modules.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+struct LoadedFile {
+    std::string name;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    /// Offsets of conditional branches, and of indirect jumps and calls.
+    std::unordered_set<std::uint64_t> decisions;
+};
+
+std::uint64_t hex_after(const std::string& text, const std::string& label, std::size_t from = 0) {
+    return std::stoull(text.substr(text.find(label, from) + label.size(), 40), nullptr, 16);
+}
+
+bool is_decision(const std::string& instruction) {
+    std::istringstream words(instruction);
+    std::string mnemonic;
+    std::string operand;
+    while (words >> mnemonic && (mnemonic == "notrack" || mnemonic == "bnd")) {
+    }
+    words >> operand;
+    if (mnemonic == "jmp" || mnemonic == "call") return operand.starts_with('*');
+    return mnemonic.starts_with('j') || mnemonic.starts_with("loop");
+}
+
+/// `bias` is what was added to the addresses in the file.
+LoadedFile describe_file(const fs::path& path, std::uint64_t bias) {
+    const std::string headers = run({"objdump", "-p", path}).out;
+    const std::size_t last = headers.rfind("LOAD off");
+    const std::uint64_t base = hex_after(headers, "vaddr", headers.find("LOAD off")) & ~0xfffULL;
+    LoadedFile file{fs::canonical(path).filename(), bias + base,
+                    bias + hex_after(headers, "vaddr", last) + hex_after(headers, "memsz", last)};
+    std::istringstream listing(run({"objdump", "-d", "--no-show-raw-insn", path}).out);
+    for (std::string line; std::getline(listing, line);) {
+        const std::size_t colon = line.find(":\t");
+        if (colon != std::string::npos && is_decision(line.substr(colon + 2))) {
+            file.decisions.insert(std::stoull(line, nullptr, 16) - base);
+        }
+    }
+    return file;
+}
+
+/// From the dynamic loader's own account, under LD_DEBUG=files.
+std::vector<LoadedFile> covered_libraries(const std::string& account) {
+    const std::string marker = "calling init: ";
+    std::vector<LoadedFile> files;
+    for (std::size_t at = 0; (at = account.find(marker, at)) != std::string::npos;) {
+        at += marker.size();
+        const fs::path path = account.substr(at, account.find('\n', at) - at);
+        if (abi::is_runtime_library(fs::canonical(path).filename().c_str())) continue;
+        const std::size_t mapped =
+            account.find(path.filename().native() + " [0];  generating link map");
+        files.push_back(describe_file(path, hex_after(account, "base:", mapped)));
+    }
+    return files;
+}
+
+}  // namespace
+
+OracleRun run_under_qemu(Words command, std::string_view input) {
+    const TempFolder folder;
+    const fs::path program = spec_for(command).program();
+    const std::string name = command[0];
+    command[0] = program;
+    command.insert(command.begin(),
+                   {"sh", "-c", R"(exec "$@" <"$0")", folder.write("input", input), "qemu-x86_64",
+                    "-0", name, "-E", "LD_BIND_NOW=1", "-E", "LD_DEBUG=files", "-singlestep", "-d",
+                    "page,exec,nochain", "-D", folder / "log"});
+    const Finished finished = run(command);
+
+    std::ifstream log(folder / "log");
+    std::string line;
+    while (std::getline(log, line) && !line.starts_with("start_code")) {
+    }
+    const std::string headers = run({"objdump", "-p", program}).out;
+    const std::size_t code = headers.rfind("LOAD off", headers.find("flags r-x"));
+    std::vector<LoadedFile> files = covered_libraries(finished.err);
+    files.push_back(
+        describe_file(program, hex_after(line, "start_code") - hex_after(headers, "vaddr", code)));
+
+    OracleRun result{finished.status, {}};
+    std::string from;
+    while (std::getline(log, line)) {
+        if (!line.starts_with("Trace")) continue;
+        const std::uint64_t pc = hex_after(line, "/");
+        const auto file = std::ranges::find_if(
+            files, [&](const LoadedFile& each) { return pc >= each.start && pc < each.end; });
+        const auto place = [&] { return fmt::format("{}+{:#x}", file->name, pc - file->start); };
+        if (!from.empty()) ++result.edges[from + ' ' + (file != files.end() ? place() : "outside")];
+        from = file != files.end() && file->decisions.contains(pc - file->start) ? place() : "";
+    }
+    return result;
+}
+
+}  // namespace branchfuzz::testing

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tests/support/tracing.h"
+
+namespace branchfuzz::testing {
+
+struct OracleRun {
+    int status = 0;
+    EdgeMap edges;
+};
+
+/// The edges of a run, from QEMU's list of the instructions executed and objdump's reading of them.
+/// None of branchfuzz's own decoding is used. The input is standard input.
+OracleRun run_under_qemu(Words command, std::string_view input);
+
+}  // namespace branchfuzz::testing

@@ -1,0 +1,1 @@
+add_test_program(packet_tests engine decoder_test.cpp random_walk.cpp)

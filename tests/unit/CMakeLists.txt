@@ -1,0 +1,2 @@
+add_test_program(unit_tests engine assembler_test.cpp engine_test.cpp parsers_test.cpp)
+target_link_libraries(unit_tests PRIVATE branchfuzz_runtime)
