@@ -37,6 +37,22 @@ TEST_F(Target, WritesOnlyToItsOwnFolder) {
     EXPECT_TRUE(manages(outside, {"--no-sandbox"}));
 }
 
+TEST_F(Target, HasATmpOfItsOwnInEachRun) {
+    if (run({"unshare", "--user", "--mount", "true"}).status != 0)
+        GTEST_SKIP() << "the kernel gives no namespaces";
+    const TempFolder users("/tmp");
+    const std::string kept = users.write("kept", "x");
+    const std::string litter = users.path().native() + ".litter";
+    seed("a", "1");
+    seed("b", "2");
+    const Finished finished =
+        cov({"-j", "1", "--allow-write", users.path()},
+            {"sh", "-c", R"(cat "$0" && mkdir "$1" && touch "$1/file")", kept, litter});
+    EXPECT_THAT(finished.out, HasSubstr("2  exited with status 0"));
+    EXPECT_TRUE(fs::exists(kept));
+    EXPECT_FALSE(fs::exists(litter));
+}
+
 TEST_F(Target, ReachesNoNetwork) {
     const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};

@@ -5,9 +5,8 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$here/../..
 "$root/scripts/install-packages.sh" "$here/packages.txt"
-export PATH=/usr/bin:/bin LC_ALL=C
-
 work=$(mktemp -d)
+export PATH=/usr/bin:/bin LC_ALL=C TMPDIR=$work/tmp
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/files" "$work/tmp"
 cd "$work/files"
@@ -41,7 +40,7 @@ while read -r line; do
     eval "command=($line)"
     status=0
     # shellcheck disable=SC2154 # The eval sets it.
-    TMPDIR=$work/tmp "${command[@]}" <words >../native.out 2>../native.err || status=$?
+    "${command[@]}" <words >../native.out 2>../native.err || status=$?
     for tracer in soft soft-pt; do
         "$root/build/bin/branchfuzz" cov -i words --tracer "$tracer" -t 120000 --cwd . \
             --stdout ../traced.out --stderr ../traced.err -- "${command[@]}" >../report 2>&1 || true

@@ -48,6 +48,8 @@ struct Settings {
     bool fork_server;
     bool repeatable;
     bool input_on_stdin;
+    /// Where repeatable clocks start, in Unix seconds.
+    std::int64_t start_date;
     /// In bytes of address space; 0 is no limit.
     std::uint64_t memory_limit;
     Path scratch_folder;
@@ -87,6 +89,8 @@ struct Containment {
     bool signals;
     /// The target is in a process namespace of its own.
     bool own_process_ids;
+    /// /tmp is the target's own, with what the real one holds mounted read-only in it.
+    bool own_tmp;
 };
 
 enum class Phase : std::uint32_t { starting, ready, ended };

@@ -6,12 +6,10 @@
 namespace branchfuzz {
 
 /// A covered module. Ids depend on the order of discovery and are never stored.
-enum class ModuleId : std::uint32_t {
-    none = 0
-};  // NOLINT(performance-enum-size): all values are ids
+enum class ModuleId : std::uint32_t { none = 0 };
 
 /// An address in a running target. It means nothing in another run.
-enum class RuntimeAddress : std::uint64_t {};  // NOLINT(performance-enum-size)
+enum class RuntimeAddress : std::uint64_t {};
 
 /// A module and an offset from its lowest loaded page. The zero value is `outside`: the one
 /// location that stands for everything in no covered module.

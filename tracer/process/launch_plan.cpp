@@ -1,6 +1,7 @@
 #include "tracer/process/launch_plan.h"
 
 #include <algorithm>
+#include <ctime>
 #include <map>
 
 #include "tracer/base/error.h"
@@ -98,7 +99,8 @@ std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
     const bool own_folder = spec.working_folder.empty();
     set_variable(environment,
                  "PWD=" + (own_folder ? kScratch : spec.resolve(spec.working_folder).native()));
-    if (spec.sandbox) set_variable(environment, "TMPDIR=" + kScratch);
+    if (spec.sandbox && spec.variable("TMPDIR") != nullptr)
+        set_variable(environment, "TMPDIR=" + kScratch);
     if (bind_now) set_variable(environment, "LD_BIND_NOW=1");
     for (const std::string& entry : spec.environment) set_variable(environment, paths.adapt(entry));
     return environment;
@@ -121,6 +123,22 @@ std::vector<std::string> writable_paths_of(const TargetSpec& spec) {
         }
     }
     return paths;
+}
+
+/// The coming midnight, UTC. A fixed date would make files seem to be from the future, and licences
+/// and certificates not yet valid.
+std::int64_t start_date(const TargetSpec& spec) {
+    constexpr std::int64_t kDay = 86'400;
+    static const std::int64_t kMidnight = (std::time(nullptr) / kDay + 1) * kDay;
+    const char* const pinned = spec.variable("BRANCHFUZZ_DATE");
+    if (pinned == nullptr) return kMidnight;
+    char* end = nullptr;
+    const std::int64_t date = std::strtoll(pinned, &end, 10);
+    if (*end != '\0' || date < 1'000'000'000 || date > 3'000'000'000) {
+        throw Error(
+            "BRANCHFUZZ_DATE is not a date from 2002 to 2064.\nGive what `date +%s` prints.");
+    }
+    return date;
 }
 
 bool mentions_shm(const abi::Channel& channel) {
@@ -174,6 +192,7 @@ void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
     launch.allow_network = spec.allow_network;
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
+    settings.start_date = start_date(spec);
     settings.memory_limit = spec.memory_limit;
     settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();
 }

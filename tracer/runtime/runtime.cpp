@@ -17,7 +17,7 @@ Runtime::Runtime(int id)
       repeatable(channel.settings.repeatable),
       writes_packets(channel.settings.execution == abi::Execution::packets),
       translator(cache, shared.notes),
-      clock(shared.run.clock),
+      clock(shared.run.clock, channel.settings.start_date),
       entropy(shared.run.entropy),
       vdso(repeatable) {
     the_runtime = this;

@@ -21,6 +21,7 @@ Workspace::Workspace(abi::Channel& channel)
     : channel_(channel),
       settings_(channel.settings),
       folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY) {
+    if (channel.control.containment.own_tmp) tmp_ = File("/tmp", O_RDONLY | O_DIRECTORY);
     open_input();
     rebuild();
 }
@@ -60,6 +61,11 @@ std::uint64_t Workspace::fingerprint() const {
         sum += inode;
     };
     folder_.for_each_entry(add);
+    // The size of a folder in memory counts its entries, and those that it started with cannot go.
+    if (tmp_) {
+        const struct stat tmp = tmp_.status();
+        sum += (tmp.st_size << 16) + tmp.st_mode;
+    }
 
     struct stat input{};
     sys(SYS_lstat, settings_.input_path.c_str(), &input);
@@ -77,6 +83,7 @@ void Workspace::rebuild() {
     sys(SYS_fchmod, folder_.fd(), S_IRWXU);
     if (folder_.status().st_nlink == 0) sys(SYS_exit_group, 1);  // Only a new warden can mend that.
 
+    if (tmp_) sweep_tmp();
     const std::uint64_t input_inode = input_.status().st_ino;
     folder_.for_each_entry([&](const char* name, std::uint64_t inode) {
         const bool is_input = inode == input_inode && settings_.input_path.view().ends_with(name);
@@ -92,6 +99,19 @@ void Workspace::rebuild() {
         name = name == nullptr ? text : nullptr;
     }
     clean_fingerprint_ = fingerprint();
+}
+
+void Workspace::sweep_tmp() const {
+    sys(SYS_fchmod, tmp_.fd(), S_IRWXU);
+    const dev_t own_device = tmp_.status().st_dev;
+    tmp_.for_each_entry([&](const char* name, std::uint64_t) {
+        // What is on another device is the user's, mounted from the real /tmp.
+        struct stat entry{};
+        if (sys(SYS_newfstatat, tmp_.fd(), name, &entry, AT_SYMLINK_NOFOLLOW) == 0 &&
+            entry.st_dev == own_device) {
+            remove_tree(tmp_.fd(), name);
+        }
+    });
 }
 
 void Workspace::open_input() {

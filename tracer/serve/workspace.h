@@ -8,7 +8,7 @@
 
 namespace branchfuzz::serve {
 
-/// The scratch folder and the input file, as each run must find them.
+/// The scratch folder, /tmp and the input file, as each run must find them.
 class Workspace {
 public:
     explicit Workspace(abi::Channel& channel);
@@ -23,11 +23,14 @@ public:
 private:
     [[nodiscard]] std::uint64_t fingerprint() const;
     void rebuild();
+    void sweep_tmp() const;
     void open_input();
 
     abi::Channel& channel_;
     const abi::Settings& settings_;
     File folder_;
+    /// Open only if it is the target's own.
+    File tmp_;
     File input_;
     std::uint64_t clean_fingerprint_ = 0;
 };

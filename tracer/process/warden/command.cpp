@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "tracer/base/spawn.h"
@@ -25,6 +26,11 @@ Command::Command(abi::Channel& channel, int channel_id)
         arguments_.push_back(with_scratch(channel, text));
     for (const char* text : channel.launch.environment) {
         environment_.push_back(with_scratch(channel, text));
+    }
+    const bool names_tmp = std::ranges::any_of(
+        environment_, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
+    if (channel.control.containment.files && !channel.control.containment.own_tmp && !names_tmp) {
+        environment_.push_back(std::string("TMPDIR=") + channel.settings.scratch_folder.c_str());
     }
 }
 

@@ -90,6 +90,7 @@ std::string make_scratch_folder(abi::Channel& channel) {
     setsid();
     if (channel.launch.sandbox) {
         writable.emplace_back(channel.settings.scratch_folder.view());
+        if (channel.control.containment.own_tmp) writable.emplace_back("/tmp");
         restrict_process(writable, channel.launch.allow_network, channel.control.containment);
     }
     const std::string folder = with_scratch(channel, channel.launch.working_folder.view());

@@ -26,25 +26,9 @@ using Timeout = Clock::Timeout;
 using Form = Timeout::Form;
 
 constexpr std::int64_t kMicrosecond = 1000;
-constexpr std::int64_t kStartDate = 1'767'225'600 * kSecond;  // 2026-01-01 00:00:00 UTC
 constexpr std::int64_t kStartUptime = 1000 * kSecond;
 /// Timeouts from here on mean "never", and would overflow.
 constexpr std::int64_t kNeverInSeconds = 4'000'000'000;
-
-std::int64_t start_of(clockid_t clock) {
-    switch (clock) {
-        case CLOCK_REALTIME:
-        case CLOCK_REALTIME_COARSE:
-        case CLOCK_REALTIME_ALARM:
-        case CLOCK_TAI: return kStartDate;
-        case CLOCK_MONOTONIC:
-        case CLOCK_MONOTONIC_RAW:
-        case CLOCK_MONOTONIC_COARSE:
-        case CLOCK_BOOTTIME:
-        case CLOCK_BOOTTIME_ALARM: return kStartUptime;
-        default: return 0;
-    }
-}
 
 std::optional<Timeout> futex_timeout(std::uint64_t operation) {
     switch (operation & FUTEX_CMD_MASK) {
@@ -118,6 +102,21 @@ std::uint64_t Clock::read_ticks() {
     return (kStartUptime + read()) * kTicksPerNanosecond;
 }
 
+std::int64_t Clock::start_of(clockid_t clock) const {
+    switch (clock) {
+        case CLOCK_REALTIME:
+        case CLOCK_REALTIME_COARSE:
+        case CLOCK_REALTIME_ALARM:
+        case CLOCK_TAI: return start_date_;
+        case CLOCK_MONOTONIC:
+        case CLOCK_MONOTONIC_RAW:
+        case CLOCK_MONOTONIC_COARSE:
+        case CLOCK_BOOTTIME:
+        case CLOCK_BOOTTIME_ALARM: return kStartUptime;
+        default: return 0;
+    }
+}
+
 std::int64_t Clock::read() {
     if (const std::int64_t alarm = state_.first_alarm; alarm != 0) {
         if (const std::int64_t real = abi::now(); real >= alarm) advance_to(real + state_.lead);
@@ -134,12 +133,12 @@ std::optional<long> Clock::handle_reading(const Syscall& call) {
             return write_guest(args[1], abi::to_timespec(start_of(clock) + read())) ? 0 : -EFAULT;
         }
         case SYS_gettimeofday: {
-            const timespec now = abi::to_timespec(kStartDate + read());
+            const timespec now = abi::to_timespec(start_date_ + read());
             reply(args[1], std::uint64_t{0});  // The time zone.
             return reply(args[0], timeval{now.tv_sec, now.tv_nsec / kMicrosecond});
         }
         case SYS_time: {
-            const long seconds = (kStartDate + read()) / kSecond;
+            const long seconds = (start_date_ + read()) / kSecond;
             return reply(args[0], seconds, seconds);
         }
         case SYS_times: {
@@ -165,7 +164,7 @@ long Clock::wait(Syscall call, const Timeout& timeout) {
     const std::int64_t start = read();
     if (timeout.absolute) {
         // A timer's clock is not among the arguments, but only a date is this large.
-        const clockid_t clock = duration >= kStartDate / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+        const clockid_t clock = duration >= start_date_ / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
         duration = std::max<std::int64_t>(duration - start_of(clock) - start, 0);
         times[timeout.timer ? 1 : 0] = abi::to_timespec(abi::now(clock) + duration);
         call.args[timeout.argument] = abi::to_word(times.data());

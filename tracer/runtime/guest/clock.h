@@ -24,7 +24,8 @@ struct ClockState {
 /// for a deadline sees it pass.
 class Clock {
 public:
-    explicit Clock(ClockState& state) : state_(state) {}
+    /// `date` is in Unix seconds.
+    Clock(ClockState& state, std::int64_t date) : state_(state), start_date_(date * abi::kSecond) {}
 
     /// Carries out a call that reads a clock, waits or sets a timer. Nothing if it is another.
     std::optional<long> handle(Syscall call);
@@ -35,12 +36,14 @@ public:
     struct Timeout;
 
 private:
+    [[nodiscard]] std::int64_t start_of(clockid_t clock) const;
     std::int64_t read();
     std::optional<long> handle_reading(const Syscall& call);
     long wait(Syscall call, const Timeout& timeout);
     void advance_to(std::int64_t elapsed);
 
     ClockState& state_;
+    std::int64_t start_date_;
 };
 
 }  // namespace branchfuzz::runtime
