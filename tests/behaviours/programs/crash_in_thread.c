@@ -1,4 +1,5 @@
 // ends: SIGSEGV
+// edges: vary
 #include "tests/behaviours/behaviour.h"
 
 static void* work(void* unused) {
