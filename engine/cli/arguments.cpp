@@ -1,5 +1,7 @@
 #include "engine/cli/arguments.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 
 #include "tracer/base/error.h"
@@ -57,6 +59,11 @@ bool OptionParser::parse(const Words& words) {
                                            : "If it is the program to run, put -- before it.");
     }
     return true;
+}
+
+void check_format(const std::string& format, const Words& known) {
+    if (std::ranges::count(known, format) != 0) return;
+    throw Error("this verb has no format named '{}'.\nUse {}.", printable(format), fmt::join(known, " or "));
 }
 
 std::string shell_words(const Words& words) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's.
+namespace CLI {
 class App;
 }
 
@@ -44,6 +44,9 @@ struct Arguments {
     /// As it was typed, program name included.
     Words whole;
 };
+
+/// Throws an Error unless the value of --format is one of `known`.
+void check_format(const std::string& format, const Words& known);
 
 /// As a shell would take them, with nothing that a terminal acts on.
 std::string shell_words(const Words& words);

@@ -64,10 +64,7 @@ int cov_verb(const Arguments& arguments) {
     if (!parser.parse(arguments.options)) return kExitDone;
     if (inputs.empty())
         throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
-    if (format != "text" && format != "edges") {
-        throw Error("this branchfuzz has no report format named '{}'.\nUse text or edges.",
-                    printable(format));
-    }
+    check_format(format, {"text", "edges"});
 
     const std::vector<InputFile> files = list_inputs(inputs_at(inputs));
     const Target target = target_options.resolve(arguments.command, inputs);

@@ -18,6 +18,7 @@ struct Verb {
 constexpr std::array kVerbs{
     Verb{"fuzz", "Fuzz a program", fuzz_verb},
     Verb{"cov", "Report what inputs cover", cov_verb},
+    Verb{"doctor", "Say what works on this machine", doctor_verb},
 };
 
 void print_usage() {

@@ -14,5 +14,6 @@ constexpr std::size_t kLargestInput = 1U << 30;
 // Each returns the exit status, or throws an Error.
 int fuzz_verb(const Arguments& arguments);
 int cov_verb(const Arguments& arguments);
+int doctor_verb(const Arguments& arguments);
 
 }  // namespace branchfuzz

@@ -33,7 +33,6 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(table.data()));
 }
 
-// NOLINTBEGIN(portability-simd-intrinsics): each kernel is chosen at run time.
 [[gnu::target("avx2")]] __m256i load_avx2(const void* from) {
     return _mm256_loadu_si256(static_cast<const __m256i*>(from));
 }
@@ -96,7 +95,6 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
     return classify_scalar(counts.subspan(at), seen.subspan(at), out.subspan(at)) ||
            _mm512_test_epi32_mask(news, news) != 0;
 }
-// NOLINTEND(portability-simd-intrinsics)
 
 }  // namespace
 

@@ -45,7 +45,7 @@ void announce(const CampaignState& state, const Tracer::Description& tracer, std
         warn(fmt::format("each run starts the program anew, which is slow, because {}",
                          tracer.mode_reason));
     }
-    note("the target " + tracer.containment);
+    note("the target " + describe(tracer.containment));
     if (const std::size_t earlier = state.folder.queue().earlier().size(); earlier != 0) {
         note(fmt::format("resuming {} with {} inputs", shown(state.folder.path()), earlier));
     }

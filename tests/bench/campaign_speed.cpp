@@ -48,9 +48,9 @@ long memory_of_helpers(const Process& engine) {
 }  // namespace
 
 void bench_engine() {
-    fmt::print("The engine's own CPU time in the first 30 s of a campaign, with one worker:\n");
+    fmt::print("The engine's own CPU time in the first 60 s of a campaign, with one worker:\n");
     for (const BenchProgram& program : bench_programs()) {
-        const Campaign campaign = fuzz(program, "1", "30");
+        const Campaign campaign = fuzz(program, "1", "60");
         const double each = campaign.engine_microseconds / campaign.runs;
         fmt::print("  {:<18} {:>8.1f} us a run, {:.1f}% of the time, at {:.0f} runs/s\n",
                    program.name, each, each * campaign.runs_a_second / 1e4, campaign.runs_a_second);

@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <sys/stat.h>
 
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "tests/campaigns/fixture.h"
@@ -21,10 +22,26 @@ protected:
     }
 
     /// Whether this kernel gives that part of the containment.
-    bool is_in_force(const std::string& part) {
-        return fuzz({"-E", "0"}, {puppet_}).err.find(part) != std::string::npos;
+    static bool is_in_force(const std::string& part) {
+        return run(branchfuzz_command({"doctor"})).out.find(part) != std::string::npos;
     }
 };
+
+TEST_F(Target, DoctorSaysWhatWorksAndWhatIsInForce) {
+    const auto report = [](const Words& options, const Words& target) {
+        return nlohmann::json::parse(run(branchfuzz_command(options, target)).out);
+    };
+    const nlohmann::json plain = report({"doctor", "--format", "json"}, {});
+    EXPECT_EQ(plain["tracers"]["pt"]["available"], false);
+    EXPECT_EQ(plain["tracers"]["soft"]["available"], true);
+    EXPECT_EQ(plain["containment"]["network"], true);
+
+    const nlohmann::json open =
+        report({"doctor", "--format", "json", "--no-sandbox"}, {test_program("use_of_gs_is_refused")});
+    EXPECT_THAT(open["tracers"]["soft-pt"]["reason"].get<std::string>(), HasSubstr("GS segment"));
+    EXPECT_EQ(open["confirmation"]["available"], true);
+    EXPECT_EQ(open["containment"]["files"], false);
+}
 
 TEST_F(Target, WritesOnlyToItsOwnFolder) {
     if (!is_in_force("writes only"))

@@ -33,7 +33,7 @@ public:
     std::string operator/(const fs::path& name) const { return path_ / name; }
 
     /// Writes a file, with the folders above it, and returns its path.
-    std::string write(const fs::path& name, std::string_view content) const;  // NOLINT(*-nodiscard)
+    std::string write(const fs::path& name, std::string_view content) const;
 
 private:
     fs::path path_;

@@ -1,5 +1,7 @@
 #include "tracer/model/tracer.h"
 
+#include <fmt/core.h>
+
 namespace branchfuzz {
 namespace {
 
@@ -14,6 +16,13 @@ struct OutcomeSink final : TraceSink {
 };
 
 }  // namespace
+
+std::string describe(const Containment& containment) {
+    return fmt::format("{}, {}, {}",
+                       containment.files ? "writes only to its own folder" : "can write anywhere",
+                       containment.network ? "has no network" : "can reach the network",
+                       containment.signals ? "cannot signal others" : "can signal other processes");
+}
 
 Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout) {
     OutcomeSink sink;

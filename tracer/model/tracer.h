@@ -57,6 +57,18 @@ public:
                             const EdgeCounts& counts) = 0;
 };
 
+/// What a target is kept from.
+struct Containment {
+    /// Writing outside its own folders.
+    bool files = false;
+    bool network = false;
+    /// Signalling other processes.
+    bool signals = false;
+};
+
+/// Continues the sentence "the target ...".
+std::string describe(const Containment& containment);
+
 /// Runs inputs. A crash is an Outcome; a tracer that cannot go on throws an Error. Not thread-safe,
 /// but not tied to a thread.
 class Tracer {
@@ -66,8 +78,7 @@ public:
         std::string mode;
         /// Why the mode is not the fastest, if it was chosen and not asked for.
         std::string mode_reason;
-        /// What keeps the target from harming the machine, and what does not.
-        std::string containment;
+        Containment containment;
         bool gives_order = false;
     };
 

@@ -42,7 +42,7 @@ bool TargetSpec::shares_input_path() const {
 
 const char* TargetSpec::variable(std::string_view name) const {
     const std::string prefix = std::string(name) + '=';
-    const char* value = std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe)
+    const char* value = std::getenv(std::string(name).c_str());
     for (const std::string& entry : environment) {
         if (entry.starts_with(prefix)) value = entry.c_str() + prefix.size();
     }

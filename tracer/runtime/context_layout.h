@@ -2,7 +2,6 @@
 // context.h checks them against the struct.
 #pragma once
 
-// NOLINTBEGIN(modernize-macro-to-enum): the assembler reads this file too.
 #define CONTEXT_SPILL_RCX 0
 #define CONTEXT_SPILL_SCRATCH 8
 #define CONTEXT_SPILL_EXTRA 16
@@ -24,4 +23,3 @@
 
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.
 #define SYSCALL_INTERRUPTED (-512)
-// NOLINTEND(modernize-macro-to-enum)

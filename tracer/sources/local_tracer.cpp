@@ -31,13 +31,6 @@ std::string name_of(LocalSource source) {
     return "native";
 }
 
-std::string containment_text(const abi::Containment& granted) {
-    return fmt::format("{}, {}, {}",
-                       granted.files ? "writes only to its own folder" : "can write anywhere",
-                       granted.network ? "has no network" : "can reach the network",
-                       granted.signals ? "cannot signal others" : "can signal other processes");
-}
-
 class LocalTracer final : public Tracer {
 public:
     LocalTracer(LocalSource source, const TargetSpec& spec, ModuleSet& modules, Placement placement)
@@ -54,10 +47,11 @@ public:
 
     Description describe() override {
         ensure_started();
+        const abi::Containment& granted = process_.channel().control.containment;
         return {.name = name_of(source_),
                 .mode = process_.forks() ? "fork" : "exec",
                 .mode_reason = process_.mode_reason(),
-                .containment = containment_text(process_.channel().control.containment),
+                .containment = {granted.files, granted.network, granted.signals},
                 .gives_order = source_ == LocalSource::soft_pt};
     }
 
