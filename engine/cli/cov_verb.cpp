@@ -12,14 +12,6 @@ namespace {
 
 constexpr Duration kDefaultTimeout = std::chrono::seconds(10);
 
-/// A campaign's own folder stands for its queue.
-fs::path inputs_at(const fs::path& path) {
-    const std::optional<fs::path> instance = find_instance(path);
-    const bool is_campaign = instance && (fs::equivalent(path, *instance) ||
-                                          fs::equivalent(path, instance->parent_path()));
-    return is_campaign ? *instance / "queue" : path;
-}
-
 /// Throws an Error if no input was traced, and warns of each whose counts may be too low.
 void check_outcomes(const CorpusCoverage& coverage, const Target& target) {
     std::vector<std::pair<fs::path, Outcome>> runs;
@@ -66,7 +58,7 @@ int cov_verb(const Arguments& arguments) {
         throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
     check_format(format, {"text", "edges"});
 
-    const std::vector<InputFile> files = list_inputs(inputs_at(inputs));
+    const std::vector<InputFile> files = list_inputs(inputs);
     const Target target = target_options.resolve(arguments.command, inputs);
     if (files.empty())
         throw Error("{} holds no input.\nGive -i a folder with files in it.", shown(inputs));
@@ -88,7 +80,7 @@ int cov_verb(const Arguments& arguments) {
     Words seen;
     for (const auto& tracer : tracers)
         std::ranges::move(tracer->modules_seen(), std::back_inserter(seen));
-    check_module_patterns(target.spec, seen);
+    if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
 
     const std::string report =
         format == "edges" ? edges_report(coverage, modules) : text_report(coverage, modules);

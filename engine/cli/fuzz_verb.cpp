@@ -58,8 +58,8 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
     options.stop_on_crash = given.stop_on_crash;
     options.banner = target.spec.program().filename();
     options.ignored_input_message = target.ignored_input_message();
-    options.check_modules = [&target](const Words& seen) {
-        check_module_patterns(target.spec, seen);
+    options.find_module_problem = [&target](const Words& seen) {
+        return find_module_problem(target.spec, seen);
     };
 
     if (given.seeds != "-") options.seeds = list_inputs(given.seeds);

@@ -1,6 +1,7 @@
 #include "engine/cli/target_options.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
@@ -36,6 +37,8 @@ void check(const TargetSpec& spec) {
             throw Error("--env takes NAME=VALUE, not '{}'.", printable(entry));
         }
     }
+    if (std::ranges::count(spec.modules, "") != 0)
+        throw Error("--module takes a name, not an empty word.");
     if (spec.extension.find('/') != std::string::npos) {
         throw Error("-e takes an extension such as png, not a path.\nFor a path, use -f.");
     }
@@ -43,6 +46,27 @@ void check(const TargetSpec& spec) {
     if (!spec.input_file.empty() && (name.empty() || name == "." || name == "..")) {
         throw Error("-f takes the path of a file, not the folder {}.", shown(spec.input_file));
     }
+}
+
+/// Runs overwrite the file that -f names, so what the user had there is copied first.
+void keep_original(const TargetSpec& spec, const fs::path& inputs) {
+    const fs::path path = spec.shared_input_path();
+    struct stat status{};
+    if (!spec.shares_input_path() || stat(path.c_str(), &status) != 0) return;
+    if (!S_ISREG(status.st_mode) || status.st_size == 0 || status.st_mtime == abi::kInputDate)
+        return;
+
+    const fs::path inside = inputs.empty() ? ".." : fs::relative(path, inputs);
+    if (!inside.empty() && *inside.begin() != "..") {
+        throw Error("-f would overwrite {}, which is one of the inputs.\nGive -f another path.",
+                    shown(path));
+    }
+    fs::path copy = path.native() + ".original";
+    for (int number = 2; fs::exists(copy); ++number)
+        copy = fmt::format("{}.original{}", path.native(), number);
+    write_all(open_for_writing(copy, O_EXCL).get(), read_file(path), copy);
+    chmod(copy.c_str(), status.st_mode & ACCESSPERMS);
+    note(fmt::format("runs overwrite {}; what it held is now in {}", shown(path), shown(copy)));
 }
 
 /// The file starts empty, and every run adds to it.
@@ -110,7 +134,7 @@ Words TargetOptions::to_words() const {
 }
 
 Target TargetOptions::resolve(const Words& command, const fs::path& inputs) const {
-    if (!command.empty()) return to_target(fs::current_path(), command);
+    if (!command.empty()) return to_target(fs::current_path(), command, inputs);
     const std::optional<fs::path> instance = find_instance(inputs);
     if (!instance) {
         throw Error(
@@ -137,10 +161,11 @@ Target TargetOptions::resolve(const Words& command, const fs::path& inputs) cons
     words.insert(words.end(), record.command.begin(), record.command.end());
     note(fmt::format("using the campaign's target, from {}: {}", shown(record.folder),
                      shell_words(words)));
-    return merged.to_target(record.folder, record.command);
+    return merged.to_target(record.folder, record.command, inputs);
 }
 
-Target TargetOptions::to_target(const fs::path& folder, const Words& command) const {
+Target TargetOptions::to_target(const fs::path& folder, const Words& command,
+                                const fs::path& inputs) const {
     Target target;
     target.record = {folder, to_words(), command};
     target.source = source_named(tracer_);
@@ -162,6 +187,7 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command) co
                    .stderr_file = output_file(stderr_file_)};
     check(target.spec);
     prepare_target(target.spec);
+    keep_original(target.spec, inputs);
     return target;
 }
 

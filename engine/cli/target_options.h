@@ -37,7 +37,8 @@ private:
     template <typename Self, typename Visit>
     static void for_each_option(Self& self, Visit visit);
     [[nodiscard]] Words to_words() const;
-    [[nodiscard]] Target to_target(const fs::path& folder, const Words& command) const;
+    [[nodiscard]] Target to_target(const fs::path& folder, const Words& command,
+                                   const fs::path& inputs) const;
 
     std::string tracer_;
     std::string mode_;

@@ -20,6 +20,7 @@ std::pair<std::string_view, std::uint32_t> sort_key(const ModuleSet& modules, Lo
 std::string edges_report(const CorpusCoverage& coverage, const ModuleSet& modules) {
     using Key = decltype(sort_key(modules, {}));
     std::vector<std::tuple<Key, Key, std::string>> lines;
+    lines.reserve(coverage.edges.size());
     for (const auto& [edge, count] : coverage.edges) {
         lines.emplace_back(sort_key(modules, edge.from), sort_key(modules, edge.to),
                            fmt::format("{} {} {}\n", modules.describe(edge.from),

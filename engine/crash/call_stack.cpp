@@ -5,20 +5,40 @@
 
 namespace branchfuzz {
 
+namespace {
+
+/// How many branches a program may run on after a wild return, for that to be the crash's cause.
+constexpr std::uint64_t kRecent = 2000;
+
+}  // namespace
+
 void CallStack::on_branch(const Branch& branch) {
     last_branch_ = branch;
+    ++branches_;
     outside_ = branch.to.is_outside();
     if (branch.kind == BranchKind::call || branch.kind == BranchKind::indirect_call) {
         frames_.push_back(
-            {branch.from, branch.from.with_offset(branch.from.offset + branch.length)});
-    } else if (branch.kind == BranchKind::ret && !outside_) {
-        return_to(branch.to);
-    } else if (branch.kind == BranchKind::ret && !frames_.empty() &&
-               frames_.back().site.is_outside()) {
-        // A handler returns to the interrupted instruction, which is no new entry.
-        outside_ = frames_.back().signal == 0;
+            {branch.from, branch.from.with_offset(branch.from.offset + branch.length), branch.to});
+        return_addresses_.intern(frames_.back().returns_to);
+    } else if (branch.kind == BranchKind::ret && !frames_.empty()) {
+        on_return(branch);
+    }
+}
+
+void CallStack::on_return(const Branch& branch) {
+    if (outside_ && frames_.back().site.is_outside()) {
+        returned_signal_ = frames_.back().signal;
         frames_.pop_back();
-        return_pending_ = !outside_;
+        return;
+    }
+    if (!outside_ && (return_to(branch.to) || return_addresses_.contains(branch.to))) return;
+    // A retpoline is a call to a stub that returns to somewhere else.
+    const bool starts_function = !outside_ && function_of(*modules_, branch.to) == branch.to;
+    if (is_in_stub(branch.from) && (outside_ || starts_function)) {
+        frames_.pop_back();
+    } else if (!wild_return()) {
+        wild_return_ = branch.from;
+        wild_return_at_ = branches_;
     }
 }
 
@@ -26,12 +46,30 @@ void CallStack::on_entered(Location location) {
     const int signal = std::exchange(pending_signal_, 0);
     const bool from_outside = std::exchange(outside_, false);
     if (signal != 0) {
-        frames_.push_back({{}, {}, signal});
-    } else if (std::exchange(return_pending_, false)) {
+        frames_.push_back({.signal = signal});
+    } else if (std::exchange(returned_signal_, 0) != 0) {
         return_to(location);
     } else if (from_outside && !return_to(location) && !unwind_into(location)) {
         frames_.emplace_back();
     }
+}
+
+Location CallStack::last_exit() const {
+    const bool from_stub =
+        last_branch_.kind == BranchKind::indirect_jump && is_in_stub(last_branch_.from);
+    return from_stub ? frames_.back().site : last_branch_.from;
+}
+
+std::optional<Location> CallStack::wild_return() const {
+    if (wild_return_.is_outside() || branches_ - wild_return_at_ > kRecent) return std::nullopt;
+    return wild_return_;
+}
+
+/// Whether it is one of the first instructions of the innermost call.
+bool CallStack::is_in_stub(Location location) const {
+    constexpr std::uint32_t kLongestStub = 8;
+    return !frames_.empty() && location.module == frames_.back().callee.module &&
+           location.offset - frames_.back().callee.offset <= kLongestStub;
 }
 
 void CallStack::on_signal(int signal) {
@@ -47,7 +85,7 @@ std::vector<Location> CallStack::call_sites() const {
 }
 
 bool CallStack::is_handling(int signal) const {
-    return std::ranges::count(frames_, signal, &Frame::signal) != 0;
+    return returned_signal_ == signal || std::ranges::count(frames_, signal, &Frame::signal) != 0;
 }
 
 /// Frames above the one that returns there were left by tail calls into uncovered code.

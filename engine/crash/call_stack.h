@@ -1,8 +1,9 @@
 #pragma once
 
-#include <span>
+#include <optional>
 #include <vector>
 
+#include "tracer/base/dense_index.h"
 #include "tracer/image/module_set.h"
 #include "tracer/model/tracer.h"
 
@@ -21,8 +22,11 @@ public:
 
     /// The sites of the active calls, the outermost first.
     [[nodiscard]] std::vector<Location> call_sites() const;
-    [[nodiscard]] const Branch& last_branch() const { return last_branch_; }
-    /// Whether a handler for `signal` has been entered and not left.
+    /// The branch by which the thread last left covered code, or the call if that was a PLT stub.
+    [[nodiscard]] Location last_exit() const;
+    /// A recent return that went where no call had come from.
+    [[nodiscard]] std::optional<Location> wild_return() const;
+    /// Whether a handler for `signal` has been entered, and the interrupted code not resumed.
     [[nodiscard]] bool is_handling(int signal) const;
 
 private:
@@ -30,18 +34,26 @@ private:
     struct Frame {
         Location site;
         Location returns_to;
+        Location callee;
         int signal = 0;
     };
 
+    void on_return(const Branch& branch);
+    [[nodiscard]] bool is_in_stub(Location location) const;
     bool return_to(Location location);
     bool unwind_into(Location location);
 
     const ModuleSet* modules_;
     std::vector<Frame> frames_;
     Branch last_branch_;
+    std::uint64_t branches_ = 0;
+    /// Every address that a call has left to return to. Coroutines return to them out of order.
+    DenseIndex<Location> return_addresses_;
+    Location wild_return_;
+    std::uint64_t wild_return_at_ = 0;
     bool outside_ = true;
-    /// A handler has returned, perhaps to a library that will return in its turn.
-    bool return_pending_ = false;
+    /// The signal whose handler has returned, perhaps to a library that will return in its turn.
+    int returned_signal_ = 0;
     int pending_signal_ = 0;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 using Places = std::vector<Location>;
 
+constexpr std::size_t kAbortSites = 3;
+
 Places innermost(const Places& sites, std::size_t count) {
     return {sites.rbegin(), sites.rbegin() + static_cast<long>(std::min(count, sites.size()))};
 }
@@ -19,7 +21,7 @@ Places functions_in_cycle(const ModuleSet& modules, const Places& sites) {
     constexpr std::size_t kFramesLookedAt = 4096;
     constexpr std::size_t kLeastRepeats = 3;
     std::map<Location, std::size_t> repeats;
-    for (const Location site : innermost(sites, kFramesLookedAt))
+    for (const Location site : innermost(sites, std::min(kFramesLookedAt, (sites.size() + 1) / 2)))
         ++repeats[function_of(modules, site)];
     Places functions;
     for (const auto& [function, count] : repeats) {
@@ -31,7 +33,8 @@ Places functions_in_cycle(const ModuleSet& modules, const Places& sites) {
 Places places_of(const ModuleSet& modules, const Crash& crash, const CallStack& stack) {
     const Places sites = stack.call_sites();
     const bool in_covered_code = !crash.location.is_outside();
-    if (crash.wild_pc && !stack.last_branch().from.is_outside()) return {stack.last_branch().from};
+    if (const std::optional<Location> wild = stack.wild_return()) return {*wild};
+    if (crash.wild_pc && !stack.last_exit().is_outside()) return {stack.last_exit()};
     if (crash.stack_overflow) {
         if (Places cycle = functions_in_cycle(modules, sites); !cycle.empty()) return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
@@ -39,7 +42,6 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const CallStack& 
     if (crash.is_fault) return in_covered_code ? Places{crash.location} : innermost(sites, 1);
 
     // In a static program the innermost calls are the C library's own, and alike for every abort.
-    constexpr std::size_t kAbortSites = 3;
     constexpr std::size_t kSitesInLibrary = 5;
     return innermost(sites, kAbortSites + (in_covered_code ? kSitesInLibrary : 0));
 }
@@ -55,19 +57,22 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
 }
 
 CrashGroup group_without_history(const Crash& crash) {
-    return {crash.signal, crash.location.is_outside() ? Places{} : Places{crash.location}};
+    if (!crash.location.is_outside()) return {crash.signal, {crash.location}};
+    const std::size_t count =
+        std::min<std::size_t>(crash.is_fault ? 1 : kAbortSites, crash.callers.size());
+    return {crash.signal,
+            {crash.callers.begin(), crash.callers.begin() + static_cast<long>(count)}};
 }
 
-bool needs_history(const Crash& crash) {
-    return !crash.is_fault || crash.stack_overflow || crash.location.is_outside();
+bool has_exact_signature(const Crash& crash) {
+    return crash.stack_overflow || (crash.is_fault && !crash.location.is_outside());
 }
 
 std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {
-    if (crash.repeated_callers.empty()) return crash.signature;
+    if (!crash.stack_overflow || crash.callers.empty()) return crash.signature;
     // Which calls make up a cycle, and where in it the stack ran out, differs from input to input.
     std::set<Location> functions;
-    for (const Location caller : crash.repeated_callers)
-        functions.insert(function_of(modules, caller));
+    for (const Location caller : crash.callers) functions.insert(function_of(modules, caller));
     std::uint64_t sum = 0;
     for (const Location function : functions)
         sum += hash_bytes(as_bytes(modules.describe(function)));
@@ -86,7 +91,7 @@ void CrashGrouper::on_event(const Event& event) {
         case Event::Kind::signal: {
             // A handler that raises the signal again has not moved the crash.
             const auto signal = static_cast<int>(event.number);
-            if (signal == signal_ && !stack().is_handling(signal)) at_signal_ = stack();
+            if (signal == expected_.signal && !stack().is_handling(signal)) at_signal_ = stack();
             stack().on_signal(signal);
             break;
         }
@@ -96,9 +101,14 @@ void CrashGrouper::on_event(const Event& event) {
 
 bool CrashGrouper::on_run_end(std::size_t /*index*/, const Outcome& outcome,
                               const EdgeCounts& /*counts*/) {
-    if (outcome.kind == Outcome::Kind::crashed && outcome.crash.signal == signal_ && at_signal_) {
-        group_ = {signal_, places_of(modules_, outcome.crash, *at_signal_)};
-    }
+    const Crash& crash = outcome.crash;
+    if (outcome.kind != Outcome::Kind::crashed || crash.signal != expected_.signal || !at_signal_)
+        return true;
+    // Memory lies differently under the translator, so a wild access may get further there.
+    const bool elsewhere = has_exact_signature(expected_) && !expected_.stack_overflow &&
+                           crash.location != expected_.location && !crash.wild_pc &&
+                           !at_signal_->wild_return();
+    if (!elsewhere) group_ = {crash.signal, places_of(modules_, crash, *at_signal_)};
     return true;
 }
 

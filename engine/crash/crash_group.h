@@ -22,11 +22,11 @@ struct CrashGroup {
     std::vector<Location> places;
 };
 
-/// The group that the crash alone gives.
+/// The group that the crash alone gives, for when its branches cannot be had.
 CrashGroup group_without_history(const Crash& crash);
 
-/// Whether a run's branches would tell more than `group_without_history`.
-bool needs_history(const Crash& crash);
+/// Whether crashes with this one's `quick_signature` can only be the same bug.
+bool has_exact_signature(const Crash& crash);
 
 /// Crashes with one signature are mostly one bug, and it takes no further run to get.
 std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash);
@@ -34,22 +34,24 @@ std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash);
 /// Finds the group of a run from its branches.
 class CrashGrouper final : public TraceSink {
 public:
-    /// `signal` is the one that the run is expected to crash with.
-    CrashGrouper(const ModuleSet& modules, int signal) : modules_(modules), signal_(signal) {}
+    /// `expected` is the crash that the run is to repeat.
+    CrashGrouper(const ModuleSet& modules, const Crash& expected)
+        : modules_(modules), expected_(expected) {}
 
     [[nodiscard]] Wants wants() const override { return {.order = true}; }
     void on_branches(std::span<const Branch> branches) override;
     void on_event(const Event& event) override;
     bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override;
 
-    /// Nothing unless the run did crash with that signal.
+    /// Nothing unless the run did crash with that signal, and at that instruction if it is a
+    /// covered one.
     [[nodiscard]] const std::optional<CrashGroup>& group() const { return group_; }
 
 private:
     CallStack& stack();
 
     const ModuleSet& modules_;
-    int signal_;
+    const Crash& expected_;
     std::uint32_t thread_ = 0;
     std::map<std::uint32_t, CallStack> stacks_;
     std::optional<CallStack> at_signal_;

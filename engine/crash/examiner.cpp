@@ -16,9 +16,8 @@ Examiner::Verdict Examiner::examine_crash(ByteView input, const Crash& seen, Dur
 }
 
 CrashGroup Examiner::group_of(ByteView input, const Crash& crash, Duration timeout) {
-    if (!needs_history(crash)) return group_without_history(crash);
     constexpr int kTracingSlowdown = 5;
-    CrashGrouper grouper(modules_, crash.signal);
+    CrashGrouper grouper(modules_, crash);
     ordered_.run({&input, 1}, timeout * kTracingSlowdown, grouper);
     return grouper.group().value_or(group_without_history(crash));
 }

@@ -2,4 +2,4 @@ add_component(feedback
     SOURCES bitmap_reader.cpp coverage_map.cpp novelty.cpp
     USES model)
 # At -O2, GCC 12 leaves the loops over whole bitmaps unvectorised.
-target_compile_options(branchfuzz_feedback PRIVATE -fvect-cost-model=dynamic)
+target_compile_options(branchfuzz_feedback PRIVATE -O3)

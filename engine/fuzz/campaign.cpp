@@ -66,7 +66,7 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
         if (!state.progress.is_over()) fuzz(state, workers);
         reporter.finish();
     } catch (const Interrupted&) {
-        note("interrupted before the first seed");
+        note("interrupted before fuzzing began");
     }
     return {state.findings.crash_confirmed()};
 }

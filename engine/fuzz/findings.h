@@ -25,9 +25,9 @@ public:
     /// Whether this process has seen a crash confirmed, new or not.
     [[nodiscard]] bool crash_confirmed() const { return crash_confirmed_; }
 
-    /// What crashing and hanging runs have covered. Only a run that adds an edge is worth
-    /// examining.
+    /// What runs have covered that crashed, that timed out, and that were saved as hangs.
     CoverageMap crash_coverage;
+    CoverageMap timeout_coverage;
     CoverageMap hang_coverage;
 
 private:

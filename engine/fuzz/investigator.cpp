@@ -1,10 +1,23 @@
 #include "engine/fuzz/investigator.h"
 
+#include <bit>
 #include <utility>
 
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
+namespace {
+
+bool adds_edge(CoverageMap& map, const Profile& profile) {
+    return map.add(profile) == Novelty::new_edge;
+}
+
+/// What did not confirm is tried again, less and less often.
+bool is_due(std::uint64_t sightings) {
+    return sightings <= 8 || std::has_single_bit(sightings) || sightings % 64 == 0;
+}
+
+}  // namespace
 
 Investigator::Investigator(WorkerTracers& tracers, const ModuleSet& modules,
                            const CampaignOptions& options, Progress& progress, Findings& findings)
@@ -16,47 +29,56 @@ Investigator::Investigator(WorkerTracers& tracers, const ModuleSet& modules,
 
 bool Investigator::investigate(ByteView input, const Outcome& outcome, const Profile& profile,
                                const Provenance& origin) {
-    const bool is_seed = !origin.seed_name.empty();
-    const auto adds_edge = [&](CoverageMap& map) { return map.add(profile) == Novelty::new_edge; };
     switch (outcome.kind) {
-        case Outcome::Kind::crashed: {
-            ++progress_.crashing_runs;
-            const Crash& crash = outcome.crash;
-            const auto [known, is_new] =
-                settled_signatures_.emplace(quick_signature(modules_, crash), false);
-            const bool new_path = adds_edge(findings_.crash_coverage);
-            if (!is_new && !is_seed && (known->second || !new_path)) return false;
-            const bool confirmed = examine_crash(input, crash, origin);
-            // A crash in a library may be another bug next time, for all that its signature can
-            // tell.
-            known->second = confirmed && (crash.stack_overflow || !needs_history(crash));
-            return confirmed;
-        }
-        case Outcome::Kind::timed_out: {
-            // The first may have left no trace at all.
-            const bool first = ++progress_.timeouts == 1;
-            return (adds_edge(findings_.hang_coverage) || first || is_seed) &&
-                   examine_hang(input, origin);
-        }
-        case Outcome::Kind::killed_server:
-            if (const bool first = !std::exchange(server_was_killed_, true);
-                adds_edge(findings_.crash_coverage) || first) {
+        case Outcome::Kind::crashed: return on_crash(input, outcome.crash, profile, origin);
+        case Outcome::Kind::timed_out: return on_timeout(input, profile, origin);
+        case Outcome::Kind::refused: return on_refusal(input, outcome, profile, origin);
+        case Outcome::Kind::killed_server: {
+            const bool first = !std::exchange(server_was_killed_, true);
+            if (adds_edge(findings_.crash_coverage, profile) || first) {
                 findings_.save_unconfirmed(input, "killed-server", content_key(input), origin);
             }
             break;
-        case Outcome::Kind::refused:
-            if (++progress_.refused_runs == 1) warn(outcome.refusal);
-            // A wild jump into the middle of an instruction is a likely cause, and may be a real
-            // bug.
-            if (!adds_edge(findings_.crash_coverage)) break;
-            if (const Outcome native = examiner_.run_natively(input, options_.timeout);
-                native.kind == Outcome::Kind::crashed) {
-                return examine_crash(input, native.crash, origin);
-            }
-            findings_.save_unconfirmed(input, "not-traceable", content_key(input), origin);
-            break;
+        }
         case Outcome::Kind::exited: break;
     }
+    return false;
+}
+
+bool Investigator::on_crash(ByteView input, const Crash& crash, const Profile& profile,
+                            const Provenance& origin) {
+    ++progress_.crashing_runs;
+    Signature& known = signatures_[quick_signature(modules_, crash)];
+    const bool new_path = adds_edge(findings_.crash_coverage, profile);
+    // A crash in a library may be another bug next time, for all that its signature can tell.
+    const bool may_be_new = known.confirmed ? new_path && !has_exact_signature(crash)
+                                            : is_due(++known.sightings) || new_path;
+    if (!may_be_new && origin.seed_name.empty()) return false;
+    const bool confirmed = examine_crash(input, crash, origin);
+    known.confirmed = known.confirmed || confirmed;
+    return confirmed;
+}
+
+bool Investigator::on_timeout(ByteView input, const Profile& profile, const Provenance& origin) {
+    ++progress_.timeouts;
+    const bool new_path = adds_edge(findings_.timeout_coverage, profile);
+    // A run that was only slow does not speak for the others on its path.
+    const bool unexplained =
+        progress_.last_hang == 0 || findings_.hang_coverage.judge(profile) == Novelty::new_edge;
+    const bool may_be_new = unexplained && (is_due(++slow_runs_) || new_path);
+    if ((!may_be_new && origin.seed_name.empty()) || !examine_hang(input, origin)) return false;
+    findings_.hang_coverage.add(profile);
+    return true;
+}
+
+bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
+                              const Provenance& origin) {
+    if (++progress_.refused_runs == 1) warn(outcome.refusal);
+    if (!adds_edge(findings_.crash_coverage, profile)) return false;
+    // A wild jump into the middle of an instruction is a likely cause, and may be a real bug.
+    const Outcome native = examiner_.run_natively(input, options_.timeout);
+    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, native.crash, origin);
+    findings_.save_unconfirmed(input, "not-traceable", content_key(input), origin);
     return false;
 }
 

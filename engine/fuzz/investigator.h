@@ -20,6 +20,16 @@ public:
                      const Provenance& origin);
 
 private:
+    struct Signature {
+        std::uint64_t sightings = 0;
+        bool confirmed = false;
+    };
+
+    bool on_crash(ByteView input, const Crash& crash, const Profile& profile,
+                  const Provenance& origin);
+    bool on_timeout(ByteView input, const Profile& profile, const Provenance& origin);
+    bool on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
+                    const Provenance& origin);
     bool examine_crash(ByteView input, const Crash& crash, const Provenance& origin);
     bool examine_hang(ByteView input, const Provenance& origin);
 
@@ -28,8 +38,8 @@ private:
     const CampaignOptions& options_;
     Progress& progress_;
     Findings& findings_;
-    /// The signatures seen, and for each whether another path to it could only be the same bug.
-    std::unordered_map<std::uint64_t, bool> settled_signatures_;
+    std::unordered_map<std::uint64_t, Signature> signatures_;
+    std::uint64_t slow_runs_ = 0;
     bool server_was_killed_ = false;
 };
 

@@ -43,8 +43,8 @@ struct CampaignOptions {
     std::string command_line;
     /// The error for a target that does not touch its input.
     std::string ignored_input_message;
-    /// Called once the seeds have run, with the modules that they loaded. May throw an Error.
-    std::function<void(const std::vector<std::string>&)> check_modules;
+    /// Given the modules that have been loaded, the error for a --module that matches none.
+    std::function<std::optional<std::string>(const std::vector<std::string>&)> find_module_problem;
 };
 
 }  // namespace branchfuzz

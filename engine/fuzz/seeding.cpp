@@ -69,6 +69,21 @@ void check_input_is_read(const CampaignOptions& options, Tracer& tracer) {
         slow ? "; if it is only slow to start, raise -t" : "; --stderr FILE shows what it printed");
 }
 
+/// Runs inputs until each --module has been loaded. Before any is judged, since a crash's group
+/// depends on what is covered.
+void check_modules(CampaignState& state, Tracer& tracer) {
+    const CampaignOptions& options = state.options;
+    std::vector<InputFile> files = options.seeds;
+    for (const Shelf::Item& item : state.folder.queue().earlier()) files.push_back(item.file);
+    for (const InputFile& file : files) {
+        if (!options.find_module_problem(tracer.modules_seen())) return;
+        if (const auto input = read_input(file, options.largest_input))
+            run_for_outcome(tracer, *input, options.timeout);
+    }
+    if (const auto problem = options.find_module_problem(tracer.modules_seen()))
+        throw Error("{}", *problem);
+}
+
 class Seeder {
 public:
     Seeder(CampaignState& state, std::deque<Worker>& workers) : state_(state), workers_(workers) {}
@@ -164,6 +179,7 @@ Duration calibrated_timeout(Duration slowest_seed, Duration ceiling) {
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     const CampaignOptions& options = state.options;
     check_input_is_read(options, workers.front().tracer());
+    check_modules(state, workers.front().tracer());
     Seeder seeder(state, workers);
     seeder.load_queue_and_seeds();
     const auto cut_short = [&] { return state.progress.is_stopped() || seeder.is_out_of_time(); };
@@ -176,13 +192,15 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
             describe(seeder.last_failure()));
     }
 
-    std::vector<std::string> modules;
-    for (Worker& worker : workers)
-        std::ranges::move(worker.tracer().modules_seen(), back_inserter(modules));
-    options.check_modules(modules);
     if (state.coverage.totals().edges == 0) warn("no covered code has run so far; check --module");
     if (options.calibrate_timeout) {
         state.progress.timeout = calibrated_timeout(seeder.slowest(), options.timeout);
+    }
+    state.folder.record_target();
+    for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
+        if (state.progress.is_over()) break;
+        if (const auto input = read_input(hang.file, options.largest_input))
+            workers.front().recall_hang(*input);
     }
 }
 

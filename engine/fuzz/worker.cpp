@@ -108,6 +108,15 @@ Worker::SeedTrial Worker::try_seed(ByteView input, const Provenance& origin) {
     return {std::move(candidate->find)};
 }
 
+void Worker::recall_hang(ByteView input) {
+    FunctionSink sink([&](std::size_t, const Outcome&, const EdgeCounts& counts) {
+        bitmap_.read(counts);
+        state_.findings.hang_coverage.add(bitmap_.profile());
+        return true;
+    });
+    tracer().run({&input, 1}, state_.progress.timeout, sink);
+}
+
 Worker::Candidate Worker::candidate_of(ByteView input, const Outcome& outcome,
                                        const EdgeCounts& counts) {
     Find find{.data = {input.begin(), input.end()},

@@ -42,7 +42,7 @@ public:
     Worker(CampaignState& state, WorkerTracers tracers);
 
     [[nodiscard]] int core() const { return tracers_.core; }
-    Tracer& tracer() { return *tracers_.coverage; }
+    [[nodiscard]] Tracer& tracer() const { return *tracers_.coverage; }
 
     /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
     /// none whose coverage is in the campaign's map.
@@ -57,6 +57,9 @@ public:
         bool confirmed = false;
     };
     SeedTrial try_seed(ByteView input, const Provenance& origin);
+
+    /// Runs a hang that was saved earlier, so that it is not saved again.
+    void recall_hang(ByteView input);
 
 private:
     /// A run with coverage that this worker had not seen.

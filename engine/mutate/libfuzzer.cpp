@@ -20,7 +20,6 @@
 #include "tracer/base/spawn.h"
 
 // Debian ships libFuzzer without headers.
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*test)(const std::uint8_t*, std::size_t));
 std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t capacity);
@@ -29,7 +28,6 @@ void __sanitizer_cov_8bit_counters_init(std::uint8_t* start, std::uint8_t* stop)
 namespace fuzzer {
 void SetOutputFile(FILE* file);
 }
-// NOLINTEND(readability-identifier-naming)
 
 namespace branchfuzz {
 namespace {
@@ -131,8 +129,6 @@ void LibFuzzer::mutate(Bytes& data, std::size_t capacity) {
 
 }  // namespace branchfuzz
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's
-// interface.
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* /*data*/, std::size_t /*size*/,
                                                std::size_t /*capacity*/, unsigned /*seed*/) {
     branchfuzz::driver(0).serve_one();

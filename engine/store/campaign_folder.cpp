@@ -33,8 +33,9 @@ Shelf open_shelf(const fs::path& instance, const std::string& name) {
 
 }  // namespace
 
-CampaignFolder::CampaignFolder(const fs::path& root, const CampaignRecord& record)
+CampaignFolder::CampaignFolder(const fs::path& root, CampaignRecord record)
     : path_(root / "default"),
+      record_(std::move(record)),
       lock_(lock_instance(path_)),
       queue_(open_shelf(path_, "queue")),
       crashes_(open_shelf(path_, "crashes")),
@@ -50,12 +51,17 @@ CampaignFolder::CampaignFolder(const fs::path& root, const CampaignRecord& recor
         write_all(plot_.get(), as_bytes(plot_header()), path_ / "plot_data");
     }
 
-    std::string command;
-    for (const std::string& argument : record.command) command += printable(argument) + '\n';
-    write(kCampaignRecordName, format_campaign_record(record));
-    write("cmdline", command);
+    if (!fs::exists(path_ / kCampaignRecordName)) record_target();
     // Later versions of afl-whatsup find an instance by this file.
     write("fuzzer_setup", "# The target of this campaign is in campaign.json.\n");
+}
+
+void CampaignFolder::record_target() {
+    std::string command;
+    for (const std::string& argument : record_.command) command += printable(argument) + '\n';
+    write_by_rename(path_ / kCampaignRecordName, as_bytes(format_campaign_record(record_)),
+                    path_ / ".staging-target");
+    write_by_rename(path_ / "cmdline", as_bytes(command), path_ / ".staging-target");
 }
 
 void CampaignFolder::write_stats(const Stats& stats) {

@@ -11,7 +11,7 @@ class CampaignFolder {
 public:
     /// Opens `root`/default, creating it or resuming it, and locks it against a second writer.
     /// Throws an Error if it cannot, or if the campaign is from a later version.
-    CampaignFolder(const fs::path& root, const CampaignRecord& record);
+    CampaignFolder(const fs::path& root, CampaignRecord record);
 
     [[nodiscard]] const fs::path& path() const { return path_; }
     /// Where earlier sessions had got to.
@@ -22,6 +22,9 @@ public:
     Shelf& hangs() { return hangs_; }
     Shelf& unconfirmed() { return unconfirmed_; }
 
+    /// Replaces the target that an earlier run recorded. For when this one has proved to work.
+    void record_target();
+
     /// Replaces fuzzer_stats and adds a row to plot_data. For one thread at a time.
     void write_stats(const Stats& stats);
 
@@ -29,6 +32,7 @@ private:
     void write(std::string_view name, std::string_view text);
 
     fs::path path_;
+    CampaignRecord record_;
     Descriptor lock_;
     Shelf queue_;
     Shelf crashes_;

@@ -33,6 +33,12 @@ public:
 private:
     std::string add_folder(const fs::path& folder) {
         std::error_code error;
+        if (fs::exists(folder / "fuzzer_setup", error) &&
+            fs::is_directory(folder / "queue", error)) {
+            return add_folder(folder / "queue");
+        }
+        // A folder that can be listed and not entered gives no input either.
+        if (access(folder.c_str(), R_OK | X_OK) != 0) return errno_text();
         // Links may lead to a folder twice, or in a circle.
         if (!visited_.insert(fs::canonical(folder, error)).second) return {};
         std::vector<fs::path> entries(fs::directory_iterator(folder, error),
@@ -67,7 +73,9 @@ std::optional<Bytes> read_input(const InputFile& file, std::size_t largest) {
     try {
         Bytes bytes = file.size > largest ? Bytes{} : read_file(file.path, largest + 1);
         if (file.size <= largest && bytes.size() <= largest) return bytes;
-        skip(file.path, fmt::format("it is over the limit of {} bytes, which -G raises", largest));
+        skip(file.path,
+             fmt::format("it is over the limit of {} bytes, which `fuzz -G` raises up to 1G",
+                         largest));
     } catch (const Error& error) {
         warn(fmt::format("{} It is skipped.", error.what()));
     }

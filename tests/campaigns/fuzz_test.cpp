@@ -89,7 +89,7 @@ TEST_P(UnderEachTracer, SeedsAreSortedOutAndTheCampaignGoesOn) {
 }
 
 TEST_F(Campaign, EachBugIsOneGroupWhateverThePath) {
-    const std::string bugs = "ablmnosw";
+    const std::string bugs = "ablmnostwxy";
     for (const char bug : bugs) {
         for (char path = '0'; path < '6'; ++path) {
             // Addresses that are not canonical fault at the branch, and the others at their target.
@@ -105,6 +105,26 @@ TEST_F(Campaign, EachBugIsOneGroupWhateverThePath) {
     for (const std::string& input : contents("crashes")) found += input[0];
     EXPECT_EQ(found, bugs) << finished.err;
     EXPECT_THAT(saved("unconfirmed"), IsEmpty());
+}
+
+TEST_F(Campaign, RecursionInAStaticProgramIsOneGroup) {
+    for (const char* input : {"o0", "o1", "o2", "z"}) seed(input, input);
+    EXPECT_EQ(fuzz({"-E", "0"}, {test_program("planted_bugs_static")}).status, 0);
+    EXPECT_THAT(contents("crashes"), ElementsAre("o0"));
+}
+
+TEST_F(Campaign, ACrashThatDidNotConfirmDoesNotHideOneThatDoes) {
+    seed("a", "fine");
+    folder_.write("words", "\"masked\"");
+    const Finished finished =
+        fuzz({"-x", "words", "-E", "20000", "-G", "8", "--stop-on-crash"}, {puppet_});
+    EXPECT_EQ(finished.status, 1) << finished.err;
+}
+
+TEST_F(Campaign, AFailedCommandLeavesTheRecordedTarget) {
+    ASSERT_EQ(fuzz({"-E", "0"}, {puppet_}).status, 0);
+    ASSERT_EQ(fuzz({}, {"true"}).status, 2);
+    EXPECT_THAT(read_text(folder_ / "out/default/campaign.json"), HasSubstr("puppet"));
 }
 
 TEST_F(Campaign, ADictionaryOpensWhatMutationCannot) {

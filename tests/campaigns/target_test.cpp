@@ -36,8 +36,8 @@ TEST_F(Target, DoctorSaysWhatWorksAndWhatIsInForce) {
     EXPECT_EQ(plain["tracers"]["soft"]["available"], true);
     EXPECT_EQ(plain["containment"]["network"], true);
 
-    const nlohmann::json open =
-        report({"doctor", "--format", "json", "--no-sandbox"}, {test_program("use_of_gs_is_refused")});
+    const nlohmann::json open = report({"doctor", "--format", "json", "--no-sandbox"},
+                                       {test_program("use_of_gs_is_refused")});
     EXPECT_THAT(open["tracers"]["soft-pt"]["reason"].get<std::string>(), HasSubstr("GS segment"));
     EXPECT_EQ(open["confirmation"]["available"], true);
     EXPECT_EQ(open["containment"]["files"], false);
@@ -106,10 +106,21 @@ TEST_F(Target, GetsItsInputUnderTheNameThatItNeeds) {
 
 TEST_F(Target, WithAFixedInputPathHasOneWorker) {
     seed("a", "crash");
-    const std::string fixed = folder_ / "fixed";
+    const std::string fixed = folder_.write("fixed", "the user's own");
     const Finished finished = fuzz({"-f", fixed, "-j", "2", "-E", "100"}, {puppet_, fixed});
     EXPECT_THAT(finished.err, HasSubstr("there is one worker"));
     EXPECT_THAT(contents("crashes"), ::testing::ElementsAre("crash"));
+    EXPECT_EQ(read_text(fixed + ".original"), "the user's own");
+    EXPECT_THAT(fuzz({"-f", fixed, "-E", "0"}, {puppet_, fixed}).err, Not(HasSubstr("original")));
+    EXPECT_THAT(cov({"-f", folder_ / "in/a"}, {puppet_}).err, HasSubstr("one of the inputs"));
+}
+
+TEST_F(Target, CannotMakeTheNextInputOverwriteAnotherFile) {
+    seed("a", "1");
+    seed("b", "2");
+    const std::string victim = folder_.write("victim", "kept");
+    cov({"--no-sandbox", "-f", folder_ / "fixed"}, {"ln", "-sf", victim, "@@"});
+    EXPECT_EQ(read_text(victim), "kept");
 }
 
 TEST_F(Target, FindsTheRelativePathsOfItsCommand) {

@@ -56,8 +56,8 @@ RC_GTEST_PROP(NoveltyKernels, FindTheOneUnseenBucket, (std::uint64_t seed)) {
 }
 
 TEST(EdgeTable, NoTwoEdgesShareACell) {
-    std::vector<Edge> edges;
-    for (std::uint32_t i = 0; i < 100'000; ++i) edges.push_back(edge(i));
+    std::vector<Edge> edges(100'000);
+    for (std::uint32_t i = 0; i < edges.size(); ++i) edges[i] = edge(i);
     EdgeTable table;
     std::vector<EdgeIndex> first;
     std::vector<EdgeIndex> again;

@@ -42,6 +42,10 @@ enum class Execution : std::uint8_t {
     packets,   ///< Translated, writing PT packets.
 };
 
+/// The input's access and modification time, fixed so that runs repeat. A read moves the access
+/// time even under relatime, since it is not later than the modification time.
+constexpr std::int64_t kInputDate = 1'700'000'000;
+
 /// What servers and runs need to know.
 struct Settings {
     Execution execution;
@@ -96,7 +100,14 @@ struct Containment {
 enum class Phase : std::uint32_t { starting, ready, ended };
 
 /// Why the program cannot be forked at its entry point.
-enum class ForkObstacle : std::uint32_t { none, threads, children, input_read };
+enum class ForkObstacle : std::uint32_t {
+    none,
+    threads,
+    children,
+    input_read,
+    files,
+    shared_memory
+};
 
 /// The general registers, in the order of their encoding: rax, rcx, rdx, rbx, rsp, ...
 using Registers = std::array<std::uint64_t, 16>;
@@ -115,8 +126,8 @@ struct CrashReport {
     Registers registers{};
     Place place{};
     bool stack_overflow = false;
-    /// In a stack overflow: covered addresses that are on top of the stack again and again.
-    std::array<Place, 16> repeated_callers{};
+    /// The first covered addresses on the stack; in a stack overflow, only those that repeat.
+    std::array<Place, 16> callers{};
     /// `pc` is not in executable memory.
     bool wild_pc = false;
     /// Equal for crashes at one instruction with the same covered return addresses on top of the
@@ -163,6 +174,8 @@ struct Control {
     /// How the program ended, if it did so before the server was ready.
     std::int32_t server_status;
     ForkObstacle fork_obstacle;
+    /// That of the scratch folder before the program was started.
+    std::uint64_t first_fingerprint;
     Containment containment;
     std::atomic<bool> refused;
     RunReport run;

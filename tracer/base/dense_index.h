@@ -18,7 +18,7 @@ class DenseIndex {
 public:
     /// The key's number. It equals the size before the call exactly if the key is new.
     std::uint32_t intern(const Key& key) {
-        std::uint32_t& slot = slot_of(key);
+        std::uint32_t& slot = slots_[position_of(key)];
         if (slot != kFree) return slot;
         const auto number = static_cast<std::uint32_t>(keys_.size());
         slot = number;
@@ -27,24 +27,25 @@ public:
         return number;
     }
 
+    [[nodiscard]] bool contains(const Key& key) const { return slots_[position_of(key)] != kFree; }
     [[nodiscard]] std::span<const Key> keys() const { return keys_; }
     [[nodiscard]] std::size_t size() const { return keys_.size(); }
 
 private:
     static constexpr std::uint32_t kFree = ~std::uint32_t{0};
 
-    std::uint32_t& slot_of(const Key& key) {
+    [[nodiscard]] std::size_t position_of(const Key& key) const {
         const std::size_t mask = slots_.size() - 1;
         std::size_t at =
             hash_bytes({reinterpret_cast<const std::uint8_t*>(&key), sizeof key}) & mask;
         while (slots_[at] != kFree && keys_[slots_[at]] != key) at = (at + 1) & mask;
-        return slots_[at];
+        return at;
     }
 
     void grow() {
         slots_.assign(slots_.size() * 4, kFree);
         for (std::uint32_t number = 0; number < keys_.size(); ++number)
-            slot_of(keys_[number]) = number;
+            slots_[position_of(keys_[number])] = number;
     }
 
     std::vector<Key> keys_;

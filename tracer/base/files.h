@@ -18,7 +18,7 @@ std::string shown(const fs::path& path);
 /// Reads up to `limit` bytes. Throws an Error that names the file.
 Bytes read_file(const fs::path& path, std::size_t limit = std::numeric_limits<std::size_t>::max());
 
-/// Opens a file for writing, creating it; `flags` is O_TRUNC or O_APPEND.
+/// Opens a file for writing, creating it; `flags` is O_TRUNC, O_APPEND or O_EXCL.
 Descriptor open_for_writing(const fs::path& path, int flags);
 
 /// `path` is only for the error.

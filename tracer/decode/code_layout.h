@@ -11,6 +11,14 @@ namespace branchfuzz {
 /// Where the covered code lies in one address space.
 class CodeLayout {
 public:
+    struct Range {
+        bool operator==(const Range&) const = default;
+
+        std::uint64_t start;
+        std::uint64_t size;
+        Location first;
+    };
+
     bool operator==(const CodeLayout&) const = default;
 
     void clear() { ranges_.clear(); }
@@ -31,14 +39,9 @@ public:
                                      : Location{};
     }
 
-private:
-    struct Range {
-        bool operator==(const Range&) const = default;
-        std::uint64_t start;
-        std::uint64_t size;
-        Location first;
-    };
+    [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
 
+private:
     std::vector<Range> ranges_;
 };
 

@@ -1,7 +1,5 @@
 #include "tracer/decode/pt_history.h"
 
-#include <intel-pt.h>
-
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -15,29 +13,6 @@ namespace {
 constexpr std::size_t kChunkSize = 4096;
 /// More direct branches in a row than this are a loop with no way out.
 constexpr std::size_t kMostUnconfirmed = 4096;
-
-bool is_direct(const pt_insn& instruction) {
-    constexpr std::array<std::uint8_t, 3> kDirectOpcodes{0xe8, 0xe9, 0xeb};
-    constexpr std::uint8_t kIndirectOpcode = 0xff;
-    // No prefix has one of these values, so the first of them is the opcode.
-    for (const std::uint8_t byte : std::span(instruction.raw, instruction.size)) {
-        if (byte == kIndirectOpcode) return false;
-        if (std::ranges::count(kDirectOpcodes, byte) != 0) return true;
-    }
-    return false;
-}
-
-std::optional<BranchKind> kind_of(const pt_insn& instruction) {
-    switch (instruction.iclass) {
-        case ptic_cond_jump: return BranchKind::taken;
-        case ptic_return: return BranchKind::ret;
-        case ptic_jump:
-            return is_direct(instruction) ? BranchKind::jump : BranchKind::indirect_jump;
-        case ptic_call:
-            return is_direct(instruction) ? BranchKind::call : BranchKind::indirect_call;
-        default: return std::nullopt;
-    }
-}
 
 }  // namespace
 
@@ -55,6 +30,7 @@ void PtHistory::insert(const Event& event) {
 
 void PtHistory::set_layout(const CodeLayout& layout) {
     decode_piece(pending_.size());
+    if (layout != layout_) image_.set_layout(layout);
     layout_ = layout;
 }
 
@@ -72,37 +48,34 @@ void PtHistory::decode_piece(std::size_t size) {
     config.size = sizeof config;
     config.begin = pending_.data();
     config.end = pending_.data() + size;
-    const std::unique_ptr<pt_insn_decoder, void (*)(pt_insn_decoder*)> decoder(
-        pt_insn_alloc_decoder(&config), pt_insn_free_decoder);
+    config.flags.variant.block.end_on_call = 1;
+    config.flags.variant.block.end_on_jump = 1;
+    const std::unique_ptr<pt_block_decoder, void (*)(pt_block_decoder*)> decoder(
+        pt_blk_alloc_decoder(&config), pt_blk_free_decoder);
     if (!decoder) throw Error("libipt cannot allocate a decoder.\nFree some memory.");
-    pt_image_set_callback(
-        pt_insn_get_image(decoder.get()),
-        [](std::uint8_t* buffer, std::size_t room, const pt_asid*, std::uint64_t ip, void* self) {
-            return static_cast<PtHistory*>(self)->read_code(buffer, room, ip);
-        },
-        this);
+    pt_blk_set_image(decoder.get(), image_.get());
 
     // A failed attempt can leave libipt where it was, so the PSBs are found here.
     const ByteView piece(pending_.data(), size);
     for (std::size_t at = find_psb(piece); at < size; at += find_psb(piece.subspan(at))) {
         at_seam_ = true;
-        if (follow(*decoder, pt_insn_sync_set(decoder.get(), at)) == -pte_eos) break;
+        if (follow(*decoder, pt_blk_sync_set(decoder.get(), at)) == -pte_eos) break;
         emit({Event::Kind::gap});
         std::uint64_t last_psb = 0;
-        pt_insn_get_sync_offset(decoder.get(), &last_psb);
+        pt_blk_get_sync_offset(decoder.get(), &last_psb);
         std::uint64_t reached = 0;
-        pt_insn_get_offset(decoder.get(), &reached);
+        pt_blk_get_offset(decoder.get(), &reached);
         at = std::min(std::max(std::max<std::size_t>(at, last_psb) + kPsbSize, reached), size);
     }
     pending_.erase(pending_.begin(), pending_.begin() + static_cast<long>(size));
 }
 
 /// Decodes until an error, which it returns.
-int PtHistory::follow(pt_insn_decoder& decoder, int status) {
+int PtHistory::follow(pt_block_decoder& decoder, int status) {
     while ((status = drain_events(decoder, status)) >= 0) {
-        pt_insn instruction{};
-        status = pt_insn_next(&decoder, &instruction, sizeof instruction);
-        if (instruction.iclass != ptic_error) on_instruction(instruction);
+        pt_block block{};
+        status = pt_blk_next(&decoder, &block, sizeof block);
+        if (block.ninsn != 0) on_block(block);
         if (unconfirmed_.size() > kMostUnconfirmed) {
             return (status & pts_eos) != 0 ? -pte_eos : -pte_bad_query;
         }
@@ -110,10 +83,10 @@ int PtHistory::follow(pt_insn_decoder& decoder, int status) {
     return status;
 }
 
-int PtHistory::drain_events(pt_insn_decoder& decoder, int status) {
+int PtHistory::drain_events(pt_block_decoder& decoder, int status) {
     while (status >= 0 && (status & pts_event_pending) != 0) {
         pt_event event{};
-        status = pt_insn_event(&decoder, &event, sizeof event);
+        status = pt_blk_event(&decoder, &event, sizeof event);
         if (status < 0 || event.status_update != 0) continue;
         const auto& variant = event.variant;
         switch (event.type) {
@@ -144,12 +117,17 @@ int PtHistory::drain_events(pt_insn_decoder& decoder, int status) {
     return status;
 }
 
-void PtHistory::on_instruction(const pt_insn& instruction) {
-    join_piece(instruction.ip);
-    close_branch(instruction.ip);
-    if (const std::optional<BranchKind> kind = kind_of(instruction)) {
-        open_ = {{layout_.locate(RuntimeAddress{instruction.ip}), {}, *kind, instruction.size},
-                 instruction.ip + instruction.size};
+void PtHistory::on_block(const pt_block& block) {
+    join_piece(block.ip);
+    close_branch(block.ip);
+    const Location end = layout_.locate(RuntimeAddress{block.end_ip});
+    const std::uint32_t number = block_ends_.intern(end);
+    if (number == shapes_.size()) {
+        shapes_.push_back(end.is_outside() ? std::nullopt
+                                           : branch_at(modules_.at(end.module).image, end.offset));
+    }
+    if (const std::optional<BranchShape> shape = shapes_[number]) {
+        open_ = {{end, {}, shape->kind, shape->length}, block.end_ip + shape->length};
     }
 }
 
@@ -198,19 +176,6 @@ void PtHistory::emit(const Event& event) {
 void PtHistory::flush() {
     if (!chunk_.empty()) sink_.on_branches(chunk_);
     chunk_.clear();
-}
-
-int PtHistory::read_code(std::uint8_t* buffer, std::size_t size, std::uint64_t ip) {
-    const Location location = layout_.locate(RuntimeAddress{ip});
-    if (location.is_outside()) return -pte_nomap;
-    if (std::exchange(cached_id_, location.module) != location.module) {
-        cached_module_ = &modules_.at(location.module);
-    }
-    const ByteView code = cached_module_->image.code_at(location.offset);
-    if (code.empty()) return -pte_nomap;
-    size = std::min(size, code.size());
-    std::ranges::copy(code.first(size), buffer);
-    return static_cast<int>(size);
 }
 
 }  // namespace branchfuzz

@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "tracer/base/dense_index.h"
+#include "tracer/decode/libipt_image.h"
 #include "tracer/decode/pt_decoder.h"
+#include "tracer/image/code_walk.h"
 #include "tracer/image/module_set.h"
-
-struct pt_insn;
-struct pt_insn_decoder;
 
 namespace branchfuzz {
 
-/// The ordered decoder: libipt's instruction flow, given to a sink as branches and events.
+/// The ordered decoder: libipt's blocks, given to a sink as branches and events.
 ///
 /// libipt needs its input in one buffer, so a long stream is decoded in pieces that start at a PSB.
 class PtHistory final : public PtDecoder {
@@ -20,7 +20,7 @@ public:
     static constexpr std::size_t kDefaultPieceSize = 1 << 20;
 
     PtHistory(const ModuleSet& modules, TraceSink& sink, std::size_t piece_size = kDefaultPieceSize)
-        : modules_(modules), sink_(sink), piece_size_(piece_size) {}
+        : modules_(modules), sink_(sink), piece_size_(piece_size), image_(modules) {}
 
     void feed(ByteView bytes) override;
     void insert(const Event& event) override;
@@ -43,20 +43,20 @@ private:
     };
 
     void decode_piece(std::size_t size);
-    int follow(pt_insn_decoder& decoder, int status);
-    int drain_events(pt_insn_decoder& decoder, int status);
-    void on_instruction(const pt_insn& instruction);
+    int follow(pt_block_decoder& decoder, int status);
+    int drain_events(pt_block_decoder& decoder, int status);
+    void on_block(const pt_block& block);
     void close_branch(std::uint64_t destination);
     void join_piece(std::uint64_t first_ip);
     void confirm();
     void emit(const Event& event);
     void flush();
-    int read_code(std::uint8_t* buffer, std::size_t size, std::uint64_t ip);
 
     const ModuleSet& modules_;
     TraceSink& sink_;
     std::size_t piece_size_;
     CodeLayout layout_;
+    LibiptImage image_;
     Bytes pending_;
 
     std::optional<OpenBranch> open_;
@@ -65,8 +65,10 @@ private:
     bool at_seam_ = false;
     std::vector<Branch> chunk_;
     std::size_t gaps_ = 0;
-    ModuleId cached_id_ = ModuleId::none;
-    const Module* cached_module_ = nullptr;
+    /// The instructions that blocks have ended with. libipt does not say which kind of branch they
+    /// are.
+    DenseIndex<Location> block_ends_;
+    std::vector<std::optional<BranchShape>> shapes_;
 };
 
 }  // namespace branchfuzz

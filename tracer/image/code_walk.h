@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "tracer/image/elf_image.h"
+#include "tracer/model/location.h"
 
 namespace branchfuzz {
 
@@ -24,6 +25,15 @@ struct FlowStop {
     std::uint32_t next = 0;
     std::uint32_t target = 0;
 };
+
+struct BranchShape {
+    /// `taken` stands for any conditional branch.
+    BranchKind kind;
+    std::uint8_t length;
+};
+
+/// What the instruction at `offset` is, if it is a near branch.
+std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset);
 
 /// Walks the code from `offset`, through direct jumps and calls.
 FlowStop walk_to_stop(const ElfImage& image, std::uint32_t offset);

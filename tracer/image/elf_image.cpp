@@ -61,12 +61,45 @@ std::string content_identity(ByteView content) {
     return fmt::format("content-{:016x}", hash_bytes(content));
 }
 
-std::string identity_of(ByteView file) {
+using ElfHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
+
+/// Null if libelf cannot read it.
+ElfHandle open_elf(ByteView file) {
     static const unsigned kVersion = elf_version(EV_CURRENT);
     // libelf does not write to an image that it only reads.
     char* const image = const_cast<char*>(as_text(file).begin());
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(
-        kVersion != EV_NONE ? elf_memory(image, file.size()) : nullptr, elf_end);
+    return {kVersion != EV_NONE ? elf_memory(image, file.size()) : nullptr, elf_end};
+}
+
+/// The starts of the functions in .eh_frame, for static programs, which have no table of them.
+std::vector<std::uint32_t> scan_eh_frame(Elf* elf, std::uint64_t base) {
+    std::vector<std::uint32_t> starts;
+    std::size_t names = 0;
+    if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return starts;
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+        GElf_Shdr header{};
+        if (gelf_getshdr(section, &header) == nullptr) continue;
+        const char* name = elf_strptr(elf, names, header.sh_name);
+        if (name == nullptr || std::strcmp(name, ".eh_frame") != 0) continue;
+        Elf_Data* data = elf_rawdata(section, nullptr);
+        if (data == nullptr || data->d_buf == nullptr) continue;
+        const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf, nullptr));
+        Dwarf_CFI_Entry entry{};
+        for (Dwarf_Off at = 0; dwarf_next_cfi(ident, data, true, at, &at, &entry) == 0;) {
+            // On x86-64 the address is four bytes, relative to itself.
+            std::int32_t distance = 0;
+            if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 4) continue;
+            std::memcpy(&distance, entry.fde.start, sizeof distance);
+            const std::ptrdiff_t position =
+                entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf);
+            starts.push_back(
+                static_cast<std::uint32_t>(header.sh_addr + position + distance - base));
+        }
+    }
+    return starts;
+}
+
+std::string identity_of(const ElfHandle& elf, ByteView file) {
     const void* id = nullptr;
     const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf.get(), &id) : 0;
     if (size <= 0) return content_identity(file);
@@ -105,7 +138,10 @@ ElfImage ElfImage::parse(ByteView file) {
                 {static_cast<std::uint32_t>(offset), Bytes(content.begin(), content.end())});
         }
     }
-    image.identity_ = identity_of(file);
+    const ElfHandle elf = open_elf(file);
+    image.identity_ = identity_of(elf, file);
+    if (image.function_starts_.empty()) image.function_starts_ = scan_eh_frame(elf.get(), base);
+    std::ranges::sort(image.function_starts_);
     return image;
 }
 
@@ -141,7 +177,6 @@ void ElfImage::read_function_table(ByteView table, std::uint64_t table_offset) {
         std::memcpy(&distance, &table[at], sizeof distance);
         function_starts_.push_back(static_cast<std::uint32_t>(table_offset + distance));
     }
-    std::ranges::sort(function_starts_);
 }
 
 }  // namespace branchfuzz

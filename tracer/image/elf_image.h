@@ -12,6 +12,10 @@ namespace branchfuzz {
 /// The code of an x86-64 ELF program or library. Offsets count from its lowest loaded page.
 class ElfImage {
 public:
+    struct Segment {
+        std::uint32_t offset;
+        Bytes code;
+    };
     /// Throws an Error whose text continues a sentence about the file, such as "is cut short".
     /// Limits: 1,024 program headers, and segments that end within 4 GiB of the base.
     static ElfImage parse(ByteView file);
@@ -30,12 +34,9 @@ public:
     /// The start of the function around `offset`, as the unwinding table has it.
     [[nodiscard]] std::optional<std::uint32_t> function_start(std::uint32_t offset) const;
 
-private:
-    struct Segment {
-        std::uint32_t offset;
-        Bytes code;
-    };
+    [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
 
+private:
     void read_function_table(ByteView table, std::uint64_t table_offset);
 
     std::string identity_;

@@ -22,8 +22,8 @@ struct Crash {
     std::array<std::uint64_t, 16> registers{};
     Location location;
     bool stack_overflow = false;
-    /// In a stack overflow: covered addresses that are on top of the stack again and again.
-    std::vector<Location> repeated_callers;
+    /// The first covered addresses on the stack; in a stack overflow, only those that repeat.
+    std::vector<Location> callers;
     /// The pc is not in executable memory.
     bool wild_pc = false;
     /// Costs nothing and tells most bugs apart, but one bug can have many. Valid for one tracer.

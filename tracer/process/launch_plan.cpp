@@ -25,8 +25,7 @@ bool is_present(const fs::path& path) {
 
 /// The input's name in the scratch folder, or its absolute path.
 fs::path input_path_of(const TargetSpec& spec) {
-    if (spec.shares_input_path())
-        return spec.resolve(fs::path(spec.working_folder) / spec.input_file);
+    if (spec.shares_input_path()) return spec.shared_input_path();
     if (!spec.input_file.empty()) return fs::path(spec.input_file).lexically_normal();
     const bool needs_dot = !spec.extension.empty() && !spec.extension.starts_with('.');
     return "input" + std::string(needs_dot ? "." : "") + spec.extension;

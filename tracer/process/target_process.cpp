@@ -101,6 +101,9 @@ std::string TargetProcess::obstacle_text() const {
         case abi::ForkObstacle::threads: return "it starts a thread before its entry point";
         case abi::ForkObstacle::children: return "it starts a process before its entry point";
         case abi::ForkObstacle::input_read: return "it reads its input before its entry point";
+        case abi::ForkObstacle::files: return "it makes files before its entry point";
+        case abi::ForkObstacle::shared_memory:
+            return "it maps shared memory before its entry point";
         case abi::ForkObstacle::none: break;
     }
     return "with an empty input it does not reach its entry point";

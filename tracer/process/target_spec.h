@@ -42,6 +42,10 @@ struct TargetSpec {
     [[nodiscard]] bool names_input_in_command() const;
     /// The input's path is outside the private folder, so only one run can use it at a time.
     [[nodiscard]] bool shares_input_path() const;
+    /// That path, if it is outside.
+    [[nodiscard]] std::filesystem::path shared_input_path() const {
+        return resolve(std::filesystem::path(working_folder) / input_file);
+    }
     /// The value that the program gets for a variable; null if none.
     [[nodiscard]] const char* variable(std::string_view name) const;
 };

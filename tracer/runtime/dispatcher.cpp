@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/guest/syscalls.h"
 #include "tracer/runtime/start/fork_server.h"
@@ -89,6 +90,21 @@ bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
     return false;
 }
 
+void run_once(Runtime& runtime, Thread& thread) {
+    thread.signals.watching = thread.handled_crash.is_watched();
+    if (!thread.signals.watching) {
+        run_translated();
+        return;
+    }
+    const std::int64_t start = abi::now();
+    thread.flags |= kTrapFlag;
+    run_translated();
+    thread.flags &= ~kTrapFlag;
+    // The stepping may have ended long before the runtime was entered again.
+    constexpr std::int64_t kLongestWatch = 100 * abi::kMillisecond;
+    runtime.channel.control.run.excused += std::min(abi::now() - start, kLongestWatch);
+}
+
 }  // namespace
 
 void run_guest(Runtime& runtime, Thread& thread) {
@@ -101,7 +117,7 @@ void run_guest(Runtime& runtime, Thread& thread) {
         }
         if (thread.pc == runtime.fork_point && thread.pc != 0) serve_forks(runtime, thread);
         if (prepare_to_run(runtime, thread, std::exchange(arrival, {}))) {
-            run_translated();
+            run_once(runtime, thread);
             arrival = take_exit(runtime, thread);
         }
     }

@@ -64,7 +64,7 @@ public:
     Range heap;
     /// Where the guest is to be forked; 0 once it has been, or if it is not to be.
     Address fork_point = 0;
-    abi::ForkObstacle fork_obstacle = abi::ForkObstacle::none;
+    bool started_thread = false;
     /// The runtime's program, libraries and cache.
     RangeSet own_memory;
     abi::Path input_path{};

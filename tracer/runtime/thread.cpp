@@ -50,7 +50,7 @@ void Thread::reset() {
     std::construct_at(&signals);
     signals.actions = &own_actions;
     log_cursor = {};
-    handled_crash.forget();
+    handled_crash = {};
     vectors.reset();
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdint>
+#include <optional>
 
 #include "tracer/runtime/range.h"
 #include "tracer/runtime/translate/branch_log.h"
@@ -34,6 +35,10 @@ struct GuestSignals {
     std::atomic<std::uint64_t> forced{0};
     /// The thread is being stepped to the next guest instruction.
     bool stepping = false;
+    /// The thread is being stepped for HandledCrash.
+    bool watching = false;
+    /// The mask that the interrupted system call had set for its duration.
+    std::optional<std::uint64_t> waiting_mask;
     /// Branches that had fallen through where the thread was stopped (Origin::unlogged).
     std::uint8_t unlogged = 0;
     std::uint64_t trap_number = 0;

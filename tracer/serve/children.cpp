@@ -15,7 +15,7 @@ namespace branchfuzz::serve {
 namespace {
 
 /// How long descendants may outlive a run's first process before they are killed.
-constexpr std::int64_t kGrace = 200 * abi::kMillisecond;
+constexpr std::int64_t kGrace = abi::kSecond;
 
 /// A run that does nothing but make work for the translator must still end.
 constexpr std::int64_t kMostExcused = 10 * abi::kSecond;
@@ -76,7 +76,7 @@ bool RunTimer::wait() {
             std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
         if (elapsed >= timeout_ + excused) {
             control_.run.timed_out = !ended_;
-            control_.run.duration = elapsed;
+            if (!ended_) control_.run.duration = elapsed;
             return false;
         }
         const timespec left = abi::to_timespec(timeout_ + excused - elapsed);
@@ -93,15 +93,22 @@ void RunTimer::first_process_ended(int wait_status) {
     timeout_ = std::min(timeout_, control_.run.duration + kGrace);
 }
 
+void RunTimer::all_ended() {
+    control_.run.duration = abi::now() - start_;
+}
+
 void await_run(abi::Control& control, pid_t first_process) {
     RunTimer timer(control);
     while (timer.wait()) {
         int status = 0;
         long pid = 0;
         while ((pid = sys(SYS_wait4, -1, &status, __WALL | WNOHANG, nullptr)) > 0) {
-            if (pid == first_process) timer.first_process_ended(status);
+            if (pid == first_process && !WIFSTOPPED(status)) timer.first_process_ended(status);
         }
-        if (pid == -ECHILD) return;
+        if (pid == -ECHILD) {
+            timer.all_ended();
+            return;
+        }
     }
     if (control.run.timed_out) {
         sys(SYS_kill, first_process, SIGKILL);

@@ -24,6 +24,8 @@ public:
     [[nodiscard]] bool wait();
     /// Records how the run's first process ended. Its descendants get a short while to finish.
     void first_process_ended(int wait_status);
+    /// Descendants that end by themselves count towards the run's duration.
+    void all_ended();
 
 private:
     abi::Control& control_;

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "tracer/serve/module_registry.h"
@@ -33,26 +34,24 @@ bool is_stack_overflow(const abi::CrashReport& crash, bool stack_pointer_valid) 
     return !stack_pointer_valid && crash.fault_address - sp <= kLargestFrame;
 }
 
-/// `callers` are the places of the words on top of the stack.
-std::uint64_t signature_of(const abi::CrashReport& crash, abi::Place origin,
-                           std::span<const abi::Place> callers) {
-    std::uint64_t signature = mix(crash.signal, origin);
-    // A covered instruction that faults is the whole place; otherwise the callers tell bugs apart.
-    int wanted = origin.module != 0 && crash.code > 0 ? 0 : 6;
-    for (const abi::Place caller : callers) {
-        if (caller.module != 0 && wanted-- > 0) signature = mix(signature, caller);
+/// `words` are the places of the words on top of the stack.
+void note_callers(abi::CrashReport& crash, std::span<const abi::Place> words) {
+    const long earlier_copies = crash.stack_overflow ? 2 : 0;
+    std::size_t found = 0;
+    for (auto word = words.begin(); word != words.end() && found < crash.callers.size(); ++word) {
+        if (word->module != 0 && std::count(words.begin(), word, *word) == earlier_copies) {
+            crash.callers[found++] = *word;
+        }
     }
-    return signature;
 }
 
-void note_repeated(abi::CrashReport& crash, std::span<const abi::Place> callers) {
-    std::size_t found = 0;
-    for (auto caller = callers.begin(); caller != callers.end(); ++caller) {
-        const bool is_third =
-            caller->module != 0 && std::count(callers.begin(), caller, *caller) == 2;
-        if (is_third && found < crash.repeated_callers.size())
-            crash.repeated_callers[found++] = *caller;
-    }
+std::uint64_t signature_of(const abi::CrashReport& crash, abi::Place origin) {
+    // A covered instruction that faults is the whole place; otherwise the callers tell bugs apart.
+    const std::size_t wanted = origin.module != 0 && crash.code > 0 ? 0 : 6;
+    std::uint64_t signature = mix(crash.signal, origin);
+    for (const abi::Place caller : std::span(crash.callers).first(wanted))
+        signature = mix(signature, caller);
+    return signature;
 }
 
 }  // namespace
@@ -96,8 +95,8 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
     }
     crash.stack_overflow = !crash.wild_pc && is_stack_overflow(crash, stack_pointer_valid);
 
-    if (crash.stack_overflow) note_repeated(crash, callers);
-    crash.signature = signature_of(crash, origin, callers);
+    note_callers(crash, callers);
+    crash.signature = signature_of(crash, origin);
 }
 
 void publish(abi::Channel& channel, const abi::CrashReport& crash) {
@@ -112,19 +111,36 @@ void HandledCrash::enter(pid_t tid, const abi::CrashReport& crash, std::uint64_t
     crash_ = crash;
     frame_ = frame;
     blocked_on_entry_ = (blocked & signal_bit(crash.signal)) != 0;
-    read_words(tid, frame, head_);
+    head_ = read_head(tid);
+    constexpr int kMostForOne = 5'000;
+    constexpr int kMostForAll = 20'000;
+    steps_left_ = std::min(kMostForOne, kMostForAll - steps_taken_);
 }
 
-// A jump out of a handler makes no system call that would tell, so this goes by the evidence: the
-// thread is below the signal frame, nothing has overwritten the frame, and the mask was not
-// restored.
+void HandledCrash::observe(std::uint64_t sp) {
+    --steps_left_;
+    ++steps_taken_;
+    if (!is_handlers_stack(sp)) forget();
+}
+
 bool HandledCrash::is_active(pid_t tid, std::uint64_t sp, std::uint64_t blocked) const {
+    if (frame_ == 0 || !is_handlers_stack(sp)) return false;
+    if (is_watched()) return true;
+    // siglongjmp restores the mask, and later calls overwrite the frame.
+    const bool unblocked = blocked_on_entry_ && (blocked & signal_bit(crash_.signal)) == 0;
+    return !unblocked && read_head(tid) == head_;
+}
+
+HandledCrash::FrameHead HandledCrash::read_head(pid_t tid) const {
+    std::array<std::uint64_t, sizeof(FrameHead) / sizeof(std::uint64_t)> words{};
+    read_words(tid, frame_, words);
+    return std::bit_cast<FrameHead>(words);
+}
+
+bool HandledCrash::is_handlers_stack(std::uint64_t sp) const {
     constexpr std::uint64_t kDeepestHandler = 1 << 20;
-    if (frame_ == 0 || sp > frame_ || frame_ - sp > kDeepestHandler) return false;
-    if (blocked_on_entry_ && (blocked & signal_bit(crash_.signal)) == 0) return false;
-    FrameHead head{};
-    read_words(tid, frame_, head);
-    return head == head_;
+    const std::uint64_t above_start = frame_ - head_.stack_start;
+    return frame_ - sp <= (above_start < head_.stack_size ? above_start : kDeepestHandler);
 }
 
 }  // namespace branchfuzz::serve

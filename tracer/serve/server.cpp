@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 
+#include "tracer/serve/memory_map.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::serve {
@@ -68,10 +69,21 @@ void decline_to_fork(abi::Channel& channel, abi::ForkObstacle obstacle) {
     for (;;) sys(SYS_exit_group, 0);
 }
 
-bool input_was_read_at_start(const abi::Channel& channel) {
-    struct stat status{};
-    sys(SYS_stat, channel.settings.input_path.c_str(), &status);
-    return channel.control.run.input_touched || status.st_atim.tv_sec > status.st_mtim.tv_sec;
+void check_forkable(abi::Channel& channel, pid_t pid) {
+    const Workspace workspace(channel);
+    if (channel.control.run.input_touched || workspace.input_was_read()) {
+        decline_to_fork(channel, abi::ForkObstacle::input_read);
+    }
+    if (workspace.fingerprint() != channel.control.first_fingerprint) {
+        decline_to_fork(channel, abi::ForkObstacle::files);
+    }
+    MemoryMap map(pid);
+    while (const auto mapping = map.next()) {
+        const bool is_channel = pid == 0 && mapping->contains(abi::to_word(&channel));
+        if (mapping->shared && mapping->writable && !is_channel) {
+            decline_to_fork(channel, abi::ForkObstacle::shared_memory);
+        }
+    }
 }
 
 void check_started(abi::Channel& channel, long result) {

@@ -34,8 +34,9 @@ private:
 /// Tells the engine why the program cannot be forked at its entry point, and ends this process.
 [[noreturn]] void decline_to_fork(abi::Channel& channel, abi::ForkObstacle obstacle);
 
-/// Whether the input file has been read since the warden made it.
-bool input_was_read_at_start(const abi::Channel& channel);
+/// Declines to fork if what process `pid` (0: this one) has done so far would be lost to its runs,
+/// or shared between them.
+void check_forkable(abi::Channel& channel, pid_t pid);
 
 /// Refuses the run if `result`, from starting a process, is an error.
 void check_started(abi::Channel& channel, long result);

@@ -11,9 +11,7 @@ namespace {
 
 constexpr mode_t kInputMode = 0644;
 
-/// The input's access and modification time, fixed so that runs repeat. A read moves the access
-/// time even under relatime, since it is not later than the modification time.
-constexpr timespec kInputTime{1'700'000'000, 0};
+constexpr timespec kInputTime{abi::kInputDate, 0};
 
 }  // namespace
 
@@ -23,7 +21,6 @@ Workspace::Workspace(abi::Channel& channel)
       folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY) {
     if (channel.control.containment.own_tmp) tmp_ = File("/tmp", O_RDONLY | O_DIRECTORY);
     open_input();
-    rebuild();
 }
 
 void Workspace::attach_stdin() const {
@@ -52,8 +49,7 @@ bool Workspace::input_was_read() const {
     return settings_.input_on_stdin && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
 }
 
-/// Changes when anything is added, removed, renamed or given other permissions. It covers the
-/// input's folder too, which is another one if `-f` has a slash in it.
+// It covers the input's folder too, which is another one if `-f` has a slash in it.
 std::uint64_t Workspace::fingerprint() const {
     std::uint64_t sum = folder_.status().st_mode;
     const auto add = [&](const char* name, std::uint64_t inode) {
@@ -102,7 +98,7 @@ void Workspace::rebuild() {
 }
 
 void Workspace::sweep_tmp() const {
-    sys(SYS_fchmod, tmp_.fd(), S_IRWXU);
+    sys(SYS_fchmod, tmp_.fd(), S_ISVTX | ACCESSPERMS);
     const dev_t own_device = tmp_.status().st_dev;
     tmp_.for_each_entry([&](const char* name, std::uint64_t) {
         // What is on another device is the user's, mounted from the real /tmp.
@@ -125,7 +121,13 @@ void Workspace::open_input() {
         }
     }
     sys(SYS_fchmod, input_.fd(), kInputMode);
-    input_ = File(AT_FDCWD, settings_.input_path.c_str(), O_WRONLY | O_CREAT, kInputMode);
+    // A run may have left a link in its place, to a file that must not be written.
+    struct stat now{};
+    sys(SYS_lstat, settings_.input_path.c_str(), &now);
+    if (input_ && now.st_ino != input_.status().st_ino)
+        sys(SYS_unlink, settings_.input_path.c_str());
+    input_ =
+        File(AT_FDCWD, settings_.input_path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW, kInputMode);
     if (!input_) {
         refuse(channel_, {"cannot create the input file ", path, ": ", error_text(input_.fd()),
                           ".\nGive -f a path that you can write to."});

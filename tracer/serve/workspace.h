@@ -20,8 +20,10 @@ public:
     /// Whether the file has been read or mapped since it was written.
     [[nodiscard]] bool input_was_read() const;
 
-private:
+    /// Changes when anything is added, removed, renamed or given other permissions.
     [[nodiscard]] std::uint64_t fingerprint() const;
+
+private:
     void rebuild();
     void sweep_tmp() const;
     void open_input();

@@ -88,9 +88,9 @@ private:
     void locate(Crash& crash) {
         const abi::CrashReport& report = process_.channel().control.run.crash;
         crash.location = modules_.locate(report.place);
-        for (const abi::Place caller : report.repeated_callers) {
+        for (const abi::Place caller : report.callers) {
             const Location location = modules_.locate(caller);
-            if (!location.is_outside()) crash.repeated_callers.push_back(location);
+            if (!location.is_outside()) crash.callers.push_back(location);
         }
     }
 
@@ -125,7 +125,8 @@ void prepare_target(TargetSpec& spec) {
     }
 }
 
-void check_module_patterns(const TargetSpec& spec, const std::vector<std::string>& seen) {
+std::optional<std::string> find_module_problem(const TargetSpec& spec,
+                                               const std::vector<std::string>& seen) {
     for (const std::string& pattern : spec.modules) {
         const bool matches = std::ranges::any_of(seen, [&](const std::string& name) {
             return abi::module_matches(pattern.c_str(), name.c_str());
@@ -133,11 +134,12 @@ void check_module_patterns(const TargetSpec& spec, const std::vector<std::string
         if (matches) continue;
         std::set<std::string> names;
         for (const std::string& name : seen) names.insert(printable(name));
-        throw Error(
+        return fmt::format(
             "--module {} matches nothing that the program loaded.\nIt loaded: {}.\nIf only some "
             "inputs make it load the module, give one of those.",
             printable(pattern), fmt::join(names, ", "));
     }
+    return std::nullopt;
 }
 
 }  // namespace branchfuzz

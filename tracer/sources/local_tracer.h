@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "tracer/image/module_set.h"
 #include "tracer/model/tracer.h"
@@ -24,7 +25,8 @@ std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& 
 /// needs: a sanitizer is told to abort on a report.
 void prepare_target(TargetSpec& spec);
 
-/// Throws an Error if a `--module` pattern selects none of the modules `seen`.
-void check_module_patterns(const TargetSpec& spec, const std::vector<std::string>& seen);
+/// The text of an error, if a `--module` pattern selects none of the modules `seen`.
+std::optional<std::string> find_module_problem(const TargetSpec& spec,
+                                               const std::vector<std::string>& seen);
 
 }  // namespace branchfuzz

@@ -9,6 +9,7 @@ static void check_fault(long result) {
 int main(void) {
     void* bad = (void*)8;
     check_fault(syscall(SYS_open, bad, 0));
+    check_fault(syscall(SYS_execve, "/bin/true", NULL, bad));
     check_fault(syscall(SYS_execve, bad, NULL, NULL));
     check_fault(syscall(SYS_readlink, "/proc/self/exe", bad, 100));
     check_fault(syscall(SYS_rt_sigaction, SIGUSR1, bad, NULL, 8));

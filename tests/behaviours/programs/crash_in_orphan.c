@@ -4,6 +4,6 @@
 
 int main(void) {
     if (fork() != 0) return 0;
-    usleep(5000);
+    usleep(50000);
     __builtin_trap();
 }

@@ -1,4 +1,5 @@
-// The program later exits from deeper in the stack than its handler was.
+// The signal stays blocked, and the program later exits from deeper in the stack than its handler
+// was.
 #include <setjmp.h>
 
 #include "tests/behaviours/behaviour.h"
@@ -17,6 +18,6 @@ __attribute__((noinline)) static void exit_from_below(void) {
 
 int main(void) {
     handle(SIGSEGV, on_fault, 0);
-    if (sigsetjmp(way_out, 1) == 0) write_to_null();
+    if (sigsetjmp(way_out, 0) == 0) write_to_null();
     exit_from_below();
 }

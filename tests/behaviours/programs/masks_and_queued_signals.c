@@ -4,8 +4,8 @@
 HANDLER(say) {
     sigset_t now;
     sigprocmask(SIG_BLOCK, NULL, &now);
-    printf("signal %d, value %d, blocked %d\n", signal, info->si_value.sival_int,
-           sigismember(&now, signal));
+    printf("signal %d, value %d, blocked %d %d\n", signal, info->si_value.sival_int,
+           sigismember(&now, signal), sigismember(&now, SIGHUP));
 }
 
 static void send_blocked(int signal, int count) {
@@ -37,6 +37,8 @@ int main(void) {
     sigprocmask(SIG_SETMASK, &all, NULL);
     sigqueue(getpid(), SIGUSR2, (union sigval){.sival_int = 9});
     CHECK(sigsuspend(&none) == -1 && errno == EINTR);
+    int waited = 0;
+    CHECK(kill(getpid(), SIGBUS) == 0 && sigwait(&all, &waited) == 0 && waited == SIGBUS);
     sigprocmask(SIG_BLOCK, NULL, &none);
     return sigismember(&none, SIGUSR2) ? 0 : 1;
 }

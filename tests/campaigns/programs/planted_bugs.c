@@ -31,6 +31,19 @@ SEPARATE static void smash(void) {
     for (size_t i = 2; i < size; ++i) to[i] = (char)input[i];
 }
 
+/// As an overrun by one byte does: the return lands in code, which then faults somewhere.
+__asm__(".pushsection .text; minefield: nop; .rept 8; movl $1, 0; .endr; .popsection");
+SEPARATE static void smash_slightly(void) {
+    extern char minefield[];
+    spin(6);
+    ((char* volatile*)__builtin_frame_address(0))[1] = minefield + 1 + (11L * (input[1] % 8));
+}
+
+static void raise_again(int number) {
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 SEPARATE static void pong(void);
 
 SEPARATE static void ping(void) {
@@ -54,7 +67,10 @@ SEPARATE static void bug(void) {
     if (input[0] == 'a') check_first();
     if (input[0] == 'b') check_second();
     if (input[0] == 's') smash();
+    if (input[0] == 't') smash_slightly();
     if (input[0] == 'w') wild();
+    if (input[0] == 'x') qsort(input, 2, 1, (comparison_fn_t)wild);
+    if (input[0] == 'y') qsort(input, 3, 1, (comparison_fn_t)wild);
     if (input[0] == 'o') ping();
     spin(3);
 }
@@ -88,6 +104,7 @@ SEPARATE static void descend(int levels) {
 
 int main(void) {
     size = read(STDIN_FILENO, input, sizeof input);
+    if (input[1] == '3' && input[0] != 'o') signal(SIGSEGV, raise_again);
     descend(input[1] % 7);
     return 0;
 }

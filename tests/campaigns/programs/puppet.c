@@ -40,6 +40,7 @@ int main(int argc, char** argv) {
     const char* rest = NULL;
     if (after("crash")) write_to_null();
     if (after("traced") && is_translated()) write_to_null();
+    if (after("masked")) *(volatile char*)(is_translated() | (input[6] & 1) ? NULL : input) = 1;
     if (after("hang")) pause();
     if (after("parent")) kill(getppid(), SIGKILL);
     if (after("wobble")) wobble();

@@ -102,6 +102,7 @@ std::string make_scratch_folder(abi::Channel& channel) {
         serve::Workspace workspace(channel);
         workspace.attach_stdin();
         workspace.prepare({});
+        channel.control.first_fingerprint = workspace.fingerprint();
     }
     const Command command(channel, channel_id);
     if (channel.settings.execution == abi::Execution::native) serve_natively(channel, command);

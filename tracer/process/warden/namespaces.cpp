@@ -18,7 +18,7 @@
 namespace branchfuzz::warden {
 namespace {
 
-constexpr const char* kTmpfsOptions = "mode=700,size=2g,nr_inodes=64k";
+constexpr const char* kTmpfsOptions = "size=2g,nr_inodes=64k";
 
 bool write_text(const char* path, const std::string& text) {
     const Descriptor file(open(path, O_WRONLY | O_CLOEXEC));

@@ -31,27 +31,44 @@ void NativeRun::supervise() {
         }
         if (handled == kMostAtOnce) raise(SIGCHLD);
     }
+    if (tasks_.empty()) timer.all_ended();
     kill_all();
 }
 
 void NativeRun::on_stop(Tracee tracee, int status) {
     if (event_of(status) != 0) {
         on_event(tracee, event_of(status));
-        tracee.resume();
+        resume(tracee, 0);
         return;
     }
     Task& task = tasks_[tracee.tid()];
     const int signal = WSTOPSIG(status);
     const std::optional<siginfo_t> info = tracee.signal_details();
     if (!info || (signal == SIGSTOP && !std::exchange(task.started, true))) {
-        tracee.resume();
+        resume(tracee, 0);
     } else if (task.entering && signal == SIGTRAP) {
         task.handled.enter(tracee.tid(), *task.entering, tracee.registers().rsp,
                            tracee.blocked_signals());
         task.entering.reset();
-        tracee.resume();
+        resume(tracee, 0);
+    } else if (task.handled.is_watched() && signal == SIGTRAP && info->si_code > 0 &&
+               info->si_code != SI_KERNEL) {
+        // About what a step takes in a virtual machine.
+        constexpr std::int64_t kStepTime = 30'000;
+        channel_.control.run.excused += kStepTime;
+        task.handled.observe(tracee.registers().rsp);
+        resume(tracee, 0);
     } else if (abi::is_crash_signal(signal)) {
         on_crash_signal(tracee, task, *info);
+    } else {
+        resume(tracee, signal);
+    }
+}
+
+void NativeRun::resume(Tracee tracee, int signal) {
+    const Task& task = tasks_[tracee.tid()];
+    if (task.entering || task.handled.is_watched()) {
+        tracee.step(signal);
     } else {
         tracee.resume(signal);
     }
@@ -62,6 +79,10 @@ void NativeRun::on_event(Tracee tracee, int event) {
     if (event == PTRACE_EVENT_EXIT) {
         if (is_in_crash_handler(tracee)) report(tracee, tasks_[tracee.tid()].handled.crash());
     } else if (event == PTRACE_EVENT_EXEC) {
+        // A handler that hands over to a crash reporter has not recovered.
+        if (const serve::HandledCrash& handled = tasks_[other].handled; handled.is_watched()) {
+            serve::publish(channel_, handled.crash());
+        }
         // The thread that called execve has taken the id of its process.
         tasks_.erase(other);
         tasks_[tracee.tid()] = {.started = true, .entering = {}, .handled = {}};
@@ -81,14 +102,14 @@ void NativeRun::on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info
     const bool caught = (tracee.signal_set("SigCgt") & bit) != 0;
 
     if (caught && !nested) {
+        // Now, since the handler may replace the program.
         task.entering = crash;
-        tracee.step(info.si_signo);
-        return;
+        serve::describe(channel_, tracee.tid(), *task.entering, crash.pc);
     }
     if (!caught && (tracee.signal_set("SigIgn") & bit) == 0) {
-        report(tracee, nested ? task.handled.crash() : crash);
+        report(tracee, nested || task.handled.is_echo(crash) ? task.handled.crash() : crash);
     }
-    tracee.resume(info.si_signo);
+    resume(tracee, info.si_signo);
 }
 
 bool NativeRun::is_in_crash_handler(Tracee tracee) {

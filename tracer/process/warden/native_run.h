@@ -29,6 +29,7 @@ private:
     };
 
     void on_stop(Tracee tracee, int status);
+    void resume(Tracee tracee, int signal);
     void on_event(Tracee tracee, int event);
     void on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info);
     bool is_in_crash_handler(Tracee tracee);

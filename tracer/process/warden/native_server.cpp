@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "tracer/process/warden/native_run.h"
+#include "tracer/process/warden/restrictions.h"
 #include "tracer/serve/children.h"
 #include "tracer/serve/open_files.h"
 #include "tracer/serve/refuse.h"
@@ -36,6 +37,7 @@ Tracee execute(abi::Channel& channel, const Command& command) {
                                     ".\nCrashes are confirmed with it. Allow it in the container "
                                     "or in kernel.yama.ptrace_scope, and use no debugger."});
         }
+        hide_tracer();
         command.execute_natively();
     }
     const Tracee tracee(pid);
@@ -68,9 +70,7 @@ void run_to_entry(abi::Channel& channel, Tracee tracee) {
     user_regs_struct registers = tracee.registers();
     registers.rip = entry;
     tracee.set_registers(registers);
-    if (serve::input_was_read_at_start(channel)) {
-        serve::decline_to_fork(channel, abi::ForkObstacle::input_read);
-    }
+    serve::check_forkable(channel, tracee.tid());
 }
 
 /// A copy of the program, held at its entry point.

@@ -6,12 +6,14 @@
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <span>
 
 #include "tracer/base/descriptor.h"
 #include "tracer/serve/file.h"
@@ -61,6 +63,12 @@ void apply_landlock(std::vector<std::string> writable, abi::Containment& granted
     granted.signals = granted.signals || attributes.scoped != 0;
 }
 
+bool install_filter(std::span<sock_filter> program) {
+    const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
+    return sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
+           sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) == 0;
+}
+
 /// Lets no socket be made but a Unix one.
 bool forbid_network_sockets() {
     std::array<sock_filter, 9> program{{
@@ -74,8 +82,7 @@ bool forbid_network_sockets() {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     }};
-    const sock_fprog filter{program.size(), program.data()};
-    return sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) == 0;
+    return install_filter(program);
 }
 
 /// Root's target keeps its access to files, and loses its power over the machine.
@@ -99,6 +106,20 @@ void keep_right_to_choose_ids() {
 }
 
 }  // namespace
+
+void hide_tracer() {
+    std::array<sock_filter, 8> program{{
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 5),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_TRACEME, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    }};
+    install_filter(program);
+}
 
 void restrict_process(const std::vector<std::string>& writable, bool allow_network,
                       abi::Containment& granted) {

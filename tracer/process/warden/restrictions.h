@@ -12,4 +12,7 @@ namespace branchfuzz::warden {
 void restrict_process(const std::vector<std::string>& writable, bool allow_network,
                       abi::Containment& granted);
 
+/// Makes PTRACE_TRACEME, the usual check for a debugger, seem to succeed from now on.
+void hide_tracer();
+
 }  // namespace branchfuzz::warden

@@ -121,7 +121,9 @@ std::int64_t Clock::read() {
     if (const std::int64_t alarm = state_.first_alarm; alarm != 0) {
         if (const std::int64_t real = abi::now(); real >= alarm) advance_to(real + state_.lead);
     }
-    return state_.elapsed += kMicrosecond;
+    // A program that reads the clock often is working for a set time, and must get to its end.
+    constexpr std::int64_t kLongestStep = 100;
+    return state_.elapsed += kMicrosecond * std::min(1 + (state_.readings++ / 32), kLongestStep);
 }
 
 std::optional<long> Clock::handle_reading(const Syscall& call) {

@@ -8,9 +8,10 @@
 
 namespace branchfuzz::runtime {
 
-/// All in nanoseconds.
+/// Times are in nanoseconds.
 struct ClockState {
     std::atomic<std::int64_t> elapsed;
+    std::atomic<std::int64_t> readings;
     /// The real time at which the first timer expires; 0 if the guest has set none.
     std::atomic<std::int64_t> first_alarm;
     /// From then on, `elapsed` is at least the real time plus this.

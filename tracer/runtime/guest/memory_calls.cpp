@@ -1,6 +1,7 @@
 #include "tracer/runtime/guest/memory_calls.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 
 #include <cerrno>
@@ -62,6 +63,27 @@ Range attached_range(const Syscall& call) {
 }
 
 }  // namespace
+
+long do_resource_limit(const Runtime& runtime, const Syscall& call) {
+    const auto& args = call.args;
+    const bool names_process = call.number == SYS_prlimit64;
+    const auto resource = static_cast<int>(args[names_process ? 1 : 0]);
+    if (resource != RLIMIT_AS && resource != RLIMIT_DATA) return pass(call);
+    const Address wanted = names_process ? args[2] : call.number == SYS_setrlimit ? args[1] : 0;
+    const Address previous = names_process ? args[3] : call.number == SYS_getrlimit ? args[1] : 0;
+
+    // Rounded, so that it is the same after an execve.
+    const std::uint64_t own = (runtime.cache.extent().size() | ((16 << 20) - 1)) + 1 + (16 << 20);
+    std::array<rlim_t, 2> limits{};
+    std::array<rlim_t, 2> old{};
+    if (wanted != 0 && !read_guest(wanted, limits)) return -EFAULT;
+    for (rlim_t& limit : limits) limit = limit > RLIM_INFINITY - own ? RLIM_INFINITY : limit + own;
+    const long result = sys(SYS_prlimit64, names_process ? args[0] : 0, resource,
+                            wanted != 0 ? &limits : nullptr, &old);
+    if (result != 0) return result;
+    for (rlim_t& limit : old) limit -= limit == RLIM_INFINITY ? 0 : std::min(limit, own);
+    return previous == 0 || write_guest(previous, old) ? 0 : -EFAULT;
+}
 
 long do_memory_call(Runtime& runtime, const Syscall& call) {
     const std::scoped_lock held(runtime.lock);

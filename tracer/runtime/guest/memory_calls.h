@@ -8,4 +8,7 @@ namespace branchfuzz::runtime {
 /// they change, and never act on the runtime's own: to the guest it is neither free nor mapped.
 long do_memory_call(Runtime& runtime, const Syscall& call);
 
+/// getrlimit, setrlimit and prlimit64. The runtime's memory comes on top of a limit on memory.
+long do_resource_limit(const Runtime& runtime, const Syscall& call);
+
 }  // namespace branchfuzz::runtime

@@ -2,6 +2,7 @@
 
 #include <linux/sched.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include <cerrno>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/start/executable.h"
 #include "tracer/serve/exec_runtime.h"
+#include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -119,6 +121,14 @@ void resolve_at(int folder, abi::Path& path) {
     path.assign(resolved.view());
 }
 
+bool is_readable_list(Address list) {
+    for (Address text = list; text != 0; list += sizeof list) {
+        if (!read_guest(list, text)) return false;
+        if (char first = 0; text != 0 && !read_guest(text, first)) return false;
+    }
+    return true;
+}
+
 serve::RuntimeEnvironment* exec_environment(Thread& thread) {
     // The pages stay with the Thread: after a vfork child's execve, nobody could free them.
     if (thread.exec_pages == nullptr) {
@@ -136,7 +146,7 @@ long do_clone(Runtime& runtime, Thread& thread, const Syscall& call) {
     const CloneRequest request = request_of(call);
     // The child must take no signal before it has a context of its own.
     if (const long result = set_kernel_mask(kAllSignals); result != 0) return result;
-    if (request.has(CLONE_THREAD)) runtime.fork_obstacle = abi::ForkObstacle::threads;
+    if (request.has(CLONE_THREAD)) runtime.started_thread = true;
     const long result = request.has(CLONE_VM) ? clone_sharing_memory(runtime, thread, request)
                                               : clone_copying_memory(runtime, thread, request);
     set_guest_mask(thread, thread.signals.blocked);
@@ -152,6 +162,16 @@ long do_execve(Runtime& runtime, Thread& thread, const Syscall& call) {
     if (names_own_program(path.view())) path.assign(runtime.program.view());
     if (const long result = Executable(runtime.channel, path.c_str()).error(); result != 0)
         return result;
+
+    if (!is_readable_list(args[2])) return -EFAULT;
+    if (shmid_ds segment{}; sys(SYS_shmctl, runtime.channel_id, IPC_STAT, &segment) != 0) {
+        serve::refuse(runtime.channel,
+                      {runtime.program.view(),
+                       " changes its user and then executes a program, which cannot "
+                       "be traced.\nRun branchfuzz as that user."});
+    }
+    // A handler that hands over to a crash reporter has not recovered.
+    report_handled_crash(runtime);
 
     serve::RuntimeEnvironment* const storage = exec_environment(thread);
     if (storage == nullptr) return -ENOMEM;

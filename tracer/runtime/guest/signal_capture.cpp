@@ -10,7 +10,6 @@
 namespace branchfuzz::runtime {
 namespace {
 
-constexpr greg_t kTrapFlag = 0x100;
 constexpr std::uint64_t kRestorerFlag = 0x04000000;
 
 template <typename T>
@@ -83,6 +82,22 @@ void handle_fault(Runtime& runtime, Thread& thread, siginfo_t info, greg_t* regi
     stop_at(thread, registers, *origin);
 }
 
+void after_step(Runtime& runtime, Thread& thread, greg_t* registers) {
+    if (thread.signals.stepping) {
+        stop_soon(runtime.cache, thread, registers);
+        return;
+    }
+    if (!thread.signals.watching) {
+        serve::refuse(runtime.channel, {runtime.program.view(),
+                                        " single-steps itself with the trap flag.\nThe software "
+                                        "tracers cannot do that; it needs a hardware tracer."});
+    }
+    if (thread.in_runtime == 0) thread.handled_crash.observe(registers[REG_RSP]);
+    if (!thread.handled_crash.is_watched() || registers[REG_RIP] == as_register(&enter_runtime)) {
+        registers[REG_EFL] &= ~kTrapFlag;
+    }
+}
+
 // FS is the guest's here, so nothing below may use thread-local storage.
 void on_signal(int signal, siginfo_t* info, void* interrupted) {
     Runtime& runtime = Runtime::instance();
@@ -91,13 +106,7 @@ void on_signal(int signal, siginfo_t* info, void* interrupted) {
     greg_t* const registers = context.uc_mcontext.gregs;
 
     if (signal == SIGTRAP && info->si_code == TRAP_TRACE) {
-        if (!thread.signals.stepping) {
-            serve::refuse(runtime.channel,
-                          {runtime.program.view(),
-                           " single-steps itself with the trap flag.\nThe software "
-                           "tracers cannot do that; it needs a hardware tracer."});
-        }
-        stop_soon(runtime.cache, thread, registers);
+        after_step(runtime, thread, registers);
     } else if ((signal_bit(signal) & kCpuSignals) != 0 && info->si_code > 0) {
         handle_fault(runtime, thread, *info, registers);
     } else {

@@ -25,6 +25,8 @@ using serve::signal_bit;
 constexpr std::uint64_t kCpuSignals = signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
                                       signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
 
+constexpr greg_t kTrapFlag = 0x100;
+
 constexpr Address kDefaultAction = 0;
 constexpr Address kIgnoreAction = 1;
 

@@ -99,7 +99,9 @@ bool enter_handler(Thread& thread, const siginfo_t& info, const SignalAction& ac
     thread[Reg::rax] = 0;
     thread.flags &= ~kDirectionFlag;
     thread.vectors.reset();
-    thread.signals.blocked |= action.mask;
+    thread.signals.blocked =
+        std::exchange(thread.signals.waiting_mask, {}).value_or(thread.signals.blocked) |
+        action.mask;
     if ((action.flags & SA_NODEFER) == 0) thread.signals.blocked |= signal_bit(info.si_signo);
     return true;
 }
@@ -123,8 +125,12 @@ bool is_in_crash_handler(Thread& thread) {
 void act_by_default(Runtime& runtime, Thread& thread, const siginfo_t& info) {
     if (abi::is_crash_signal(info.si_signo)) {
         report_handled_crash(runtime);
-        report(runtime, serve::crash_at(info, thread.pc, thread.registers),
-               culprit_of(runtime, thread));
+        const abi::CrashReport crash = serve::crash_at(info, thread.pc, thread.registers);
+        if (thread.handled_crash.is_echo(crash)) {
+            report(runtime, thread.handled_crash.crash(), thread.handled_culprit);
+        } else {
+            report(runtime, crash, culprit_of(runtime, thread));
+        }
         // No other thread may be in the middle of writing packets when the process ends.
         if (!thread.borrows_memory) runtime.lock.lock();
     }
@@ -180,6 +186,7 @@ void deliver_signals(Runtime& runtime, Thread& thread) {
             deliver(runtime, thread, info, faults != 0);
         }
     } while (set_guest_mask(thread, signals.blocked) != 0);
+    signals.waiting_mask.reset();
 }
 
 void raise_fetch_fault(Thread& thread, Address address) {
@@ -246,6 +253,30 @@ long do_rt_sigpending(const Thread& thread, const Syscall& call) {
     sys(SYS_rt_sigpending, &pending, sizeof pending);
     pending = (pending | thread.signals.taken) & thread.signals.blocked;
     return write_guest(call.args[0], &pending, call.args[1]) ? 0 : -EFAULT;
+}
+
+std::optional<long> take_held_signal(Thread& thread, const Syscall& call) {
+    std::uint64_t wanted = 0;
+    if (!read_guest(call.args[0], wanted) || (wanted &= thread.signals.taken) == 0)
+        return std::nullopt;
+    const int signal = std::countr_zero(wanted) + 1;
+    thread.signals.taken &= ~signal_bit(signal);
+    return call.args[1] == 0 || write_guest(call.args[1], thread.signal_details[signal]) ? signal
+                                                                                         : -EFAULT;
+}
+
+void note_interrupted_wait(Thread& thread, const Syscall& call) {
+    Address mask = 0;
+    switch (call.number) {
+        case SYS_rt_sigsuspend: mask = call.args[0]; break;
+        case SYS_ppoll: mask = call.args[3]; break;
+        case SYS_epoll_pwait:
+        case SYS_epoll_pwait2: mask = call.args[4]; break;
+        case SYS_pselect6: read_guest(call.args[5], mask); break;
+        default: break;
+    }
+    if (std::uint64_t blocked = 0; mask != 0 && read_guest(mask, blocked))
+        thread.signals.waiting_mask = blocked;
 }
 
 long do_sigaltstack(Thread& thread, const Syscall& call) {

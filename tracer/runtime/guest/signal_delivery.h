@@ -15,6 +15,12 @@ void raise_fetch_fault(Thread& thread, Address address);
 /// Reports the crash whose handler a thread is still in, if any. For a process that is ending.
 void report_handled_crash(Runtime& runtime);
 
+/// For rt_sigtimedwait: a signal that the runtime holds back, where the kernel cannot see it.
+std::optional<long> take_held_signal(Thread& thread, const Syscall& call);
+
+/// A signal has ended `call`. If that had a mask of its own, the handler starts from it.
+void note_interrupted_wait(Thread& thread, const Syscall& call);
+
 // The system calls of these names.
 long do_rt_sigaction(Thread& thread, const Syscall& call);
 long do_rt_sigprocmask(Thread& thread, const Syscall& call);

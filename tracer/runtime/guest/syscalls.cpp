@@ -2,12 +2,14 @@
 
 #include <asm/prctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 
 #include <cerrno>
 
 #include "tracer/runtime/guest/memory_calls.h"
 #include "tracer/runtime/guest/path_calls.h"
 #include "tracer/runtime/guest/process_calls.h"
+#include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/serve/refuse.h"
 
@@ -42,6 +44,18 @@ long do_prctl(const Syscall& call) {
     }
 }
 
+/// Some crash handlers end the process with a signal that the runtime never sees.
+void note_kill(Runtime& runtime, const Thread& thread, const Syscall& call) {
+    const auto signal = static_cast<int>(call.args[call.number == SYS_tgkill ? 2 : 1]);
+    const auto whom = static_cast<pid_t>(call.args[0]);
+    const bool fatal =
+        signal == SIGKILL || signal == SIGTERM || signal == SIGQUIT || signal == SIGINT;
+    if (fatal && (*thread.signals.actions)[signal].handler == kDefaultAction &&
+        (whom == 0 || whom == thread.tid || whom == sys(SYS_getpid))) {
+        report_handled_crash(runtime);
+    }
+}
+
 /// The calls whose results would differ from run to run.
 std::optional<long> make_repeatable(Runtime& runtime, const Syscall& call) {
     if (call.number == SYS_getrandom) return runtime.entropy.fill(call.args[0], call.args[1]);
@@ -67,6 +81,12 @@ long perform(Runtime& runtime, Thread& thread, const Syscall& call) {
         case SYS_rt_sigaction: return do_rt_sigaction(thread, call);
         case SYS_rt_sigprocmask: return do_rt_sigprocmask(thread, call);
         case SYS_rt_sigpending: return do_rt_sigpending(thread, call);
+        case SYS_rt_sigtimedwait:
+            if (const auto signal = take_held_signal(thread, call)) return *signal;
+            break;
+        case SYS_kill:
+        case SYS_tkill:
+        case SYS_tgkill: note_kill(runtime, thread, call); break;
         case SYS_sigaltstack: return do_sigaltstack(thread, call);
         case SYS_rt_sigreturn: {
             const long result = do_rt_sigreturn(thread);
@@ -91,11 +111,18 @@ long perform(Runtime& runtime, Thread& thread, const Syscall& call) {
         case SYS_statx:
         case SYS_readlinkat: return do_path_call(runtime, call, 1);
 
+        case SYS_getrlimit:
+        case SYS_setrlimit:
+        case SYS_prlimit64: return do_resource_limit(runtime, call);
+        // The usual check for a debugger. The server, which leads the session, is none.
+        case SYS_ptrace:
+            if (call.args[0] == PTRACE_TRACEME && sys(SYS_getppid) == sys(SYS_getsid, 0)) return 0;
+            break;
         case SYS_arch_prctl: return do_arch_prctl(runtime, thread, call);
         case SYS_prctl: return do_prctl(call);
         // The guest's filter would judge the runtime's calls too, so it is accepted and not
         // installed.
-        case SYS_seccomp: return call.args[0] <= 1 && call.args[2] == 0 ? -EFAULT : 0;
+        case SYS_seccomp: return call.args[0] == 1 && call.args[2] == 0 ? -EFAULT : 0;
         // Restartable sequences name guest addresses, and every user of clone3 falls back to clone.
         case SYS_rseq:
         case SYS_clone3: return -ENOSYS;
@@ -120,6 +147,7 @@ void handle_syscall(Runtime& runtime, Thread& thread) {
 
     const long result =
         thread.signal_waits != 0 ? SYSCALL_INTERRUPTED : perform(runtime, thread, call);
+    if (result == -EINTR && thread.signal_waits != 0) note_interrupted_wait(thread, call);
     // The pc is another only after rt_sigreturn, whose result is any value that rax held.
     if (result == SYSCALL_INTERRUPTED && thread.pc == next) {
         thread.pc -= kSyscallLength;
@@ -137,6 +165,7 @@ bool call_vdso(Runtime& runtime, Thread& thread) {
         runtime.repeatable ? runtime.clock.handle(call) : std::nullopt;
     thread[Reg::rax] =
         repeated ? *repeated : sys(call.number, call.args[0], call.args[1], call.args[2]);
+    if (static_cast<long>(thread[Reg::rax]) == -EFAULT) return false;
     thread[Reg::rsp] += sizeof return_address;
     thread.pc = return_address;
     return true;

@@ -8,8 +8,8 @@ namespace branchfuzz::runtime {
 /// goes back to the instruction.
 void handle_syscall(Runtime& runtime, Thread& thread);
 
-/// Stands in for the vDSO function at the thread's pc, and returns from it. False if the stack
-/// holds no return address.
+/// Stands in for the vDSO function at the thread's pc, and returns from it. False if the
+/// function would have faulted.
 bool call_vdso(Runtime& runtime, Thread& thread);
 
 }  // namespace branchfuzz::runtime

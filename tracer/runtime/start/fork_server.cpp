@@ -13,15 +13,14 @@
 namespace branchfuzz::runtime {
 namespace {
 
-abi::ForkObstacle find_obstacle(const Runtime& runtime) {
-    if (runtime.fork_obstacle != abi::ForkObstacle::none) return runtime.fork_obstacle;
+void check_forkable(Runtime& runtime) {
+    if (runtime.started_thread) serve::decline_to_fork(runtime.channel, abi::ForkObstacle::threads);
     siginfo_t child{};
     if (sys(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr) !=
         -ECHILD) {
-        return abi::ForkObstacle::children;
+        serve::decline_to_fork(runtime.channel, abi::ForkObstacle::children);
     }
-    return serve::input_was_read_at_start(runtime.channel) ? abi::ForkObstacle::input_read
-                                                           : abi::ForkObstacle::none;
+    serve::check_forkable(runtime.channel, 0);
 }
 
 }  // namespace
@@ -29,9 +28,7 @@ abi::ForkObstacle find_obstacle(const Runtime& runtime) {
 void serve_forks(Runtime& runtime, Thread& thread) {
     abi::Channel& channel = runtime.channel;
     runtime.fork_point = 0;
-    if (const auto obstacle = find_obstacle(runtime); obstacle != abi::ForkObstacle::none) {
-        serve::decline_to_fork(channel, obstacle);
-    }
+    check_forkable(runtime);
     runtime.log(thread, LogRecord::Kind::interrupt, thread.pc);
     runtime.write_packets(thread);
     runtime.translator.regions().discover_all(runtime.own_memory);

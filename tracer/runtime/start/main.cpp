@@ -11,6 +11,7 @@
 
 #include "tracer/abi/runtime_start.h"
 #include "tracer/runtime/dispatcher.h"
+#include "tracer/runtime/guest/memory_calls.h"
 #include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/start/loader.h"
 #include "tracer/serve/refuse.h"
@@ -37,13 +38,10 @@ void unregister_rseq() {
     sys(SYS_rseq, area, std::max(__rseq_size, kOriginalSize), RSEQ_FLAG_UNREGISTER, RSEQ_SIG);
 }
 
-/// The guest gets all of `-m`: what the runtime has mapped comes on top.
 void limit_memory(const Runtime& runtime) {
-    std::uint64_t limit = runtime.channel.settings.memory_limit;
-    if (limit == 0) return;
-    for (const Range own : runtime.own_memory.ranges()) limit += own.size();
-    const rlimit value{limit, limit};
-    setrlimit(RLIMIT_AS, &value);
+    const std::uint64_t bytes = runtime.channel.settings.memory_limit;
+    const rlimit limit{bytes, bytes};
+    if (bytes != 0) do_resource_limit(runtime, {SYS_setrlimit, {RLIMIT_AS, abi::to_word(&limit)}});
 }
 
 void start_guest(Context* context) {

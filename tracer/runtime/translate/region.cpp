@@ -1,5 +1,9 @@
 #include "tracer/runtime/translate/region.h"
 
+#include <sched.h>
+#include <sys/wait.h>
+
+#include <cerrno>
 #include <utility>
 
 #include "tracer/serve/refuse.h"
@@ -20,16 +24,38 @@ Region* RegionMap::find(Address pc) {
     if (Region* region = find_open(pc)) return region;
     if (cache_.extent().contains(pc)) return nullptr;
     serve::MemoryMap map;
+    if (map.file().fd() == -EMFILE) return find_with_own_descriptors(pc);
     if (!map.file()) {
         serve::refuse(cache_.channel(), {"the translator cannot read /proc/self/maps: ",
-                                         serve::error_text(map.file().fd()),
-                                         ".\nIt needs /proc, and one free descriptor."});
+                                         serve::error_text(map.file().fd()), ".\nIt needs /proc."});
     }
     while (const auto mapping = map.next()) {
         if (mapping->contains(pc))
             return mapping->executable ? open_mapping(*mapping, pc) : nullptr;
     }
     return nullptr;
+}
+
+/// For a guest that has used up its descriptors: a short-lived process looks, in this one's memory
+/// and with a copy of its descriptors, of which it closes two.
+Region* RegionMap::find_with_own_descriptors(Address pc) {
+    struct Search : Context {
+        RegionMap* map;
+        Region* found;
+    };
+    Search search{};
+    search.map = this;
+    search.pc = pc;
+    const auto look = [](Context* given) {
+        auto& request = static_cast<Search&>(*given);
+        sys(SYS_close_range, 0, 1, 0);
+        if (serve::MemoryMap().file()) request.found = request.map->find(request.pc);
+        sys(SYS_exit, 0);
+    };
+    alignas(16) static std::array<std::uint8_t, 64 << 10> stack;
+    const long helper = clone_and_call(CLONE_VM | CLONE_VFORK, stack.end(), 0, 0, look, &search);
+    if (helper > 0) sys(SYS_wait4, helper, nullptr, __WALL, nullptr);
+    return search.found;
 }
 
 void RegionMap::discover_all(const RangeSet& own_memory) {

@@ -104,6 +104,7 @@ public:
 
 private:
     [[nodiscard]] Region* find_open(Address pc) const;
+    Region* find_with_own_descriptors(Address pc);
     Region* open_mapping(const serve::Mapping& mapping, Address pc);
     Region* take_closed(const RegionKey& key);
     Region* create(RegionKey key);
