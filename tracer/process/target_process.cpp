@@ -159,7 +159,8 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
         if (slept_in_vain) {
             siginfo_t ended{};
             waitid(P_PID, warden_, &ended, WEXITED | WNOHANG | WNOWAIT);
-            if (ended.si_pid != 0 || (patience -= kLookAround) <= Duration::zero()) return false;
+            patience -= kLookAround;
+            if (ended.si_pid != 0 || patience <= Duration::zero()) return false;
         }
         abi::wait_while(control.doorbell, rings, kLookAround.count());
         slept_in_vain = control.doorbell == rings;

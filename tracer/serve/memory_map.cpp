@@ -10,7 +10,7 @@ namespace branchfuzz::serve {
 namespace {
 
 std::string_view take_field(std::string_view& line, char separator) {
-    const std::string_view field(line.data(), std::min(line.find(separator), line.size()));
+    const std::string_view field = line.substr(0, line.find(separator));
     line.remove_prefix(std::min(field.size() + 1, line.size()));
     return field;
 }

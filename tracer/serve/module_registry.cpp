@@ -12,7 +12,7 @@ using Segments = decltype(abi::ModuleRecord::segments);
 void unescape(std::string_view printed, abi::Path& path) {
     constexpr std::string_view kNewline = "\\012";
     for (std::size_t at = 0; (at = printed.find(kNewline)) != std::string_view::npos;) {
-        path.append({printed.data(), at});
+        path.append(printed.substr(0, at));
         path.append("\n");
         printed.remove_prefix(at + kNewline.size());
     }

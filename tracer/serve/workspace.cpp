@@ -69,7 +69,7 @@ std::uint64_t Workspace::fingerprint() const {
     const std::string_view scratch = settings_.scratch_folder.view();
     if (path.starts_with(scratch) && path.rfind('/') > scratch.size()) {
         abi::Path parent{};
-        parent.assign({path.data(), path.rfind('/')});
+        parent.assign(path.substr(0, path.rfind('/')));
         File(parent.c_str(), O_RDONLY | O_DIRECTORY).for_each_entry(add);
     }
     return (sum * 131) + (input.st_ino << 20) + (input.st_nlink << 16) + input.st_mode;
@@ -116,7 +116,7 @@ void Workspace::open_input() {
         abi::Path parent{};
         std::size_t slash = settings_.scratch_folder.view().size();
         while ((slash = path.find('/', slash + 1)) != std::string_view::npos) {
-            parent.assign({path.data(), slash});
+            parent.assign(path.substr(0, slash));
             sys(SYS_mkdir, parent.c_str(), S_IRWXU);
         }
     }

@@ -174,7 +174,8 @@ bool serve_in(abi::Channel& channel, int channel_id, std::uint64_t flags) {
     serve::kill_descendants();
     if (!is_private) serve::remove_tree(AT_FDCWD, scratch.c_str());
     if (flags == 0) serve::check_started(channel, child);
-    return child > 0 && !(WIFEXITED(status) && WEXITSTATUS(status) == kNamespacesRefused);
+    const bool refused = WIFEXITED(status) && WEXITSTATUS(status) == kNamespacesRefused;
+    return child > 0 && !refused;
 }
 
 }  // namespace

@@ -72,8 +72,8 @@ long do_resource_limit(const Runtime& runtime, const Syscall& call) {
     const Address wanted = names_process ? args[2] : call.number == SYS_setrlimit ? args[1] : 0;
     const Address previous = names_process ? args[3] : call.number == SYS_getrlimit ? args[1] : 0;
 
-    // Rounded, so that it is the same after an execve.
-    const std::uint64_t own = (runtime.cache.extent().size() | ((16 << 20) - 1)) + 1 + (16 << 20);
+    // An allowance for the runtime's program and libraries keeps the sum the same after an execve.
+    const std::uint64_t own = runtime.cache.extent().size() + (5 << 20);
     std::array<rlim_t, 2> limits{};
     std::array<rlim_t, 2> old{};
     if (wanted != 0 && !read_guest(wanted, limits)) return -EFAULT;

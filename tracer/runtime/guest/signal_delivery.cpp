@@ -173,7 +173,10 @@ void deliver(Runtime& runtime, Thread& thread, const siginfo_t& info, bool force
 
 void deliver_signals(Runtime& runtime, Thread& thread) {
     GuestSignals& signals = thread.signals;
-    runtime.log(thread, LogRecord::Kind::interrupt, thread.pc, std::exchange(signals.unlogged, 0));
+    // The pc is past an INT3, and the trace must stop at it.
+    const bool at_breakpoint = (signals.forced & signal_bit(SIGTRAP)) != 0;
+    runtime.log(thread, LogRecord::Kind::interrupt, thread.pc - (at_breakpoint ? 1 : 0),
+                std::exchange(signals.unlogged, 0));
     do {
         thread.signal_waits = 0;
         while (const std::uint64_t waiting = deliverable_signals(thread)) {
@@ -257,8 +260,9 @@ long do_rt_sigpending(const Thread& thread, const Syscall& call) {
 
 std::optional<long> take_held_signal(Thread& thread, const Syscall& call) {
     std::uint64_t wanted = 0;
-    if (!read_guest(call.args[0], wanted) || (wanted &= thread.signals.taken) == 0)
-        return std::nullopt;
+    read_guest(call.args[0], wanted);
+    wanted &= thread.signals.taken;
+    if (wanted == 0) return std::nullopt;
     const int signal = std::countr_zero(wanted) + 1;
     thread.signals.taken &= ~signal_bit(signal);
     return call.args[1] == 0 || write_guest(call.args[1], thread.signal_details[signal]) ? signal

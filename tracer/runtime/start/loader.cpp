@@ -26,7 +26,7 @@ std::span<char*> reveal_environment(std::span<char*> hidden) {
     char* const end = hidden.back() + std::strlen(hidden.back());
     const std::span<char*> entries = hidden.subspan(abi::kRuntimeParameters);
     for (char*& entry : entries) {
-        const std::size_t size = std::strlen(entry);  // With its NUL, and without its prefix.
+        const std::size_t size = std::strlen(entry + 1) + 1;
         std::memmove(to, entry + 1, size);
         entry = std::exchange(to, to + size);
     }
@@ -45,7 +45,7 @@ public:
     }
     template <typename T>
     void push_all(std::span<T> values) {
-        push_bytes(values.data(), values.size_bytes());
+        push_bytes(std::as_bytes(values).data(), values.size_bytes());
     }
     void push(std::uint64_t word) { push_bytes(&word, sizeof word); }
     const char* push_text(const char* text) {
