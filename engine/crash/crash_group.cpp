@@ -17,7 +17,17 @@ Places innermost(const Places& sites, std::size_t count) {
     return {sites.rbegin(), sites.rbegin() + static_cast<long>(std::min(count, sites.size()))};
 }
 
-Places functions_in_cycle(const ModuleSet& modules, const Places& sites) {
+Places functions_of(const ModuleSet& modules, const Places& locations) {
+    std::set<Location> functions;
+    for (const Location location : locations) functions.insert(function_of(modules, location));
+    return {functions.begin(), functions.end()};
+}
+
+Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Places& sites) {
+    // Recursion with no decision in it leaves no packets, but it does fill the stack.
+    constexpr std::size_t kShallow = 64;
+    if (sites.size() < kShallow && !crash.callers.empty())
+        return functions_of(modules, crash.callers);
     constexpr std::size_t kFramesLookedAt = 4096;
     constexpr std::size_t kLeastRepeats = 3;
     std::map<Location, std::size_t> repeats;
@@ -36,7 +46,7 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const CallStack& 
     if (const std::optional<Location> wild = stack.wild_return()) return {*wild};
     if (crash.wild_pc && !stack.last_exit().is_outside()) return {stack.last_exit()};
     if (crash.stack_overflow) {
-        if (Places cycle = functions_in_cycle(modules, sites); !cycle.empty()) return cycle;
+        if (Places cycle = functions_in_cycle(modules, crash, sites); !cycle.empty()) return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
     }
     if (crash.is_fault) return in_covered_code ? Places{crash.location} : innermost(sites, 1);
@@ -71,11 +81,10 @@ bool has_exact_signature(const Crash& crash) {
 std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {
     if (!crash.stack_overflow || crash.callers.empty()) return crash.signature;
     // Which calls make up a cycle, and where in it the stack ran out, differs from input to input.
-    std::set<Location> functions;
-    for (const Location caller : crash.callers) functions.insert(function_of(modules, caller));
     std::uint64_t sum = 0;
-    for (const Location function : functions)
+    for (const Location function : functions_of(modules, crash.callers)) {
         sum += hash_bytes(as_bytes(modules.describe(function)));
+    }
     return sum;
 }
 

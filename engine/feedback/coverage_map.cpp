@@ -1,18 +1,30 @@
 #include "engine/feedback/coverage_map.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace branchfuzz {
 
 Novelty CoverageMap::judge(const Profile& profile) const {
     const std::scoped_lock held(mutex_);
-    return novelty_of(profile);
+    Novelty novelty = Novelty::none;
+    // Newer edges come later in a profile, and are the likelier to be new.
+    for (auto hit = profile.hits.rbegin();
+         hit != profile.hits.rend() && novelty != Novelty::new_edge; ++hit) {
+        novelty = std::max(novelty, novelty_of(*hit));
+    }
+    return novelty;
 }
 
 Novelty CoverageMap::add(const Profile& profile) {
     const std::scoped_lock held(mutex_);
-    const Novelty novelty = novelty_of(profile);
-    for (const Hit hit : profile.hits) reach(hit.edge).seen |= hit.bucket;
+    Novelty novelty = Novelty::none;
+    for (const Hit hit : profile.hits) {
+        const Novelty of_hit = novelty_of(hit);
+        if (of_hit == Novelty::none) continue;
+        novelty = std::max(novelty, of_hit);
+        reach(hit.edge).seen |= hit.bucket;
+    }
     return novelty;
 }
 
@@ -30,14 +42,10 @@ CoverageMap::Totals CoverageMap::totals() const {
     return totals_;
 }
 
-Novelty CoverageMap::novelty_of(const Profile& profile) const {
-    Novelty novelty = Novelty::none;
-    for (const Hit hit : profile.hits) {
-        const Buckets seen = hit.edge < cells_.size() ? cells_[hit.edge].seen : 0;
-        if (seen == 0) return Novelty::new_edge;
-        if ((hit.bucket & ~seen) != 0) novelty = Novelty::new_count;
-    }
-    return novelty;
+Novelty CoverageMap::novelty_of(Hit hit) const {
+    const Buckets seen = hit.edge < cells_.size() ? cells_[hit.edge].seen : 0;
+    if ((hit.bucket & ~seen) == 0) return Novelty::none;
+    return seen == 0 ? Novelty::new_edge : Novelty::new_count;
 }
 
 /// The edge's cell, which the caller is about to mark as seen.

@@ -34,7 +34,7 @@ private:
         bool unstable = false;
     };
 
-    [[nodiscard]] Novelty novelty_of(const Profile& profile) const;
+    [[nodiscard]] Novelty novelty_of(Hit hit) const;
     Cell& reach(EdgeIndex edge);
 
     mutable std::mutex mutex_;

@@ -29,6 +29,17 @@ constexpr std::array<Buckets, 16> kBucketsByNibble = [] {
     return table;
 }();
 
+/// The target has just run on this core, so the counts are in neither its caches nor its TLB, and
+/// the CPU does not read ahead across a page.
+void prefetch_next_page(const std::uint32_t* counts, std::size_t size) {
+    constexpr std::uintptr_t kPage = 4096;
+    constexpr std::uintptr_t kLine = 64;
+    const auto start = reinterpret_cast<std::uintptr_t>(counts) + kPage;
+    for (std::uintptr_t line = 0; line < size * sizeof *counts; line += kLine) {
+        __builtin_prefetch(reinterpret_cast<const void*>(start + line));
+    }
+}
+
 __m128i load_table(const std::array<Buckets, 16>& table) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(table.data()));
 }
@@ -52,6 +63,7 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
     __m256i news = _mm256_setzero_si256();
     std::size_t at = 0;
     for (; at + 32 <= counts.size(); at += 32) {
+        prefetch_next_page(&counts[at], 32);
         const __m256i bytes = _mm256_permutevar8x32_epi32(
             _mm256_packus_epi16(narrow_avx2(&counts[at]), narrow_avx2(&counts[at + 16])), in_order);
         const __m256i buckets = _mm256_max_epu8(
@@ -82,6 +94,7 @@ __m128i load_table(const std::array<Buckets, 16>& table) {
     __m512i news = _mm512_setzero_si512();
     std::size_t at = 0;
     for (; at + 64 <= counts.size(); at += 64) {
+        prefetch_next_page(&counts[at], 64);
         const __m512i bytes = _mm512_maskz_permutexvar_epi32(
             kAll, in_order,
             _mm512_packus_epi16(narrow_avx512(&counts[at]), narrow_avx512(&counts[at + 32])));

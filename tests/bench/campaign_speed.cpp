@@ -8,21 +8,27 @@
 namespace branchfuzz::testing {
 namespace {
 
-struct Campaign {
-    double runs = 0;
-    double runs_a_second = 0;
-    double engine_microseconds = 0;
-};
+Words fuzz_command(const BenchProgram& program, const fs::path& out, const std::string& workers,
+                   const std::string& seconds) {
+    return branchfuzz_command(
+        {"fuzz", "-i", program.seeds, "-o", out, "-s", "1", "-j", workers, "-V", seconds},
+        program.command);
+}
 
-Campaign fuzz(const BenchProgram& program, const std::string& workers, const std::string& seconds) {
-    const TempFolder out;
-    const Finished finished = run(branchfuzz_command(
-        {"fuzz", "-i", program.seeds, "-o", out.path(), "-s", "1", "-j", workers, "-V", seconds},
-        program.command));
+Finished check(const Finished& finished) {
     if (finished.status != 0) throw Error("the campaign failed: {}", finished.err);
-    auto stats = read_stats(out.path());
-    return {std::stod(stats["execs_done"]), std::stod(stats["execs_per_sec"]),
-            std::chrono::duration<double, std::micro>(finished.cpu_time).count()};
+    return finished;
+}
+
+/// 0 before the first fuzzer_stats.
+double stat(const TempFolder& out, const std::string& key) {
+    return std::strtod(read_stats(out.path())[key].c_str(), nullptr);
+}
+
+double runs_a_second(const BenchProgram& program, const std::string& workers) {
+    const TempFolder out;
+    check(run(fuzz_command(program, out.path(), workers, "10")));
+    return stat(out, "execs_per_sec");
 }
 
 /// What the process holds that is no file's, in KiB.
@@ -48,12 +54,19 @@ long memory_of_helpers(const Process& engine) {
 }  // namespace
 
 void bench_engine() {
-    fmt::print("The engine's own CPU time in the first 60 s of a campaign, with one worker:\n");
+    using Microseconds = std::chrono::duration<double, std::micro>;
+    fmt::print("The engine's own CPU time for each run, in a 60 s campaign with one worker:\n");
     for (const BenchProgram& program : bench_programs()) {
-        const Campaign campaign = fuzz(program, "1", "60");
-        const double each = campaign.engine_microseconds / campaign.runs;
-        fmt::print("  {:<18} {:>8.1f} us a run, {:.1f}% of the time, at {:.0f} runs/s\n",
-                   program.name, each, each * campaign.runs_a_second / 1e4, campaign.runs_a_second);
+        const TempFolder out;
+        Process engine(fuzz_command(program, out.path(), "1", "60"));
+        eventually([&] { return stat(out, "run_time") >= 30 || engine.has_ended(); });
+        const Microseconds first_time = engine.cpu_time();
+        const double first_runs = stat(out, "execs_done");
+        const Microseconds time = check(engine.wait()).cpu_time;
+        const double runs = stat(out, "execs_done");
+        fmt::print("  {:<18} {:.1f} us, {:.1f}% of the time; in the second half {:.1f} us\n",
+                   program.name, time.count() / runs, 100 * (time / std::chrono::seconds(60)),
+                   (time - first_time).count() / (runs - first_runs));
     }
 }
 
@@ -61,21 +74,23 @@ void bench_scaling() {
     fmt::print("Runs a second in a 10 s campaign with -j 2, against -j 1:\n");
     const BenchProgram program = bench_programs().front();
     compare(
-        program.name, "runs/s", 3, [&] { return fuzz(program, "2", "10").runs_a_second; },
-        [&] { return fuzz(program, "1", "10").runs_a_second; });
+        program.name, "runs/s", 3, [&] { return runs_a_second(program, "2"); },
+        [&] { return runs_a_second(program, "1"); });
 }
 
 void bench_memory() {
-    fmt::print("Memory over a million runs of tagfile, against that at the first sample:\n");
+    fmt::print(
+        "Memory over a million runs of a fully covered program, against that at the first "
+        "sample:\n");
     constexpr long kSettled = 100'000;
     constexpr long kSampleEvery = 250'000;
     constexpr long kLast = kSettled + 1'000'000;
     const TempFolder seeds;
-    seeds.write("seed", "TAGFN\x02hi");
+    // They reach all of it, and one mutant in some hundreds crashes.
+    for (const char* seed : {"F...", "Fu..", "Fuz.", "Fuzz"}) seeds.write(seed, seed);
     const TempFolder out;
-    Process engine(
-        branchfuzz_command({"fuzz", "-i", seeds.path(), "-o", out.path(), "-s", "1", "-G", "12"},
-                           {build_path("harnesses/tagfile"), "@@"}));
+    Process engine(branchfuzz_command({"fuzz", "-i", seeds.path(), "-o", out.path(), "-s", "1"},
+                                      {test_program("nested_bytes")}));
 
     double first = 0;
     for (long due = kSettled, runs = 0; runs < kLast;) {

@@ -18,10 +18,11 @@ protected:
     }
 
     /// Ends a campaign whose target has left a daemon, and checks that no process is left.
-    Finished end_by(int signal) {
+    Finished end_by(int signal, Words options = {}) {
+        options.insert(options.end(), {"-t", "600000"});
         seed("a", "plain");
         seed("b", "daemon");
-        Process engine(fuzz_command({"-t", "600000"}, {puppet_}), folder_.path());
+        Process engine(fuzz_command(options, {puppet_}), folder_.path());
         // The warden, its child, the fork server, the run, and the daemon with its parent.
         std::vector<pid_t> family;
         EXPECT_TRUE(eventually([&] { return (family = engine.descendants()).size() >= 6; }));
@@ -205,6 +206,10 @@ TEST_F(Campaign, CtrlCLeavesAWholeCampaignAndNoProcess) {
 
 TEST_F(Campaign, NoProcessOutlivesAKilledEngine) {
     EXPECT_EQ(end_by(SIGKILL).status, 128 + SIGKILL);
+}
+
+TEST_F(Campaign, NoProcessOutlivesAKilledEngineWithoutNamespaces) {
+    EXPECT_EQ(end_by(SIGKILL, {"--no-sandbox"}).status, 128 + SIGKILL);
 }
 
 }  // namespace

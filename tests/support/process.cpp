@@ -42,6 +42,12 @@ bool Process::has_ended() const {
     return ended.si_pid != 0;
 }
 
+std::chrono::nanoseconds Process::cpu_time() const {
+    clockid_t clock = 0;
+    clock_getcpuclockid(pid_, &clock);
+    return std::chrono::nanoseconds(abi::now(clock));
+}
+
 std::vector<pid_t> Process::descendants() const {
     std::vector<pid_t> family{pid_};
     for (std::size_t i = 0; i < family.size(); ++i) {
@@ -59,12 +65,10 @@ std::vector<pid_t> Process::descendants() const {
 Finished Process::wait() {
     siginfo_t ended{};
     waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT);
-    clockid_t clock = 0;
-    clock_getcpuclockid(pid_, &clock);
-    const std::chrono::nanoseconds cpu_time(abi::now(clock));
+    const std::chrono::nanoseconds used = cpu_time();
     waitpid(std::exchange(pid_, 0), nullptr, 0);
     return {ended.si_code == CLD_EXITED ? ended.si_status : 128 + ended.si_status,
-            read_text(output_ / "out"), read_text(output_ / "err"), cpu_time};
+            read_text(output_ / "out"), read_text(output_ / "err"), used};
 }
 
 Finished run(const Words& command, const fs::path& folder) {

@@ -34,6 +34,8 @@ public:
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     [[nodiscard]] bool has_ended() const;
+    /// Its own, without its children's.
+    [[nodiscard]] std::chrono::nanoseconds cpu_time() const;
     /// Its children, their children and so on.
     [[nodiscard]] std::vector<pid_t> descendants() const;
     Finished wait();

@@ -195,7 +195,7 @@ struct Channel {
     /// State that the translator's processes share, and that only they understand.
     alignas(kPageSize) std::array<std::byte, 8U << 20> runtime_area;
     TraceRing trace;
-    std::array<std::uint32_t, 1U << 18> earlier_counts;
+    std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;
 };
 

@@ -58,6 +58,9 @@ pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address) {
 }
 
 void kill_descendants() {
+    // A server in the target's own process namespace: there is nothing else in it, and only one
+    // signal to all can outrun a target that forks without end.
+    if (sys(SYS_getpid) == 2 && sys(SYS_getppid) == 1) sys(SYS_kill, -1, SIGKILL);
     while (kill_children()) {
         sys(SYS_wait4, -1, nullptr, __WALL, nullptr);
         while (sys(SYS_wait4, -1, nullptr, __WALL | WNOHANG, nullptr) > 0) {
