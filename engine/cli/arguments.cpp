@@ -63,7 +63,8 @@ bool OptionParser::parse(const Words& words) {
 
 void check_format(const std::string& format, const Words& known) {
     if (std::ranges::count(known, format) != 0) return;
-    throw Error("this verb has no format named '{}'.\nUse {}.", printable(format), fmt::join(known, " or "));
+    throw Error("this verb has no format named '{}'.\nUse {}.", printable(format),
+                fmt::join(known, " or "));
 }
 
 std::string shell_words(const Words& words) {

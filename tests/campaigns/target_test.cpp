@@ -55,7 +55,8 @@ TEST_F(Target, WritesOnlyToItsOwnFolder) {
 }
 
 TEST_F(Target, HasATmpOfItsOwnInEachRun) {
-    if (run({"unshare", "--user", "--mount", "true"}).status != 0)
+    if (run({"unshare", "--map-current-user", "--pid", "--fork", "--mount-proc", "true"}).status !=
+        0)
         GTEST_SKIP() << "the kernel gives no namespaces";
     const TempFolder users("/tmp");
     const std::string kept = users.write("kept", "x");
