@@ -49,7 +49,7 @@ soak() {
     engine=$!
     sleep $((seconds / 4))
     early=$(census "$engine")
-    sleep $((seconds * 3 / 4 - 8))
+    sleep $((seconds * 9 / 10 - 4 - SECONDS))
     late=$(census "$engine")
     wait "$engine"
 
