@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tracer/abi/modules.h"
+#include "tracer/abi/syscall.h"
 
 namespace branchfuzz::abi {
 
@@ -28,7 +29,7 @@ struct EdgeSlots {
     std::atomic<std::uint32_t> claimed;
     std::array<std::atomic<std::uint32_t>, kBuckets> buckets;
     std::array<EdgeSlot, kCapacity> slots;
-    alignas(65536) std::array<std::uint32_t, kCapacity> counters;
+    alignas(kPageSize) std::array<std::uint32_t, kCapacity> counters;
 };
 
 }  // namespace branchfuzz::abi
