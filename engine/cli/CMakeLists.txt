@@ -1,5 +1,12 @@
 add_component(cli
-    SOURCES arguments.cpp cov_verb.cpp doctor_verb.cpp fuzz_verb.cpp quantities.cpp target_options.cpp
+    SOURCES arguments.cpp
+            command_line.cpp
+            cov_verb.cpp
+            doctor_verb.cpp
+            fuzz_verb.cpp
+            quantities.cpp
+            recording_options.cpp
+            target_options.cpp
     USES fuzz coverage sources
     LIBRARIES CLI11::CLI11)
 

@@ -71,7 +71,7 @@ int cov_verb(const Arguments& arguments) {
     ModuleSet modules;
     std::vector<std::unique_ptr<Tracer>> tracers;
     for (const int core : target.worker_cores(workers, files.size())) {
-        tracers.push_back(make_local_tracer(target.source, target.spec, modules, {core, largest}));
+        tracers.push_back(target.make_tracer(modules, {core, largest}));
     }
     const CorpusCoverage coverage = measure_corpus(
         files, largest, tracers, target.timeout ? target.timeout->limit : kDefaultTimeout);

@@ -75,7 +75,7 @@ WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement p
     quiet.stderr_file.clear();
     TargetSpec untouched = quiet;
     untouched.mode = Mode::exec;
-    return {placement.core, make_local_tracer(target.source, target.spec, modules, placement),
+    return {placement.core, target.make_tracer(modules, placement),
             make_local_tracer(LocalSource::native, untouched, modules, placement),
             make_local_tracer(LocalSource::soft_pt, quiet, modules, placement)};
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <optional>
 
+#include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 
@@ -45,6 +46,11 @@ std::uint64_t parse_size(std::string_view option, std::string_view text, std::ui
                     printable(text));
     }
     return *value * unit;
+}
+
+std::size_t parse_workers(std::string_view text) {
+    constexpr std::size_t kMostWorkers = 1024;
+    return text.empty() ? available_cores() : parse_number("-j", text, 1, kMostWorkers);
 }
 
 TimeoutOption parse_timeout(std::string_view text) {

@@ -16,6 +16,9 @@ std::uint64_t parse_number(std::string_view option, std::string_view text, std::
 std::uint64_t parse_size(std::string_view option, std::string_view text, std::uint64_t unit,
                          std::uint64_t most);
 
+/// The value of -j. If it is empty, the cores available.
+std::size_t parse_workers(std::string_view text);
+
 struct TimeoutOption {
     Duration limit{};
     /// `N+`: the limit is only a ceiling for a measured value.

@@ -192,15 +192,16 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
 }
 
 std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
-    constexpr std::size_t kMostWorkers = 1024;
-    std::size_t count =
-        wanted.empty() ? available_cores() : parse_number("-j", wanted, 1, kMostWorkers);
-    count = std::clamp<std::size_t>(most, 1, count);
+    std::size_t count = std::clamp<std::size_t>(most, 1, parse_workers(wanted));
     if (count > 1 && spec.shares_input_path()) {
         note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
         count = 1;
     }
     return choose_cores(count);
+}
+
+std::unique_ptr<Tracer> Target::make_tracer(ModuleSet& modules, Placement placement) const {
+    return make_local_tracer(source, spec, modules, placement);
 }
 
 std::string Target::ignored_input_message() const {

@@ -14,6 +14,9 @@ struct Target {
     /// A core for each worker. `wanted` is the text of -j, which may be empty.
     [[nodiscard]] std::vector<int> worker_cores(const std::string& wanted,
                                                 std::size_t most = SIZE_MAX) const;
+    /// One copy of the target, under the chosen tracer.
+    [[nodiscard]] std::unique_ptr<Tracer> make_tracer(ModuleSet& modules,
+                                                      Placement placement) const;
     /// What to say of a program that does not touch its input.
     [[nodiscard]] std::string ignored_input_message() const;
 
@@ -32,6 +35,8 @@ public:
     /// With no `command`, uses the one recorded by the campaign that `inputs` is in; options that
     /// were given still apply. Throws an Error if the target cannot be run.
     [[nodiscard]] Target resolve(const Words& command, const fs::path& inputs) const;
+    /// The patterns of --module.
+    [[nodiscard]] const Words& modules() const { return modules_; }
 
 private:
     template <typename Self, typename Visit>

@@ -26,35 +26,36 @@ std::string machine_name(unsigned machine) {
     throw Error("is cut short: its headers describe more than its {} bytes", file.size());
 }
 
-Elf64_Ehdr read_header(ByteView file) {
-    if (!as_text(file).starts_with(ELFMAG)) throw Error("is not an ELF file");
-    Elf64_Ehdr header{};
-    if (file.size() < sizeof header) fail_cut_short(file);
-    std::memcpy(&header, file.data(), sizeof header);
-
-    const unsigned machine = header.e_ident[EI_DATA] == ELFDATA2MSB
-                                 ? __builtin_bswap16(header.e_machine)
-                                 : header.e_machine;
-    const bool is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
-    if (machine == EM_386 || (machine == EM_X86_64 && is_32_bit)) {
-        throw Error("is a 32-bit program, and only x86-64 is supported");
-    }
-    if (machine != EM_X86_64) {
-        throw Error("is built for {}, and only x86-64 is supported", machine_name(machine));
-    }
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        (header.e_type != ET_EXEC && header.e_type != ET_DYN)) {
-        throw Error("is neither a program nor a library");
-    }
-    if (header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > kMostProgramHeaders) {
-        throw Error("has broken program headers");
-    }
-    return header;
-}
-
 ByteView part_of(ByteView file, std::uint64_t offset, std::uint64_t size) {
     if (offset > file.size() || size > file.size() - offset) fail_cut_short(file);
     return file.subspan(offset, size);
+}
+
+struct Headers {
+    bool has_entry_point;
+    /// In the 64-bit form, whatever the file's.
+    std::vector<Elf64_Phdr> segments;
+};
+
+template <typename FileHeader, typename SegmentHeader>
+Headers read_headers_as(ByteView file) {
+    FileHeader header{};
+    std::memcpy(&header, part_of(file, 0, sizeof header).data(), sizeof header);
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
+        throw Error("is neither a program nor a library");
+    }
+    if (header.e_phentsize != sizeof(SegmentHeader) || header.e_phnum > kMostProgramHeaders) {
+        throw Error("has broken program headers");
+    }
+    Headers headers{header.e_entry != 0};
+    const ByteView table = part_of(file, header.e_phoff, header.e_phnum * sizeof(SegmentHeader));
+    for (std::size_t at = 0; at < table.size(); at += sizeof(SegmentHeader)) {
+        SegmentHeader each{};
+        std::memcpy(&each, &table[at], sizeof each);
+        headers.segments.push_back({each.p_type, each.p_flags, each.p_offset, each.p_vaddr,
+                                    each.p_paddr, each.p_filesz, each.p_memsz, each.p_align});
+    }
+    return headers;
 }
 
 std::string content_identity(ByteView content) {
@@ -109,17 +110,30 @@ std::string identity_of(const ElfHandle& elf, ByteView file) {
 
 }  // namespace
 
+bool ElfImage::is_32_bit(ByteView file) {
+    if (!as_text(file).starts_with(ELFMAG)) throw Error("is not an ELF file");
+    // The two classes begin alike.
+    Elf32_Ehdr header{};
+    std::memcpy(&header, part_of(file, 0, sizeof header).data(), sizeof header);
+    const bool is_swapped = header.e_ident[EI_DATA] == ELFDATA2MSB;
+    const unsigned machine = is_swapped ? __builtin_bswap16(header.e_machine) : header.e_machine;
+    if (machine != EM_X86_64 && machine != EM_386) {
+        throw Error("is built for {}, and only x86-64 is supported", machine_name(machine));
+    }
+    if (is_swapped) throw Error("is neither a program nor a library");
+    return machine == EM_386 || header.e_ident[EI_CLASS] == ELFCLASS32;
+}
+
 ElfImage ElfImage::parse(ByteView file) {
-    const Elf64_Ehdr header = read_header(file);
-    std::vector<Elf64_Phdr> segments(header.e_phnum);
-    std::ranges::copy(part_of(file, header.e_phoff, segments.size() * sizeof(Elf64_Phdr)),
-                      reinterpret_cast<std::uint8_t*>(segments.data()));
+    ElfImage image;
+    const Headers headers = is_32_bit(file) ? read_headers_as<Elf32_Ehdr, Elf32_Phdr>(file)
+                                            : read_headers_as<Elf64_Ehdr, Elf64_Phdr>(file);
+    const std::vector<Elf64_Phdr>& segments = headers.segments;
     const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
     if (first == segments.end()) throw Error("has nothing to load");
     const std::uint64_t base = first->p_vaddr & ~kPageMask;
 
-    ElfImage image;
-    image.has_entry_point_ = header.e_entry != 0;
+    image.has_entry_point_ = headers.has_entry_point;
     for (const Elf64_Phdr& segment : segments) {
         const bool used = segment.p_type == PT_LOAD || segment.p_type == PT_INTERP ||
                           segment.p_type == PT_GNU_EH_FRAME;
@@ -134,8 +148,8 @@ ElfImage ElfImage::parse(ByteView file) {
             if (offset > UINT32_MAX || content.size() > UINT32_MAX - offset) {
                 throw Error("has code more than 4 GiB from its start");
             }
-            image.segments_.push_back(
-                {static_cast<std::uint32_t>(offset), Bytes(content.begin(), content.end())});
+            image.segments_.push_back({static_cast<std::uint32_t>(offset),
+                                       Bytes(content.begin(), content.end()), segment.p_offset});
         }
     }
     const ElfHandle elf = open_elf(file);

@@ -9,16 +9,21 @@
 
 namespace branchfuzz {
 
-/// The code of an x86-64 ELF program or library. Offsets count from its lowest loaded page.
+/// The code of an x86 ELF program or library. Offsets count from its lowest loaded page.
 class ElfImage {
 public:
     struct Segment {
         std::uint32_t offset;
         Bytes code;
+        std::uint64_t file_offset = 0;
     };
+
     /// Throws an Error whose text continues a sentence about the file, such as "is cut short".
     /// Limits: 1,024 program headers, and segments that end within 4 GiB of the base.
     static ElfImage parse(ByteView file);
+
+    /// Such a file cannot be a target, but a recording may hold it. Throws as `parse` does.
+    static bool is_32_bit(ByteView file);
 
     /// Raw code whose first byte is at offset 0.
     static ElfImage of_code(Bytes code);
@@ -42,6 +47,7 @@ private:
     std::string identity_;
     std::string interpreter_;
     bool has_entry_point_ = false;
+
     std::vector<Segment> segments_;
     std::vector<std::uint32_t> function_starts_;
 };

@@ -17,7 +17,8 @@ struct Module {
     ElfImage image;
 };
 
-/// The covered modules that tracers have met, so that all of them mean the same by a Location.
+/// The modules that tracers have met, so that all of them mean the same by a Location. One that is
+/// not covered is here only if a decoder had to walk it, and no sink hears of it.
 /// Thread-safe; a Module stays where it is.
 class ModuleSet {
 public:

@@ -33,6 +33,8 @@ fs::path interpreter_of(std::string_view script) {
 
 ElfImage parse_program(ByteView file, const std::string& subject) {
     try {
+        if (ElfImage::is_32_bit(file))
+            throw Error("is a 32-bit program, and only x86-64 is supported");
         return ElfImage::parse(file);
     } catch (const Error& error) {
         throw Error("{} {}.\nGive a whole x86-64 Linux program, or a script with a #! line.",

@@ -45,6 +45,10 @@ public:
         bool order = false;
         /// What the program did before the fork point too.
         bool start_up = false;
+        /// Counts also hold an edge from `outside` for each *arrival*: execution coming to covered
+        /// code by a return, or from code that is not covered. Going on after an interrupt is none;
+        /// going on after a system call may be. A tracer is asked the same for all its life.
+        bool arrivals = false;
     };
 
     virtual ~TraceSink() = default;

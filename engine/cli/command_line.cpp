@@ -1,0 +1,66 @@
+#include "engine/cli/command_line.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/cli/verbs.h"
+#include "tracer/base/error.h"
+#include "tracer/base/interrupt.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+struct Verb {
+    std::string_view name;
+    std::string_view summary;
+    int (*run)(const Arguments&);
+};
+
+constexpr std::array kVerbs{
+    Verb{"fuzz", "Fuzz a program", fuzz_verb},
+    Verb{"cov", "Report what inputs cover", cov_verb},
+    Verb{"doctor", "Say what works on this machine", doctor_verb},
+};
+
+void print_usage() {
+    fmt::print(
+        "branchfuzz fuzzes x86-64 Linux programs without their source.\n\n"
+        "Usage: branchfuzz VERB [OPTIONS] -- PROGRAM [ARG...]\n\nVerbs:\n");
+    for (const Verb& verb : kVerbs) fmt::print("  {:<8}{}\n", verb.name, verb.summary);
+    fmt::print("\n`branchfuzz VERB --help` lists a verb's options.\n");
+}
+
+int run(const Words& words) {
+    if (words.size() < 2) throw Error("no verb is given.\nSee `branchfuzz --help`.");
+    if (words[1] == "--help" || words[1] == "-h") {
+        print_usage();
+        return kExitDone;
+    }
+    if (words[1] == "--version") {
+        fmt::print("branchfuzz {}\n", BRANCHFUZZ_VERSION);
+        return kExitDone;
+    }
+    const auto* const verb = std::ranges::find(kVerbs, words[1], &Verb::name);
+    if (verb == kVerbs.end()) {
+        throw Error("this branchfuzz has no verb named {}.\nSee `branchfuzz --help`.",
+                    shell_words({words[1]}));
+    }
+    const auto dashes = std::find(words.begin() + 2, words.end(), "--");
+    return verb->run({Words(words.begin() + 2, dashes),
+                      Words(dashes == words.end() ? dashes : dashes + 1, words.end()), words});
+}
+
+}  // namespace
+
+int run_command_line(const Words& words) {
+    try {
+        catch_interrupts();
+        return run(words);
+    } catch (const std::exception& error) {
+        log_line("error", error.what());
+        return kExitError;
+    }
+}
+
+}  // namespace branchfuzz
