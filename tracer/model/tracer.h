@@ -91,6 +91,9 @@ public:
     /// Starts the target if need be, since that decides the mode.
     virtual Description describe() = 0;
     virtual void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) = 0;
+    /// Gives the run that has just ended to `sink` as well, in order and with its start-up, without
+    /// running anything. To be called from `on_run_end`. False if the run's trace was not kept.
+    virtual bool retell(TraceSink& /*sink*/) { return false; }
     /// The file names of the modules that runs have executed or loaded so far, covered or not.
     [[nodiscard]] virtual std::vector<std::string> modules_seen() const = 0;
 };
