@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "engine/cli/recording_options.h"
 #include "engine/cli/target_options.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/reports.h"
@@ -37,6 +38,17 @@ void check_outcomes(const CorpusCoverage& coverage, const Target& target) {
     if (!any_touched) warn(target.ignored_input_message());
 }
 
+void write_report(const CorpusCoverage& coverage, const ModuleSet& modules,
+                  const std::string& format, const std::string& output) {
+    const std::string report =
+        format == "edges" ? edges_report(coverage, modules) : text_report(coverage, modules);
+    if (output.empty()) {
+        write_all(STDOUT_FILENO, as_bytes(report), "standard output");
+    } else {
+        write_all(open_for_writing(output, O_TRUNC).get(), as_bytes(report), output);
+    }
+}
+
 }  // namespace
 
 int cov_verb(const Arguments& arguments) {
@@ -53,10 +65,21 @@ int cov_verb(const Arguments& arguments) {
                      "Write the report there, not to standard output");
     parser.add_value("-j,--workers", "N", workers, "How many run at once; by default, one a core");
     target_options.add_to(parser);
+    RecordingOptions recording_options;
+    recording_options.add_to(parser);
     if (!parser.parse(arguments.options)) return kExitDone;
+    check_format(format, {"text", "edges"});
+    if (const std::optional<RecordingSpec> recording = recording_options.resolve(
+            !inputs.empty() || !arguments.command.empty(), target_options.modules(), workers)) {
+        ModuleSet modules;
+        const CorpusCoverage coverage = measure_recording({recording->trace}, [&](TraceSink& sink) {
+            play_recording(*recording, modules, sink);
+        });
+        write_report(coverage, modules, format, output);
+        return kExitDone;
+    }
     if (inputs.empty())
         throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
-    check_format(format, {"text", "edges"});
 
     const std::vector<InputFile> files = list_inputs(inputs);
     const Target target = target_options.resolve(arguments.command, inputs);
@@ -82,13 +105,7 @@ int cov_verb(const Arguments& arguments) {
         std::ranges::move(tracer->modules_seen(), std::back_inserter(seen));
     if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
 
-    const std::string report =
-        format == "edges" ? edges_report(coverage, modules) : text_report(coverage, modules);
-    if (output.empty()) {
-        write_all(STDOUT_FILENO, as_bytes(report), "standard output");
-    } else {
-        write_all(open_for_writing(output, O_TRUNC).get(), as_bytes(report), output);
-    }
+    write_report(coverage, modules, format, output);
     return kExitDone;
 }
 

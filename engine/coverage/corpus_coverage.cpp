@@ -21,6 +21,12 @@ struct Sum final : TraceSink {
         return true;
     }
 
+    void add_to(CorpusCoverage& coverage) const {
+        for (std::size_t i = 0; i < edges.size(); ++i) {
+            if (totals[i] != 0) coverage.edges[edges[i]] += totals[i];
+        }
+    }
+
     std::vector<Edge> edges;
     std::vector<std::uint64_t> totals;
     Outcome last_outcome;
@@ -50,11 +56,16 @@ CorpusCoverage measure_corpus(const std::vector<InputFile>& files, std::size_t l
         tbb::parallel_for(std::size_t{0}, tracers.size(), work, tbb::simple_partitioner());
     });
 
-    for (const Sum& sum : sums) {
-        for (std::size_t i = 0; i < sum.edges.size(); ++i) {
-            if (sum.totals[i] != 0) coverage.edges[sum.edges[i]] += sum.totals[i];
-        }
-    }
+    for (const Sum& sum : sums) sum.add_to(coverage);
+    return coverage;
+}
+
+CorpusCoverage measure_recording(const InputFile& file,
+                                 const std::function<void(TraceSink&)>& play) {
+    Sum sum;
+    play(sum);
+    CorpusCoverage coverage{.inputs = {{file, sum.last_outcome}}};
+    sum.add_to(coverage);
     return coverage;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -27,5 +28,9 @@ struct CorpusCoverage {
 CorpusCoverage measure_corpus(const std::vector<InputFile>& files, std::size_t largest,
                               const std::vector<std::unique_ptr<Tracer>>& tracers,
                               Duration timeout);
+
+/// A recording counts as one input. `play` gives it to a sink.
+CorpusCoverage measure_recording(const InputFile& file,
+                                 const std::function<void(TraceSink&)>& play);
 
 }  // namespace branchfuzz

@@ -1,3 +1,4 @@
 add_component(base
-    SOURCES cores.cpp files.cpp interrupt.cpp log.cpp shared_memory.cpp spawn.cpp text.cpp
+    SOURCES cores.cpp files.cpp interrupt.cpp log.cpp progress_bar.cpp shared_memory.cpp spawn.cpp
+            text.cpp
     LIBRARIES fmt::fmt Threads::Threads)

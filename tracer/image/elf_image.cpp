@@ -1,7 +1,7 @@
 #include "tracer/image/elf_image.h"
 
 #include <elfutils/libdwelf.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <gelf.h>
 
 #include <algorithm>
@@ -9,7 +9,8 @@
 #include <memory>
 
 #include "tracer/base/error.h"
-#include "tracer/base/hash.h"
+#include "tracer/image/eh_frame.h"
+#include "tracer/image/elf_file.h"
 
 namespace branchfuzz {
 namespace {
@@ -58,10 +59,6 @@ Headers read_headers_as(ByteView file) {
     return headers;
 }
 
-std::string content_identity(ByteView content) {
-    return fmt::format("content-{:016x}", hash_bytes(content));
-}
-
 using ElfHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
 
 /// Null if libelf cannot read it.
@@ -84,28 +81,13 @@ std::vector<std::uint32_t> scan_eh_frame(Elf* elf, std::uint64_t base) {
         if (name == nullptr || std::strcmp(name, ".eh_frame") != 0) continue;
         Elf_Data* data = elf_rawdata(section, nullptr);
         if (data == nullptr || data->d_buf == nullptr) continue;
-        const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf, nullptr));
-        Dwarf_CFI_Entry entry{};
-        for (Dwarf_Off at = 0; dwarf_next_cfi(ident, data, true, at, &at, &entry) == 0;) {
-            // On x86-64 the address is four bytes, relative to itself.
-            std::int32_t distance = 0;
-            if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 4) continue;
-            std::memcpy(&distance, entry.fde.start, sizeof distance);
-            const std::ptrdiff_t position =
-                entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf);
-            starts.push_back(
-                static_cast<std::uint32_t>(header.sh_addr + position + distance - base));
+        const ByteView frames(static_cast<const std::uint8_t*>(data->d_buf), data->d_size);
+        for (const CodeRange range :
+             read_eh_frame(frames, static_cast<std::uint32_t>(header.sh_addr - base))) {
+            starts.push_back(range.start);
         }
     }
     return starts;
-}
-
-std::string identity_of(const ElfHandle& elf, ByteView file) {
-    const void* id = nullptr;
-    const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf.get(), &id) : 0;
-    if (size <= 0) return content_identity(file);
-    return fmt::format("{:02x}",
-                       fmt::join(ByteView(static_cast<const std::uint8_t*>(id), size), ""));
 }
 
 }  // namespace
@@ -133,6 +115,7 @@ ElfImage ElfImage::parse(ByteView file) {
     if (first == segments.end()) throw Error("has nothing to load");
     const std::uint64_t base = first->p_vaddr & ~kPageMask;
 
+    image.link_address_ = base;
     image.has_entry_point_ = headers.has_entry_point;
     for (const Elf64_Phdr& segment : segments) {
         const bool used = segment.p_type == PT_LOAD || segment.p_type == PT_INTERP ||
@@ -153,7 +136,7 @@ ElfImage ElfImage::parse(ByteView file) {
         }
     }
     const ElfHandle elf = open_elf(file);
-    image.identity_ = identity_of(elf, file);
+    image.identity_ = identity_of(elf.get(), file);
     if (image.function_starts_.empty()) image.function_starts_ = scan_eh_frame(elf.get(), base);
     std::ranges::sort(image.function_starts_);
     return image;
@@ -161,8 +144,20 @@ ElfImage ElfImage::parse(ByteView file) {
 
 ElfImage ElfImage::of_code(Bytes code) {
     ElfImage image;
-    image.identity_ = content_identity(code);
+    image.identity_ = identity_of(nullptr, code);
     image.segments_.push_back({0, std::move(code)});
+    return image;
+}
+
+ElfImage ElfImage::of_parts(std::string identity, std::uint64_t link_address,
+                            std::vector<Segment> segments,
+                            std::vector<std::uint32_t> function_starts) {
+    ElfImage image;
+    image.identity_ = std::move(identity);
+    image.link_address_ = link_address;
+    image.segments_ = std::move(segments);
+    image.function_starts_ = std::move(function_starts);
+    std::ranges::sort(image.function_starts_);
     return image;
 }
 

@@ -15,6 +15,8 @@ struct Module {
     /// The name of the mapped file.
     std::string name;
     ElfImage image;
+    /// The ELF file that it was read from, for its symbols. Empty if there is none.
+    std::filesystem::path path{};
 };
 
 /// The modules that tracers have met, so that all of them mean the same by a Location. One that is

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/base/bytes.h"
+#include "tracer/base/descriptor.h"
+
+struct Elf;
+struct Elf_Scn;
+
+namespace branchfuzz {
+
+/// The build id in hexadecimal, else a hash of `content`. `elf` may be null.
+std::string identity_of(Elf* elf, ByteView content);
+
+/// What an ELF file holds besides its code. Offsets count from its lowest loaded page. A part that
+/// is broken reads as absent.
+class ElfFile {
+public:
+    struct Section {
+        std::string_view name;
+        std::uint32_t type;
+        bool is_code;
+        std::uint64_t offset;
+        std::uint64_t size;
+        Elf_Scn* handle;
+    };
+
+    /// A word that the loader fills in.
+    struct Slot {
+        /// The symbol that it is bound to, if any.
+        std::string_view symbol;
+        /// Where it points, if that is in this file.
+        std::optional<std::uint32_t> target;
+    };
+
+    /// Null if there is no ELF file with something to load at `path`.
+    static std::unique_ptr<ElfFile> open(const std::filesystem::path& path);
+
+    ElfFile(const ElfFile&) = delete;
+    ElfFile& operator=(const ElfFile&) = delete;
+    ~ElfFile();
+
+    [[nodiscard]] Elf* handle() const { return elf_; }
+    [[nodiscard]] ByteView content() const { return content_; }
+    [[nodiscard]] std::string identity() const { return identity_of(elf_, content_); }
+    [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
+    [[nodiscard]] const Section* section(std::string_view name) const;
+    [[nodiscard]] std::optional<std::uint32_t> entry_point() const { return offset_of(entry_); }
+
+    /// The offset of an address as the linker gave it.
+    [[nodiscard]] std::optional<std::uint32_t> offset_of(std::uint64_t address) const;
+    /// The loaded bytes from `offset` to the end of their segment.
+    [[nodiscard]] ByteView data_at(std::uint64_t offset) const;
+    /// Where .eh_frame starts, which can be found without section headers too.
+    [[nodiscard]] std::optional<std::uint32_t> eh_frame() const;
+    /// The dynamic relocations, by the offset that each fills in.
+    [[nodiscard]] std::map<std::uint32_t, Slot> slots() const;
+
+private:
+    struct Segment {
+        std::uint64_t offset;
+        ByteView bytes;
+    };
+
+    ElfFile() = default;
+    void read_segments();
+    void read_sections();
+    void read_slots(const Section& table, std::map<std::uint32_t, Slot>& slots) const;
+
+    Descriptor file_;
+    Elf* elf_ = nullptr;
+    ByteView content_;
+    std::uint64_t base_ = 0;
+    std::uint64_t entry_ = 0;
+    std::optional<std::uint32_t> eh_frame_header_;
+    std::vector<Segment> segments_;
+    std::vector<Section> sections_;
+};
+
+}  // namespace branchfuzz
