@@ -12,7 +12,7 @@
 namespace branchfuzz::testing {
 namespace {
 
-struct LoadedFile {
+struct OracleFile {
     std::string name;
     std::uint64_t start = 0;
     std::uint64_t end = 0;
@@ -36,11 +36,11 @@ bool is_decision(const std::string& instruction) {
 }
 
 /// `bias` is what was added to the addresses in the file.
-LoadedFile describe_file(const fs::path& path, std::uint64_t bias) {
+OracleFile describe_file(const fs::path& path, std::uint64_t bias) {
     const std::string headers = run({"objdump", "-p", path}).out;
     const std::size_t last = headers.rfind("LOAD off");
     const std::uint64_t base = hex_after(headers, "vaddr", headers.find("LOAD off")) & ~0xfffULL;
-    LoadedFile file{fs::canonical(path).filename(), bias + base,
+    OracleFile file{fs::canonical(path).filename(), bias + base,
                     bias + hex_after(headers, "vaddr", last) + hex_after(headers, "memsz", last)};
     std::istringstream listing(run({"objdump", "-d", "--no-show-raw-insn", path}).out);
     for (std::string line; std::getline(listing, line);) {
@@ -53,9 +53,9 @@ LoadedFile describe_file(const fs::path& path, std::uint64_t bias) {
 }
 
 /// From the dynamic loader's own account, under LD_DEBUG=files.
-std::vector<LoadedFile> covered_libraries(const std::string& account) {
+std::vector<OracleFile> covered_libraries(const std::string& account) {
     const std::string marker = "calling init: ";
-    std::vector<LoadedFile> files;
+    std::vector<OracleFile> files;
     for (std::size_t at = 0; (at = account.find(marker, at)) != std::string::npos;) {
         at += marker.size();
         const fs::path path = account.substr(at, account.find('\n', at) - at);
@@ -86,7 +86,7 @@ OracleRun run_under_qemu(Words command, std::string_view input) {
     }
     const std::string headers = run({"objdump", "-p", program}).out;
     const std::size_t code = headers.rfind("LOAD off", headers.find("flags r-x"));
-    std::vector<LoadedFile> files = covered_libraries(finished.err);
+    std::vector<OracleFile> files = covered_libraries(finished.err);
     files.push_back(
         describe_file(program, hex_after(line, "start_code") - hex_after(headers, "vaddr", code)));
 
@@ -96,7 +96,7 @@ OracleRun run_under_qemu(Words command, std::string_view input) {
         if (!line.starts_with("Trace")) continue;
         const std::uint64_t pc = hex_after(line, "/");
         const auto file = std::ranges::find_if(
-            files, [&](const LoadedFile& each) { return pc >= each.start && pc < each.end; });
+            files, [&](const OracleFile& each) { return pc >= each.start && pc < each.end; });
         const auto place = [&] { return fmt::format("{}+{:#x}", file->name, pc - file->start); };
         if (!from.empty()) ++result.edges[from + ' ' + (file != files.end() ? place() : "outside")];
         from = file != files.end() && file->decisions.contains(pc - file->start) ? place() : "";

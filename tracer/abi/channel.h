@@ -118,6 +118,14 @@ constexpr bool is_crash_signal(int signal) {
            signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
 }
 
+/// Where an executable mapping of a module, covered or not, lies in a process.
+struct LoadedCode {
+    /// The address of the module's lowest page, and the offset at which the mapping ends.
+    std::uint64_t base = 0;
+    std::uint32_t end = 0;
+    ModuleNumber module = 0;
+};
+
 struct CrashReport {
     std::int32_t signal = 0;
     std::int32_t code = 0;
@@ -133,6 +141,10 @@ struct CrashReport {
     /// Equal for crashes at one instruction with the same covered return addresses on top of the
     /// stack.
     std::uint64_t signature = 0;
+    /// The bytes at `pc`, as far as they are mapped.
+    std::array<std::uint64_t, 2> instruction{};
+    /// In order of address, up to the first with no module.
+    std::array<LoadedCode, 128> loaded{};
 };
 
 /// Cleared by the server before each run.

@@ -12,7 +12,18 @@ namespace branchfuzz {
 
 using Duration = std::chrono::nanoseconds;
 
+/// A file whose code was mapped in a process, covered or not.
+struct LoadedFile {
+    bool operator==(const LoadedFile&) const = default;
+
+    std::string path;
+    /// Its lowest page, and the end of its code.
+    RuntimeAddress base{};
+    RuntimeAddress end{};
+};
+
 struct Crash {
+    bool operator==(const Crash&) const = default;
     int signal = 0;
     /// The CPU raised the signal. If not, a process sent it, as abort() does.
     bool is_fault = false;
@@ -28,6 +39,11 @@ struct Crash {
     bool wild_pc = false;
     /// Costs nothing and tells most bugs apart, but one bug can have many. Valid for one tracer.
     std::uint64_t signature = 0;
+    /// The signal's si_code.
+    int code = 0;
+    /// The bytes at the pc; zeros where there are none.
+    std::array<std::uint8_t, 16> instruction{};
+    std::vector<LoadedFile> files;
 };
 
 /// How a run ended.

@@ -28,6 +28,18 @@ struct Event {
     std::uint32_t number = 0;
 };
 
+/// What a trace's timing packets tell. All of it is an estimate, and zero is not known.
+struct Clock {
+    bool operator==(const Clock&) const = default;
+
+    /// The time stamp counter.
+    std::uint64_t ticks = 0;
+    /// The same moment by perf's clock, if the recording says how to convert.
+    std::uint64_t nanoseconds = 0;
+    /// Core cycles since the trace began.
+    std::uint64_t cycles = 0;
+};
+
 /// A run's bitmap: `counts[i]` is how often it took `edges[i]`.
 ///
 /// A tracer's edges keep their indices for as long as it lives, and new ones are added at the end.
@@ -56,6 +68,8 @@ public:
     [[nodiscard]] virtual Wants wants() const { return {}; }
     virtual void on_branches(std::span<const Branch> /*branches*/) {}
     virtual void on_event(const Event& /*event*/) {}
+    /// The time of the branches and events that follow. Only a trace with timing packets has any.
+    virtual void on_clock(const Clock& /*clock*/) {}
     /// Run `index` of the batch has ended. Returns whether to go on with the next.
     virtual bool on_run_end(std::size_t index, const Outcome& outcome,
                             const EdgeCounts& counts) = 0;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 
 #include "tracer/base/error.h"
@@ -39,7 +40,9 @@ Crash crash_of(const abi::CrashReport& report) {
             .location = {},
             .stack_overflow = report.stack_overflow,
             .wild_pc = report.wild_pc,
-            .signature = report.signature};
+            .signature = report.signature,
+            .code = report.code,
+            .instruction = std::bit_cast<decltype(Crash::instruction)>(report.instruction)};
 }
 
 }  // namespace

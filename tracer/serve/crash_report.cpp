@@ -72,6 +72,8 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
     std::array<std::uint64_t, 2048> stack{};
     std::array<abi::Place, stack.size()> callers{};
     read_words(tid, sp, stack);
+    read_words(tid, crash.pc, crash.instruction);
+    std::size_t loaded = 0;
 
     abi::Place origin;
     bool stack_pointer_valid = false;
@@ -81,9 +83,12 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
         if (mapping->contains(sp)) stack_pointer_valid = mapping->writable;
         if (!mapping->executable || mapping->path == channel.settings.runtime_path.view()) continue;
         const auto inside = [&](std::uint64_t address) { return mapping->contains(address); };
-        if (!inside(crash.pc) && !inside(culprit) && std::ranges::none_of(stack, inside)) continue;
-
         const ModuleCode code = identify_code(channel, *mapping);
+        if (code.start.module != 0 && loaded < crash.loaded.size()) {
+            const std::uint64_t base = mapping->start - code.start.offset;
+            crash.loaded[loaded++] = {base, static_cast<std::uint32_t>(mapping->end - base),
+                                      code.start.module};
+        }
         if (inside(crash.pc)) {
             crash.wild_pc = false;
             crash.place = code.place_at(crash.pc - mapping->start);

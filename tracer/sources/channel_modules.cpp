@@ -13,6 +13,17 @@ Location ChannelModules::locate(abi::Place place) {
     return {id, place.offset};
 }
 
+std::vector<LoadedFile> ChannelModules::files(std::span<const abi::LoadedCode> loaded) const {
+    std::vector<LoadedFile> files;
+    for (const abi::LoadedCode code : loaded) {
+        if (code.module == 0 || code.module > list_.last()) break;
+        if (!files.empty() && files.back().base == RuntimeAddress{code.base}) files.pop_back();
+        files.push_back({std::string(list_.records[code.module].path.view()),
+                         RuntimeAddress{code.base}, RuntimeAddress{code.base + code.end}});
+    }
+    return files;
+}
+
 std::vector<std::string> ChannelModules::names() const {
     std::vector<std::string> names;
     for (abi::ModuleNumber number = 1; number <= list_.last(); ++number) {

@@ -3,8 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "tracer/abi/modules.h"
+#include "tracer/abi/channel.h"
 #include "tracer/image/module_set.h"
+#include "tracer/model/outcome.h"
 
 namespace branchfuzz {
 
@@ -16,6 +17,7 @@ public:
 
     /// A place that names no module of the list is outside.
     Location locate(abi::Place place);
+    [[nodiscard]] std::vector<LoadedFile> files(std::span<const abi::LoadedCode> loaded) const;
     /// The file names of all modules in the list.
     [[nodiscard]] std::vector<std::string> names() const;
 

@@ -88,6 +88,7 @@ private:
     void locate(Crash& crash) {
         const abi::CrashReport& report = process_.channel().control.run.crash;
         crash.location = modules_.locate(report.place);
+        crash.files = modules_.files(report.loaded);
         for (const abi::Place caller : report.callers) {
             const Location location = modules_.locate(caller);
             if (!location.is_outside()) crash.callers.push_back(location);
