@@ -52,6 +52,8 @@ struct Settings {
     bool fork_server;
     bool repeatable;
     bool input_on_stdin;
+    /// Counters also count an edge from nowhere for each arrival in covered code.
+    bool count_arrivals;
     /// Where repeatable clocks start, in Unix seconds.
     std::int64_t start_date;
     /// In bytes of address space; 0 is no limit.

@@ -54,6 +54,11 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
       memory_(sizeof(abi::Channel) + placement.largest_input + kBatchRoom),
       channel_(*static_cast<abi::Channel*>(memory_.data())) {}
 
+void TargetProcess::count_arrivals(bool wanted) {
+    if (channel_.settings.count_arrivals != wanted) stop();
+    channel_.settings.count_arrivals = wanted;
+}
+
 void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
     if (!mode_chosen_) choose_mode(drain, discard);
     if (is_running()) return;

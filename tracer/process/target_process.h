@@ -35,6 +35,8 @@ public:
     ~TargetProcess() { stop(); }
 
     [[nodiscard]] bool is_running() const { return warden_ != 0; }
+    /// Whether the translator counts arrivals too. A change ends the server.
+    void count_arrivals(bool wanted);
     /// Starts a server, in the fastest mode that suits the program. `discard` is called before each
     /// attempt, to drop the trace so far. Throws an Error if the program cannot start.
     void start(const Drain& drain, const std::function<void()>& discard);

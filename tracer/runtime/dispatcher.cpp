@@ -71,6 +71,12 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
     return {.changed = exit.kind == Exit::Kind::changed};
 }
 
+/// For the ways into code that pass no landing pad.
+void count_arrival(Runtime& runtime, const Thread& thread) {
+    const std::scoped_lock held(runtime.lock);
+    runtime.translator.count_arrival(thread.pc);
+}
+
 /// Finds the code for the thread's pc. Returns false if the guest went elsewhere instead.
 bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
     const bool emulated = runtime.vdso.emulates(thread.pc);
@@ -86,7 +92,11 @@ bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
     if (entry.covered) runtime.log(thread, LogRecord::Kind::arrive, thread.pc);
     thread.resume_at = entry.code;
     if (entry.code != nullptr) return true;
-    if (!emulated || !call_vdso(runtime, thread)) raise_fetch_fault(thread, thread.pc);
+    if (emulated && call_vdso(runtime, thread)) {
+        count_arrival(runtime, thread);
+    } else {
+        raise_fetch_fault(thread, thread.pc);
+    }
     return false;
 }
 
@@ -108,11 +118,14 @@ void run_once(Runtime& runtime, Thread& thread) {
 }  // namespace
 
 void run_guest(Runtime& runtime, Thread& thread) {
+    count_arrival(runtime, thread);
     for (Arrival arrival;;) {
         // The edge that brought the thread here must be counted before a handler takes it
         // elsewhere.
         if (thread.signal_waits != 0 && !arrival.needs_pad) {
+            const Address interrupted = thread.pc;
             deliver_signals(runtime, thread);
+            if (thread.pc != interrupted) count_arrival(runtime, thread);
             arrival = {};
         }
         if (thread.pc == runtime.fork_point && thread.pc != 0) serve_forks(runtime, thread);

@@ -60,6 +60,7 @@ public:
             throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
                         name_of(source_));
         }
+        if (source_ == LocalSource::soft) process_.count_arrivals(sink.wants().arrivals);
         // Start-up is put into the counters before a run, so such a sink gets one run at a time.
         const bool singly = sink.wants().start_up;
         bool goes_on = true;

@@ -111,7 +111,11 @@ Pad Linker::emit_pad(Region& region, Address pc, const Site* site) {
     region.gates.add(cache_, gate);
 
     emit_restore(out);
-    if (site != nullptr) probes_.emit_count(site->region->place_of(site->pc), region, pc);
+    if (site != nullptr) {
+        probes_.emit_count(site->region->place_of(site->pc), region, pc);
+    } else if (probes_.counts_arrivals() && region.covered()) {
+        probes_.emit_count({}, region, pc);
+    }
     if (probes_.logs() && region.covered()) probes_.emit_log(LogRecord::Kind::arrive, pc);
     return pad;
 }

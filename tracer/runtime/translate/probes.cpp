@@ -32,7 +32,9 @@ bool increment_is_harmless(const Region& region, Address pc) {
 }  // namespace
 
 Probes::Probes(CodeCache& cache)
-    : cache_(cache), logs_(cache.channel().settings.execution == abi::Execution::packets) {}
+    : cache_(cache),
+      logs_(cache.channel().settings.execution == abi::Execution::packets),
+      counts_arrivals_(!logs_ && cache.channel().settings.count_arrivals) {}
 
 // Even where the flags are live the count is one instruction, so that it stays exact when threads
 // share the target's core.

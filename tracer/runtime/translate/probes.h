@@ -12,6 +12,7 @@ public:
 
     [[nodiscard]] bool counts() const { return !logs_; }
     [[nodiscard]] bool logs() const { return logs_; }
+    [[nodiscard]] bool counts_arrivals() const { return counts_arrivals_; }
 
     /// Counts the edge from `from` to `pc` in `region`.
     void emit_count(abi::Place from, const Region& region, Address pc);
@@ -25,6 +26,7 @@ public:
 private:
     CodeCache& cache_;
     bool logs_;
+    bool counts_arrivals_;
 };
 
 }  // namespace branchfuzz::runtime

@@ -23,12 +23,19 @@ Translator::Entry Translator::enter(Address pc, const Arrival& arrival) {
         return {};
     }
     count(arrival, region->place_of(pc));
+    if (arrival.needs_pad && arrival.site == nullptr) count_arrival(pc);
     if (prepare(*region, pc, arrival) && noting_) notes_.add(*region, pc, arrival);
     return {region->blocks.find(pc)->code, region->covered()};
 }
 
 void Translator::leave_coverage(const Arrival& arrival) {
     count(arrival, {});
+}
+
+void Translator::count_arrival(Address pc) {
+    const Region* region = probes_.counts_arrivals() ? regions_.find(pc) : nullptr;
+    if (region != nullptr && region->covered())
+        std::atomic_ref(probes_.counter({}, region->place_of(pc))).fetch_add(1);
 }
 
 bool Translator::prepare(Region& region, Address pc, const Arrival& arrival) {

@@ -29,6 +29,8 @@ public:
     Entry enter(Address pc, const Arrival& arrival);
     /// Counts the edge of an arrival at something that is not translated.
     void leave_coverage(const Arrival& arrival);
+    /// Counts an edge from outside to `pc`, if that is covered and the engine has asked for such.
+    void count_arrival(Address pc);
 
     /// Makes sure of the block at `pc`, and of its pad if the arrival needs one. Returns whether
     /// anything was missing.
