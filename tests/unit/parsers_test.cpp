@@ -9,6 +9,7 @@
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 #include "tracer/image/code_walk.h"
+#include "tracer/image/elf_image.h"
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::testing {
@@ -137,10 +138,10 @@ RC_GTEST_PROP(MemoryMapLine, GivesItsFieldsOrNothing,
 
 TEST(ElfFile, GivesCodeAndFunctionsOfAStrippedProgram) {
     const Bytes file = read_file(build_path("harnesses/tagfile"));
-    const ElfImage image = ElfImage::parse(file);
+    const CodeImage image = CodeImage::parse(file);
     const std::uint32_t entry = file[24] | file[25] << 8;
     EXPECT_EQ(image.identity().size(), 40);
-    EXPECT_THAT(image.interpreter(), HasSubstr("ld-linux"));
+    EXPECT_THAT(parse_elf(file).interpreter, HasSubstr("ld-linux"));
     EXPECT_EQ(image.function_start(entry + 5), entry);
     EXPECT_EQ(walk_to_stop(image, entry).kind, FlowStop::Kind::indirect);
     EXPECT_TRUE(image.code_at(0).empty());
@@ -150,7 +151,7 @@ RC_GTEST_PROP(ElfFile, DamageIsAnErrorOrAnImage, ()) {
     static const Bytes kFile = read_file(source_path("corpus/elf/library.elf"));
     try {
         const ElfImage image =
-            ElfImage::parse(damaged(kFile, any_between(0, 1) == 0 ? 400 : kFile.size()));
+            CodeImage::parse(damaged(kFile, any_between(0, 1) == 0 ? 400 : kFile.size()));
         const auto offset = any_between<std::uint32_t>(0, 2000);
         RC_ASSERT(!image.identity().empty() && image.code_at(offset).size() <= kFile.size());
         RC_ASSERT(image.function_start(offset).value_or(0) <= offset);

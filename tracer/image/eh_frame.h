@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tracer/image/elf_image.h"
+#include "tracer/image/code_image.h"
 
 namespace branchfuzz {
 

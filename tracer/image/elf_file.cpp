@@ -8,14 +8,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tracer/base/hash.h"
-
 namespace branchfuzz {
 
 std::string identity_of(Elf* elf, ByteView content) {
     const void* id = nullptr;
     const ssize_t size = elf != nullptr ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-    if (size <= 0) return fmt::format("content-{:016x}", hash_bytes(content));
+    if (size <= 0) return identity_of_content(content);
     std::string text;
     for (const std::uint8_t byte : ByteView(static_cast<const std::uint8_t*>(id), size))
         text += fmt::format("{:02x}", byte);

@@ -10,6 +10,7 @@
 
 #include "tracer/base/bytes.h"
 #include "tracer/base/descriptor.h"
+#include "tracer/image/module_file.h"
 
 struct Elf;
 struct Elf_Scn;
@@ -32,13 +33,7 @@ public:
         Elf_Scn* handle;
     };
 
-    /// A word that the loader fills in.
-    struct Slot {
-        /// The symbol that it is bound to, if any.
-        std::string_view symbol;
-        /// Where it points, if that is in this file.
-        std::optional<std::uint32_t> target;
-    };
+    using Slot = ModuleFile::Slot;
 
     /// Null if there is no ELF file with something to load at `path`.
     static std::unique_ptr<ElfFile> open(const std::filesystem::path& path);

@@ -90,9 +90,24 @@ std::vector<std::uint32_t> scan_eh_frame(Elf* elf, std::uint64_t base) {
     return starts;
 }
 
+/// Reads .eh_frame_hdr's search table, in the one encoding that linkers write.
+std::vector<std::uint32_t> read_function_table(ByteView table, std::uint64_t table_offset) {
+    constexpr std::string_view kUsualEncodings = "\x01\x1b\x03\x3b";
+    constexpr std::size_t kHeaderSize = 12;
+    constexpr std::size_t kEntrySize = 8;
+    std::vector<std::uint32_t> starts;
+    if (!as_text(table).starts_with(kUsualEncodings)) return starts;
+    for (std::size_t at = kHeaderSize; at + kEntrySize <= table.size(); at += kEntrySize) {
+        std::int32_t distance = 0;
+        std::memcpy(&distance, &table[at], sizeof distance);
+        starts.push_back(static_cast<std::uint32_t>(table_offset + distance));
+    }
+    return starts;
+}
+
 }  // namespace
 
-bool ElfImage::is_32_bit(ByteView file) {
+bool is_32_bit_elf(ByteView file) {
     if (!as_text(file).starts_with(ELFMAG)) throw Error("is not an ELF file");
     // The two classes begin alike.
     Elf32_Ehdr header{};
@@ -106,17 +121,17 @@ bool ElfImage::is_32_bit(ByteView file) {
     return machine == EM_386 || header.e_ident[EI_CLASS] == ELFCLASS32;
 }
 
-ElfImage ElfImage::parse(ByteView file) {
-    ElfImage image;
-    const Headers headers = is_32_bit(file) ? read_headers_as<Elf32_Ehdr, Elf32_Phdr>(file)
-                                            : read_headers_as<Elf64_Ehdr, Elf64_Phdr>(file);
+ElfProgram parse_elf(ByteView file) {
+    const Headers headers = is_32_bit_elf(file) ? read_headers_as<Elf32_Ehdr, Elf32_Phdr>(file)
+                                                : read_headers_as<Elf64_Ehdr, Elf64_Phdr>(file);
     const std::vector<Elf64_Phdr>& segments = headers.segments;
     const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
     if (first == segments.end()) throw Error("has nothing to load");
     const std::uint64_t base = first->p_vaddr & ~kPageMask;
 
-    image.link_address_ = base;
-    image.has_entry_point_ = headers.has_entry_point;
+    ElfProgram program{.has_entry_point = headers.has_entry_point};
+    std::vector<CodeImage::Segment> code;
+    std::vector<std::uint32_t> starts;
     for (const Elf64_Phdr& segment : segments) {
         const bool used = segment.p_type == PT_LOAD || segment.p_type == PT_INTERP ||
                           segment.p_type == PT_GNU_EH_FRAME;
@@ -124,68 +139,22 @@ ElfImage ElfImage::parse(ByteView file) {
         const ByteView content = part_of(file, segment.p_offset, segment.p_filesz);
         const std::uint64_t offset = segment.p_vaddr - base;
         if (segment.p_type == PT_INTERP) {
-            image.interpreter_ = as_text(content).substr(0, as_text(content).find('\0'));
+            program.interpreter = as_text(content).substr(0, as_text(content).find('\0'));
         } else if (segment.p_type == PT_GNU_EH_FRAME) {
-            image.read_function_table(content, offset);
+            starts = read_function_table(content, offset);
         } else if ((segment.p_flags & PF_X) != 0) {
             if (offset > UINT32_MAX || content.size() > UINT32_MAX - offset) {
                 throw Error("has code more than 4 GiB from its start");
             }
-            image.segments_.push_back({static_cast<std::uint32_t>(offset),
-                                       Bytes(content.begin(), content.end()), segment.p_offset});
+            code.push_back({static_cast<std::uint32_t>(offset),
+                            Bytes(content.begin(), content.end()), segment.p_offset});
         }
     }
     const ElfHandle elf = open_elf(file);
-    image.identity_ = identity_of(elf.get(), file);
-    if (image.function_starts_.empty()) image.function_starts_ = scan_eh_frame(elf.get(), base);
-    std::ranges::sort(image.function_starts_);
-    return image;
-}
-
-ElfImage ElfImage::of_code(Bytes code) {
-    ElfImage image;
-    image.identity_ = identity_of(nullptr, code);
-    image.segments_.push_back({0, std::move(code)});
-    return image;
-}
-
-ElfImage ElfImage::of_parts(std::string identity, std::uint64_t link_address,
-                            std::vector<Segment> segments,
-                            std::vector<std::uint32_t> function_starts) {
-    ElfImage image;
-    image.identity_ = std::move(identity);
-    image.link_address_ = link_address;
-    image.segments_ = std::move(segments);
-    image.function_starts_ = std::move(function_starts);
-    std::ranges::sort(image.function_starts_);
-    return image;
-}
-
-ByteView ElfImage::code_at(std::uint32_t offset) const {
-    for (const Segment& segment : segments_) {
-        if (offset >= segment.offset && offset - segment.offset < segment.code.size()) {
-            return ByteView(segment.code).subspan(offset - segment.offset);
-        }
-    }
-    return {};
-}
-
-std::optional<std::uint32_t> ElfImage::function_start(std::uint32_t offset) const {
-    const auto after = std::ranges::upper_bound(function_starts_, offset);
-    return after == function_starts_.begin() ? std::nullopt : std::optional(*(after - 1));
-}
-
-/// Reads .eh_frame_hdr's search table, in the one encoding that linkers write.
-void ElfImage::read_function_table(ByteView table, std::uint64_t table_offset) {
-    constexpr std::string_view kUsualEncodings = "\x01\x1b\x03\x3b";
-    constexpr std::size_t kHeaderSize = 12;
-    constexpr std::size_t kEntrySize = 8;
-    if (!as_text(table).starts_with(kUsualEncodings)) return;
-    for (std::size_t at = kHeaderSize; at + kEntrySize <= table.size(); at += kEntrySize) {
-        std::int32_t distance = 0;
-        std::memcpy(&distance, &table[at], sizeof distance);
-        function_starts_.push_back(static_cast<std::uint32_t>(table_offset + distance));
-    }
+    if (starts.empty()) starts = scan_eh_frame(elf.get(), base);
+    program.image =
+        CodeImage::of_parts(identity_of(elf.get(), file), base, std::move(code), std::move(starts));
+    return program;
 }
 
 }  // namespace branchfuzz

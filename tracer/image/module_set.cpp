@@ -9,7 +9,7 @@ namespace branchfuzz {
 
 ModuleId ModuleSet::add_file(const fs::path& path) {
     try {
-        return add({path.filename(), ElfImage::parse(read_file(path)), path});
+        return add({path.filename(), CodeImage::parse(read_file(path)), path});
     } catch (const Error& error) {
         warn(fmt::format("the code of {} is unknown, so its trace cannot be decoded: {}",
                          shown(path), error.what()));

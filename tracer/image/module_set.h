@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "tracer/image/elf_image.h"
+#include "tracer/image/code_image.h"
 #include "tracer/model/location.h"
 
 namespace branchfuzz {
@@ -14,8 +14,8 @@ namespace branchfuzz {
 struct Module {
     /// The name of the mapped file.
     std::string name;
-    ElfImage image;
-    /// The ELF file that it was read from, for its symbols. Empty if there is none.
+    CodeImage image;
+    /// The file that it was read from, for its symbols. Empty if there is none.
     std::filesystem::path path{};
 };
 

@@ -31,11 +31,10 @@ fs::path interpreter_of(std::string_view script) {
     return script.substr(0, script.find_first_of(" \t\n"));
 }
 
-ElfImage parse_program(ByteView file, const std::string& subject) {
+ElfProgram parse_program(ByteView file, const std::string& subject) {
     try {
-        if (ElfImage::is_32_bit(file))
-            throw Error("is a 32-bit program, and only x86-64 is supported");
-        return ElfImage::parse(file);
+        if (is_32_bit_elf(file)) throw Error("is a 32-bit program, and only x86-64 is supported");
+        return parse_elf(file);
     } catch (const Error& error) {
         throw Error("{} {}.\nGive a whole x86-64 Linux program, or a script with a #! line.",
                     subject, error.what());
@@ -64,14 +63,14 @@ ProgramTraits check_program(const fs::path& path) {
             subject = fmt::format("{}, the interpreter of {}", shown(current), shown(path));
             continue;
         }
-        const ElfImage image = parse_program(file, subject);
-        if (!image.has_entry_point()) {
+        const ElfProgram program = parse_program(file, subject);
+        if (!program.has_entry_point) {
             throw Error("{} is a library, not a program.\nName a program that loads it.", subject);
         }
-        if (!image.interpreter().empty()) {
+        if (!program.interpreter.empty()) {
             check_executable_file(
-                image.interpreter(),
-                fmt::format("{}, the dynamic loader of {}", shown(image.interpreter()), subject));
+                program.interpreter,
+                fmt::format("{}, the dynamic loader of {}", shown(program.interpreter), subject));
         }
         return {is_sanitized(as_text(file))};
     }

@@ -9,39 +9,22 @@
 #include <string>
 #include <vector>
 
-#include "tracer/image/module_set.h"
+#include "tracer/image/module_file.h"
 
 namespace branchfuzz {
 
-class ElfFile;
 class DebugInfo;
 
 /// A C++ name as it is in the source. Any other name, and one over 4,096 bytes, stays as it is.
 std::string demangle(std::string_view name);
-
-struct Symbol {
-    /// Demangled, and for a PLT entry with `@plt` after it.
-    [[nodiscard]] std::string display_name() const;
-
-    std::uint32_t offset = 0;
-    /// 0 if the file does not say.
-    std::uint32_t size = 0;
-    /// As the linker has it.
-    std::string_view name;
-    /// A PLT entry, which leads to the function of this name.
-    bool is_stub = false;
-    /// Other modules can call it.
-    bool is_global = false;
-};
 
 struct SourceLine {
     std::string_view file;
     std::uint32_t line = 0;
 };
 
-/// The functions of one module, from .symtab, .dynsym, the PLT and a separate debug file, which is
-/// found by build id or by .gnu_debuglink. What is missing or broken gives no names, and never an
-/// error. So does a module that has no file, or whose file is now another build. Thread-safe.
+/// The functions of one module. What is missing or broken gives no names, and never an error. So
+/// does a module that has no file, or whose file is now another build. Thread-safe.
 class Symbols {
 public:
     explicit Symbols(const Module& module,
@@ -57,17 +40,13 @@ public:
     [[nodiscard]] std::optional<SourceLine> line_at(std::uint32_t offset) const;
 
     /// The module's file; null if it has none.
-    [[nodiscard]] const ElfFile* file() const { return file_.get(); }
+    [[nodiscard]] const ModuleFile* file() const { return file_.get(); }
     /// The DWARF, which is read on first use. It is empty if there is none.
     [[nodiscard]] const DebugInfo& debug_info() const;
 
 private:
-    void read_tables(const ElfFile& file);
-    void read_stubs();
-
-    const ElfImage& image_;
-    std::unique_ptr<ElfFile> file_;
-    std::unique_ptr<ElfFile> debug_file_;
+    const CodeImage& image_;
+    std::unique_ptr<ModuleFile> file_;
     std::vector<Symbol> functions_;
     mutable std::once_flag debug_info_read_;
     mutable std::unique_ptr<DebugInfo> debug_info_;

@@ -1,0 +1,113 @@
+#include "tracer/image/disassembly.h"
+
+#include <Zydis/Zydis.h>
+
+#include <array>
+
+namespace branchfuzz {
+namespace {
+
+const ZydisDecoder& decoder() {
+    static const ZydisDecoder kDecoder = [] {
+        ZydisDecoder made;
+        ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        return made;
+    }();
+    return kDecoder;
+}
+
+const ZydisFormatter& formatter() {
+    static const ZydisFormatter kFormatter = [] {
+        ZydisFormatter made;
+        ZydisFormatterInit(&made, ZYDIS_FORMATTER_STYLE_INTEL);
+        ZydisFormatterSetProperty(&made, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+        for (const ZydisFormatterProperty padding :
+             {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+              ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
+            ZydisFormatterSetProperty(&made, padding, ZYDIS_PADDING_DISABLED);
+        }
+        return made;
+    }();
+    return kFormatter;
+}
+
+Flow flow_of(const ZydisDecodedInstruction& decoded) {
+    if (decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return Flow::trap;
+    const bool direct = decoded.raw.imm[0].is_relative != 0;
+    switch (decoded.mnemonic) {
+        case ZYDIS_MNEMONIC_JMP: return direct ? Flow::jump : Flow::indirect_jump;
+        case ZYDIS_MNEMONIC_CALL: return direct ? Flow::call : Flow::indirect_call;
+        case ZYDIS_MNEMONIC_RET: return Flow::ret;
+        case ZYDIS_MNEMONIC_XBEGIN: return Flow::onward;
+        case ZYDIS_MNEMONIC_UD0:
+        case ZYDIS_MNEMONIC_UD1:
+        case ZYDIS_MNEMONIC_UD2:
+        case ZYDIS_MNEMONIC_HLT:
+        case ZYDIS_MNEMONIC_INT3: return Flow::trap;
+        default: return direct ? Flow::conditional : Flow::onward;
+    }
+}
+
+bool is_unlikely(const ZydisDecodedInstruction& decoded, ByteView code) {
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_HLT || decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
+        return false;
+    const ZydisInstructionCategory category = decoded.meta.category;
+    return (code[0] == 0 && code[1] == 0) ||
+           (decoded.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0 ||
+           category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||
+           decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+}
+
+/// Code that has a fixed address names others in immediates and displacements.
+std::uint32_t absolute_reference(const ZydisDecodedInstruction& decoded, std::uint64_t base) {
+    std::uint64_t address = 0;
+    if (decoded.raw.disp.size == 32) address = decoded.raw.disp.value;
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_MOV && decoded.raw.imm[0].size >= 32)
+        address = decoded.raw.imm[0].value.u;
+    return base != 0 && address - base < kNone ? static_cast<std::uint32_t>(address - base) : kNone;
+}
+
+}  // namespace
+
+InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset) {
+    const ByteView code = image.code_at(offset);
+    ZydisDecodedInstruction decoded;
+    if (code.empty() || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+                            &decoder(), nullptr, code.data(), code.size(), &decoded))) {
+        return {};
+    }
+    InstructionOutline outline{.length = decoded.length,
+                               .flow = flow_of(decoded),
+                               .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+                                             decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+                               .is_system_call = decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL,
+                               .is_unlikely = is_unlikely(decoded, code)};
+    const std::uint32_t next = offset + decoded.length;
+    if (decoded.raw.imm[0].is_relative != 0) {
+        if (outline.flow != Flow::onward)
+            outline.target = static_cast<std::uint32_t>(next + decoded.raw.imm[0].value.u);
+    } else if ((decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0) {
+        const auto named = static_cast<std::uint32_t>(next + decoded.raw.disp.value);
+        if (outline.flow != Flow::onward) outline.target = named;
+        if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA) outline.reference = named;
+    } else {
+        outline.reference = absolute_reference(decoded, image.link_address());
+    }
+    return outline;
+}
+
+std::string disassemble(const CodeImage& image, std::uint32_t offset) {
+    const ByteView code = image.code_at(offset);
+    ZydisDecodedInstruction decoded;
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+    std::array<char, 256> text;
+    const bool known = !code.empty() &&
+                       ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), code.data(), code.size(),
+                                                           &decoded, operands.data())) &&
+                       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+                           &formatter(), &decoded, operands.data(), decoded.operand_count_visible,
+                           text.data(), text.size(), offset, nullptr));
+    return known ? text.data() : "(bad)";
+}
+
+}  // namespace branchfuzz

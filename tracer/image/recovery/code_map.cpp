@@ -1,0 +1,147 @@
+#include "tracer/image/recovery/code_map.h"
+
+#include <algorithm>
+
+#include "tracer/image/recovery/functions.h"
+#include "tracer/image/recovery/jump_tables.h"
+
+namespace branchfuzz {
+namespace {
+
+/// The targets of each indirect jump that has a table.
+using Tables = std::map<std::uint32_t, std::vector<std::uint32_t>>;
+
+/// What is certain goes first, since it tells where the instructions of the rest can start.
+void find_instructions(CodeSweep& sweep, const Landmarks& landmarks, const SeenCode& seen) {
+    for (const CodeRange function : landmarks.functions)
+        sweep.mark(function.end).is_boundary = true;
+    for (const std::uint32_t entry : seen.entries) sweep.explore(entry);
+    for (const std::uint32_t start : landmarks.starts) sweep.explore(start);
+    for (const CodeRange area : landmarks.areas) sweep.explore_rest(area);
+    for (const std::uint32_t exit : seen.exits) {
+        if (sweep.mark(exit).length == 0) sweep.explore(exit);
+        const CodeSweep::Mark mark = sweep.mark(exit);
+        if (mark.length != 0 && !mark.is_branch) sweep.explore(exit + mark.length);
+    }
+    sweep.sort();
+}
+
+Tables find_tables(CodeSweep& sweep, const Landmarks& landmarks, const ModuleFile& file) {
+    constexpr std::uint32_t kLargeFunction = 1U << 15;
+    JumpTables reader(sweep, file, landmarks.slots);
+    Tables tables;
+    for (const auto& [at, outline] : sweep.branches()) {
+        if (outline.flow != Flow::indirect_jump || outline.target != kNone) continue;
+        const CodeRange near{at - std::min(at, kLargeFunction), at + kLargeFunction};
+        std::vector<std::uint32_t> targets =
+            reader.targets_of(at, landmarks.function_around(at).value_or(near));
+        if (!targets.empty()) tables.emplace(at, std::move(targets));
+    }
+    for (const auto& [at, targets] : tables) {
+        for (const std::uint32_t target : targets) sweep.explore(target);
+    }
+    sweep.sort();
+    return tables;
+}
+
+CodeBlock block_from(CodeSweep& sweep, std::uint32_t start) {
+    CodeBlock block{.code = {start, start}, .flow = Flow::onward, .is_counted = false};
+    for (CodeSweep::Mark mark = sweep.mark(start);;) {
+        block.last = block.code.end;
+        block.code.end += mark.length;
+        block.is_counted = block.is_counted || !mark.is_padding;
+        if (mark.is_branch) return block;
+        mark = sweep.mark(block.code.end);
+        if (mark.starts_block || mark.length == 0) return block;
+    }
+}
+
+std::vector<CodeBlock> cut_blocks(CodeSweep& sweep) {
+    std::vector<CodeBlock> blocks;
+    for (const CodeImage::Segment& segment : sweep.image().segments()) {
+        for (std::uint32_t at = segment.offset; at - segment.offset < segment.code.size(); ++at) {
+            const CodeSweep::Mark mark = sweep.mark(at);
+            // The segments of a broken file may overlap.
+            if (mark.starts_block && mark.length != 0 &&
+                (blocks.empty() || at > blocks.back().code.start)) {
+                blocks.push_back(block_from(sweep, at));
+            }
+        }
+    }
+    return blocks;
+}
+
+std::uint32_t block_starting(const CodeMap& map, std::uint32_t offset) {
+    const std::uint32_t index = block_holding(map.blocks, offset);
+    return index != kNone && map.blocks[index].code.start == offset ? index : kNone;
+}
+
+void link_block(CodeMap& map, std::uint32_t index, const InstructionOutline& last,
+                const Landmarks& landmarks) {
+    CodeBlock& block = map.blocks[index];
+    block.flow = last.flow;
+    if (goes_on(last.flow)) block.next = block_starting(map, block.code.end);
+    if (last.is_system_call && block.next != kNone)
+        map.blocks[block.next].follows_system_call = true;
+    if (last.target == kNone) return;
+    if (last.flow != Flow::indirect_jump && last.flow != Flow::indirect_call) {
+        block.target = block_starting(map, last.target);
+    } else if (const auto slot = landmarks.slots.find(last.target); slot != landmarks.slots.end()) {
+        block.target = block_starting(map, slot->second.target.value_or(kNone));
+        if (!slot->second.symbol.empty()) map.imports[index] = slot->second.symbol;
+    }
+}
+
+void link_blocks(CodeMap& map, const CodeSweep& sweep, const Landmarks& landmarks,
+                 const Tables& tables) {
+    const std::vector<CodeSweep::Branch>& branches = sweep.branches();
+    for (std::uint32_t index = 0; index < map.blocks.size(); ++index) {
+        const std::uint32_t last = map.blocks[index].last;
+        const auto branch = std::ranges::lower_bound(branches, last, {}, &CodeSweep::Branch::at);
+        const bool is_branch = branch != branches.end() && branch->at == last;
+        link_block(map, index,
+                   is_branch ? branch->outline : InstructionOutline{.flow = Flow::onward},
+                   landmarks);
+        const auto table = tables.find(last);
+        if (table == tables.end()) continue;
+        for (const std::uint32_t target : table->second) {
+            const std::uint32_t label = block_starting(map, target);
+            if (label != kNone) map.cases[index].push_back(label);
+        }
+    }
+}
+
+}  // namespace
+
+CodeMap recover_code(const CodeImage& image, const Symbols& symbols, const SeenCode& seen) {
+    const Landmarks landmarks(image, symbols);
+    CodeSweep sweep(image);
+    find_instructions(sweep, landmarks, seen);
+    const Tables tables =
+        symbols.file() != nullptr ? find_tables(sweep, landmarks, *symbols.file()) : Tables{};
+    CodeMap map{.blocks = cut_blocks(sweep)};
+    link_blocks(map, sweep, landmarks, tables);
+    find_functions(map, landmarks, sweep, symbols);
+    return map;
+}
+
+std::uint32_t block_holding(std::span<const CodeBlock> blocks, std::uint32_t offset) {
+    const auto after = std::ranges::upper_bound(
+        blocks, offset, {}, [](const CodeBlock& block) { return block.code.start; });
+    if (after == blocks.begin() || !(after - 1)->code.contains(offset)) return kNone;
+    return static_cast<std::uint32_t>(after - 1 - blocks.begin());
+}
+
+std::string_view text_at(const Symbols& symbols, std::uint32_t offset) {
+    constexpr std::size_t kShortest = 4;
+    constexpr std::size_t kLongest = 60;
+    if (symbols.file() == nullptr) return {};
+    std::string_view text = as_text(symbols.file()->data_at(offset)).substr(0, kLongest);
+    text = text.substr(0, text.find('\0'));
+    const bool is_readable = std::ranges::all_of(text, [](char each) {
+        return (each >= ' ' && each <= '~') || each == '\n' || each == '\t';
+    });
+    return is_readable && text.size() >= kShortest ? text : std::string_view();
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,105 @@
+#include "tracer/image/recovery/code_sweep.h"
+
+#include <algorithm>
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::uint32_t kLongestInstruction = 15;
+
+bool is_direct(Flow flow) {
+    return flow == Flow::conditional || flow == Flow::jump || flow == Flow::call;
+}
+
+}  // namespace
+
+CodeSweep::CodeSweep(const CodeImage& image) : image_(image) {
+    for (const CodeImage::Segment& segment : image.segments())
+        marks_.emplace_back(segment.code.size());
+}
+
+CodeSweep::Mark& CodeSweep::mark(std::uint32_t offset) {
+    for (std::size_t i = 0; i < marks_.size(); ++i) {
+        const std::uint32_t start = image_.segments()[i].offset;
+        if (offset >= start && offset - start < marks_[i].size()) return marks_[i][offset - start];
+    }
+    return no_mark_ = {};
+}
+
+std::uint32_t CodeSweep::previous(std::uint32_t offset) {
+    for (std::uint32_t length = std::min(kLongestInstruction, offset); length > 0; --length) {
+        if (mark(offset - length).length == length) return offset - length;
+    }
+    return kNone;
+}
+
+void CodeSweep::explore(std::uint32_t start) {
+    for (pending_.push_back(start); !pending_.empty();) {
+        const std::uint32_t at = pending_.back();
+        pending_.pop_back();
+        mark(at).starts_block = true;
+        follow(at);
+    }
+}
+
+void CodeSweep::follow(std::uint32_t at) {
+    while (mark(at).length == 0) {
+        const InstructionOutline outline = outline_at(image_, at);
+        if (outline.length == 0) return;
+        const bool is_branch = outline.flow != Flow::onward || outline.is_system_call;
+        Mark& here = mark(at);
+        here.length = outline.length;
+        here.is_branch = is_branch;
+        here.is_padding = outline.is_padding;
+        if (is_branch) branches_.push_back({at, outline});
+        if (outline.reference != kNone) references_.push_back({at, outline.reference});
+        if (is_direct(outline.flow)) pending_.push_back(outline.target);
+
+        at += outline.length;
+        // A call that ends a function does not return.
+        const bool is_call = outline.flow == Flow::call || outline.flow == Flow::indirect_call;
+        if (!goes_on(outline.flow) || (is_call && mark(at).is_boundary)) return;
+        if (is_branch) mark(at).starts_block = true;
+    }
+    mark(at).starts_block = true;
+}
+
+void CodeSweep::explore_rest(CodeRange area) {
+    constexpr std::uint64_t kAlignment = 16;
+    for (std::uint64_t next = area.start; next < area.end;) {
+        const auto at = static_cast<std::uint32_t>(next);
+        if (const std::uint8_t length = mark(at).length; length != 0) {
+            next += length;
+        } else if (const ByteView code = image_.code_at(at); code.empty()) {
+            return;
+        } else if (code.front() == 0) {
+            ++next;
+        } else if (const InstructionOutline outline = outline_at(image_, at); outline.is_padding) {
+            next += outline.length;
+        } else if (const std::uint32_t nonsense = find_nonsense(at); nonsense != kNone) {
+            next = (nonsense + kAlignment) & ~(kAlignment - 1);
+        } else {
+            explore(at);
+        }
+    }
+}
+
+std::uint32_t CodeSweep::find_nonsense(std::uint32_t start) {
+    for (std::uint32_t at = start;;) {
+        const InstructionOutline outline = outline_at(image_, at);
+        if (outline.length == 0 || outline.is_unlikely) return at;
+        if (is_direct(outline.flow) && image_.code_at(outline.target).empty()) return at;
+        for (std::uint32_t inside = 1; inside < outline.length; ++inside) {
+            if (mark(at + inside).length != 0) return at;
+        }
+        at += outline.length;
+        if (!goes_on(outline.flow) || mark(at).length != 0 || mark(at).is_boundary) return kNone;
+    }
+}
+
+void CodeSweep::sort() {
+    std::ranges::sort(branches_, {}, &Branch::at);
+    std::ranges::sort(references_, {}, &Reference::at);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "tracer/image/module_file.h"
+#include "tracer/image/recovery/code_sweep.h"
+
+namespace branchfuzz {
+
+/// Reads the tables that compilers make of `switch` and of computed `goto`: addresses, or
+/// distances from the table's start or, as MSVC has it, from the module's. A table ends where other
+/// data is referred to, where an entry leads to no instruction, or after 4,096 entries.
+class JumpTables {
+public:
+    /// `sweep` is sorted.
+    JumpTables(CodeSweep& sweep, const ModuleFile& file,
+               const std::map<std::uint32_t, ModuleFile::Slot>& slots);
+
+    /// The different offsets that the indirect jump at `jump` can go to, in order; none if it has
+    /// no table. `around` is its function, or as much as may be that.
+    std::vector<std::uint32_t> targets_of(std::uint32_t jump, CodeRange around);
+
+private:
+    [[nodiscard]] std::uint32_t offset_of(std::uint64_t address) const;
+    /// With an `origin`, the entries are distances from there.
+    std::vector<std::uint32_t> read(std::uint32_t table, std::optional<std::uint32_t> origin);
+
+    CodeSweep& sweep_;
+    const ModuleFile& file_;
+    const std::map<std::uint32_t, ModuleFile::Slot>& slots_;
+    /// All that the code refers to, in order.
+    std::vector<std::uint32_t> referred_;
+};
+
+}  // namespace branchfuzz
