@@ -19,10 +19,17 @@ if(BRANCHFUZZ_SANITIZE)
 endif()
 
 # Code that runs in the target, on threads and in signal handlers that its C library does not know:
-# no exceptions, no stack protector, and no sanitizer.
+# no exceptions, no stack protector, and no sanitizer. It uses the intrinsics of three extensions.
 add_library(branchfuzz_in_target INTERFACE)
 target_compile_options(branchfuzz_in_target INTERFACE
-    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-stack-protector>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-stack-protector>"
+    -mfsgsbase -mxsave -mcrc32)
+
+include(${CMAKE_CURRENT_LIST_DIR}/PrecompiledHeaders.cmake)
+add_precompiled_headers(in_target_headers HEADERS ${BRANCHFUZZ_LIGHT_HEADERS}
+                        LIBRARIES branchfuzz_in_target)
+add_precompiled_headers(engine_headers HEADERS ${BRANCHFUZZ_USUAL_HEADERS}
+                        LIBRARIES branchfuzz_sanitizers fmt::fmt)
 
 # add_component(NAME [IN_TARGET] SOURCES ... [USES component...] [LIBRARIES library...])
 function(add_component name)
@@ -44,8 +51,10 @@ function(add_component name)
         target_link_libraries(${target} PUBLIC branchfuzz_options ${arg_USES} ${arg_LIBRARIES})
         if(arg_IN_TARGET)
             target_link_libraries(${target} PRIVATE branchfuzz_in_target)
+            target_precompile_headers(${target} REUSE_FROM in_target_headers)
         else()
             target_link_libraries(${target} PUBLIC branchfuzz_sanitizers)
+            target_precompile_headers(${target} REUSE_FROM engine_headers)
         endif()
     endif()
     set_target_properties(${target} PROPERTIES REACHABLE "${reachable}")

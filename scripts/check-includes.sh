@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks that each folder includes only the folders that its CMakeLists.txt USES, directly or not.
-# Needs a configured build/.
+# Needs a configured build folder: the argument, or build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,5 +11,5 @@ while read -r folder reachable; do
         echo "error: $folder may include only from: $reachable" >&2
         status=1
     fi
-done <build/layers.txt
+done <"${1:-build}/layers.txt"
 exit "$status"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs clang-format, shellcheck, the check of include directions and clang-tidy on all code.
-# Needs a configured build/.
+# Given files, it runs only clang-tidy, on those.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,9 +8,21 @@ files() {
     git ls-files -z --cached --others --exclude-standard "$@"
 }
 
-files '*.c' '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
-scripts/check-includes.sh
-files '*.c' '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build --quiet \
-    2> >(grep -v ' generated\.$' >&2)
+# clang-tidy can use only the precompiled headers of its own Clang, so it has a build folder of its
+# own, in which nothing else is built.
+tidy() {
+    CC=clang-22 CXX=clang++-22 cmake -S . -B build/lint -G Ninja --log-level=WARNING >/dev/null
+    cmake --build build/lint --target precompiled_headers >/dev/null
+    files "$@" | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet \
+        2> >(grep -v '^\[.*Processing file' >&2)
+}
+
+if (($# > 0)); then
+    tidy "$@"
+else
+    files '*.c' '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
+    files '*.sh' .ci/run | xargs -0 shellcheck
+    tidy '*.c' '*.cpp'
+    scripts/check-includes.sh build/lint
+fi
 echo "lint: clean"

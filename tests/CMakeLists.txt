@@ -10,6 +10,15 @@ target_link_libraries(test_support PUBLIC branchfuzz_cli)
 target_compile_definitions(test_support PUBLIC
     BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BRANCHFUZZ_BINARY_DIR="${CMAKE_BINARY_DIR}")
 add_dependencies(test_support branchfuzz tagfile)
+target_precompile_headers(test_support REUSE_FROM engine_headers)
+
+# Optimising tests only makes them slow to build.
+add_library(test_options INTERFACE)
+target_link_libraries(test_options INTERFACE branchfuzz_sanitizers fmt::fmt GTest::gmock_main
+                      rapidcheck)
+target_compile_options(test_options INTERFACE -O0)
+add_precompiled_headers(test_headers HEADERS ${BRANCHFUZZ_USUAL_HEADERS} <gmock/gmock.h>
+                        <rapidcheck.h> LIBRARIES test_options)
 
 # A program or library for the tests to run, in programs/.
 # add_target_program(SOURCE [NAME name] [SHARED] [FLAGS flag...] [LIBRARIES library...])
@@ -41,9 +50,11 @@ endfunction()
 # add_test_program(NAME LABEL source...)
 function(add_test_program name label)
     add_executable(${name} ${ARGN})
-    target_link_libraries(${name} PRIVATE test_support GTest::gmock_main rapidcheck)
-    # Optimising tests only makes them slow to build.
-    target_compile_options(${name} PRIVATE -O0)
+    target_link_libraries(${name} PRIVATE test_support test_options)
+    target_precompile_headers(${name} REUSE_FROM test_headers)
+    if(BRANCHFUZZ_SANITIZE AND NOT label STREQUAL engine)
+        set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                          PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()

@@ -9,7 +9,6 @@ add_component(runtime IN_TARGET
             translate/warm_up.cpp
     USES serve encode
     LIBRARIES ${ZYDIS_LIBRARY})
-target_compile_options(branchfuzz_runtime PUBLIC -mfsgsbase -mxsave -mcrc32)
 
 # Each library that the runtime maps makes every fork slower, and lazy binding would run the dynamic
 # loader on the guest's threads.
