@@ -9,6 +9,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 find_library(IPT_LIBRARY ipt REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(LIBFUZZER_ARCHIVE libFuzzer.a PATHS /usr/lib/llvm-19/lib REQUIRED)
 

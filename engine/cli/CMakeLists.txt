@@ -3,6 +3,7 @@ add_component(cli
             command_line.cpp
             cov_verb.cpp
             doctor_verb.cpp
+            examiner_tracers.cpp
             fuzz_verb.cpp
             quantities.cpp
             recording_options.cpp

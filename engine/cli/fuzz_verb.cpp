@@ -1,6 +1,6 @@
 #include <random>
 
-#include "engine/cli/target_options.h"
+#include "engine/cli/examiner_tracers.h"
 #include "engine/cli/verbs.h"
 #include "engine/fuzz/campaign.h"
 #include "engine/mutate/dictionary.h"
@@ -70,14 +70,8 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
 }
 
 WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement placement) {
-    TargetSpec quiet = target.spec;
-    quiet.stdout_file.clear();
-    quiet.stderr_file.clear();
-    TargetSpec untouched = quiet;
-    untouched.mode = Mode::exec;
     return {placement.core, target.make_tracer(modules, placement),
-            make_local_tracer(LocalSource::native, untouched, modules, placement),
-            make_local_tracer(LocalSource::soft_pt, quiet, modules, placement)};
+            make_examiner_tracers(without_output(target), modules, placement)};
 }
 
 }  // namespace

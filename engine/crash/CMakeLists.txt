@@ -1,3 +1,13 @@
 add_component(crash
-    SOURCES call_stack.cpp crash_group.cpp examiner.cpp
+    SOURCES call_stack.cpp
+            code_guide.cpp
+            crash_group.cpp
+            error_tail.cpp
+            examiner.cpp
+            hang_loop.cpp
+            instruction.cpp
+            portable_record.cpp
+            run_recorder.cpp
+            thread_stacks.cpp
+            verdict.cpp
     USES store)

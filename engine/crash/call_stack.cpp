@@ -4,39 +4,91 @@
 #include <utility>
 
 namespace branchfuzz {
-
 namespace {
+
+using Kind = StackFrame::Kind;
 
 /// How many branches a program may run on after a wild return, for that to be the crash's cause.
 constexpr std::uint64_t kRecent = 2000;
+constexpr std::size_t kDeepestSearch = 64;
+/// Four times the calls that fill a stack of the usual 8 MiB.
+constexpr std::size_t kMostFrames = 1 << 21;
 
 }  // namespace
 
 void CallStack::on_branch(const Branch& branch) {
-    last_branch_ = branch;
     ++branches_;
     outside_ = branch.to.is_outside();
-    if (branch.kind == BranchKind::call || branch.kind == BranchKind::indirect_call) {
-        frames_.push_back(
-            {branch.from, branch.from.with_offset(branch.from.offset + branch.length), branch.to});
-        return_addresses_.intern(frames_.back().returns_to);
-    } else if (branch.kind == BranchKind::ret && !frames_.empty()) {
-        on_return(branch);
+    const bool in_stub = std::exchange(in_stub_, false);
+    if (outside_) last_exit_ = in_stub && !frames_.empty() ? frames_.back().site : branch.from;
+    switch (branch.kind) {
+        case BranchKind::call:
+        case BranchKind::indirect_call: on_call(branch); break;
+        case BranchKind::jump:
+        case BranchKind::indirect_jump: on_jump(branch, in_stub); break;
+        case BranchKind::ret: on_return(branch); break;
+        default: break;
+    }
+    last_branch_ = branch;
+}
+
+void CallStack::on_call(const Branch& branch) {
+    const Location next = branch.from.with_offset(branch.from.offset + branch.length);
+    return_addresses_.intern(next);
+    const bool after_check =
+        last_branch_.to == branch.from && guide_->facts_of(last_branch_.from).checks_canary;
+    push({{Kind::call, branch.from, branch.to}, next, after_check});
+    in_stub_ = guide_->facts_of(branch.to).is_stub;
+}
+
+void CallStack::on_jump(const Branch& branch, bool in_stub) {
+    const CodeGuide::Facts target = guide_->facts_of(branch.to);
+    const bool indirect = branch.kind == BranchKind::indirect_jump;
+    if (in_stub) {
+        // A stub that is not bound yet jumps about in its table before it leaves.
+        const bool arrived = indirect && target.starts_function;
+        if (arrived && !frames_.empty()) frames_.back().callee = branch.to;
+        in_stub_ = !outside_ && (!arrived || target.is_stub);
+        return;
+    }
+    if (!outside_ && guide_->facts_of(branch.from).function == target.function) return;
+    if (outside_ || target.starts_function) {
+        push_without_return({{Kind::tail_call, branch.from, branch.to}});
+        in_stub_ = target.is_stub;
+    } else if (!frames_.empty() && frames_.back().kind == Kind::tail_call &&
+               guide_->facts_of(frames_.back().site).function == target.function) {
+        // That was no call, but a jump to a cold part of the function.
+        pop_to(frames_.size() - 1);
+    } else if (indirect) {
+        unwind_into(branch.to);
     }
 }
 
 void CallStack::on_return(const Branch& branch) {
-    if (outside_ && frames_.back().site.is_outside()) {
-        returned_signal_ = frames_.back().signal;
-        frames_.pop_back();
-        return;
+    if (!outside_ && return_to(branch.to)) return;
+    if (leave_handler()) return;
+    const std::size_t depth = depth_without_tail_calls();
+    if (depth == 0) {
+        partial_ = true;
+        pop_to(0);
+    } else if (outside_ && frames_[depth - 1].kind == Kind::entry) {
+        pop_to(depth - 1);
+    } else if (outside_ || !return_addresses_.contains(branch.to)) {
+        on_wild_return(branch);
     }
-    if (!outside_ && (return_to(branch.to) || return_addresses_.contains(branch.to))) return;
-    // A retpoline is a call to a stub that returns to somewhere else.
-    const bool starts_function = !outside_ && function_of(*modules_, branch.to) == branch.to;
-    if (is_in_stub(branch.from) && (outside_ || starts_function)) {
-        frames_.pop_back();
-    } else if (!wild_return()) {
+}
+
+void CallStack::on_wild_return(const Branch& branch) {
+    // A retpoline is a call to a few instructions that return to somewhere else.
+    constexpr std::uint32_t kLongestRetpoline = 8;
+    const Frame& top = frames_.back();
+    const CodeGuide::Facts target = guide_->facts_of(branch.to);
+    if (top.kind == Kind::call && branch.from.module == top.callee.module &&
+        branch.from.offset - top.callee.offset <= kLongestRetpoline &&
+        !guide_->facts_of(top.callee).starts_function) {
+        pop_to(frames_.size() - 1);
+        in_stub_ = target.is_stub;
+    } else if (!wild_return() && !(partial_ && frames_.front().kind == Kind::entry)) {
         wild_return_ = branch.from;
         wild_return_at_ = branches_;
     }
@@ -45,19 +97,45 @@ void CallStack::on_return(const Branch& branch) {
 void CallStack::on_entered(Location location) {
     const int signal = std::exchange(pending_signal_, 0);
     const bool from_outside = std::exchange(outside_, false);
-    if (signal != 0) {
-        frames_.push_back({.signal = signal});
-    } else if (std::exchange(returned_signal_, 0) != 0) {
-        return_to(location);
-    } else if (from_outside && !return_to(location) && !unwind_into(location)) {
-        frames_.emplace_back();
+    returned_signal_ = 0;
+    const CodeGuide::Facts facts = guide_->facts_of(location);
+    // Otherwise the handler was not covered, and has returned.
+    if (signal != 0 && facts.function == location && !facts.is_stub) {
+        push({{Kind::signal, {}, location, signal}, {}, false, from_outside});
+    } else if (from_outside) {
+        on_entered_from_outside(location);
     }
 }
 
-Location CallStack::last_exit() const {
-    const bool from_stub =
-        last_branch_.kind == BranchKind::indirect_jump && is_in_stub(last_branch_.from);
-    return from_stub ? frames_.back().site : last_branch_.from;
+void CallStack::on_entered_from_outside(Location location) {
+    const CodeGuide::Facts facts = guide_->facts_of(location);
+    if (!facts.starts_function) {
+        // A handler that ends in a jump to a library is not seen to return.
+        if (leave_handler()) {
+            returned_signal_ = 0;
+            if (!std::exchange(outside_, false)) return;
+        }
+        if (return_to(location) || unwind_into(location)) return;
+        if (frames_.empty() && (partial_ || facts.function != location)) {
+            partial_ = true;
+            return;
+        }
+    }
+    push_without_return({{Kind::entry, {}, location}});
+}
+
+void CallStack::on_gap() {
+    pop_to(0);
+    partial_ = true;
+    outside_ = true;
+    in_stub_ = false;
+    pending_signal_ = 0;
+    last_branch_ = {};
+    last_exit_ = {};
+}
+
+void CallStack::inherit(std::span<const Frame> frames) {
+    for (const Frame& frame : frames) push(frame);
 }
 
 std::optional<Location> CallStack::wild_return() const {
@@ -65,35 +143,65 @@ std::optional<Location> CallStack::wild_return() const {
     return wild_return_;
 }
 
-/// Whether it is one of the first instructions of the innermost call.
-bool CallStack::is_in_stub(Location location) const {
-    constexpr std::uint32_t kLongestStub = 8;
-    return !frames_.empty() && location.module == frames_.back().callee.module &&
-           location.offset - frames_.back().callee.offset <= kLongestStub;
-}
-
-void CallStack::on_signal(int signal) {
-    pending_signal_ = signal;
-}
-
-std::vector<Location> CallStack::call_sites() const {
-    std::vector<Location> sites;
-    for (const Frame& frame : frames_) {
-        if (!frame.site.is_outside()) sites.push_back(frame.site);
-    }
-    return sites;
-}
-
 bool CallStack::is_handling(int signal) const {
-    return returned_signal_ == signal || std::ranges::count(frames_, signal, &Frame::signal) != 0;
+    return pending_signal_ == signal || returned_signal_ == signal ||
+           std::ranges::count(frames().last(std::min(frames_.size(), kDeepestSearch)), signal,
+                              &Frame::signal) != 0;
 }
 
-/// Frames above the one that returns there were left by tail calls into uncovered code.
+std::size_t CallStack::depth_without_tail_calls() const {
+    std::size_t depth = frames_.size();
+    while (depth > 0 && frames_[depth - 1].kind == Kind::tail_call) --depth;
+    return depth;
+}
+
+void CallStack::push(const Frame& frame) {
+    if (frames_.size() == kMostFrames) {
+        pop_to(0);
+        partial_ = true;
+    }
+    if (observer_ != nullptr) observer_->on_push(frame, frames_.size());
+    frames_.push_back(frame);
+}
+
+/// Nothing shows the end of a callback that jumps to a library, and tail calls can go round for
+/// ever. So a frame that is there already, with no call since, is replaced with all above it.
+void CallStack::push_without_return(const Frame& frame) {
+    constexpr std::size_t kLongestChain = 16;
+    for (std::size_t depth = frames_.size(); depth > 0; --depth) {
+        const Frame& earlier = frames_[depth - 1];
+        if (earlier.kind == Kind::call || earlier.kind == Kind::signal) break;
+        const bool is_same = earlier.kind == frame.kind && earlier.callee == frame.callee;
+        if (is_same || (frames_.size() - depth == kLongestChain && earlier.kind == frame.kind)) {
+            pop_to(depth - 1);
+            break;
+        }
+    }
+    push(frame);
+}
+
+void CallStack::pop_to(std::size_t depth) {
+    while (frames_.size() > depth) {
+        frames_.pop_back();
+        if (observer_ != nullptr) observer_->on_pop();
+    }
+}
+
+/// If the innermost function is a signal's handler, goes back to what it interrupted.
+bool CallStack::leave_handler() {
+    const std::size_t depth = depth_without_tail_calls();
+    if (depth == 0 || frames_[depth - 1].kind != Kind::signal) return false;
+    returned_signal_ = frames_[depth - 1].signal;
+    outside_ = frames_[depth - 1].was_outside;
+    pop_to(depth - 1);
+    return true;
+}
+
 bool CallStack::return_to(Location location) {
-    constexpr std::size_t kDeepestSearch = 64;
-    for (std::size_t depth = 1; depth <= std::min(frames_.size(), kDeepestSearch); ++depth) {
-        if (frames_[frames_.size() - depth].returns_to != location) continue;
-        frames_.resize(frames_.size() - depth);
+    for (std::size_t above = 0; above < std::min(frames_.size(), kDeepestSearch); ++above) {
+        const std::size_t depth = frames_.size() - 1 - above;
+        if (frames_[depth].returns_to != location) continue;
+        pop_to(depth);
         return true;
     }
     return false;
@@ -101,20 +209,14 @@ bool CallStack::return_to(Location location) {
 
 /// Only an exception or a longjmp enters the middle of a function that is on the stack.
 bool CallStack::unwind_into(Location location) {
-    const Location function = function_of(*modules_, location);
-    if (function == location) return false;
-    for (std::size_t size = frames_.size(); size > 0; --size) {
-        if (function_of(*modules_, frames_[size - 1].site) != function) continue;
-        frames_.resize(size - 1);
+    const Location function = guide_->facts_of(location).function;
+    for (std::size_t depth = frames_.size(); depth > 0 && function != location; --depth) {
+        const Frame& frame = frames_[depth - 1];
+        if (frame.kind != Kind::call || guide_->facts_of(frame.site).function != function) continue;
+        pop_to(depth - 1);
         return true;
     }
     return false;
-}
-
-Location function_of(const ModuleSet& modules, Location location) {
-    if (location.is_outside()) return location;
-    const ElfImage& image = modules.at(location.module).image;
-    return location.with_offset(image.function_start(location.offset).value_or(location.offset));
 }
 
 }  // namespace branchfuzz

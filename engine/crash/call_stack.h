@@ -1,11 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "tracer/base/dense_index.h"
-#include "tracer/image/module_set.h"
-#include "tracer/model/tracer.h"
+#include "engine/crash/code_guide.h"
 
 namespace branchfuzz {
 
@@ -13,51 +12,77 @@ namespace branchfuzz {
 /// memory, which a bug may have overwritten.
 class CallStack {
 public:
-    explicit CallStack(const ModuleSet& modules) : modules_(&modules) {}
+    struct Frame : StackFrame {
+        /// Outside, unless it is a call.
+        Location returns_to{};
+        /// For a call: it came straight after a check of the stack protector's canary.
+        bool after_canary_check = false;
+        /// For a signal: it came while the thread was in code that is not covered.
+        bool was_outside = false;
+    };
+
+    /// Hears of each frame as it comes and goes. `depth` counts the frames below it.
+    class Observer {
+    public:
+        virtual ~Observer() = default;
+        virtual void on_push(const Frame& frame, std::size_t depth) = 0;
+        virtual void on_pop() {}
+    };
+
+    explicit CallStack(CodeGuide& guide, Observer* observer = nullptr)
+        : guide_(&guide), observer_(observer) {}
 
     void on_branch(const Branch& branch);
     /// Execution has come to covered code, from uncovered code or from the kernel.
     void on_entered(Location location);
-    void on_signal(int signal);
+    void on_signal(int signal) { pending_signal_ = signal; }
+    /// Trace is missing, so nothing is known of the calls that are active.
+    void on_gap();
+    /// Starts a forked child with the calls of its parent.
+    void inherit(std::span<const Frame> frames);
 
-    /// The sites of the active calls, the outermost first.
-    [[nodiscard]] std::vector<Location> call_sites() const;
-    /// The branch by which the thread last left covered code, or the call if that was a PLT stub.
-    [[nodiscard]] Location last_exit() const;
+    /// The outermost first.
+    [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
+    [[nodiscard]] bool is_partial() const { return partial_; }
+    [[nodiscard]] const Branch& last_branch() const { return last_branch_; }
+    /// The branch by which the thread last left covered code, or the call if that was a stub's.
+    [[nodiscard]] Location last_exit() const { return last_exit_; }
     /// A recent return that went where no call had come from.
     [[nodiscard]] std::optional<Location> wild_return() const;
-    /// Whether a handler for `signal` has been entered, and the interrupted code not resumed.
+    /// Whether the thread has taken `signal`, and the interrupted code has not resumed.
     [[nodiscard]] bool is_handling(int signal) const;
 
 private:
-    /// A covered call; or, with no site, an entry from outside, such as a callback or a handler.
-    struct Frame {
-        Location site;
-        Location returns_to;
-        Location callee;
-        int signal = 0;
-    };
-
+    void on_call(const Branch& branch);
+    void on_jump(const Branch& branch, bool in_stub);
     void on_return(const Branch& branch);
-    [[nodiscard]] bool is_in_stub(Location location) const;
+    void on_wild_return(const Branch& branch);
+    void on_entered_from_outside(Location location);
+
+    [[nodiscard]] std::size_t depth_without_tail_calls() const;
+    void push(const Frame& frame);
+    void push_without_return(const Frame& frame);
+    void pop_to(std::size_t depth);
+    bool leave_handler();
     bool return_to(Location location);
     bool unwind_into(Location location);
 
-    const ModuleSet* modules_;
+    CodeGuide* guide_;
+    Observer* observer_;
     std::vector<Frame> frames_;
+    bool partial_ = false;
     Branch last_branch_;
+    Location last_exit_;
     std::uint64_t branches_ = 0;
     /// Every address that a call has left to return to. Coroutines return to them out of order.
     DenseIndex<Location> return_addresses_;
     Location wild_return_;
     std::uint64_t wild_return_at_ = 0;
     bool outside_ = true;
+    bool in_stub_ = false;
     /// The signal whose handler has returned, perhaps to a library that will return in its turn.
     int returned_signal_ = 0;
     int pending_signal_ = 0;
 };
-
-/// The start of the function around `location`, or the location itself if that is not known.
-Location function_of(const ModuleSet& modules, Location location);
 
 }  // namespace branchfuzz

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <set>
 
+#include "engine/crash/instruction.h"
 #include "tracer/base/hash.h"
 
 namespace branchfuzz {
@@ -13,8 +15,9 @@ using Places = std::vector<Location>;
 
 constexpr std::size_t kAbortSites = 3;
 
-Places innermost(const Places& sites, std::size_t count) {
-    return {sites.rbegin(), sites.rbegin() + static_cast<long>(std::min(count, sites.size()))};
+Places first(Places places, std::size_t count) {
+    places.resize(std::min(count, places.size()));
+    return places;
 }
 
 Places functions_of(const ModuleSet& modules, const Places& locations) {
@@ -28,10 +31,9 @@ Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Pl
     constexpr std::size_t kShallow = 64;
     if (sites.size() < kShallow && !crash.callers.empty())
         return functions_of(modules, crash.callers);
-    constexpr std::size_t kFramesLookedAt = 4096;
     constexpr std::size_t kLeastRepeats = 3;
     std::map<Location, std::size_t> repeats;
-    for (const Location site : innermost(sites, std::min(kFramesLookedAt, (sites.size() + 1) / 2)))
+    for (const Location site : first(sites, (sites.size() + 1) / 2))
         ++repeats[function_of(modules, site)];
     Places functions;
     for (const auto& [function, count] : repeats) {
@@ -40,20 +42,51 @@ Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Pl
     return functions;
 }
 
-Places places_of(const ModuleSet& modules, const Crash& crash, const CallStack& stack) {
-    const Places sites = stack.call_sites();
+/// Where the C library is covered, as in a static program, the innermost calls of an abort are its
+/// own, and alike for every bug. Its last words tell how many there are.
+std::size_t calls_in_library(std::string_view standard_error) {
+    constexpr std::size_t kLastWords = 512;
+    constexpr std::size_t kInAbort = 2;
+    constexpr std::array<std::pair<std::string_view, std::size_t>, 6> kBeforeAbort{
+        {{"terminate called", 4},
+         {"Assertion `", 2},
+         {"***: terminated", 3},
+         {"(): ", 4},
+         {"double free", 4},
+         {"corrupted ", 4}}};
+    standard_error.remove_prefix(std::max(standard_error.size(), kLastWords) - kLastWords);
+    for (const auto& [words, calls] : kBeforeAbort) {
+        if (standard_error.find(words) != std::string_view::npos) return kInAbort + calls;
+    }
+    return kInAbort;
+}
+
+Places abort_sites(const Scene& scene, std::size_t calls_skipped) {
+    Places sites;
+    for (const StackFrame& frame : scene.ending.stack) {
+        if (calls_skipped > 0) {
+            calls_skipped -= frame.kind == StackFrame::Kind::call ? 1 : 0;
+        } else if (!frame.site.is_outside() && sites.size() < kAbortSites) {
+            sites.push_back(frame.site);
+        }
+    }
+    return sites.empty() ? first(scene.call_sites(), kAbortSites) : sites;
+}
+
+Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
+                 std::string_view standard_error) {
+    const Places sites = scene.call_sites();
     const bool in_covered_code = !crash.location.is_outside();
-    if (const std::optional<Location> wild = stack.wild_return()) return {*wild};
-    if (crash.wild_pc && !stack.last_exit().is_outside()) return {stack.last_exit()};
+    if (crash.wild_pc && !scene.last_exit.is_outside()) return {scene.last_exit};
     if (crash.stack_overflow) {
         if (Places cycle = functions_in_cycle(modules, crash, sites); !cycle.empty()) return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
     }
-    if (crash.is_fault) return in_covered_code ? Places{crash.location} : innermost(sites, 1);
-
-    // In a static program the innermost calls are the C library's own, and alike for every abort.
-    constexpr std::size_t kSitesInLibrary = 5;
-    return innermost(sites, kAbortSites + (in_covered_code ? kSitesInLibrary : 0));
+    if (crash.is_fault) return in_covered_code ? Places{crash.location} : first(sites, 1);
+    // That call stands in for the return, which would have been wild.
+    if (scene.canary_call) return {*scene.canary_call};
+    const bool in_abort = in_covered_code && crash.signal == SIGABRT;
+    return abort_sites(scene, in_abort ? calls_in_library(standard_error) : 0);
 }
 
 }  // namespace
@@ -66,12 +99,39 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
     return fmt::format("{:016x}", hash_bytes(as_bytes(text)));
 }
 
-CrashGroup group_without_history(const Crash& crash) {
-    if (!crash.location.is_outside()) return {crash.signal, {crash.location}};
-    const std::size_t count =
-        std::min<std::size_t>(crash.is_fault ? 1 : kAbortSites, crash.callers.size());
-    return {crash.signal,
-            {crash.callers.begin(), crash.callers.begin() + static_cast<long>(count)}};
+CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
+                    std::string_view standard_error) {
+    if (scene.wild_return) return {SIGSEGV, {*scene.wild_return}};
+    return {crash.signal, places_of(modules, crash, scene, standard_error)};
+}
+
+CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
+    if (crash.stack_overflow && !crash.callers.empty())
+        return {crash.signal, functions_of(modules, crash.callers)};
+    if (crash.is_fault && !crash.location.is_outside()) return {crash.signal, {crash.location}};
+    // As in a static program, where the first of them are the C library's own.
+    const std::size_t sites = kAbortSites * (crash.location.is_outside() ? 1 : 2);
+    return {crash.signal, first(sites_on_stack(modules, crash), crash.is_fault ? 1 : sites)};
+}
+
+std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& crash) {
+    Places sites;
+    for (const Location caller : crash.callers) {
+        if (caller.is_outside()) continue;
+        if (const auto call = call_before(modules.at(caller.module).image, caller.offset))
+            sites.push_back(caller.with_offset(*call));
+    }
+    return sites;
+}
+
+// Memory lies differently under the translator, so a wild access may get further there.
+bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scene) {
+    if (scene.wild_return) return true;
+    if (expected.signal != traced.signal || expected.stack_overflow != traced.stack_overflow)
+        return false;
+    // The CPU stops before a branch to an impossible address, and the translator after it.
+    return expected.stack_overflow || expected.location == traced.location ||
+           (traced.wild_pc && expected.location == scene.last_branch.from);
 }
 
 bool has_exact_signature(const Crash& crash) {
@@ -86,43 +146,6 @@ std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {
         sum += hash_bytes(as_bytes(modules.describe(function)));
     }
     return sum;
-}
-
-void CrashGrouper::on_branches(std::span<const Branch> branches) {
-    CallStack& current = stack();
-    for (const Branch& branch : branches) current.on_branch(branch);
-}
-
-void CrashGrouper::on_event(const Event& event) {
-    switch (event.kind) {
-        case Event::Kind::entered: stack().on_entered(event.location); break;
-        case Event::Kind::thread: thread_ = event.number; break;
-        case Event::Kind::signal: {
-            // A handler that raises the signal again has not moved the crash.
-            const auto signal = static_cast<int>(event.number);
-            if (signal == expected_.signal && !stack().is_handling(signal)) at_signal_ = stack();
-            stack().on_signal(signal);
-            break;
-        }
-        case Event::Kind::gap: break;
-    }
-}
-
-bool CrashGrouper::on_run_end(std::size_t /*index*/, const Outcome& outcome,
-                              const EdgeCounts& /*counts*/) {
-    const Crash& crash = outcome.crash;
-    if (outcome.kind != Outcome::Kind::crashed || crash.signal != expected_.signal || !at_signal_)
-        return true;
-    // Memory lies differently under the translator, so a wild access may get further there.
-    const bool elsewhere = has_exact_signature(expected_) && !expected_.stack_overflow &&
-                           crash.location != expected_.location && !crash.wild_pc &&
-                           !at_signal_->wild_return();
-    if (!elsewhere) group_ = {crash.signal, places_of(modules_, crash, *at_signal_)};
-    return true;
-}
-
-CallStack& CrashGrouper::stack() {
-    return stacks_.try_emplace(thread_, modules_).first->second;
 }
 
 }  // namespace branchfuzz

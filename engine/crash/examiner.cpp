@@ -1,25 +1,168 @@
 #include "engine/crash/examiner.h"
 
-namespace branchfuzz {
+#include "engine/crash/hang_loop.h"
+#include "engine/crash/verdict.h"
 
-Examiner::Verdict Examiner::examine_crash(ByteView input, const Crash& seen, Duration timeout) {
-    // A crash that hangs on a race, or on a real clock, may need more than one try.
-    constexpr int kTries = 3;
-    for (int i = 0; i < kTries; ++i) {
-        const Outcome native = run_natively(input, timeout);
-        if (native.kind == Outcome::Kind::crashed) {
-            return {true, group_of(input, native.crash, timeout)};
-        }
-        if (native.kind == Outcome::Kind::timed_out) break;
-    }
-    return {false, group_of(input, seen, timeout)};
+namespace branchfuzz {
+namespace {
+
+using Kind = Outcome::Kind;
+using Origin = CrashRecord::Origin;
+
+/// Whether the traced run ended as the record's did.
+bool agrees(const CrashRecord& record, const TracedRun& traced) {
+    const Outcome& expected = record.outcome;
+    if (expected.kind != traced.outcome.kind) return false;
+    return record.crashed() ? is_same_crash(expected.crash, traced.outcome.crash, traced.scene)
+                            : expected.kind != Kind::exited ||
+                                  expected.status == traced.outcome.status;
 }
 
-CrashGroup Examiner::group_of(ByteView input, const Crash& crash, Duration timeout) {
-    constexpr int kTracingSlowdown = 5;
-    CrashGrouper grouper(modules_, crash);
-    ordered_.run({&input, 1}, timeout * kTracingSlowdown, grouper);
-    return grouper.group().value_or(group_without_history(crash));
+void keep_edges(const EdgeCounts& run, CrashRecord& record) {
+    for (std::size_t i = 0; i < run.counts.size(); ++i) {
+        if (run.counts[i] != 0) record.edges[run.edges[i]] += run.counts[i];
+    }
+}
+
+std::string describe_other_ending(const ModuleSet& modules, const Outcome& outcome) {
+    if (outcome.kind != Kind::crashed) return describe(outcome);
+    return fmt::format("{} at {}", describe(outcome), modules.describe(outcome.crash.location));
+}
+
+}  // namespace
+
+Examination Examiner::examine(const Request& request) {
+    CrashRecord record;
+    record.target = tracers_.target;
+    record.input.assign(request.input.begin(), request.input.end());
+    confirm(request, record);
+    std::optional<TracedRun> traced = retell(request, record);
+    if (!traced && (record.crashed() || request.traces_any_run)) traced = rerun(request, record);
+
+    // A rerun that does not crash says less than the original's counts.
+    if (request.original != nullptr && (!traced || traced->outcome.kind != Kind::crashed)) {
+        traced.reset();
+        record.origin = Origin::none;
+        record.tracer = request.original->tracer.describe().name;
+        keep_edges(request.original->counts, record);
+    }
+    return conclude(std::move(record), std::move(traced), request.timeout);
+}
+
+/// Gives the record its outcome: the untouched program's, unless only the original run crashed.
+void Examiner::confirm(const Request& request, CrashRecord& record) {
+    const auto deadline = std::chrono::steady_clock::now() + request.timeout;
+    do {
+        record.outcome = run_natively(request.input, request.timeout);
+    } while (++record.reproduced.runs < static_cast<std::uint64_t>(request.tries) &&
+             record.outcome.kind == Kind::exited && std::chrono::steady_clock::now() < deadline);
+    record.reproduced.crashes = record.crashed() ? 1 : 0;
+    record.native = record.crashed() || request.original == nullptr;
+    if (record.native) {
+        record.standard_error = tracers_.errors->take();
+    } else {
+        record.outcome = request.original->outcome;
+    }
+}
+
+std::optional<TracedRun> Examiner::retell(const Request& request, CrashRecord& record) {
+    const OriginalRun* original = request.original;
+    // A trace with gaps is worth keeping only if the crash may never come again.
+    if (original == nullptr || (record.native && !original->outcome.trace_whole))
+        return std::nullopt;
+    bool was_kept = false;
+    TracedRun traced = record_run(guide_, {}, [&](TraceSink& sink) {
+        was_kept = original->tracer.retell(sink);
+        sink.on_run_end(0, original->outcome, {});
+    });
+    if (!was_kept || !agrees(record, traced)) return std::nullopt;
+    record.origin = Origin::original;
+    record.tracer = original->tracer.describe().name;
+    return traced;
+}
+
+std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& record) {
+    // Decoding a trace in order takes far longer than making it.
+    constexpr int kTracingSlowdown = 50;
+    const Tracer::Description tracer = tracers_.ordered->describe();
+    if (!tracer.gives_order) return std::nullopt;
+    record.origin = Origin::rerun;
+    record.tracer = tracer.name;
+    const bool hangs = record.outcome.kind == Kind::timed_out;
+    const Duration timeout =
+        request.timeout + (hangs ? Duration{} : record.outcome.duration * kTracingSlowdown);
+
+    for (int tries = 1;; ++tries) {
+        tracers_.errors->take();
+        TracedRun traced = record_run(guide_, {request.timing, hangs}, [&](TraceSink& sink) {
+            tracers_.ordered->run({&request.input, 1}, timeout, sink);
+        });
+        if (traced.outcome.kind == Kind::crashed && !(record.native && record.crashed())) {
+            record.outcome = traced.outcome;
+            record.native = false;
+            record.standard_error = tracers_.errors->take();
+        }
+        const bool may_yet_agree = record.crashed() && (traced.outcome.kind == Kind::exited ||
+                                                        traced.outcome.kind == Kind::crashed);
+        if (agrees(record, traced) || !may_yet_agree || tries >= request.tries) return traced;
+    }
+}
+
+Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> traced,
+                               Duration timeout) {
+    const ModuleSet& modules = guide_.modules();
+    const TracedRun* const own = traced && agrees(record, *traced) ? &*traced : nullptr;
+    CrashGroup group;
+    if (record.crashed()) {
+        const Crash& crash = record.outcome.crash;
+        group = own != nullptr
+                    ? group_of(modules, own->outcome.crash, own->scene, record.standard_error)
+                    : group_without_history(modules, crash);
+        record.places = group.places;
+        record.verdict = judge_crash(guide_, crash, own != nullptr ? own->scene : Scene{});
+    } else if (record.outcome.kind == Kind::timed_out) {
+        if (own != nullptr) record.places = find_hang_loop(guide_, own->trace, own->scene.ending);
+        record.verdict = {"hang", fmt::format("the program was still running after {} ms",
+                                              timeout / std::chrono::milliseconds(1))};
+    } else {
+        record.verdict = {"no crash", "the program " + describe(record.outcome)};
+    }
+
+    if (traced) {
+        if (own == nullptr) record.other_ending = describe_other_ending(modules, traced->outcome);
+        record.outcome.trace_whole = traced->outcome.trace_whole;
+        record.trace = std::move(traced->trace);
+        record.ending = std::move(traced->scene.ending);
+    }
+    return {std::move(record), std::move(group), own != nullptr};
+}
+
+void Examiner::count_reproductions(CrashRecord& record, Duration timeout) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    while (record.reproduced.runs < kReproductionRuns && std::chrono::steady_clock::now() < deadline) {
+        const Outcome outcome = run_natively(record.input, timeout);
+        ++record.reproduced.runs;
+        if (outcome.kind == Kind::crashed && outcome.crash.signal == record.outcome.crash.signal)
+            ++record.reproduced.crashes;
+    }
+}
+
+Outcome Examiner::run_natively(ByteView input, Duration timeout) {
+    // Starting the target may run some of it, and what that prints is no part of the run.
+    tracers_.native->describe();
+    tracers_.errors->take();
+    return run_for_outcome(*tracers_.native, input, timeout);
+}
+
+CrashRecord examine_recording(CodeGuide& guide, const std::function<void(TraceSink&)>& play) {
+    TracedRun traced = record_run(guide, {.timing = true}, play);
+    CrashRecord record;
+    record.outcome = traced.outcome;
+    record.origin = Origin::recording;
+    record.verdict = {"no verdict", "a recording does not say how its run ended"};
+    record.trace = std::move(traced.trace);
+    record.ending = std::move(traced.scene.ending);
+    return record;
 }
 
 }  // namespace branchfuzz

@@ -1,37 +1,85 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "engine/crash/crash_group.h"
+#include "engine/crash/error_tail.h"
+#include "engine/crash/run_recorder.h"
 
 namespace branchfuzz {
 
-/// Decides whether a finding is the program's own, and which one it is.
+/// The copies of a target that a finding is looked into with.
+struct ExaminerTracers {
+    /// Where their standard error goes.
+    std::unique_ptr<ErrorTail> errors;
+    /// The untouched program.
+    std::unique_ptr<Tracer> native;
+    /// Branches in order, if it can give them.
+    std::unique_ptr<Tracer> ordered;
+    /// How to make them again, for a record.
+    CampaignRecord target;
+};
+
+/// The run in which a fuzzer met a crash. It is valid while its tracer is in `on_run_end`.
+struct OriginalRun {
+    const Outcome& outcome;
+    const EdgeCounts& counts;
+    Tracer& tracer;
+};
+
+struct Examination {
+    /// The untouched program crashes too.
+    [[nodiscard]] bool is_confirmed() const { return record.native && record.crashed(); }
+
+    CrashRecord record;
+    /// If it crashed.
+    CrashGroup group;
+    /// The group comes from the crash's own branches.
+    bool has_history = false;
+};
+
+/// Decides whether a finding is the program's own, which one it is, and how it came about.
 class Examiner {
 public:
-    struct Verdict {
-        /// The untouched program crashes too.
-        bool confirmed = false;
-        CrashGroup group;
+    /// The n of "reproduced k of n".
+    static constexpr std::uint64_t kReproductionRuns = 10;
+
+    struct Request {
+        ByteView input;
+        Duration timeout{};
+        /// How often the untouched program is run, unless it crashes or hangs. A crash that hangs on
+        /// a race, or on a real clock, may need more than one try.
+        int tries = 3;
+        /// Trace the run even if nothing has crashed. After a hang the examiner is of no further use.
+        bool traces_any_run = false;
+        bool timing = false;
+        const OriginalRun* original = nullptr;
     };
 
-    /// `native` runs the untouched program, and `ordered` gives branches in order.
-    Examiner(Tracer& native, Tracer& ordered, const ModuleSet& modules)
-        : native_(native), ordered_(ordered), modules_(modules) {}
+    Examiner(ExaminerTracers tracers, const ModuleSet& modules, const Symbolizer& symbolizer)
+        : tracers_(std::move(tracers)), guide_(modules, symbolizer) {}
 
-    /// `seen` is the crash that a tracer reported for `input`.
-    Verdict examine_crash(ByteView input, const Crash& seen, Duration timeout);
+    Examination examine(const Request& request);
+    /// Runs a crash's input on the untouched program until that has run kReproductionRuns times, or for some
+    /// seconds, and counts the crashes with its signal.
+    void count_reproductions(CrashRecord& record, Duration timeout);
 
-    Outcome run_natively(ByteView input, Duration timeout) {
-        return run_for_outcome(native_, input, timeout);
-    }
+    Outcome run_natively(ByteView input, Duration timeout);
+    [[nodiscard]] CodeGuide& guide() { return guide_; }
+    [[nodiscard]] Tracer& ordered_tracer() const { return *tracers_.ordered; }
 
 private:
-    CrashGroup group_of(ByteView input, const Crash& crash, Duration timeout);
+    void confirm(const Request& request, CrashRecord& record);
+    std::optional<TracedRun> retell(const Request& request, CrashRecord& record);
+    std::optional<TracedRun> rerun(const Request& request, CrashRecord& record);
+    Examination conclude(CrashRecord record, std::optional<TracedRun> traced, Duration timeout);
 
-    Tracer& native_;
-    Tracer& ordered_;
-    const ModuleSet& modules_;
+    ExaminerTracers tracers_;
+    CodeGuide guide_;
 };
+
+/// The record of a trace that was made elsewhere, which `play` gives to a sink.
+CrashRecord examine_recording(CodeGuide& guide, const std::function<void(TraceSink&)>& play);
 
 }  // namespace branchfuzz

@@ -18,28 +18,39 @@ Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& p
     }
 }
 
-void Findings::save_crash(ByteView input, const Examiner::Verdict& verdict,
-                          const Provenance& origin) {
-    const CrashGroup& group = verdict.group;
+std::optional<fs::path> Findings::save_crash(const Examination& crash, const Provenance& origin) {
+    const CrashRecord& record = crash.record;
+    const int signal = record.outcome.crash.signal;
     const std::string place =
-        modules_.describe(group.places.empty() ? Location{} : group.places[0]);
-    const std::string what = fmt::format("{} at {}", signal_name(group.signal), place);
+        modules_.describe(record.places.empty() ? Location{} : record.places[0]);
+    const std::string what =
+        fmt::format("{} at {} ({})", signal_name(signal), place, record.verdict.title);
     const std::string notes =
-        fmt::format("sig:{:02},{},at:{}", group.signal, origin.notes(), plain_word(place));
+        fmt::format("sig:{:02},{},at:{}", signal, origin.notes(), plain_word(place));
+    const std::string key = crash.group.key(modules_);
 
-    if (!verdict.confirmed) {
-        const auto path =
-            save(folder_.unconfirmed(), input, notes + ",why:no-native-crash", group.key(modules_));
-        if (!path) return;
-        warn(fmt::format("{} under the tracer, but not in the untouched program: {}", what,
-                         shown(*path)));
-        return;
+    if (!crash.is_confirmed()) {
+        auto path = save(folder_.unconfirmed(), record.input, notes + ",why:no-native-crash", key);
+        if (path) {
+            warn(fmt::format("{} under the tracer, but not in the untouched program: {}", what,
+                             shown(*path)));
+        }
+        return path;
     }
     crash_confirmed_ = true;
-    if (const auto path = save(folder_.crashes(), input, notes, group.key(modules_))) {
+    auto path = save(folder_.crashes(), record.input, notes, key);
+    if (path) {
         Progress::set_to_now(progress_.last_crash);
         log_line("crash", fmt::format("{}: {}", what, shown(*path)));
     }
+    return path;
+}
+
+void Findings::save_record(const CrashRecord& record, const fs::path& input) {
+    const fs::path path = record_path_of(input);
+    fs::create_directories(path.parent_path());
+    const std::scoped_lock held(mutex_);
+    write_crash_record(record, modules_, path, folder_.path() / ".staging-record");
 }
 
 void Findings::save_hang(ByteView input, const Provenance& origin) {

@@ -16,7 +16,10 @@ class Findings {
 public:
     Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress);
 
-    void save_crash(ByteView input, const Examiner::Verdict& verdict, const Provenance& origin);
+    /// Returns where the input is saved, if it is the first of its group.
+    std::optional<fs::path> save_crash(const Examination& crash, const Provenance& origin);
+    /// Writes the record of the crash that was saved at `input`.
+    void save_record(const CrashRecord& record, const fs::path& input);
     void save_hang(ByteView input, const Provenance& origin);
     /// Keeps an input apart, with the reason `why` in its name. One is kept for each `key`.
     void save_unconfirmed(ByteView input, std::string_view why, const std::string& key,

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "engine/crash/portable_record.h"
+#include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
@@ -19,18 +21,15 @@ bool is_due(std::uint64_t sightings) {
 
 }  // namespace
 
-Investigator::Investigator(WorkerTracers& tracers, const ModuleSet& modules,
-                           const CampaignOptions& options, Progress& progress, Findings& findings)
-    : examiner_(*tracers.native, *tracers.ordered, modules),
-      modules_(modules),
-      options_(options),
-      progress_(progress),
-      findings_(findings) {}
+Investigator::Investigator(Examiner examiner, const CampaignOptions& options, Progress& progress,
+                           Findings& findings)
+    : examiner_(std::move(examiner)), options_(options), progress_(progress), findings_(findings) {}
 
-bool Investigator::investigate(ByteView input, const Outcome& outcome, const Profile& profile,
+bool Investigator::investigate(ByteView input, const OriginalRun& run, const Profile& profile,
                                const Provenance& origin) {
+    const Outcome& outcome = run.outcome;
     switch (outcome.kind) {
-        case Outcome::Kind::crashed: return on_crash(input, outcome.crash, profile, origin);
+        case Outcome::Kind::crashed: return on_crash(input, run, profile, origin);
         case Outcome::Kind::timed_out: return on_timeout(input, profile, origin);
         case Outcome::Kind::refused: return on_refusal(input, outcome, profile, origin);
         case Outcome::Kind::killed_server: {
@@ -45,16 +44,17 @@ bool Investigator::investigate(ByteView input, const Outcome& outcome, const Pro
     return false;
 }
 
-bool Investigator::on_crash(ByteView input, const Crash& crash, const Profile& profile,
+bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                             const Provenance& origin) {
+    const Crash& crash = run.outcome.crash;
     ++progress_.crashing_runs;
-    Signature& known = signatures_[quick_signature(modules_, crash)];
+    Signature& known = signatures_[quick_signature(examiner_.guide().modules(), crash)];
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
     // A crash in a library may be another bug next time, for all that its signature can tell.
     const bool may_be_new = known.confirmed ? new_path && !has_exact_signature(crash)
                                             : is_due(++known.sightings) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
-    const bool confirmed = examine_crash(input, crash, origin);
+    const bool confirmed = examine_crash(input, &run, origin);
     known.confirmed = known.confirmed || confirmed;
     return confirmed;
 }
@@ -77,29 +77,47 @@ bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Prof
     if (!adds_edge(findings_.crash_coverage, profile)) return false;
     // A wild jump into the middle of an instruction is a likely cause, and may be a real bug.
     const Outcome native = examiner_.run_natively(input, options_.timeout);
-    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, native.crash, origin);
+    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, nullptr, origin);
     findings_.save_unconfirmed(input, "not-traceable", content_key(input), origin);
     return false;
 }
 
-bool Investigator::examine_crash(ByteView input, const Crash& crash, const Provenance& origin) {
+bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin) {
     const Duration patience = std::max<Duration>(options_.timeout * 2, std::chrono::seconds(1));
+    Examination crash;
     try {
-        const Examiner::Verdict verdict = examiner_.examine_crash(input, crash, patience);
-        findings_.save_crash(input, verdict, origin);
-        if (verdict.confirmed && options_.stop_on_crash) progress_.stop();
-        return verdict.confirmed;
+        crash = examiner_.examine({.input = input, .timeout = patience, .original = run});
     } catch (...) {
         findings_.save_unconfirmed(input, "not-examined", content_key(input), origin);
         throw;
     }
+    if (!crash.record.crashed()) {
+        findings_.save_unconfirmed(input, "crashed-once", content_key(input), origin);
+        return false;
+    }
+    const std::optional<fs::path> saved = findings_.save_crash(crash, origin);
+    if (crash.is_confirmed() && options_.stop_on_crash) progress_.stop();
+    if (saved) record_crash(crash.record, *saved, patience);
+    return crash.is_confirmed();
+}
+
+void Investigator::record_crash(CrashRecord& record, const fs::path& saved, Duration timeout) {
+    identify_files(record);
+    make_portable(examiner_.guide(), record);
+    try {
+        examiner_.count_reproductions(record,  timeout);
+    } catch (const Interrupted&) {
+        findings_.save_record(record, saved);
+        throw;
+    }
+    findings_.save_record(record, saved);
 }
 
 /// A hang is an input on which the untouched program runs past the timeout as given, not as
 /// calibrated.
 bool Investigator::examine_hang(ByteView input, const Provenance& origin) {
     const Outcome native = examiner_.run_natively(input, options_.timeout);
-    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, native.crash, origin);
+    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, nullptr, origin);
     if (native.kind != Outcome::Kind::timed_out) return false;
     findings_.save_hang(input, origin);
     return true;

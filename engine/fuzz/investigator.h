@@ -11,12 +11,12 @@ namespace branchfuzz {
 /// first decides cheaply whether a run may be something new, and only then runs it natively.
 class Investigator {
 public:
-    Investigator(WorkerTracers& tracers, const ModuleSet& modules, const CampaignOptions& options,
-                 Progress& progress, Findings& findings);
+    Investigator(Examiner examiner, const CampaignOptions& options, Progress& progress,
+                 Findings& findings);
 
     /// Returns whether the untouched program crashes or hangs too, if that was looked into. A seed
     /// always is.
-    bool investigate(ByteView input, const Outcome& outcome, const Profile& profile,
+    bool investigate(ByteView input, const OriginalRun& run, const Profile& profile,
                      const Provenance& origin);
 
 private:
@@ -25,16 +25,18 @@ private:
         bool confirmed = false;
     };
 
-    bool on_crash(ByteView input, const Crash& crash, const Profile& profile,
+    bool on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                   const Provenance& origin);
     bool on_timeout(ByteView input, const Profile& profile, const Provenance& origin);
     bool on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
                     const Provenance& origin);
-    bool examine_crash(ByteView input, const Crash& crash, const Provenance& origin);
+    /// `run` is null if only the untouched program has crashed.
+    bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
+    void record_crash(CrashRecord& record, const fs::path& saved, Duration timeout);
     bool examine_hang(ByteView input, const Provenance& origin);
 
     Examiner examiner_;
-    const ModuleSet& modules_;
+    
     const CampaignOptions& options_;
     Progress& progress_;
     Findings& findings_;

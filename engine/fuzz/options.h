@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/crash/examiner.h"
 #include "engine/store/input_files.h"
 #include "tracer/model/tracer.h"
 
@@ -18,10 +19,7 @@ namespace branchfuzz {
 struct WorkerTracers {
     int core = 0;
     std::unique_ptr<Tracer> coverage;
-    /// The untouched program, for confirming.
-    std::unique_ptr<Tracer> native;
-    /// Branches in order, for grouping crashes.
-    std::unique_ptr<Tracer> ordered;
+    ExaminerTracers examiner;
 };
 
 struct CampaignOptions {

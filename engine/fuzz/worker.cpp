@@ -44,7 +44,7 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
     : state_(state),
       tracers_(std::move(tracers)),
       bitmap_(state.edges),
-      investigator_(tracers_, state.modules, state.options, state.progress, state.findings),
+      investigator_({std::move(tracers_.examiner), state.modules, state.symbolizer}, state.options, state.progress, state.findings),
       mutants_(kBatchSize) {}
 
 /// Runs the inputs, and calls `on_exit(index, outcome, counts)` for each that exits, with its
@@ -62,7 +62,7 @@ void Worker::run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop
             on_exit(index, outcome, counts);
         } else {
             last_outcome_ = outcome;
-            last_confirmed_ = investigator_.investigate(inputs[index], outcome, bitmap_.profile(),
+            last_confirmed_ = investigator_.investigate(inputs[index], {outcome, counts, tracer()}, bitmap_.profile(),
                                                         progress.stamp(origin_));
         }
         return !may_stop || !progress.is_over();

@@ -18,6 +18,7 @@ struct CampaignState {
     const CampaignOptions& options;
     CampaignFolder& folder;
     const ModuleSet& modules;
+    Symbolizer symbolizer{modules};
     Progress progress;
     EdgeTable edges;
     CoverageMap coverage;

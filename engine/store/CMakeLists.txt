@@ -1,4 +1,16 @@
 add_component(store
-    SOURCES campaign_folder.cpp campaign_record.cpp input_files.cpp shelf.cpp stats.cpp
+    SOURCES campaign_folder.cpp
+            campaign_record.cpp
+            crash_record.cpp
+            input_files.cpp
+            record_code.cpp
+            record_player.cpp
+            record_section.cpp
+            record_summary.cpp
+            shelf.cpp
+            spool.cpp
+            stats.cpp
+            stored_trace.cpp
+            trace_piece.cpp
     USES decode encode
-    LIBRARIES nlohmann_json::nlohmann_json)
+    LIBRARIES nlohmann_json::nlohmann_json ${ZSTD_LIBRARY})

@@ -73,4 +73,11 @@ void CampaignFolder::write(std::string_view name, std::string_view text) {
     write_by_rename(path_ / name, as_bytes(text), path_ / ".staging");
 }
 
+fs::path record_path_of(const fs::path& finding) {
+    const fs::path shelf = fs::absolute(finding).lexically_normal().parent_path();
+    return (finding.parent_path() / "..").lexically_normal() / "records" /
+           fmt::format("{}-{}.record", shelf.filename().native(),
+                       note_in_name(finding.filename().native(), "id").value_or(""));
+}
+
 }  // namespace branchfuzz

@@ -42,4 +42,8 @@ private:
     Descriptor plot_;
 };
 
+/// Where a campaign keeps the record of one of its findings, if that has one: for
+/// `crashes/id:000007,...` it is `records/crashes-000007.record`.
+fs::path record_path_of(const fs::path& finding);
+
 }  // namespace branchfuzz

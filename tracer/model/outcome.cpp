@@ -6,6 +6,13 @@
 
 namespace branchfuzz {
 
+const LoadedFile* Crash::file_at_pc() const {
+    for (const LoadedFile& file : files) {
+        if (!wild_pc && pc >= file.base && pc < file.end) return &file;
+    }
+    return nullptr;
+}
+
 std::string signal_name(int signal) {
     const char* name = sigabbrev_np(signal);
     return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);

@@ -12,9 +12,17 @@ namespace branchfuzz {
 
 using Duration = std::chrono::nanoseconds;
 
+/// In the order of their encoding, which is that of `Crash::registers`.
+constexpr std::array kRegisterNames{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+                                    "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+
 /// A file whose code was mapped in a process, covered or not.
 struct LoadedFile {
     bool operator==(const LoadedFile&) const = default;
+    [[nodiscard]] std::uint32_t offset_of(RuntimeAddress address) const {
+        return static_cast<std::uint32_t>(static_cast<std::uint64_t>(address) -
+                                          static_cast<std::uint64_t>(base));
+    }
 
     std::string path;
     /// Its lowest page, and the end of its code.
@@ -24,13 +32,15 @@ struct LoadedFile {
 
 struct Crash {
     bool operator==(const Crash&) const = default;
+    /// Null if the pc is in no file's code.
+    [[nodiscard]] const LoadedFile* file_at_pc() const;
+
     int signal = 0;
     /// The CPU raised the signal. If not, a process sent it, as abort() does.
     bool is_fault = false;
     RuntimeAddress fault_address{};
     RuntimeAddress pc{};
-    /// rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, and r8 to r15.
-    std::array<std::uint64_t, 16> registers{};
+    std::array<std::uint64_t, kRegisterNames.size()> registers{};
     Location location;
     bool stack_overflow = false;
     /// The first covered addresses on the stack; in a stack overflow, only those that repeat.

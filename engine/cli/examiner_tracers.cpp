@@ -1,0 +1,25 @@
+#include "engine/cli/examiner_tracers.h"
+
+namespace branchfuzz {
+
+ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
+                                      Placement placement) {
+    auto errors = std::make_unique<ErrorTail>();
+    Target untouched = without_output(target);
+    untouched.source = LocalSource::native;
+    untouched.spec.mode = Mode::exec;
+    untouched.spec.stderr_file = errors->path();
+    Target ordered = target;
+    if (ordered.source == LocalSource::soft) ordered.source = LocalSource::soft_pt;
+    if (ordered.spec.stderr_file.empty()) ordered.spec.stderr_file = errors->path();
+    return {std::move(errors), untouched.make_tracer(modules, placement),
+            ordered.make_tracer(modules, placement), target.record};
+}
+
+Target without_output(Target target) {
+    target.spec.stdout_file.clear();
+    target.spec.stderr_file.clear();
+    return target;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/cli/target_options.h"
+#include "engine/crash/examiner.h"
+
+namespace branchfuzz {
+
+/// Only the tracer that gives branches in order writes to the files of --stdout and --stderr.
+ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
+                                      Placement placement);
+
+/// The target as it is without --stdout and --stderr.
+Target without_output(Target target);
+
+}  // namespace branchfuzz

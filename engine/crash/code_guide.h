@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "engine/store/crash_record.h"
+#include "tracer/base/dense_index.h"
+#include "tracer/image/symbols.h"
+
+namespace branchfuzz {
+
+/// What the code and its symbols tell about a location. It remembers its answers, so it is cheap to
+/// ask for each branch, and is for one thread.
+class CodeGuide {
+public:
+    struct Facts {
+        /// The start of the function around it; the location itself if that is not known.
+        Location function;
+        /// The unwinding table has a function start here, or it is a stub.
+        bool starts_function = false;
+        /// Code that only jumps on through an import table, as a PLT entry does.
+        bool is_stub = false;
+        /// A conditional branch on the stack protector's canary.
+        bool checks_canary = false;
+    };
+
+    CodeGuide(const ModuleSet& modules, const Symbolizer& symbolizer)
+        : modules_(modules), symbolizer_(symbolizer) {}
+
+    [[nodiscard]] const ModuleSet& modules() const { return modules_; }
+    /// `location` must not be outside.
+    [[nodiscard]] const CodeImage& image_of(Location location) const {
+        return modules_.at(location.module).image;
+    }
+
+    /// Names to use where the module's file is not at hand.
+    void adopt(const std::map<Location, PlaceName>& names) {
+        recorded_.insert(names.begin(), names.end());
+    }
+
+    Facts facts_of(Location location);
+    PlaceName name_of(Location location);
+    /// The name of the function that a call leads to, without `@plt`; empty if it has none.
+    std::string callee_of(const StackFrame& frame);
+
+private:
+    [[nodiscard]] Facts find_facts(Location location) const;
+    std::string import_at(Location site);
+
+    const ModuleSet& modules_;
+    const Symbolizer& symbolizer_;
+    DenseIndex<Location> known_;
+    std::vector<Facts> facts_;
+    std::map<Location, PlaceName> recorded_;
+    /// By module, the names of the words that the loader fills in.
+    std::map<ModuleId, std::map<std::uint32_t, std::string_view>> imports_;
+};
+
+/// The start of the function around `location`, or the location itself if that is not known.
+Location function_of(const ModuleSet& modules, Location location);
+
+}  // namespace branchfuzz

@@ -1,0 +1,26 @@
+#include "engine/crash/instruction.h"
+
+namespace branchfuzz {
+
+std::vector<Instruction> straight_code(const CodeImage& image, std::uint32_t offset) {
+    constexpr std::size_t kLongest = 1 << 20;
+    std::vector<Instruction> code;
+    while (code.size() < kLongest && (code.empty() || !code.back().is_branch())) {
+        const Instruction next = instruction_at(image, offset);
+        if (next.length == 0) break;
+        code.push_back(next);
+        offset = next.end();
+    }
+    return code;
+}
+
+std::optional<std::uint32_t> call_before(const CodeImage& image, std::uint32_t offset) {
+    // The commonest first, since the end of a long call can read as a short one.
+    for (const std::uint32_t length : {5, 6, 2, 3, 4, 7}) {
+        const Instruction call = instruction_at(image, offset - length);
+        if (call.is_call() && call.end() == offset) return call.offset;
+    }
+    return std::nullopt;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/crash/thread_stacks.h"
+
+namespace branchfuzz {
+
+/// Says what a crash was. `scene` is where it happened; the empty one will do if that is not known.
+Verdict judge_crash(CodeGuide& guide, const Crash& crash, const Scene& scene);
+
+}  // namespace branchfuzz
