@@ -7,8 +7,11 @@ add_component(cli
             fuzz_verb.cpp
             quantities.cpp
             recording_options.cpp
+            replay_verb.cpp
             target_options.cpp
-    USES fuzz coverage sources
+            tmin_verb.cpp
+            triage_verb.cpp
+    USES fuzz replay coverage sources
     LIBRARIES CLI11::CLI11)
 
 add_executable(branchfuzz main.cpp)

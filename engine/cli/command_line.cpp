@@ -19,6 +19,9 @@ struct Verb {
 
 constexpr std::array kVerbs{
     Verb{"fuzz", "Fuzz a program", fuzz_verb},
+    Verb{"replay", "Show how a run ended, and how it got there", replay_verb},
+    Verb{"triage", "Sort crashes into groups, one for each bug", triage_verb},
+    Verb{"tmin", "Shorten an input", tmin_verb},
     Verb{"cov", "Report what inputs cover", cov_verb},
     Verb{"doctor", "Say what works on this machine", doctor_verb},
 };

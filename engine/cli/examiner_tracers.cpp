@@ -16,6 +16,14 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
             ordered.make_tracer(modules, placement), target.record};
 }
 
+Duration examining_timeout(const Target& target) {
+    return target.timeout ? target.timeout->limit : std::chrono::seconds(5);
+}
+
+void check_modules(const Target& target, const Words& seen) {
+    if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
+}
+
 Target without_output(Target target) {
     target.spec.stdout_file.clear();
     target.spec.stderr_file.clear();

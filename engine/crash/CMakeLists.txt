@@ -8,6 +8,8 @@ add_component(crash
             instruction.cpp
             portable_record.cpp
             run_recorder.cpp
+            sameness.cpp
+            shrinker.cpp
             thread_stacks.cpp
             verdict.cpp
     USES store)

@@ -13,9 +13,9 @@ using Origin = CrashRecord::Origin;
 bool agrees(const CrashRecord& record, const TracedRun& traced) {
     const Outcome& expected = record.outcome;
     if (expected.kind != traced.outcome.kind) return false;
-    return record.crashed() ? is_same_crash(expected.crash, traced.outcome.crash, traced.scene)
-                            : expected.kind != Kind::exited ||
-                                  expected.status == traced.outcome.status;
+    return record.crashed()
+               ? is_same_crash(expected.crash, traced.outcome.crash, traced.scene)
+               : expected.kind != Kind::exited || expected.status == traced.outcome.status;
 }
 
 void keep_edges(const EdgeCounts& run, CrashRecord& record) {
@@ -139,7 +139,8 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
 
 void Examiner::count_reproductions(CrashRecord& record, Duration timeout) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
-    while (record.reproduced.runs < kReproductionRuns && std::chrono::steady_clock::now() < deadline) {
+    while (record.reproduced.runs < kReproductionRuns &&
+           std::chrono::steady_clock::now() < deadline) {
         const Outcome outcome = run_natively(record.input, timeout);
         ++record.reproduced.runs;
         if (outcome.kind == Kind::crashed && outcome.crash.signal == record.outcome.crash.signal)
@@ -152,6 +153,12 @@ Outcome Examiner::run_natively(ByteView input, Duration timeout) {
     tracers_.native->describe();
     tracers_.errors->take();
     return run_for_outcome(*tracers_.native, input, timeout);
+}
+
+std::vector<std::string> Examiner::modules_seen() const {
+    std::vector<std::string> names = tracers_.native->modules_seen();
+    std::ranges::move(tracers_.ordered->modules_seen(), std::back_inserter(names));
+    return names;
 }
 
 CrashRecord examine_recording(CodeGuide& guide, const std::function<void(TraceSink&)>& play) {

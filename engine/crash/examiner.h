@@ -48,10 +48,11 @@ public:
     struct Request {
         ByteView input;
         Duration timeout{};
-        /// How often the untouched program is run, unless it crashes or hangs. A crash that hangs on
-        /// a race, or on a real clock, may need more than one try.
+        /// How often the untouched program is run, unless it crashes or hangs. A crash that hangs
+        /// on a race, or on a real clock, may need more than one try.
         int tries = 3;
-        /// Trace the run even if nothing has crashed. After a hang the examiner is of no further use.
+        /// Trace the run even if nothing has crashed. After a hang the examiner is of no further
+        /// use.
         bool traces_any_run = false;
         bool timing = false;
         const OriginalRun* original = nullptr;
@@ -61,13 +62,14 @@ public:
         : tracers_(std::move(tracers)), guide_(modules, symbolizer) {}
 
     Examination examine(const Request& request);
-    /// Runs a crash's input on the untouched program until that has run kReproductionRuns times, or for some
-    /// seconds, and counts the crashes with its signal.
+    /// Runs a crash's input on the untouched program until that has run kReproductionRuns times, or
+    /// for some seconds, and counts the crashes with its signal.
     void count_reproductions(CrashRecord& record, Duration timeout);
 
     Outcome run_natively(ByteView input, Duration timeout);
     [[nodiscard]] CodeGuide& guide() { return guide_; }
-    [[nodiscard]] Tracer& ordered_tracer() const { return *tracers_.ordered; }
+    /// As Tracer has them.
+    [[nodiscard]] std::vector<std::string> modules_seen() const;
 
 private:
     void confirm(const Request& request, CrashRecord& record);

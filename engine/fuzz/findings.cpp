@@ -47,10 +47,8 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
 }
 
 void Findings::save_record(const CrashRecord& record, const fs::path& input) {
-    const fs::path path = record_path_of(input);
-    fs::create_directories(path.parent_path());
     const std::scoped_lock held(mutex_);
-    write_crash_record(record, modules_, path, folder_.path() / ".staging-record");
+    folder_.write_record(record, modules_, input);
 }
 
 void Findings::save_hang(ByteView input, const Provenance& origin) {

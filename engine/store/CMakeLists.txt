@@ -1,6 +1,7 @@
 add_component(store
     SOURCES campaign_folder.cpp
             campaign_record.cpp
+            crash_inputs.cpp
             crash_record.cpp
             input_files.cpp
             record_code.cpp

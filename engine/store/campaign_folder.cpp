@@ -64,6 +64,21 @@ void CampaignFolder::record_target() {
     write_by_rename(path_ / "cmdline", as_bytes(command), path_ / ".staging-target");
 }
 
+void CampaignFolder::write_record(const CrashRecord& record, const ModuleSet& modules,
+                                  const fs::path& finding) {
+    const fs::path path = record_path_of(finding);
+    const fs::path staging = path_ / ".staging-record";
+    const Descriptor file = open_for_writing(staging, O_TRUNC);
+    write_crash_record(record, modules,
+                       [&](ByteView bytes) { write_all(file.get(), bytes, path); });
+    std::error_code error;
+    fs::create_directories(path.parent_path(), error);
+    if (!error) fs::rename(staging, path, error);
+    if (error)
+        throw Error("cannot write {}: {}.\nCheck the campaign's folder.", shown(path),
+                    error.message());
+}
+
 void CampaignFolder::write_stats(const Stats& stats) {
     write("fuzzer_stats", format_fuzzer_stats(stats));
     write_all(plot_.get(), as_bytes(format_plot_row(stats)), path_ / "plot_data");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/store/campaign_record.h"
+#include "engine/store/crash_record.h"
 #include "engine/store/shelf.h"
 #include "engine/store/stats.h"
 
@@ -24,6 +25,9 @@ public:
 
     /// Replaces the target that an earlier run recorded. For when this one has proved to work.
     void record_target();
+
+    /// Writes the record of the finding that is saved at `finding`. For one thread at a time.
+    void write_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& finding);
 
     /// Replaces fuzzer_stats and adds a row to plot_data. For one thread at a time.
     void write_stats(const Stats& stats);

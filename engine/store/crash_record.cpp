@@ -1,6 +1,6 @@
 #include "engine/store/crash_record.h"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -73,8 +73,8 @@ bool is_crash_record(const fs::path& path) {
     return start.size() >= kMagic.size() / 2 && kMagic.starts_with(as_text(start));
 }
 
-void write_crash_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& path,
-                        const fs::path& staging) {
+void write_crash_record(const CrashRecord& record, const ModuleSet& modules,
+                        const std::function<void(ByteView)>& write) {
     ModuleNumbers numbers = record.trace.numbers;
     for (const Location page : record.pages) numbers.number_of(page.module);
     std::vector<Bytes> sections;
@@ -91,21 +91,10 @@ void write_crash_record(const CrashRecord& record, const ModuleSet& modules, con
     for (const Bytes& section : sections) header.size += section.size();
     for (const Section& piece : record.trace.pieces) header.size += piece.end() - piece.offset;
 
-    const Descriptor file = open_for_writing(staging, O_TRUNC);
-    try {
-        write_all(file.get(), {reinterpret_cast<const std::uint8_t*>(&header), sizeof header},
-                  path);
-        for (const Bytes& section : sections) write_all(file.get(), section, path);
-        for (const Section& piece : record.trace.pieces) {
-            write_all(file.get(), record.trace.spool.read(piece.offset, piece.end() - piece.offset),
-                      path);
-        }
-        if (rename(staging.c_str(), path.c_str()) != 0)
-            throw Error("cannot write {}: {}.\nChoose another place.", shown(path), errno_text());
-    } catch (const Error&) {
-        unlink(staging.c_str());
-        throw;
-    }
+    write({reinterpret_cast<const std::uint8_t*>(&header), sizeof header});
+    for (const Bytes& section : sections) write(section);
+    for (const Section& piece : record.trace.pieces)
+        write(record.trace.spool.read(piece.offset, piece.end() - piece.offset));
 }
 
 Module find_same_build(Module recorded, const fs::path& symfs) {
@@ -132,6 +121,10 @@ Module find_same_build(Module recorded, const fs::path& symfs) {
             "those of the earlier build.",
             other_build, printable(recorded.image.identity())));
     }
+    return as_recorded(std::move(recorded), symfs);
+}
+
+Module as_recorded(Module recorded, const fs::path& /*symfs*/) {
     recorded.path.clear();
     return recorded;
 }

@@ -2,6 +2,7 @@
 /// the format and its limits.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -123,9 +124,9 @@ struct CrashRecord {
 /// Whether the file starts as a record does, of whatever version.
 bool is_crash_record(const fs::path& path);
 
-/// Writes `staging` and renames it to `path`.
-void write_crash_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& path,
-                        const fs::path& staging);
+/// Gives `write` the file's bytes, a section at a time.
+void write_crash_record(const CrashRecord& record, const ModuleSet& modules,
+                        const std::function<void(ByteView)>& write);
 
 /// Gives the module to use for one that a record holds, which has only the code that ran.
 using ModuleFinder = Module (*)(Module recorded, const fs::path& symfs);
@@ -133,6 +134,9 @@ using ModuleFinder = Module (*)(Module recorded, const fs::path& symfs);
 /// The module's own file, under `symfs` or at its path, if that is the same build. Otherwise the
 /// recorded one, with a warning if the file has been rebuilt.
 Module find_same_build(Module recorded, const fs::path& symfs);
+
+/// The recorded module itself, for when no file is to be looked at.
+Module as_recorded(Module recorded, const fs::path& symfs);
 
 /// Reads all but the trace, which is read as it is played. Throws an Error that names `path` if
 /// the record is cut short, damaged, or from a later version.

@@ -1,0 +1,94 @@
+#include "engine/cli/examiner_tracers.h"
+#include "engine/cli/verbs.h"
+#include "engine/crash/sameness.h"
+#include "engine/replay/labels.h"
+#include "engine/replay/output.h"
+#include "engine/store/crash_inputs.h"
+#include "tracer/base/cores.h"
+#include "tracer/base/interrupt.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+/// Shrinks until it is done or interrupted, and says how far it has got.
+Bytes shrink(const Bytes& input, const Shrinker::Test& keeps) {
+    using Time = std::chrono::steady_clock;
+    const Duration interval = std::chrono::milliseconds(log_is_terminal() ? 200 : 10'000);
+    Time::time_point shown_at = Time::now();
+    std::uint64_t tries = 0;
+    std::size_t size = input.size();
+    const auto status = [&] {
+        return fmt::format("{} of {} left, after {}", with_commas(size),
+                           count_of(input.size(), "byte", "bytes"),
+                           count_of(tries, "try", "tries"));
+    };
+    Shrinker shrinker(input, [&](ByteView candidate) {
+        if (Time::now() - shown_at >= interval) {
+            shown_at = Time::now();
+            show_progress(status());
+        }
+        ++tries;
+        const bool kept = keeps(candidate);
+        if (kept) size = candidate.size();
+        return kept;
+    });
+    try {
+        shrinker.run();
+    } catch (const Interrupted&) {
+        warn("interrupted; the shortest input so far is written");
+    }
+    note(status());
+    return shrinker.best();
+}
+
+}  // namespace
+
+int tmin_verb(const Arguments& arguments) {
+    OptionParser parser(
+        "tmin", "Shortens an input. A crash stays in its group; any other input keeps its edges.",
+        "branchfuzz tmin -i crash -o crash.min -- readelf -a @@");
+    std::string path;
+    std::string output;
+    TargetOptions target_options;
+    parser.add_value("-i,--input", "INPUT", path, "An input, or a crash record");
+    parser.add_value("-o,--output", "FILE", output, "Where the shorter input goes");
+    target_options.add_to(parser);
+    if (!parser.parse(arguments.options)) return kExitDone;
+    if (path.empty() || output.empty())
+        throw Error("tmin needs -i INPUT and -o FILE.\nSee `branchfuzz tmin --help`.");
+
+    const InputFile file = find_one_crash(path, "tmin");
+    const Bytes input = read_crash_input(file);
+    const Target target = target_options.resolve(arguments.command, path);
+    check_output_is_no_input(output, file.path);
+    Output out(output);
+
+    ModuleSet modules;
+    const Symbolizer symbolizer(modules);
+    const Placement placement{choose_cores(1).front(), input.size()};
+    pin_thread(placement.core);
+    const Duration timeout = examining_timeout(target);
+    const std::unique_ptr<Tracer> tracer = target.make_tracer(modules, placement);
+    Examiner examiner(make_examiner_tracers(without_output(target), modules, placement), modules,
+                      symbolizer);
+    Examination first = examiner.examine({.input = input, .timeout = timeout, .tries = 10});
+    if (!first.record.outcome.input_touched) warn(target.ignored_input_message());
+
+    Shrinker::Test keeps;
+    if (first.record.crashed()) {
+        examiner.count_reproductions(first.record, timeout);
+        note("keeping the crash: " + verdict_line(examiner.guide(), first.record));
+        keeps = same_crash(first, examiner, *tracer, timeout);
+    } else {
+        note(fmt::format("keeping the edges, since the input does not crash: the program {}",
+                         describe(first.record.outcome)));
+        keeps = same_edges(input, *tracer, timeout);
+    }
+    check_modules(target, tracer->modules_seen());
+    out.write(as_text(shrink(input, keeps)));
+    out.flush();
+    return kExitDone;
+}
+
+}  // namespace branchfuzz

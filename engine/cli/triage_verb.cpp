@@ -1,0 +1,58 @@
+#include "engine/cli/examiner_tracers.h"
+#include "engine/cli/verbs.h"
+#include "engine/replay/output.h"
+#include "engine/replay/triage.h"
+#include "engine/store/crash_inputs.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+
+int triage_verb(const Arguments& arguments) {
+    OptionParser parser("triage", "Sorts crashing inputs into groups, one for each bug.",
+                        "branchfuzz triage -i afl-out/default/crashes -- readelf -a @@");
+    std::string crashes;
+    std::string format = "text";
+    std::string output;
+    std::string workers;
+    TargetOptions target_options;
+    parser.add_value("-i,--input", "CRASHES", crashes, "A file, a folder or a campaign");
+    parser.add_value("--format", "NAME", format, "text, json or sarif");
+    parser.add_value("-o,--output", "FILE", output,
+                     "Write the report there, not to standard output");
+    parser.add_value("-j,--workers", "N", workers, "How many run at once; by default, one a core");
+    target_options.add_to(parser);
+    if (!parser.parse(arguments.options)) return kExitDone;
+    check_format(format, {"text", "json", "sarif"});
+    if (crashes.empty())
+        throw Error("triage needs -i CRASHES.\nGive it a file, a folder or a campaign.");
+
+    const std::vector<InputFile> files = list_crashes(crashes);
+    const Target target = target_options.resolve(arguments.command, crashes);
+    if (files.empty()) warn(shown(crashes) + " holds no crashes");
+    Output out(output);
+
+    ModuleSet modules;
+    const Symbolizer symbolizer(modules);
+    const std::vector<int> cores = target.worker_cores(workers, files.size());
+    const std::size_t largest = largest_crash_input(files);
+    std::deque<Examiner> examiners;
+    for (const int core : cores) {
+        examiners.emplace_back(make_examiner_tracers(target, modules, {core, largest}), modules,
+                               symbolizer);
+    }
+    const Triage sorted = triage(files, examiners, cores, examining_timeout(target));
+    if (!sorted.others.empty() && !sorted.input_touched) warn(target.ignored_input_message());
+    Words seen;
+    for (const Examiner& examiner : examiners)
+        std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
+    if (!sorted.groups.empty()) check_modules(target, seen);
+
+    const auto report = format == "json"    ? triage_json
+                        : format == "sarif" ? triage_sarif
+                                            : triage_text;
+    out.write(report(sorted, examiners.front().guide()));
+    out.flush();
+    return kExitDone;
+}
+
+}  // namespace branchfuzz

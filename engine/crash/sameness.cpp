@@ -1,0 +1,84 @@
+#include "engine/crash/sameness.h"
+
+#include <algorithm>
+
+#include "tracer/base/error.h"
+
+namespace branchfuzz {
+namespace {
+
+using Kind = Outcome::Kind;
+
+/// An input that takes far longer than the first is no better, and is not waited for.
+Duration patience_for(const Outcome& first, Duration timeout) {
+    return std::min<Duration>(timeout, (first.duration * 10) + std::chrono::milliseconds(200));
+}
+
+struct EdgeSet final : TraceSink {
+    EdgeSet(Tracer& tracer, ByteView input, Duration timeout) {
+        tracer.run({&input, 1}, timeout, *this);
+    }
+
+    bool on_run_end(std::size_t /*index*/, const Outcome& ended, const EdgeCounts& run) override {
+        outcome = ended;
+        for (std::size_t i = 0; i < run.counts.size(); ++i) {
+            if (run.counts[i] != 0) edges.push_back(run.edges[i]);
+        }
+        std::ranges::sort(edges);
+        edges.erase(std::ranges::unique(edges).begin(), edges.end());
+        return true;
+    }
+
+    [[nodiscard]] std::vector<Edge> differences(const EdgeSet& other) const {
+        std::vector<Edge> found;
+        std::ranges::set_symmetric_difference(edges, other.edges, std::back_inserter(found));
+        return found;
+    }
+
+    Outcome outcome;
+    std::vector<Edge> edges;
+};
+
+}  // namespace
+
+Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
+                          Duration timeout) {
+    const CrashRecord& record = crash.record;
+    const int signal = record.outcome.crash.signal;
+    const auto has_signal = [signal](const Outcome& outcome) {
+        return outcome.kind == Kind::crashed && outcome.crash.signal == signal;
+    };
+    const Outcome traced = run_for_outcome(quick, record.input, timeout);
+    const bool is_steady = record.reproduced.crashes == record.reproduced.runs;
+    const bool can_screen = is_steady && has_signal(traced);
+    const Duration screen_patience = patience_for(traced, timeout);
+    const Examiner::Request request{{}, patience_for(record.outcome, timeout), is_steady ? 1 : 5};
+
+    return [=, &crash, &examiner, &quick](ByteView input) {
+        if (can_screen && !has_signal(run_for_outcome(quick, input, screen_patience))) return false;
+        Examiner::Request own = request;
+        own.input = input;
+        const Examination found = examiner.examine(own);
+        return found.is_confirmed() && has_signal(found.record.outcome) &&
+               found.group == crash.group && (found.has_history || !crash.has_history);
+    };
+}
+
+Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout) {
+    constexpr int kReruns = 3;
+    const EdgeSet first(tracer, input, timeout);
+    if (first.outcome.kind == Kind::refused) throw Error("{}", first.outcome.refusal);
+    const Duration patience = patience_for(first.outcome, timeout);
+    std::set<Edge> unstable;
+    for (int i = 0; i < kReruns && first.outcome.kind == Kind::exited; ++i) {
+        for (const Edge edge : first.differences({tracer, input, timeout})) unstable.insert(edge);
+    }
+    return [=, &tracer](ByteView candidate) {
+        const EdgeSet run(tracer, candidate, patience);
+        return run.outcome.kind == first.outcome.kind &&
+               std::ranges::all_of(first.differences(run),
+                                   [&](Edge edge) { return unstable.contains(edge); });
+    };
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,18 @@
+/// What `tmin` keeps of an input, as a test for the inputs that it tries in its place.
+#pragma once
+
+#include "engine/crash/examiner.h"
+#include "engine/crash/shrinker.h"
+
+namespace branchfuzz {
+
+/// The untouched program crashes with the signal of `crash`, and in its group. `quick` is any
+/// tracer for the same target, which turns most inputs away sooner.
+Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
+                          Duration timeout);
+
+/// The run ends as that of `input` does, and takes the same edges. Edges that come and go from one
+/// run of `input` to the next are left out.
+Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout);
+
+}  // namespace branchfuzz

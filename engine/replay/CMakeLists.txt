@@ -1,0 +1,17 @@
+add_component(replay
+    SOURCES address_plan.cpp
+            call_views.cpp
+            comparison.cpp
+            instruction_walker.cpp
+            labels.cpp
+            last_branches.cpp
+            listings.cpp
+            loop_folding.cpp
+            output.cpp
+            replay.cpp
+            stopwatch.cpp
+            text_view.cpp
+            triage.cpp
+            triage_reports.cpp
+    USES crash
+    LIBRARIES TBB::tbb)

@@ -1,0 +1,71 @@
+#include "engine/replay/labels.h"
+
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+
+std::string_view kind_name(BranchKind kind) {
+    switch (kind) {
+        case BranchKind::taken: return "taken";
+        case BranchKind::not_taken: return "not-taken";
+        case BranchKind::jump: return "jump";
+        case BranchKind::call: return "call";
+        case BranchKind::ret: return "return";
+        case BranchKind::indirect_jump: return "indirect-jump";
+        case BranchKind::indirect_call: break;
+    }
+    return "indirect-call";
+}
+
+std::string with_commas(std::uint64_t number) {
+    std::string text = std::to_string(number);
+    for (std::size_t end = text.size(); end > 3;) text.insert(end -= 3, ",");
+    return text;
+}
+
+std::string count_of(std::uint64_t number, std::string_view one, std::string_view many) {
+    return fmt::format("{} {}", with_commas(number), number == 1 ? one : many);
+}
+
+std::string name_text(CodeGuide& guide, Location location) {
+    const PlaceName name = guide.name_of(location);
+    if (name.file.empty()) return printable(name.function);
+    return fmt::format("{}{}({}:{})", printable(name.function), name.function.empty() ? "" : " ",
+                       shown(fs::path(name.file).filename()), name.line);
+}
+
+std::string place_text(CodeGuide& guide, Location location) {
+    const std::string name = name_text(guide, location);
+    return guide.modules().describe(location) + (name.empty() ? "" : " " + name);
+}
+
+std::string callee_name(CodeGuide& guide, Location site, Location callee) {
+    return printable(callee.is_outside() ? guide.name_of(site).import
+                                         : guide.name_of(callee).function);
+}
+
+std::string event_text(const Event& event) {
+    switch (event.kind) {
+        case Event::Kind::thread: return fmt::format("# thread {}", event.number);
+        case Event::Kind::signal: return "# signal " + signal_name(static_cast<int>(event.number));
+        case Event::Kind::gap: return "# gap";
+        default: return {};
+    }
+}
+
+std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
+    const Verdict& verdict = record.verdict;
+    const bool hangs = record.outcome.kind == Outcome::Kind::timed_out;
+    std::string line = printable(verdict.title);
+    if (!record.places.empty()) {
+        const bool is_function = record.outcome.crash.stack_overflow;
+        line += hangs ? " in the loop at " : (is_function ? " in " : " at ");
+        line += place_text(guide, record.places.front());
+    }
+    line += ": ";
+    if (record.crashed())
+        line += signal_name(record.outcome.crash.signal) + (verdict.detail.empty() ? "" : " on ");
+    return line + printable(verdict.detail);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,33 @@
+#include "engine/replay/output.h"
+
+#include <fcntl.h>
+
+#include "tracer/base/error.h"
+
+namespace branchfuzz {
+
+Output::Output(const fs::path& path) : path_(path.empty() ? "standard output" : path) {
+    if (!path.empty()) file_ = open_for_writing(path, O_APPEND);
+}
+
+void Output::flush() {
+    if (file_ && !std::exchange(is_started_, true)) {
+        // It fails for a pipe or a terminal, which hold nothing.
+        [[maybe_unused]] const int result = ftruncate(file_.get(), 0);
+    }
+    try {
+        write_all(file_ ? file_.get() : STDOUT_FILENO, as_bytes(buffer_), path_);
+    } catch (const Error&) {
+        if (errno == EPIPE) throw OutputClosed{};
+        throw;
+    }
+    buffer_.clear();
+}
+
+void check_output_is_no_input(const fs::path& output, const fs::path& input) {
+    std::error_code ignored;
+    if (!fs::equivalent(output, input, ignored)) return;
+    throw Error("-o would overwrite {}, which is being read.\nGive it another path.", shown(input));
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,42 @@
+/// The views of one run. Each streams from the stored trace, so none holds it in memory.
+#pragma once
+
+#include <optional>
+
+#include "engine/crash/code_guide.h"
+#include "engine/replay/output.h"
+
+namespace branchfuzz {
+
+/// A record, and the part of it to show.
+struct Replay {
+    /// The position of the first branch to show.
+    [[nodiscard]] std::uint64_t first() const;
+    /// Tells `sink` the trace from `from` up to `end`, without the threads that are not shown.
+    void play(TraceSink& sink, std::uint64_t from, std::uint64_t end = UINT64_MAX) const;
+
+    const CrashRecord& record;
+    CodeGuide& guide;
+    /// Only so many branches, counted from the end.
+    std::optional<std::uint64_t> last{};
+    std::optional<std::uint32_t> thread{};
+    /// The address of the first module, in the views that have addresses.
+    std::optional<std::uint64_t> base{};
+};
+
+/// One screen: the verdict, the crash, the call stack and the last branches.
+void write_text(const Replay& replay, Output& out);
+
+/// `FROM TO KIND` for each branch, and a line that starts with `#` for each event.
+void write_branches(const Replay& replay, Output& out);
+void write_instructions(const Replay& replay, Output& out);
+/// The last unbroken stretch of one thread, since the format has neither threads nor gaps.
+void write_tenet(const Replay& replay, Output& out);
+
+void write_calls(const Replay& replay, Output& out);
+void write_perfetto(const Replay& replay, Output& out);
+
+/// Where the run first parts from `good`, and the edges that only it takes.
+void write_comparison(const Replay& replay, const CrashRecord& good, Output& out);
+
+}  // namespace branchfuzz

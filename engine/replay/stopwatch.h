@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tracer/model/tracer.h"
+
+namespace branchfuzz {
+
+/// Puts a trace's clock readings into words. What the trace does not tell is left out.
+class Stopwatch {
+public:
+    void count(std::uint64_t instructions) { instructions_ += instructions; }
+
+    /// Such as `time 12.000000345 s, cycle 9000, IPC 1.25 (50/40)`, where the instructions and
+    /// cycles are those since the last reading that had a new cycle count.
+    std::string read(const Clock& clock);
+
+private:
+    std::uint64_t instructions_ = 0;
+    std::optional<std::uint64_t> cycles_;
+};
+
+/// Seconds as perf prints them, else `tsc N`; empty if the clock has neither.
+std::string time_text(const Clock& clock);
+
+/// Such as `1.250 us, 4,000 cycles, IPC 1.25`; empty if the clocks tell nothing.
+std::string span_text(const Clock& start, const Clock& end, std::uint64_t instructions);
+
+}  // namespace branchfuzz

@@ -1,0 +1,143 @@
+#include "engine/replay/triage.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <atomic>
+
+#include "engine/store/crash_inputs.h"
+#include "tracer/base/cores.h"
+#include "tracer/base/log.h"
+#include "tracer/base/progress_bar.h"
+
+namespace branchfuzz {
+namespace {
+
+using Group = Triage::Group;
+
+/// What a native crash tells by itself: its signal, instruction and innermost return addresses.
+using Look = std::pair<int, std::vector<Location>>;
+
+Look look_of(const Crash& crash) {
+    constexpr std::size_t kCallers = 4;
+    Look look{crash.signal, crash.callers};
+    look.second.resize(has_exact_signature(crash) ? 0 : std::min(kCallers, crash.callers.size()));
+    look.second.push_back(crash.location);
+    return look;
+}
+
+void merge(Group& into, Group from) {
+    const auto rank = [](const Group& each) {
+        return std::tie(each.smallest.size, each.smallest.path);
+    };
+    if (into.inputs.empty() || rank(from) < rank(into)) {
+        into.smallest = std::move(from.smallest);
+        into.record = std::move(from.record);
+    }
+    into.inputs.insert(into.inputs.end(), from.inputs.begin(), from.inputs.end());
+}
+
+/// Collects examinations. Thread-safe.
+class Sorter {
+public:
+    void add(const fs::path& path, Examination examined) {
+        CrashRecord& record = examined.record;
+        record.trace = {};
+        const std::scoped_lock held(mutex_);
+        result_.input_touched = result_.input_touched || record.outcome.input_touched;
+        if (!record.crashed()) {
+            result_.others.push_back({path, record.outcome});
+            return;
+        }
+        const Look look = look_of(record.outcome.crash);
+        if (examined.has_history) {
+            CrashGroup& known = group_of_look_.try_emplace(look, examined.group).first->second;
+            known = std::min(known, examined.group);
+        }
+        Group& group = examined.has_history ? groups_[examined.group]
+                                            : without_history_[{look, examined.group}];
+        merge(group, {{}, {path}, {path, record.input.size()}, std::move(record)});
+    }
+
+    /// A crash that would not happen under the tracer joins one that looks the same and did.
+    Triage finish() {
+        for (auto& [key, group] : without_history_) {
+            const auto known = group_of_look_.find(key.first);
+            merge(groups_[known != group_of_look_.end() ? known->second : key.second],
+                  std::move(group));
+        }
+        for (auto& [key, group] : groups_) {
+            group.group = key;
+            group.record.places = key.places;
+            std::ranges::sort(group.inputs);
+            result_.groups.push_back(std::move(group));
+        }
+        std::ranges::sort(result_.groups, [](const Group& left, const Group& right) {
+            return left.inputs.size() != right.inputs.size()
+                       ? left.inputs.size() > right.inputs.size()
+                       : left.inputs.front() < right.inputs.front();
+        });
+        std::ranges::sort(result_.others, {}, &Triage::Other::input);
+        return std::move(result_);
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<CrashGroup, Group> groups_;
+    std::map<std::pair<Look, CrashGroup>, Group> without_history_;
+    std::map<Look, CrashGroup> group_of_look_;
+    Triage result_;
+};
+
+std::optional<Bytes> read_or_skip(const InputFile& file) {
+    try {
+        return read_crash_input(file);
+    } catch (const Error& error) {
+        warn(fmt::format("{}\nIt is skipped.", error.what()));
+        return std::nullopt;
+    }
+}
+
+/// Calls `work(examiner, index)` for each index below `count`.
+void share_out(const std::string& label, std::size_t count, std::deque<Examiner>& examiners,
+               const std::vector<int>& cores,
+               const std::function<void(Examiner&, std::size_t)>& work) {
+    ProgressBar bar(label, count);
+    std::atomic<std::size_t> next{0};
+    const auto serve = [&](std::size_t worker) {
+        pin_thread(cores[worker]);
+        for (std::size_t index = next++; index < count && !tbb::is_current_task_group_canceling();
+             index = next++) {
+            work(examiners[worker], index);
+            bar.advance();
+        }
+    };
+    const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, cores.size());
+    tbb::task_arena(static_cast<int>(cores.size())).execute([&] {
+        tbb::parallel_for(std::size_t{0}, cores.size(), serve, tbb::simple_partitioner());
+    });
+}
+
+}  // namespace
+
+Triage triage(const std::vector<InputFile>& files, std::deque<Examiner>& examiners,
+              const std::vector<int>& cores, Duration timeout) {
+    // They are said to crash, so one that does not deserves more tries than usual.
+    constexpr int kTries = 10;
+    Sorter sorter;
+    share_out("running crashes", files.size(), examiners, cores,
+              [&](Examiner& examiner, std::size_t index) {
+                  if (const std::optional<Bytes> input = read_or_skip(files[index])) {
+                      sorter.add(files[index].path, examiner.examine({*input, timeout, kTries}));
+                  }
+              });
+    Triage result = sorter.finish();
+    share_out("reproducing groups", result.groups.size(), examiners, cores,
+              [&](Examiner& examiner, std::size_t index) {
+                  examiner.count_reproductions(result.groups[index].record, timeout);
+              });
+    return result;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/crash/examiner.h"
+#include "engine/store/input_files.h"
+
+namespace branchfuzz {
+
+struct Triage {
+    struct Group {
+        CrashGroup group;
+        /// In order of name.
+        std::vector<fs::path> inputs;
+        InputFile smallest;
+        /// That of the smallest input, without its trace.
+        CrashRecord record;
+    };
+
+    /// An input on which the untouched program did not crash.
+    struct Other {
+        fs::path input;
+        Outcome outcome;
+    };
+
+    /// The largest first.
+    std::vector<Group> groups;
+    std::vector<Other> others;
+    /// The program opened or read an input.
+    bool input_touched = false;
+};
+
+/// Sorts inputs into crash groups, with a thread for each examiner on the core of the same index.
+Triage triage(const std::vector<InputFile>& files, std::deque<Examiner>& examiners,
+              const std::vector<int>& cores, Duration timeout);
+
+std::string triage_text(const Triage& triage, CodeGuide& guide);
+std::string triage_json(const Triage& triage, CodeGuide& guide);
+std::string triage_sarif(const Triage& triage, CodeGuide& guide);
+
+}  // namespace branchfuzz

@@ -1,0 +1,80 @@
+#include "engine/store/crash_inputs.h"
+
+#include <algorithm>
+
+#include "tracer/base/error.h"
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::size_t kLargestInput = 1U << 30;
+
+bool is_instance(const fs::path& folder) {
+    std::error_code ignored;
+    return fs::is_directory(folder / "queue", ignored) &&
+           fs::is_directory(folder / "crashes", ignored);
+}
+
+/// AFL++ renames `crashes` to `crashes.DATE` when it resumes.
+void add_crash_folders(const fs::path& instance, std::vector<fs::path>& folders) {
+    std::error_code ignored;
+    for (const fs::path& entry : fs::directory_iterator(instance, ignored)) {
+        if (entry.filename().native().starts_with("crashes") && fs::is_directory(entry, ignored))
+            folders.push_back(entry);
+    }
+}
+
+bool is_note(const InputFile& file) {
+    const fs::path name = file.path.filename();
+    return name == "README.txt" || name == "HONGGFUZZ.REPORT.TXT";
+}
+
+}  // namespace
+
+std::vector<InputFile> list_crashes(const fs::path& path) {
+    std::vector<fs::path> folders;
+    std::error_code ignored;
+    if (is_instance(path)) add_crash_folders(path, folders);
+    for (const fs::path& entry : fs::directory_iterator(path, ignored)) {
+        if (is_instance(entry)) add_crash_folders(entry, folders);
+    }
+    if (folders.empty()) folders.push_back(path);
+    std::ranges::sort(folders);
+
+    std::vector<InputFile> files;
+    for (const fs::path& folder : folders)
+        std::ranges::move(list_inputs(folder), std::back_inserter(files));
+    if (fs::is_directory(path, ignored)) std::erase_if(files, is_note);
+    return files;
+}
+
+InputFile find_one_crash(const fs::path& path, std::string_view verb) {
+    const std::vector<InputFile> files = list_crashes(path);
+    if (files.size() == 1) return files.front();
+    throw Error(
+        "{} takes one input, and {} holds {} crashes.\nName a file; `triage` lists the smallest of "
+        "each group.",
+        verb, shown(path), files.size());
+}
+
+Bytes read_crash_input(const InputFile& file) {
+    if (is_crash_record(file.path)) {
+        ModuleSet modules;
+        return read_crash_record(Spool::of_file(file.path), file.path, modules, as_recorded).input;
+    }
+    if (file.size > kLargestInput)
+        throw Error("{} is over the limit of 1 GiB for an input.", shown(file.path));
+    return read_file(file.path, file.size);
+}
+
+std::size_t largest_crash_input(const std::vector<InputFile>& files) {
+    std::size_t largest = 0;
+    for (const InputFile& file : files) {
+        // A record's input is compressed. Room that is not used costs nothing.
+        const bool is_record = is_crash_record(file.path);
+        largest = std::max(largest, is_record ? kLargestInput : file.size);
+    }
+    return std::min(largest, kLargestInput);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,22 @@
+/// The inputs of crashes, as fuzzers leave them.
+#pragma once
+
+#include "engine/store/crash_record.h"
+#include "engine/store/input_files.h"
+
+namespace branchfuzz {
+
+/// As `list_inputs`, but a campaign of ours or of AFL++'s gives the crashes of all its instances,
+/// and the notes that fuzzers leave among crashes are left out.
+std::vector<InputFile> list_crashes(const fs::path& path);
+
+/// The file, or the input in it if it is a crash record. Throws an Error if it cannot be read.
+Bytes read_crash_input(const InputFile& file);
+
+/// The one input at `path`. Throws an Error, which speaks of `verb`, if there are none or several.
+InputFile find_one_crash(const fs::path& path, std::string_view verb);
+
+/// The most room that any of these inputs can take.
+std::size_t largest_crash_input(const std::vector<InputFile>& files);
+
+}  // namespace branchfuzz
