@@ -1,77 +1,133 @@
 #include <gmock/gmock.h>
 #include <intel-pt.h>
 
+#include "tests/packets/decoding.h"
 #include "tests/packets/random_walk.h"
 #include "tests/support/property.h"
-#include "tests/support/tracing.h"
 #include "tracer/decode/pt_counter.h"
-#include "tracer/decode/pt_history.h"
+#include "tracer/decode/pt_splicer.h"
 #include "tracer/encode/packet_writer.h"
 
 namespace branchfuzz::testing {
 namespace {
 
-struct Decoded {
-    EdgeMap edges;
-    std::vector<Branch> branches;
-    std::size_t gaps = 0;
-};
+constexpr CpuModel kSkylake{6, 94, 3};
 
-/// Through libipt if `ordered`, else through our own decoder; `chunk` bytes at a time.
-Decoded decode(const ModuleSet& modules, const CodeLayout& layout, ByteView trace, bool ordered,
-               std::size_t chunk = SIZE_MAX) {
-    Recorder recorder(modules, ordered);
-    PtCounter counter(modules);
-    PtHistory history(modules, recorder, chunk);
-    PtDecoder& decoder = ordered ? static_cast<PtDecoder&>(history) : counter;
-    decoder.set_layout(layout);
-    for (; !trace.empty(); trace = trace.subspan(std::min(chunk, trace.size()))) {
-        decoder.feed(trace.first(std::min(chunk, trace.size())));
-    }
-    const std::size_t gaps = decoder.finish();
-    recorder.on_run_end(0, {}, counter.counts());
-    return {recorder.edges, recorder.branches, gaps};
+Traced traced(const RandomWalk& walk, ByteView trace, DecodeOptions options = {}) {
+    return {walk.modules, walk.layout, trace, std::move(options)};
 }
 
 EdgeMap true_edges(const RandomWalk& walk) {
-    Recorder recorder(walk.modules, true);
-    recorder.on_branches(walk.branches);
-    recorder.on_run_end(0, {}, {});
-    return recorder.edges;
+    return edges_of(walk.modules, walk.branches);
 }
 
-bool is_part_of(const EdgeMap& part, const EdgeMap& whole) {
-    return std::ranges::all_of(part, [&](const auto& edge) {
-        return whole.contains(edge.first) && edge.second <= whole.at(edge.first);
-    });
+encode::PacketForms any_forms() {
+    return any_between<unsigned>(0, encode::kAllForms);
 }
 
-RC_GTEST_PROP(Decoders, GiveWhatHappenedHoweverTheStreamIsCut, (std::uint64_t seed)) {
-    const RandomWalk walk(seed, 600);
+RC_GTEST_PROP(Decoders, GiveWhatHappenedInEveryFormHoweverTheStreamIsCut, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 600, any_forms());
     const auto chunk = any_between<std::size_t>(1, 300);
-    const Decoded counted = decode(walk.modules, walk.layout, walk.trace, false, chunk);
-    const Decoded ordered = decode(walk.modules, walk.layout, walk.trace, true, chunk);
-    RC_ASSERT(differences(true_edges(walk), counted.edges).empty());
-    RC_ASSERT(ordered.branches == walk.branches);
-    RC_ASSERT(counted.gaps + ordered.gaps == 0U);
+    for (const Decoder which : {Decoder::libipt, Decoder::ours, Decoder::parallel}) {
+        const Decoded decoded = decode(traced(walk, walk.trace), which, chunk);
+
+        RC_ASSERT(differences(true_edges(walk), decoded.edges) == "");
+        RC_ASSERT(which != Decoder::libipt || decoded.branches == walk.branches);
+        RC_ASSERT(decoded.gaps.size() + decoded.handed_over == 0U);
+    }
 }
 
-RC_GTEST_PROP(Decoders, SurviveDamage, (std::uint64_t seed, bool ordered)) {
-    const RandomWalk walk(seed, 300);
-    const Decoded decoded = decode(walk.modules, walk.layout, damaged(walk.trace), ordered, 64);
+RC_GTEST_PROP(Decoders, CountTheSameArrivals, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 400, any_forms());
+    const DecodeOptions options{.arrivals = true};
+    const EdgeMap expected = decode(traced(walk, walk.bts(), options), Decoder::bts).edges;
+    RC_ASSERT(expected.contains("outside walk+0x0"));
+    // A run that ends in an interrupt has not arrived at its last instruction.
+    Bytes trace = walk.trace;
+    append_enable(trace, walk.records.back().from, CpuMode::bits64);
+    for (const Decoder which : {Decoder::libipt, Decoder::ours, Decoder::parallel})
+        RC_ASSERT(differences(expected, decode(traced(walk, trace, options), which).edges) == "");
+}
+
+RC_GTEST_PROP(Decoders, SurviveDamage, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 300, any_forms());
+    const auto which = static_cast<Decoder>(any_between(0, 3));
+    const Bytes trace =
+        damaged(which == Decoder::bts ? Bytes(walk.bts().begin(), walk.bts().end()) : walk.trace);
+    const Decoded decoded = decode(traced(walk, trace), which, 64);
     for (const auto& edge : decoded.edges) RC_ASSERT(edge.first.starts_with("walk+"));
+    for (const Gap& gap : decoded.gaps) RC_ASSERT(gap.offset <= trace.size());
 }
 
 TEST(Decoders, MakeNoFalseEdgeFromAStreamThatEndsAnywhere) {
-    const RandomWalk walk(7, 200);
-    const EdgeMap truth = true_edges(walk);
-    for (std::size_t size = 0; size < walk.trace.size(); ++size) {
-        for (const bool ordered : {false, true}) {
-            const ByteView start = ByteView(walk.trace).first(size);
-            EXPECT_TRUE(is_part_of(decode(walk.modules, walk.layout, start, ordered).edges, truth))
-                << size;
+    for (const encode::PacketForms forms : {encode::kPlainForms, encode::kAllForms}) {
+        const RandomWalk walk(7, 200, forms);
+        const EdgeMap truth = true_edges(walk);
+        for (std::size_t size = 0; size < walk.trace.size(); ++size) {
+            const Traced start = traced(walk, ByteView(walk.trace).first(size));
+            for (const Decoder which : {Decoder::ours, Decoder::libipt})
+                EXPECT_TRUE(is_part_of(decode(start, which).edges, truth)) << size;
         }
     }
+}
+
+TEST(PtCounter, LeavesToLibiptWhatItCannotFollowAndGoesOnAtTheNextPsb) {
+    const RandomWalk walk(5, 4000);
+    Bytes trace = walk.trace;
+    constexpr std::uint8_t kNoPacket = 0xd9;
+    const std::size_t psb = 500 + find_psb(ByteView(trace).subspan(500));
+    trace.insert(trace.begin() + static_cast<long>(psb) + kPsbSize + 11, kNoPacket);
+
+    const Decoded ours = decode(traced(walk, trace), Decoder::ours);
+    EXPECT_TRUE(is_part_of(decode(traced(walk, trace), Decoder::libipt).edges, ours.edges));
+    EXPECT_TRUE(is_part_of(ours.edges, true_edges(walk)));
+    EXPECT_EQ(ours.handed_over, kPsbSize + find_psb(ByteView(trace).subspan(psb + kPsbSize)));
+    ASSERT_EQ(ours.gaps.size(), 1U);
+    EXPECT_EQ(ours.gaps[0].cause, Gap::Cause::corrupt);
+    EXPECT_NEAR(ours.gaps[0].offset, psb + kPsbSize, 16);
+}
+
+RC_GTEST_PROP(PtSplicer, MakesPartsThatDecodeAloneWhereverTracingIsOff, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 400, any_forms() & ~encode::kCompressedReturns);
+    PtSplicer splicer;
+    std::vector<Branch> branches;
+    Bytes part;
+    const auto end_part = [&] {
+        splicer.cut();
+        const Decoded decoded = decode(traced(walk, part), Decoder::libipt);
+        RC_ASSERT(decoded.gaps.empty());
+        branches.insert(branches.end(), decoded.branches.begin(), decoded.branches.end());
+        part.clear();
+    };
+    for (ByteView rest = walk.trace; !rest.empty();) {
+        const PtPacket packet = parse_pt_packet(rest);
+        splicer.feed(rest.first(packet.size),
+                     [&](ByteView bytes) { part.insert(part.end(), bytes.begin(), bytes.end()); });
+        rest = rest.subspan(packet.size);
+        if (packet.kind == PtPacket::Kind::tip_disable && rest.size() % 4 == 0) end_part();
+    }
+    RC_ASSERT(branches == walk.branches);
+}
+
+RC_GTEST_PROP(BtsDecoder, RebuildsTheBranchesThatWereNotTaken, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 600);
+    const Decoded decoded =
+        decode(traced(walk, walk.bts()), Decoder::bts, any_between<std::size_t>(1, 300));
+    RC_ASSERT(decoded.branches == walk.branches);
+    RC_ASSERT(decoded.gaps.empty());
+}
+
+RC_GTEST_PROP(BtsDecoder, MakesNoFalseEdgeWhereRecordsAreMissing, (std::uint64_t seed)) {
+    const RandomWalk walk(seed, 300);
+    const std::size_t lost = any_between<std::size_t>(1, walk.records.size() - 9);
+    Recorder recorder(walk.modules, true);
+    BtsDecoder decoder(walk.modules, recorder);
+    decoder.set_layout(walk.layout);
+    decoder.feed(walk.bts().first(lost * sizeof(BtsRecord)));
+    decoder.insert({Event::Kind::gap});
+    decoder.feed(walk.bts().subspan((lost + 8) * sizeof(BtsRecord)));
+    RC_ASSERT(decoder.finish() == 1U);
+    RC_ASSERT(is_part_of(edges_of(walk.modules, recorder.branches), true_edges(walk)));
 }
 
 TEST(PtCounter, HoldsItsStepsWhenTheModuleMoves) {
@@ -119,10 +175,12 @@ protected:
     }
 
     void expect(const EdgeMap& edges, std::size_t gaps) {
-        for (const bool ordered : {false, true}) {
-            const Decoded decoded = decode(modules_, layout_, trace_, ordered);
-            EXPECT_EQ(differences(edges, decoded.edges), "") << (ordered ? "libipt" : "ours");
-            EXPECT_EQ(decoded.gaps, gaps) << (ordered ? "libipt" : "ours");
+        for (const Decoder which : {Decoder::ours, Decoder::libipt}) {
+            SCOPED_TRACE(which == Decoder::ours ? "ours" : "libipt");
+            const Decoded decoded = decode({modules_, layout_, trace_, {kSkylake}}, which);
+            EXPECT_EQ(differences(edges, decoded.edges), "");
+            EXPECT_EQ(decoded.gaps.size(), gaps);
+            EXPECT_EQ(decoded.handed_over, 0U);
         }
     }
 
@@ -164,6 +222,46 @@ TEST_F(HandMade, BitsWaitForADeferredTip) {
             {"code+0x4 code+0x0", 3},
             {"code+0x2 outside", 1}},
            0);
+}
+
+TEST_F(HandMade, DecodingGoesOnAfterCodeThatIsNotMapped) {
+    bits(1, 0b0);
+    ip(ppt_tip, 0x9000);
+    bits(5, 0b10110);
+    ip(ppt_tip, 0x1004);
+    bits(1, 0b0);
+    ip(ppt_tip_pgd, 0x5000);
+    expect({{"code+0x0 code+0x2", 1}, {"code+0x2 outside", 1}, {"code+0x4 code+0x6", 1}}, 1);
+}
+
+TEST_F(HandMade, AnAbortedTransactionMakesNoEdge) {
+    put({.type = ppt_mode, .payload = {.mode = {pt_mol_tsx, {.tsx = {1, 0}}}}});
+    ip(ppt_fup, 0x1000);
+    bits(1, 0b0);
+    put({.type = ppt_mode, .payload = {.mode = {pt_mol_tsx, {.tsx = {0, 1}}}}});
+    ip(ppt_fup, 0x1002);
+    ip(ppt_tip, 0x1004);
+    bits(1, 0b0);
+    ip(ppt_tip_pgd, 0x5000);
+    expect({{"code+0x0 code+0x2", 1}, {"code+0x4 code+0x6", 1}}, 0);
+}
+
+/// The bytes 40 74 01 c3 c3 are `inc; je; ret; ret` in 32-bit mode. In 64-bit mode 40 is a prefix.
+TEST(Decoders, ReadCodeInTheModeThatTheTraceGives) {
+    ModuleSet modules;
+    CodeLayout layout;
+    const ModuleId module = modules.add({"code", ElfImage::of_code({0x40, 0x74, 1, 0xc3, 0xc3})});
+    layout.add(RuntimeAddress{0x1000}, 5, {module, 0});
+    constexpr std::uint8_t kOneTakenBit = 0b110;
+    for (const auto& [mode, edge] : {std::pair{CpuMode::bits32, "code+0x1 code+0x4"},
+                                     {CpuMode::bits64, "code+0x0 code+0x4"}}) {
+        Bytes trace;
+        append_empty_psb(trace);
+        append_enable(trace, 0x1000, mode);
+        trace.insert(trace.end(), {kOneTakenBit, 1 << 5 | kTipDisableOpcode, 0, 0x50});
+        for (const Decoder which : {Decoder::ours, Decoder::libipt})
+            EXPECT_EQ(decode({modules, layout, trace}, which).edges, (EdgeMap{{edge, 1}}));
+    }
 }
 
 TEST(PacketWriter, PacksAsHardwareDoes) {

@@ -11,7 +11,9 @@ namespace {
 
 constexpr std::uint32_t kBlockSize = 16;
 constexpr std::uint32_t kBlocks = 40;
-constexpr std::uint64_t kLoadAddress = 0x7f12'3456'ff00;
+constexpr std::uint64_t kLoadAddress = RandomWalk::kLoadAddress;
+constexpr std::uint64_t kKernel = 0xffff'ffff'8100'0000;
+constexpr std::uint64_t kLibrary = 0x7f55'0000'0000;
 
 /// A block is no-ops and then one branch.
 struct Block {
@@ -54,53 +56,107 @@ std::vector<Block> make_program(Random& random, Bytes& code) {
     return blocks;
 }
 
+/// Runs the program, and writes down each step in all three forms.
+class Walker {
+public:
+    Walker(RandomWalk& walk, Random& random, ModuleId module, encode::PacketForms forms)
+        : walk_(walk), random_(random), module_(module), out_(walk.trace.data()) {
+        writer_.set_forms(forms);
+        come_from(kLibrary);
+    }
+
+    void step(const Block& block) {
+        const std::uint32_t next = at_ + kBlockSize;
+        Branch branch{
+            {module_, next - block.length}, {module_, block.target}, block.kind, block.length};
+        const bool calls = block.kind == BranchKind::indirect_call ||
+                           (block.kind == BranchKind::call && block.target != next);
+        if (calls) {
+            calls_.push_back(next);
+            writer_.call(kLoadAddress + next);
+        }
+        std::uint64_t target = kLoadAddress + block.target;
+        if (block.kind == BranchKind::taken) {
+            const bool taken = random_.one_in(2);
+            if (!taken)
+                branch = {branch.from, {module_, next}, BranchKind::not_taken, block.length};
+            writer_.conditionals(out_, taken ? 0 : 1, taken);
+        } else if (!block.is_direct()) {
+            target = transfer(branch);
+        }
+        walk_.branches.push_back(branch);
+        if (branch.kind != BranchKind::not_taken)
+            walk_.records.push_back({kLoadAddress + branch.from.offset, target});
+        at_ = branch.to.is_outside() ? any_block() : branch.to.offset;
+
+        if (!writer_.enabled()) come_from(kLibrary);
+        if (random_.one_in(50)) {
+            interrupt();
+            come_from(kKernel);
+        }
+        if (random_.one_in(40)) writer_.end_period();
+        writer_.synchronise_if_due(out_, kLoadAddress + at_);
+    }
+
+    void interrupt() {
+        writer_.interrupt(out_, kLoadAddress + at_);
+        walk_.records.push_back({kLoadAddress + at_, kKernel});
+    }
+
+    [[nodiscard]] std::uint32_t at() const { return at_; }
+    [[nodiscard]] std::size_t written() const { return out_ - walk_.trace.data(); }
+
+private:
+    std::uint32_t any_block() { return random_.below(kBlocks) * kBlockSize; }
+
+    void come_from(std::uint64_t address) {
+        writer_.enable(out_, kLoadAddress + at_);
+        walk_.records.push_back({address, kLoadAddress + at_});
+    }
+
+    /// Chooses where a return or an indirect branch goes.
+    std::uint64_t transfer(Branch& branch) {
+        if (random_.one_in(8)) {
+            const std::uint64_t target = random_.below(INT64_MAX) >> 16 * random_.below(3);
+            branch.to = {};
+            writer_.disable(out_, target);
+            return target;
+        }
+        branch.to.offset = any_block();
+        if (branch.kind != BranchKind::ret) {
+            writer_.transfer(out_, kLoadAddress + branch.to.offset);
+            return kLoadAddress + branch.to.offset;
+        }
+        if (!calls_.empty()) {
+            if (!random_.one_in(10)) branch.to.offset = calls_.back();
+            calls_.pop_back();
+        }
+        writer_.return_to(out_, kLoadAddress + branch.to.offset);
+        return kLoadAddress + branch.to.offset;
+    }
+
+    RandomWalk& walk_;
+    Random& random_;
+    ModuleId module_;
+    encode::PacketWriter writer_;
+    std::uint8_t* out_;
+    std::uint32_t at_ = 0;
+    std::vector<std::uint32_t> calls_;
+};
+
 }  // namespace
 
-RandomWalk::RandomWalk(std::uint64_t seed, std::size_t steps) {
+RandomWalk::RandomWalk(std::uint64_t seed, std::size_t steps, encode::PacketForms forms) {
     Random random(seed);
-    Bytes code;
     const std::vector<Block> blocks = make_program(random, code);
     const ModuleId module = modules.add({"walk", ElfImage::of_code(code)});
     layout.add(RuntimeAddress{kLoadAddress}, code.size(), {module, 0});
 
     trace.resize((steps + 2) * 2 * encode::PacketWriter::kLongestWrite);
-    std::uint8_t* out = trace.data();
-    encode::PacketWriter writer;
-    std::uint32_t at = 0;
-    writer.enable(out, kLoadAddress);
-    for (std::size_t step = 0; step < steps; ++step) {
-        const Block& block = blocks[at / kBlockSize];
-        Branch branch{{module, at + kBlockSize - block.length},
-                      {module, block.target},
-                      block.kind,
-                      block.length};
-        if (block.kind == BranchKind::taken) {
-            const bool taken = random.one_in(2);
-            if (!taken)
-                branch = {
-                    branch.from, {module, at + kBlockSize}, BranchKind::not_taken, block.length};
-            writer.conditionals(out, taken ? 0 : 1, taken);
-        } else if (!block.is_direct()) {
-            branch.to.offset = static_cast<std::uint32_t>(random.below(kBlocks)) * kBlockSize;
-        }
-        at = branch.to.offset;
-
-        const bool needs_tip = block.kind != BranchKind::taken && !block.is_direct();
-        if (needs_tip && random.one_in(4)) {
-            branch.to = {};
-            writer.disable(out, random.below(SIZE_MAX) >> 16 * random.below(3));
-        } else if (needs_tip) {
-            writer.transfer(out, kLoadAddress + at);
-        }
-        branches.push_back(branch);
-
-        if (writer.enabled() && random.one_in(50)) writer.interrupt(out, kLoadAddress + at);
-        if (!writer.enabled()) writer.enable(out, kLoadAddress + at);
-        if (random.one_in(40)) writer.end_period();
-        writer.synchronise_if_due(out, kLoadAddress + at);
-    }
-    writer.interrupt(out, kLoadAddress + at);
-    trace.resize(out - trace.data());
+    Walker walker(*this, random, module, forms);
+    for (std::size_t step = 0; step < steps; ++step) walker.step(blocks[walker.at() / kBlockSize]);
+    walker.interrupt();
+    trace.resize(walker.written());
 }
 
 }  // namespace branchfuzz::testing

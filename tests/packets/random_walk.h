@@ -3,20 +3,30 @@
 #include <cstdint>
 #include <vector>
 
-#include "tracer/decode/code_layout.h"
-#include "tracer/image/module_set.h"
+#include "tracer/decode/bts_decoder.h"
+#include "tracer/encode/packet_forms.h"
 
 namespace branchfuzz::testing {
 
-/// A made-up program, a random run of it, and that run's PT stream from the product's writer.
+/// A made-up program, a random run of it, and that run as PT from the product's writer and as BTS.
 struct RandomWalk {
-    RandomWalk(std::uint64_t seed, std::size_t steps);
+    static constexpr std::uint64_t kLoadAddress = 0x7f12'3456'ff00;
 
+    RandomWalk(std::uint64_t seed, std::size_t steps,
+               encode::PacketForms forms = encode::kPlainForms);
+
+    [[nodiscard]] ByteView bts() const {
+        return {reinterpret_cast<const std::uint8_t*>(records.data()),
+                records.size() * sizeof(BtsRecord)};
+    }
+
+    Bytes code;
     ModuleSet modules;
     CodeLayout layout;
     /// What happened, in order.
     std::vector<Branch> branches;
     Bytes trace;
+    std::vector<BtsRecord> records;
 };
 
 }  // namespace branchfuzz::testing

@@ -1,4 +1,17 @@
 add_component(decode
-    SOURCES flow_graph.cpp libipt_image.cpp pt_counter.cpp pt_history.cpp pt_packet.cpp
+    SOURCES bts_decoder.cpp
+            code_layout.cpp
+            cpu_model.cpp
+            edge_tally.cpp
+            flow_graph.cpp
+            libipt_image.cpp
+            parallel_counter.cpp
+            piece_counter.cpp
+            pt_clock.cpp
+            pt_decoder.cpp
+            pt_history.cpp
+            pt_packet.cpp
+            pt_splicer.cpp
+            pt_walker.cpp
     USES image
-    LIBRARIES ${IPT_LIBRARY})
+    LIBRARIES ${IPT_LIBRARY} TBB::tbb)

@@ -1,59 +1,187 @@
 #include "tracer/decode/flow_graph.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace branchfuzz {
 
-FlowGraph::FlowGraph(const ModuleSet& modules) : modules_(modules) {
-    state_at({});
+using Kind = FlowStop::Kind;
+
+FlowGraph::FlowGraph(const ModuleSet& modules, EdgeTally& tally)
+    : modules_(modules), tally_(tally) {
+    for (State state = kOff; state <= kBlind; state += kTableSize)
+        state_of({.spot = Spot{}.at(state)});
+    reset_steps();
 }
 
-FlowGraph::State FlowGraph::state_at(Location location) {
-    const std::uint32_t number = starts_.intern(location);
+void FlowGraph::track_calls() {
+    tracks_calls_ = true;
+    needs_calls_ = false;
+    reset_steps();
+}
+
+void FlowGraph::reset_steps() {
+    std::ranges::fill(steps_, Step{});
+    std::ranges::fill(route_steps_, Step{});
+    std::fill_n(&steps_[kBlind + kNoBits + 1], kTableSize - kNoBits - 1, Step{kBlind, kEmptyPath});
+    paths_.assign(kEmptyPath + 1, {});
+    effects_.assign(kEmptyPath + 1, {});
+}
+
+FlowGraph::State FlowGraph::state_of(const Key& key, const FlowStop& stop) {
+    const std::uint32_t number = keys_.intern(key);
     if (number == nodes_.size()) {
-        nodes_.push_back({location.module,
-                          location.is_outside()
-                              ? FlowStop{}
-                              : walk_to_stop(modules_.at(location.module).image, location.offset)});
+        nodes_.push_back({key, stop});
         steps_.resize(steps_.size() + kTableSize);
     }
     return number * kTableSize;
 }
 
-FlowGraph::Move FlowGraph::follow(State state, bool taken) {
-    const Node& from = node(state);
-    return follow(state, Location{from.module, taken ? from.stop.target : from.stop.next});
-}
-
-FlowGraph::Move FlowGraph::follow(State state, Location target) {
-    const Node& from = node(state);
-    const std::uint32_t edge = edges_.intern({{from.module, from.stop.at}, target});
-    if (edge == edge_targets_.size()) edge_targets_.push_back(state_at(target));
-    return {edge, edge_targets_[edge]};
-}
-
-std::uint32_t FlowGraph::path_of(std::uint32_t edge) {
-    edge_paths_.resize(edges_.size());
-    if (edge_paths_[edge] == 0) {
-        edge_paths_[edge] = static_cast<std::uint32_t>(paths_.size());
-        paths_.push_back({.length = 1, .edges = {edge}});
+FlowGraph::Run FlowGraph::run_from(Spot start) {
+    const std::uint32_t number = starts_.intern(start);
+    if (number == runs_.size()) {
+        const auto first = static_cast<std::uint32_t>(returns_.size());
+        const FlowStop stop = walk_to_decision(modules_.at(start.location.module).image,
+                                               start.location.offset, start.mode, returns_);
+        runs_.push_back({state_of({start.at(stop.at), stop.kind}, stop), first,
+                         static_cast<std::uint32_t>(returns_.size()) - first});
     }
-    return edge_paths_[edge];
+    return runs_[number];
 }
 
-bool FlowGraph::build_step(State state, unsigned bits) {
-    if (steps_[state + bits].path != 0) return true;
-    Path path;
-    State next = state;
-    for (unsigned bit = std::bit_floor(bits) >> 1; bit != 0; bit >>= 1) {
-        if (stop_of(next).kind != FlowStop::Kind::conditional) return false;
-        const Move move = follow(next, (bits & bit) != 0);
-        path.edges[path.length++] = move.edge;
-        next = move.next;
+std::optional<FlowGraph::Step> FlowGraph::step(State from, unsigned bits) {
+    if (steps_[from + bits].path != 0) return steps_[from + bits];
+    if (awaits_tip(from)) return std::nullopt;
+    Draft draft{.state = from};
+    if (is_landing(from)) arrive(draft, spot_of(from), true);
+    if (!take_bits(draft, bits)) return std::nullopt;
+    return steps_[from + bits] = commit(draft);
+}
+
+std::optional<FlowGraph::Step> FlowGraph::transfer(State from, const Destination& to) {
+    const std::uint32_t route =
+        routes_.intern({from, to.location, to.code.value_or(Spot{}), to.disables ? 1U : 0U});
+    route_steps_.resize(routes_.size());
+    if (route_steps_[route].path != 0) return route_steps_[route];
+
+    const Node source = node(from);
+    Draft draft{.state = to.disables ? kOff : kBlind};
+    if (is_in_code(from) && !leave(draft, source, to)) return std::nullopt;
+    if (to.code) {
+        const bool is_edge = draft.length != 0;
+        arrive(draft, *to.code, !is_edge && from != kStarting);
+        if (!take_bits(draft, source.key.bits)) return std::nullopt;
     }
-    steps_[state + bits] = {next, static_cast<std::uint32_t>(paths_.size())};
-    paths_.push_back(path);
+    return route_steps_[route] = commit(draft);
+}
+
+/// Adds what the instruction of state `from` does, given that it made an IP packet.
+bool FlowGraph::leave(Draft& draft, const Node& from, const Destination& to) {
+    const Spot& spot = from.key.spot;
+    if (to.disables) {
+        if (from.key.bits != kNoBits) return false;
+        // The filter may end at a direct branch on the way here, and the packet be that one's.
+        const bool in_module = to.location.module == spot.location.module && has_code(to.location);
+        if (in_module && node(run_from(spot.at(to.location.offset)).state).key == from.key)
+            return false;
+    }
+    switch (from.stop.kind) {
+        case Kind::conditional: {
+            // One that leaves the filter has a TIP.PGD in place of its bit.
+            const auto leads_there = [&](std::uint32_t offset) {
+                const Location end = spot.location.with_offset(offset);
+                return end == to.location || !has_code(end);
+            };
+            if (!to.disables || !(leads_there(from.stop.target) || leads_there(from.stop.next)))
+                return false;
+            break;
+        }
+        case Kind::indirect_call: push_landing(draft, spot.at(from.stop.next)); break;
+        case Kind::indirect_jump: break;
+        // A return out of the filter matches a call from there, which was never pushed.
+        case Kind::ret: draft.effect.pops = tracks_calls_ && !to.disables; return true;
+        case Kind::far: return true;
+        default: return to.disables;
+    }
+    if (spot.covered)
+        draft.path.slots[draft.length++] = tally_.slot_of({spot.location, to.location});
     return true;
+}
+
+void FlowGraph::arrive(Draft& draft, Spot start, bool is_arrival) {
+    if (is_arrival && start.covered && tally_.counts_arrivals())
+        draft.path.slots[draft.length++] = tally_.slot_of({{}, start.location});
+    enter(draft, start, run_from(start));
+}
+
+void FlowGraph::enter(Draft& draft, const Spot& start, Run run) {
+    draft.state = run.state;
+    for (std::uint32_t i = 0; tracks_calls_ && i < run.calls; ++i)
+        push_landing(draft, start.at(returns_[run.first_call + i]));
+}
+
+void FlowGraph::push_landing(Draft& draft, Spot spot) {
+    if (!tracks_calls_) return;
+    if (draft.effect.pushes == 0) draft.effect.first_push = pushed_.size();
+    pushed_.push_back(state_of({.spot = spot, .is_landing = 1}));
+    // Only the newest matter: the CPU remembers 64.
+    if (draft.effect.pushes < UINT8_MAX) {
+        ++draft.effect.pushes;
+    } else {
+        ++draft.effect.first_push;
+    }
+}
+
+bool FlowGraph::take_bits(Draft& draft, unsigned bits) {
+    while (bits != kNoBits) {
+        const Key key = node(draft.state).key;
+        const unsigned oldest = std::bit_floor(bits) >> 1;
+        const bool taken = (bits & oldest) != 0;
+        const unsigned rest = (bits & (oldest - 1)) | oldest;
+        switch (key.kind) {
+            case Kind::conditional: break;
+            case Kind::ret:
+                needs_calls_ = taken && !tracks_calls_;
+                draft.effect.returns_with = rest;
+                return taken && tracks_calls_;
+            case Kind::indirect_call:
+            case Kind::indirect_jump:
+            case Kind::far:
+                draft.state = state_of({key.spot, key.kind, 0, static_cast<std::uint16_t>(bits)},
+                                       FlowStop(node(draft.state).stop));
+                return true;
+            default: return false;
+        }
+        const Way* next = way(draft.state, taken);
+        if (next == nullptr) return false;
+        if (key.spot.covered) draft.path.slots[draft.length++] = next->slot;
+        enter(draft, key.spot, next->run);
+        bits = rest;
+    }
+    return true;
+}
+
+/// Null if it leads out of the module, since only a layout can say where to.
+const FlowGraph::Way* FlowGraph::way(State state, bool taken) {
+    const std::size_t side = taken ? 1 : 0;
+    if (node(state).ways[side].run.state == kOff) {
+        const Spot from = spot_of(state);
+        const Spot to = from.at(taken ? node(state).stop.target : node(state).stop.next);
+        if (!has_code(to.location)) return nullptr;
+        const Way found{from.covered ? tally_.slot_of({from.location, to.location}) : 0,
+                        run_from(to)};
+        nodes_[state / kTableSize].ways[side] = found;
+    }
+    return &node(state).ways[side];
+}
+
+FlowGraph::Step FlowGraph::commit(Draft& draft) {
+    const Effect& effect = draft.effect;
+    if (draft.length == 0 && !effect.pops && effect.pushes == 0 && effect.returns_with == 0)
+        return {draft.state, kEmptyPath};
+    paths_.push_back(draft.path);
+    if (tracks_calls_) effects_.push_back(effect);
+    return {draft.state, static_cast<std::uint32_t>(paths_.size() - 1)};
 }
 
 }  // namespace branchfuzz

@@ -6,6 +6,7 @@
 
 #include "tracer/base/dense_index.h"
 #include "tracer/decode/libipt_image.h"
+#include "tracer/decode/pt_clock.h"
 #include "tracer/decode/pt_decoder.h"
 #include "tracer/image/code_walk.h"
 #include "tracer/image/module_set.h"
@@ -14,60 +15,86 @@ namespace branchfuzz {
 
 /// The ordered decoder: libipt's blocks, given to a sink as branches and events.
 ///
-/// libipt needs its input in one buffer, so a long stream is decoded in pieces that start at a PSB.
+/// libipt starts only at a PSB. Where it stops for want of code, a PSB is written in front of the
+/// next packet that leads to known code, so that it need not wait for a real one.
 class PtHistory final : public PtDecoder {
 public:
     static constexpr std::size_t kDefaultPieceSize = 1 << 20;
 
-    PtHistory(const ModuleSet& modules, TraceSink& sink, std::size_t piece_size = kDefaultPieceSize)
-        : modules_(modules), sink_(sink), piece_size_(piece_size), image_(modules) {}
+    PtHistory(const ModuleSet& modules, TraceSink& sink, std::size_t piece_size = kDefaultPieceSize,
+              DecodeOptions options = {});
 
-    void feed(ByteView bytes) override;
-    void insert(const Event& event) override;
-    void set_layout(const CodeLayout& layout) override;
-    std::size_t finish() override;
+    /// Tells the sink the time from here on, starting with what `clock` knows. A decision has the
+    /// time of its packet, and the direct branches after it the same.
+    void set_clock(const PtClock& clock);
 
 private:
     /// A branch whose destination is the next instruction that libipt gives.
     struct OpenBranch {
-        Branch branch;
-        std::uint64_t fall_through;
+        std::uint64_t from;
+        BranchShape shape;
+        Clock clock;
     };
 
     /// A direct branch that no packet has vouched for yet. At the end of a piece libipt runs on
     /// until it needs a packet, which may be past the point where the next piece starts.
     struct Unconfirmed {
-        /// The start of the straight code that ends in the branch.
-        Location reached_from;
+        /// The straight code that ends in the branch.
+        std::uint64_t first;
+        std::uint64_t last;
         Branch branch;
     };
 
-    void decode_piece(std::size_t size);
+    void decode(ByteView piece, std::uint64_t offset) override;
+    void on_event(const Event& event) override;
+    void on_layout(const CodeLayout& layout) override;
+    void on_finish() override;
+
     int follow(pt_block_decoder& decoder, int status);
     int drain_events(pt_block_decoder& decoder, int status);
+    std::size_t recover(int error, std::size_t start, std::size_t reached);
+    std::size_t find_way_back(std::size_t start, std::size_t reached);
+    [[nodiscard]] bool has_code(std::uint64_t ip) const;
     void on_block(const pt_block& block);
+    void on_interrupt(std::uint64_t ip);
+    void advance_clock(std::size_t position);
+    void tell_time(const Clock& clock);
+    void enter(std::uint64_t ip);
     void close_branch(std::uint64_t destination);
     void join_piece(std::uint64_t first_ip);
     void confirm();
+    void lose_track(Gap::Cause cause, std::size_t position);
     void emit(const Event& event);
     void flush();
 
     const ModuleSet& modules_;
     TraceSink& sink_;
-    std::size_t piece_size_;
+    CpuQuirks quirks_;
     CodeLayout layout_;
     LibiptImage image_;
-    Bytes pending_;
+    /// The piece, after room for a PSB of ours; and the stream's offset of the first byte.
+    Bytes buffer_;
+    std::uint64_t buffer_offset_ = 0;
 
     std::optional<OpenBranch> open_;
     std::vector<Unconfirmed> unconfirmed_;
-    Location straight_from_;
+    std::uint64_t straight_from_ = 0;
+    /// Where libipt last looked for an instruction.
+    std::uint64_t last_tried_ = 0;
     bool at_seam_ = false;
+    /// Unknown code has been reported, and no known code has run since.
+    bool blind_ = false;
+    /// Where threads were interrupted and have not gone on, the newest last.
+    std::vector<std::uint64_t> interrupted_;
     std::vector<Branch> chunk_;
-    std::size_t gaps_ = 0;
-    /// The instructions that blocks have ended with. libipt does not say which kind of branch they
-    /// are.
-    DenseIndex<Location> block_ends_;
+    /// The clock at `clock_at_` in the buffer, and the time of the last flow packet before that.
+    std::optional<PtClock> clock_;
+    std::size_t clock_at_ = 0;
+    Clock time_;
+    Clock time_told_;
+    /// The instructions that blocks have ended with, and their mode. libipt does not say which kind
+    /// of branch they are.
+    DenseIndex<std::array<std::uint32_t, 3>> block_ends_;
     std::vector<std::optional<BranchShape>> shapes_;
 };
 

@@ -11,6 +11,9 @@ using Kind = PtPacket::Kind;
 constexpr std::string_view kPsb =
     "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 
+/// By the two low bits of a MODE.Exec.
+constexpr std::array kModes{CpuMode::bits16, CpuMode::bits64, CpuMode::bits32};
+
 /// A packet of `size` bytes, whose payload follows its `header` bytes.
 PtPacket sized(ByteView bytes, Kind kind, std::size_t size, std::size_t header = 0) {
     if (bytes.size() < size) return {Kind::incomplete};
@@ -23,30 +26,36 @@ PtPacket ip_packet(ByteView bytes, Kind kind) {
     const IpForm& form = ip_form_of(bytes[0]);
     if (form.size == kReservedIpForm) return {};
     PtPacket packet = sized(bytes, kind, 1 + form.size, 1);
-    packet.header = bytes[0];
+    if (packet.kind == kind) packet.header = bytes[0];
     return packet;
 }
 
+/// Five bits of the count, and then seven in each byte for as long as the last asks for more.
 PtPacket cycle_packet(ByteView bytes) {
-    constexpr std::size_t kLongest = 15;
-    if ((bytes[0] & 4) == 0) return {Kind::no_flow, 1};
-    for (std::size_t size = 2; size <= kLongest; ++size) {
-        if (size > bytes.size() || (bytes[size - 1] & 1) == 0)
-            return sized(bytes, Kind::no_flow, size);
+    constexpr std::size_t kLongest = 9;
+    PtPacket packet{Kind::cyc, 1, 0, std::uint64_t{bytes[0]} >> 3};
+    for (bool more = (bytes[0] & 4) != 0; more; more = (bytes[packet.size++] & 1) != 0) {
+        if (packet.size == kLongest) return {};
+        if (packet.size == bytes.size()) return {Kind::incomplete};
+        packet.payload |= std::uint64_t{bytes[packet.size]} >> 1 << ((7 * packet.size) - 2);
     }
-    return {};
+    return packet;
 }
 
 PtPacket mode_packet(ByteView bytes) {
     if (bytes.size() < 2) return {Kind::incomplete};
-    const bool is_transaction = bytes[1] >> 5 == 1;
-    const bool aborts = (bytes[1] & 2) != 0;
-    return {is_transaction && !aborts ? Kind::claims_fup : Kind::no_flow, 2};
+    const unsigned leaf = bytes[1] >> 5;
+    const unsigned bits = bytes[1] & 3;
+    if (leaf == 0 && bits < kModes.size())
+        return {Kind::mode, 2, 0, static_cast<std::uint64_t>(kModes[bits])};
+    // A transaction. An abort's FUP is that of an interrupt.
+    if (leaf == 1) return {(bits & 2) == 0 ? Kind::claims_fup : Kind::other, 2};
+    return {};
 }
 
 PtPacket extended_packet(ByteView bytes) {
     if (bytes.size() < 2) return {Kind::incomplete};
-    const Kind with_ip_bit = (bytes[1] & 0x80) != 0 ? Kind::claims_fup : Kind::no_flow;
+    const Kind with_ip_bit = (bytes[1] & 0x80) != 0 ? Kind::claims_fup : Kind::other;
     switch (bytes[1]) {
         case 0x82:
             if (!kPsb.starts_with(as_text(bytes).substr(0, kPsbSize))) return {};
@@ -57,15 +66,15 @@ PtPacket extended_packet(ByteView bytes) {
             const PtPacket tnt = sized(bytes, Kind::tnt, 8, 2);
             return tnt.kind == Kind::tnt && tnt.payload == 0 ? PtPacket{} : tnt;
         }
-        case 0x83: return {Kind::no_flow, 2};               // TraceStop
-        case 0x03:                                          // CBR
-        case 0x22: return sized(bytes, Kind::no_flow, 4);   // PWRE
-        case 0x73:                                          // TMA
-        case 0xc8:                                          // VMCS
-        case 0xa2: return sized(bytes, Kind::no_flow, 7);   // PWRX
-        case 0x43: return sized(bytes, Kind::no_flow, 8);   // PIP
-        case 0xc2: return sized(bytes, Kind::no_flow, 10);  // MWAIT
-        case 0xc3: return sized(bytes, Kind::no_flow, 11);  // MNT
+        case 0x03: return sized(bytes, Kind::cbr, 4, 2);
+        case 0x73: return sized(bytes, Kind::tma, 7, 2);
+        case 0x83: return {Kind::other, 2};               // TraceStop
+        case 0x22: return sized(bytes, Kind::other, 4);   // PWRE
+        case 0xc8:                                        // VMCS
+        case 0xa2: return sized(bytes, Kind::other, 7);   // PWRX
+        case 0x43: return sized(bytes, Kind::other, 8);   // PIP
+        case 0xc2: return sized(bytes, Kind::other, 10);  // MWAIT
+        case 0xc3: return sized(bytes, Kind::other, 11);  // MNT
         case 0x62:
         case 0xe2: return {with_ip_bit, 2};  // EXSTOP
         case 0x12:
@@ -80,7 +89,7 @@ PtPacket extended_packet(ByteView bytes) {
 
 PtPacket parse_pt_packet(ByteView bytes) {
     const std::uint8_t first = bytes[0];
-    if (first == 0x00) return {Kind::no_flow, 1};
+    if (first == 0x00) return {Kind::other, 1};
     if (first == 0x02) return extended_packet(bytes);
     if ((first & 1) == 0) return {Kind::tnt, 1, 0, std::uint64_t{first} >> 1};
     if ((first & 3) == 3) return cycle_packet(bytes);
@@ -92,19 +101,58 @@ PtPacket parse_pt_packet(ByteView bytes) {
         default: break;
     }
     switch (first) {
-        case 0x19: return sized(bytes, Kind::no_flow, 8);  // TSC
-        case 0x59: return sized(bytes, Kind::no_flow, 2);  // MTC
+        case 0x19: return sized(bytes, Kind::tsc, 8, 1);
+        case 0x59: return sized(bytes, Kind::mtc, 2, 1);
         case 0x99: return mode_packet(bytes);
         default: return {};
     }
 }
 
+PtPacket next_flow_packet(ByteView bytes) {
+    while (!bytes.empty()) {
+        const PtPacket packet = parse_pt_packet(bytes);
+        if (!packet.is_aside() && packet.kind != Kind::mode && packet.kind != Kind::psb_end &&
+            packet.kind != Kind::claims_fup) {
+            return packet;
+        }
+        bytes = bytes.subspan(packet.size);
+    }
+    return {Kind::incomplete};
+}
+
 std::size_t find_psb(ByteView bytes) {
-    return std::min(as_text(bytes).find(kPsb), bytes.size());
+    const std::string_view text = as_text(bytes);
+    const void* found =
+        text.empty() ? nullptr : memmem(text.data(), text.size(), kPsb.data(), kPsbSize);
+    if (found == nullptr) return text.size();
+    std::size_t at = static_cast<const char*>(found) - text.data();
+    while (text.substr(at + kPsbSize).starts_with(kPsb.substr(0, 2))) at += 2;
+    return at + kPsbSize + 2 <= text.size() ? at : text.size();
 }
 
 std::size_t find_last_psb(ByteView bytes) {
-    return std::min(as_text(bytes).rfind(kPsb), bytes.size());
+    const std::string_view text = as_text(bytes);
+    for (std::size_t end = text.size(); end >= kPsbSize + 2; --end) {
+        const std::size_t at = end - 2 - kPsbSize;
+        if (text[at] == kPsb[0] && text.substr(at).starts_with(kPsb) &&
+            !text.substr(at + 2).starts_with(kPsb)) {
+            return at;
+        }
+    }
+    return text.size();
+}
+
+void append_empty_psb(Bytes& out) {
+    std::ranges::copy(as_bytes(kPsb), std::back_inserter(out));
+    std::ranges::copy(as_bytes("\x02\x23"), std::back_inserter(out));
+}
+
+void append_enable(Bytes& out, std::uint64_t ip, CpuMode mode) {
+    constexpr std::uint8_t kFullIp = 6 << 5;
+    out.push_back(0x99);
+    out.push_back(std::ranges::find(kModes, mode) - kModes.begin());
+    out.push_back(kFullIp | kTipEnableOpcode);
+    for (unsigned shift = 0; shift < 64; shift += 8) out.push_back(ip >> shift);
 }
 
 }  // namespace branchfuzz

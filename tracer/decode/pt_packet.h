@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "tracer/base/bytes.h"
+#include "tracer/image/code_walk.h"
 
 namespace branchfuzz {
 
@@ -54,14 +55,27 @@ struct PtPacket {
         psb,
         psb_end,
         overflow,
+        /// The mode that the next IP packet's code runs in; `payload` is a CpuMode.
+        mode,
         /// The FUP that follows belongs to this packet, and marks no change of flow.
         claims_fup,
-        /// Padding, timing and the like.
-        no_flow,
+        /// Time: the time-stamp counter; the crystal clock's value at that moment; a tick of it;
+        /// cycles since the last such packet; and the core's ratio to the bus.
+        tsc,
+        tma,
+        mtc,
+        cyc,
+        cbr,
+        /// Padding, power, paging and the like.
+        other,
         /// The bytes end inside the packet.
         incomplete,
         invalid,
     };
+
+    /// Whether it says nothing of where execution goes.
+    [[nodiscard]] bool is_aside() const { return kind >= Kind::tsc && kind <= Kind::other; }
+    [[nodiscard]] bool is_broken() const { return kind >= Kind::incomplete; }
 
     /// The address of an IP packet, given the last one; nothing if it is suppressed.
     [[nodiscard]] std::optional<std::uint64_t> ip(std::uint64_t last_ip) const {
@@ -73,7 +87,7 @@ struct PtPacket {
     std::uint8_t size = 0;
     /// An IP packet's first byte.
     std::uint8_t header = 0;
-    /// An IP packet's bytes, or a TNT's bits under a stop bit, the oldest highest.
+    /// The bytes after the opcode; but a TNT's bits under a stop bit, the oldest highest.
     std::uint64_t payload = 0;
 };
 
@@ -82,8 +96,32 @@ constexpr std::size_t kPsbSize = 16;
 /// Parses the packet that `bytes`, which are not empty, start with. No packet is longer than a PSB.
 PtPacket parse_pt_packet(ByteView bytes);
 
-/// The offset of the first PSB, or of the last. The size of `bytes` if there is none.
+/// What later packets rely on.
+struct PtContext {
+    /// Returns the packet's address, if it has one.
+    std::optional<std::uint64_t> take(const PtPacket& packet) {
+        using Kind = PtPacket::Kind;
+        if (packet.kind == Kind::psb || packet.kind == Kind::overflow) last_ip = 0;
+        if (packet.kind == Kind::mode) mode = static_cast<CpuMode>(packet.payload);
+        const std::optional<std::uint64_t> ip = packet.ip(last_ip);
+        last_ip = ip.value_or(last_ip);
+        return ip;
+    }
+
+    std::uint64_t last_ip = 0;
+    CpuMode mode = CpuMode::bits64;
+};
+
+/// The first packet of `bytes` that bears on the flow.
+PtPacket next_flow_packet(ByteView bytes);
+
+/// The offset of the first PSB, or of the last. The size of `bytes` if there is none. A PSB that
+/// they end with does not count: the packet before it may end as a PSB starts.
 std::size_t find_psb(ByteView bytes);
 std::size_t find_last_psb(ByteView bytes);
+
+/// Packets from which a decoder can start: an empty PSB+, and execution coming to `ip`.
+void append_empty_psb(Bytes& out);
+void append_enable(Bytes& out, std::uint64_t ip, CpuMode mode);
 
 }  // namespace branchfuzz

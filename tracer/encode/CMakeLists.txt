@@ -1,2 +1,2 @@
 add_component(encode IN_TARGET
-    SOURCES packet_writer.cpp)
+    SOURCES packet_forms.cpp packet_writer.cpp)

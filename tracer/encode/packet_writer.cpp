@@ -3,17 +3,10 @@
 #include <cstring>
 #include <utility>
 
+#include "tracer/encode/opcodes.h"
+
 namespace branchfuzz::encode {
 namespace {
-
-// Opcodes, least significant byte first (Intel SDM, volume 3, "Trace Packets and Data Types").
-constexpr std::uint8_t kTip = 0x0d;
-constexpr std::uint8_t kTipPge = 0x11;
-constexpr std::uint8_t kTipPgd = 0x01;
-constexpr std::uint8_t kFup = 0x1d;
-constexpr std::uint16_t kModeExec64 = 0x0199;
-constexpr std::uint16_t kPsbEnd = 0x2302;
-constexpr std::uint64_t kHalfPsb = 0x8202820282028202;
 
 struct IpForm {
     std::uint8_t code;
@@ -22,18 +15,42 @@ struct IpForm {
 constexpr IpForm kUpdate16{1, 2};
 constexpr IpForm kUpdate32{2, 4};
 constexpr IpForm kSignExtended48{3, 6};
+constexpr IpForm kUpdate48{4, 6};
 constexpr IpForm kFull{6, 8};
+constexpr unsigned kIpForms = 5;
 
-IpForm shortest_form(std::uint64_t ip, std::uint64_t last_ip) {
-    if ((ip ^ last_ip) >> 16 == 0) return kUpdate16;
-    if ((ip ^ last_ip) >> 32 == 0) return kUpdate32;
-    const bool canonical = ip >> 47 == 0 || ~ip >> 47 == 0;
-    return canonical ? kSignExtended48 : kFull;
+/// The shortest form that holds `ip`, leaving out the first `skipped`.
+IpForm form_for(std::uint64_t ip, std::uint64_t last_ip, unsigned skipped) {
+    if (skipped < 1 && (ip ^ last_ip) >> 16 == 0) return kUpdate16;
+    if (skipped < 2 && (ip ^ last_ip) >> 32 == 0) return kUpdate32;
+    if (skipped < 3 && (ip >> 47 == 0 || ~ip >> 47 == 0)) return kSignExtended48;
+    return skipped < 4 && (ip ^ last_ip) >> 48 == 0 ? kUpdate48 : kFull;
 }
 
 }  // namespace
 
 void PacketWriter::transfer(Cursor& out, std::uint64_t target) {
+    if ((forms_ & kDeferredTips) != 0 && bit_count_ != 0 && deferred_count_ < deferred_.size()) {
+        deferred_[deferred_count_++] = target;
+    } else {
+        write_ip(out, kTip, target);
+    }
+}
+
+void PacketWriter::call(std::uint64_t return_address) {
+    if ((forms_ & kCompressedReturns) == 0) return;
+    calls_[++newest_call_ % calls_.size()] = return_address;
+    if (call_count_ < calls_.size()) ++call_count_;
+}
+
+void PacketWriter::return_to(Cursor& out, std::uint64_t target) {
+    if (call_count_ != 0 && calls_[newest_call_-- % calls_.size()] == target) {
+        --call_count_;
+        add_bit(out, true);
+        return;
+    }
+    // Decoders differ on whether such a return pops a call. Nor is its TIP ever deferred.
+    forget_calls();
     write_ip(out, kTip, target);
 }
 
@@ -47,6 +64,7 @@ void PacketWriter::enable(Cursor& out, std::uint64_t ip) {
 void PacketWriter::disable(Cursor& out, std::uint64_t target) {
     write_ip(out, kTipPgd, target);
     enabled_ = false;
+    forget_calls();
 }
 
 void PacketWriter::enter_kernel(Cursor& out) {
@@ -60,9 +78,18 @@ void PacketWriter::interrupt(Cursor& out, std::uint64_t ip) {
     enter_kernel(out);
 }
 
+void PacketWriter::overflow(Cursor& out) {
+    flush(out);
+    write(out, kOverflow, 2);
+    last_ip_ = 0;
+    enabled_ = false;
+    forget_calls();
+}
+
 void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {
     flush(out);
     since_psb_ = 0;
+    forget_calls();
     last_ip_ = 0;
     synchronised_ = true;
     mode_known_ = enabled_;
@@ -77,7 +104,7 @@ void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {
 
 void PacketWriter::write_ip(Cursor& out, std::uint8_t opcode, std::uint64_t ip) {
     flush(out);
-    const IpForm form = shortest_form(ip, last_ip_);
+    const IpForm form = form_for(ip, last_ip_, (forms_ & kEveryIpForm) != 0 ? choose(kIpForms) : 0);
     write(out, form.code << 5 | opcode, 1);
     write(out, ip, form.size);
     last_ip_ = ip;

@@ -2,63 +2,118 @@
 
 #include <Zydis/Zydis.h>
 
+#include <array>
+
 namespace branchfuzz {
 namespace {
 
-bool decode_at(const ElfImage& image, std::uint32_t offset, ZydisDecodedInstruction& decoded) {
+using Kind = FlowStop::Kind;
+
+/// In instructions. It bounds the time that a wrong image can cost.
+constexpr int kLongestWalk = 1 << 16;
+
+ZydisDecoder make_decoder(ZydisMachineMode mode, ZydisStackWidth width) {
     ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    const ByteView code = image.code_at(offset);
-    return !code.empty() && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-                                &decoder, nullptr, code.data(), code.size(), &decoded));
+    ZydisDecoderInit(&decoder, mode, width);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return decoder;
 }
 
-bool enters_kernel_or_goes_far(const ZydisDecodedInstruction& decoded) {
-    return decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-           decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
-           decoded.mnemonic == ZYDIS_MNEMONIC_SYSENTER || decoded.mnemonic == ZYDIS_MNEMONIC_INT3 ||
-           decoded.mnemonic == ZYDIS_MNEMONIC_IRETQ;
+const ZydisDecoder& decoder_for(CpuMode mode) {
+    static const std::array kDecoders{
+        make_decoder(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64),
+        make_decoder(ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32),
+        make_decoder(ZYDIS_MACHINE_MODE_LONG_COMPAT_16, ZYDIS_STACK_WIDTH_16)};
+    return kDecoders[static_cast<std::size_t>(mode)];
 }
 
-std::optional<BranchKind> kind_of(const ZydisDecodedInstruction& decoded) {
-    if (enters_kernel_or_goes_far(decoded)) return std::nullopt;
+std::optional<Kind> kind_of(const ZydisDecodedInstruction& decoded) {
+    if (decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return Kind::far;
     const bool direct = decoded.raw.imm[0].is_relative != 0;
     switch (decoded.mnemonic) {
-        case ZYDIS_MNEMONIC_JMP: return direct ? BranchKind::jump : BranchKind::indirect_jump;
-        case ZYDIS_MNEMONIC_CALL: return direct ? BranchKind::call : BranchKind::indirect_call;
-        case ZYDIS_MNEMONIC_RET: return BranchKind::ret;
+        case ZYDIS_MNEMONIC_JMP: return direct ? Kind::jump : Kind::indirect_jump;
+        case ZYDIS_MNEMONIC_CALL: return direct ? Kind::call : Kind::indirect_call;
+        case ZYDIS_MNEMONIC_RET: return Kind::ret;
         case ZYDIS_MNEMONIC_XBEGIN: return std::nullopt;
-        default: return direct ? std::optional(BranchKind::taken) : std::nullopt;
+        case ZYDIS_MNEMONIC_INT:
+        case ZYDIS_MNEMONIC_INT1:
+        case ZYDIS_MNEMONIC_INT3:
+        case ZYDIS_MNEMONIC_IRET:
+        case ZYDIS_MNEMONIC_IRETD:
+        case ZYDIS_MNEMONIC_IRETQ:
+        case ZYDIS_MNEMONIC_SYSCALL:
+        case ZYDIS_MNEMONIC_SYSENTER:
+        case ZYDIS_MNEMONIC_SYSEXIT:
+        case ZYDIS_MNEMONIC_SYSRET:
+        case ZYDIS_MNEMONIC_VMCALL:
+        case ZYDIS_MNEMONIC_VMLAUNCH:
+        case ZYDIS_MNEMONIC_VMRESUME: return Kind::far;
+        default: return direct ? std::optional(Kind::conditional) : std::nullopt;
     }
+}
+
+/// Looks at no more than `budget` instructions, and takes them off it.
+FlowStop find_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode, int& budget) {
+    const ZydisDecoder& decoder = decoder_for(mode);
+    ZydisDecodedInstruction decoded;
+    for (ByteView code = image.code_at(offset); budget-- > 0; code = code.subspan(decoded.length)) {
+        if (code.empty() || ZYAN_FAILED(ZydisDecoderDecodeInstruction(
+                                &decoder, nullptr, code.data(), code.size(), &decoded))) {
+            return {Kind::no_code, offset};
+        }
+        const std::uint32_t next = offset + decoded.length;
+        if (const std::optional<Kind> kind = kind_of(decoded)) {
+            return {*kind, offset, next,
+                    static_cast<std::uint32_t>(next + decoded.raw.imm[0].value.s)};
+        }
+        offset = next;
+    }
+    return {Kind::endless};
 }
 
 }  // namespace
 
-std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset) {
-    ZydisDecodedInstruction decoded;
-    const std::optional<BranchKind> kind =
-        decode_at(image, offset, decoded) ? kind_of(decoded) : std::nullopt;
-    if (!kind) return std::nullopt;
-    return BranchShape{*kind, decoded.length};
+bool has_code(const ModuleSet& modules, Location location) {
+    return !location.is_outside() &&
+           !modules.at(location.module).image.code_at(location.offset).empty();
 }
 
-FlowStop walk_to_stop(const ElfImage& image, std::uint32_t offset) {
-    using Kind = FlowStop::Kind;
-    constexpr int kMostDirectBranches = 4096;
-    ZydisDecodedInstruction decoded;
-    for (int branches = 0; branches < kMostDirectBranches && decode_at(image, offset, decoded);) {
-        if (enters_kernel_or_goes_far(decoded)) break;
-        const std::uint32_t next = offset + decoded.length;
-        const auto target = static_cast<std::uint32_t>(next + decoded.raw.imm[0].value.s);
-        const std::optional<BranchKind> kind = kind_of(decoded);
-        if (kind == BranchKind::taken) return {Kind::conditional, offset, next, target};
-        if (kind == BranchKind::ret) return {Kind::ret, offset};
-        if (kind == BranchKind::indirect_jump || kind == BranchKind::indirect_call)
-            return {Kind::indirect, offset};
-        if (kind) ++branches;
-        offset = kind ? target : next;
+std::optional<BranchShape> shape_of(const FlowStop& stop) {
+    const auto length = static_cast<std::uint8_t>(stop.next - stop.at);
+    switch (stop.kind) {
+        case Kind::conditional: return BranchShape{BranchKind::taken, length};
+        case Kind::jump: return BranchShape{BranchKind::jump, length};
+        case Kind::call: return BranchShape{BranchKind::call, length};
+        case Kind::indirect_jump: return BranchShape{BranchKind::indirect_jump, length};
+        case Kind::indirect_call: return BranchShape{BranchKind::indirect_call, length};
+        case Kind::ret: return BranchShape{BranchKind::ret, length};
+        default: return std::nullopt;
     }
-    return {Kind::other, offset};
+}
+
+std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset, CpuMode mode) {
+    int budget = 1;
+    return shape_of(find_stop(image, offset, mode, budget));
+}
+
+FlowStop next_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode) {
+    int budget = kLongestWalk;
+    return find_stop(image, offset, mode, budget);
+}
+
+FlowStop walk_to_decision(const ElfImage& image, std::uint32_t offset, CpuMode mode,
+                          std::vector<std::uint32_t>& returns) {
+    const std::size_t known_returns = returns.size();
+    int budget = kLongestWalk;
+    FlowStop stop = find_stop(image, offset, mode, budget);
+    while (stop.kind == Kind::jump || stop.kind == Kind::call) {
+        // A call to the next instruction only fetches its address, and nothing returns there.
+        if (stop.kind == Kind::call && stop.target != stop.next) returns.push_back(stop.next);
+        stop = stop.target == stop.at ? FlowStop{Kind::endless}
+                                      : find_stop(image, stop.target, mode, budget);
+    }
+    if (stop.kind == Kind::endless) returns.resize(known_returns);
+    return stop;
 }
 
 }  // namespace branchfuzz

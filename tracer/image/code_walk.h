@@ -1,27 +1,36 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "tracer/image/elf_image.h"
+#include "tracer/image/module_set.h"
 #include "tracer/model/location.h"
 
 namespace branchfuzz {
 
-/// The first instruction from some start whose successor cannot be read from the code.
+/// How the CPU reads code. Targets are 64-bit; a recording may hold the others.
+enum class CpuMode : std::uint8_t { bits64, bits32, bits16 };
+
+/// An instruction that may not be followed by the next one.
 struct FlowStop {
     enum class Kind : std::uint8_t {
         conditional,
-        /// An indirect jump or call.
-        indirect,
+        jump,
+        call,
+        indirect_jump,
+        indirect_call,
         ret,
-        /// A system call, a trap, a branch out of the module, bytes that are no code, or a loop
-        /// with no way out.
-        other,
+        /// A system call, a trap or a far branch.
+        far,
+        /// The module has no instruction at `at`.
+        no_code,
+        /// A loop with no way out, or more straight code than is worth walking.
+        endless,
     };
 
-    Kind kind = Kind::other;
+    Kind kind = Kind::no_code;
     std::uint32_t at = 0;
-    /// Where a conditional branch goes when it is not taken, and when it is.
+    /// The next instruction, and where a direct branch goes.
     std::uint32_t next = 0;
     std::uint32_t target = 0;
 };
@@ -32,10 +41,21 @@ struct BranchShape {
     std::uint8_t length;
 };
 
-/// What the instruction at `offset` is, if it is a near branch.
-std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset);
+bool has_code(const ModuleSet& modules, Location location);
 
-/// Walks the code from `offset`, through direct jumps and calls.
-FlowStop walk_to_stop(const ElfImage& image, std::uint32_t offset);
+/// Nothing unless the stop is a near branch.
+std::optional<BranchShape> shape_of(const FlowStop& stop);
+
+/// What the instruction at `offset` is, if it is a near branch.
+std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset,
+                                     CpuMode mode = CpuMode::bits64);
+
+/// The first stop at or after `offset`.
+FlowStop next_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode);
+
+/// The first stop whose successor cannot be read from the code: it walks through direct jumps and
+/// calls. Adds to `returns` the return addresses of those calls, the oldest first.
+FlowStop walk_to_decision(const ElfImage& image, std::uint32_t offset, CpuMode mode,
+                          std::vector<std::uint32_t>& returns);
 
 }  // namespace branchfuzz

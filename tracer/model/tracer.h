@@ -26,6 +26,8 @@ struct Event {
     Kind kind;
     Location location{};
     std::uint32_t number = 0;
+    /// For `entered`: execution goes on where an interrupt stopped it.
+    bool resumes = false;
 };
 
 /// What a trace's timing packets tell. All of it is an estimate, and zero is not known.
@@ -61,6 +63,8 @@ public:
         /// code by a return, or from code that is not covered. Going on after an interrupt is none;
         /// going on after a system call may be. A tracer is asked the same for all its life.
         bool arrivals = false;
+        /// With `order`: the time, where the trace has it. It turns on `pt`'s timing packets.
+        bool time = false;
     };
 
     virtual ~TraceSink() = default;

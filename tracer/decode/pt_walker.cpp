@@ -1,0 +1,285 @@
+#include "tracer/decode/pt_walker.h"
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "tracer/decode/pt_decoder.h"
+
+namespace branchfuzz {
+namespace {
+
+using Kind = PtPacket::Kind;
+using Step = FlowGraph::Step;
+
+constexpr unsigned kNoBits = FlowGraph::kNoBits;
+
+std::uint64_t load_word(const std::uint8_t* at) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    return word;
+}
+
+}  // namespace
+
+inline unsigned PtWalker::CallStack::apply(const FlowGraph& graph, std::uint32_t path) {
+    const FlowGraph::Effect effect = graph.effects()[path];
+    if (effect.pops) pop();
+    for (unsigned i = 0; i < effect.pushes; ++i) push(graph.pushed()[effect.first_push + i]);
+    return effect.returns_with;
+}
+
+PtWalker::Walk PtWalker::walk(ByteView piece, std::size_t start) {
+    piece_ = piece;
+    at_ = start + kPsbSize;
+    stream_ = {};
+    gaps_.clear();
+    if (graph_.tracks_calls()) calls_ = {};
+
+    Walk walk;
+    while (true) {
+        if (!stream_.in_psb && !stream_.fup_is_claimed && stream_.bits == kNoBits) {
+            graph_.tracks_calls() ? run_built_steps<true>() : run_built_steps<false>();
+            if (!take_bits()) return walk;
+        }
+        if (at_ >= piece.size()) break;
+        const PtPacket packet = parse_pt_packet(piece.subspan(at_));
+        if (packet.kind == Kind::psb) break;
+        at_ += packet.size;
+        if (!apply(packet)) return walk;
+        if (packet.kind == Kind::psb_end) walk.first = stream_.state;
+    }
+    walk.complete = !graph_.awaits_tip(stream_.state);
+    walk.end = std::min(at_, piece.size());
+    walk.last = stream_.state;
+    return walk;
+}
+
+bool PtWalker::learn_to_track_calls() {
+    if (!graph_.needs_calls()) return false;
+    graph_.track_calls();
+    transfers_.clear();
+    return true;
+}
+
+/// The hot loop: padding, and packets whose steps are built. It stops before any other packet, or
+/// at a landing whose step is not.
+template <bool kTracksCalls>
+void PtWalker::run_built_steps() {
+    const Step* const steps = graph_.steps();
+    const TransferCache::Entry* const transfers = transfers_.entries();
+    const std::uint64_t context = transfers_.context(stream_.context.mode);
+    const std::uint8_t* const end = piece_.data() + piece_.size();
+    const std::uint8_t* at = piece_.data() + at_;
+    StepCounts::Cursor counts = counts_.borrow();
+    Step taken{stream_.state, stream_.last_path};
+    std::uint64_t last_ip = stream_.context.last_ip;
+    while (true) {
+        const std::uint8_t header = *at;
+        if ((header & 1) == 0) {
+            // Padding and extended packets index the first two steps, which are never built.
+            const Step step = steps[taken.next + (header >> 1)];
+            if (step.path == 0) {
+                if (header != 0) break;
+                at += std::countr_zero(load_word(at) | std::uint64_t{1} << 56) / 8;
+                continue;
+            }
+            taken = step;
+            ++at;
+        } else {
+            // Only IP packets with an address have entries, so no other packet can match one.
+            const IpForm& form = ip_form_of(header);
+            const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
+            const TransferCache::Entry& known = transfers[TransferCache::index_of(taken.next, ip)];
+            if (known.key != TransferCache::key_of(taken.next, header & kIpOpcodeMask, context) ||
+                known.ip != ip || form.mask == 0 || form.size >= end - at) {
+                break;
+            }
+            taken = known.step;
+            last_ip = ip;
+            at += 1 + form.size;
+        }
+        counts.count(taken.path);
+        if constexpr (kTracksCalls) {
+            unsigned bits = 0;
+            while ((bits = calls_.apply(graph_, taken.path)) != 0) {
+                taken.next = calls_.pop();
+                if (steps[taken.next + bits].path == 0) break;
+                taken = steps[taken.next + bits];
+                counts.count(taken.path);
+            }
+            if (bits == 0) continue;
+            stream_.bits = bits;
+            if (taken.next == FlowGraph::kOff) taken.next = FlowGraph::kLostCall;
+            break;
+        }
+    }
+    counts_.give_back(counts);
+    at_ = at - piece_.data();
+    stream_.state = taken.next;
+    stream_.last_path = taken.path;
+    stream_.context.last_ip = last_ip;
+}
+
+/// False if the packet cannot be followed.
+bool PtWalker::apply(const PtPacket& packet) {
+    const std::optional<std::uint64_t> ip = stream_.context.take(packet);
+    switch (packet.kind) {
+        case Kind::tnt:
+            if (graph_.awaits_tip(stream_.state)) return false;
+            stream_.bits = packet.payload;
+            return take_bits();
+        case Kind::tip:
+        case Kind::tip_enable: return ip && on_tip(*ip, packet) && take_bits();
+        case Kind::tip_disable:
+            if (ip) return on_tip(*ip, packet);
+            return !graph_.awaits_tip(std::exchange(stream_.state, FlowGraph::kOff));
+        case Kind::fup: return ip && on_fup(*ip, packet);
+        case Kind::psb_end:
+            if (stream_.state == FlowGraph::kStarting) stream_.state = FlowGraph::kOff;
+            return std::exchange(stream_.in_psb, false);
+        case Kind::overflow: on_overflow(); return true;
+        case Kind::claims_fup:
+            stream_.fup_is_claimed = !stream_.in_psb && stream_.state != FlowGraph::kOff &&
+                                     stream_.state != FlowGraph::kStarting;
+            return true;
+        default: return !packet.is_broken();
+    }
+}
+
+/// Takes the stream's bits, six at a time, until none is left or a TIP is needed.
+bool PtWalker::take_bits() {
+    constexpr int kBitsInStep = 6;
+    while (true) {
+        if (stream_.state == FlowGraph::kLostCall) {
+            add_gap(Gap::Cause::mismatch);
+            stream_.state = FlowGraph::kBlind;
+        }
+        if (stream_.bits == kNoBits && !graph_.is_landing(stream_.state)) return true;
+        if (graph_.awaits_tip(stream_.state)) return true;
+
+        const int later =
+            std::max(static_cast<int>(std::bit_width(stream_.bits)) - 1 - kBitsInStep, 0);
+        const std::optional<Step> step = graph_.step(stream_.state, stream_.bits >> later);
+        if (!step) return false;
+        const std::uint64_t stop_bit = std::uint64_t{1} << later;
+        stream_.bits = (stream_.bits & (stop_bit - 1)) | stop_bit;
+        take(*step);
+    }
+}
+
+void PtWalker::take(Step step) {
+    counts_.count(step.path);
+    stream_.state = step.next;
+    stream_.last_path = step.path;
+    const std::uint64_t left = graph_.tracks_calls() ? calls_.apply(graph_, step.path) : 0;
+    if (left == 0) return;
+    const State landing = calls_.pop();
+    stream_.state = landing == FlowGraph::kOff ? FlowGraph::kLostCall : landing;
+    // The bits that the step left go before those that it never saw.
+    const std::uint64_t stop_bit = std::bit_floor(stream_.bits);
+    stream_.bits = (left * stop_bit) | (stream_.bits ^ stop_bit);
+}
+
+bool PtWalker::on_fup(std::uint64_t ip, const PtPacket& packet) {
+    if (std::exchange(stream_.fup_is_claimed, false) || stream_.state == FlowGraph::kBlind)
+        return true;
+    if (stream_.state == FlowGraph::kStarting) {
+        // Erratum BDM70: tracing is off, whatever the FUP says.
+        const bool is_off =
+            stream_.in_psb && next_flow_packet(piece_.subspan(at_)).kind == Kind::tip_enable;
+        return is_off || transfer(ip, packet, false);
+    }
+
+    // An interrupt, before the instruction at `ip`. What the state took for done from there on is
+    // taken back, and comes again when execution goes on.
+    const std::optional<Spot> spot = spot_at(ip);
+    if (!spot) return false;
+    const FlowGraph::Run run = graph_.run_from(*spot);
+    if (run.state != stream_.state) return false;
+    for (std::uint32_t i = 0; graph_.tracks_calls() && i < run.calls; ++i) calls_.pop();
+    if (spot->covered && tally_.counts_arrivals())
+        counts_.retract(tally_.slot_of({{}, spot->location}));
+    stream_.state = FlowGraph::kInterrupted;
+    stream_.interrupted_at = ip;
+    return true;
+}
+
+bool PtWalker::on_tip(std::uint64_t ip, const PtPacket& packet) {
+    const State from = stream_.state;
+    const bool is_off = from == FlowGraph::kOff || from == FlowGraph::kStarting;
+    if (stream_.in_psb || stream_.fup_is_claimed) return false;
+    if (from == FlowGraph::kBlind) {
+        if (packet.kind == Kind::tip && quirks_.defers_tips) return true;
+    } else if (is_off != (packet.kind == Kind::tip_enable)) {
+        return false;
+    }
+    if (!graph_.tracks_calls() || packet.kind != Kind::tip_enable)
+        return transfer(ip, packet, true);
+
+    // A call that left the filter has returned.
+    const State landing = calls_.landings[calls_.top];
+    if (ip != std::exchange(stream_.interrupted_at, 0) && spot_at(ip) == graph_.spot_of(landing))
+        calls_.pop();
+    return transfer(ip, packet, false);
+}
+
+/// `is_constant` says that the packet does no more than its step, so the hot loop may take it.
+bool PtWalker::transfer(std::uint64_t ip, const PtPacket& packet, bool is_constant) {
+    const State from = stream_.state;
+    const bool disables = packet.kind == Kind::tip_disable;
+    const std::optional<Spot> code = disables ? std::nullopt : spot_at(ip);
+    const std::optional<Step> step =
+        graph_.transfer(from, {layout().locate(RuntimeAddress{ip}), code, disables});
+    if (!step) return false;
+    take(*step);
+    if (step->next == FlowGraph::kBlind) {
+        stream_.bits = kNoBits;
+        if (loses_flow_at(ip)) {
+            if (from != FlowGraph::kBlind) add_gap(Gap::Cause::missing_code, ip);
+            calls_ = {};
+        }
+        if (!is_kernel_address(ip) || quirks_.defers_tips) return true;
+    }
+    if (is_constant) {
+        const std::uint64_t context = transfers_.context(stream_.context.mode);
+        transfers_.entries()[TransferCache::index_of(from, ip)] = {
+            ip, TransferCache::key_of(from, packet.header & kIpOpcodeMask, context), *step};
+    }
+    return true;
+}
+
+void PtWalker::on_overflow() {
+    // An edge ends at an executed instruction, and no packet has shown the last one's.
+    if (FlowGraph::is_in_code(stream_.state) && !graph_.awaits_tip(stream_.state)) {
+        std::uint32_t last = 0;
+        for (const std::uint32_t slot : graph_.paths()[stream_.last_path].slots) {
+            if (slot >= EdgeTally::kFirstSlot) last = slot;
+        }
+        if (last != 0) counts_.retract(last);
+    }
+    add_gap(Gap::Cause::lost);
+    stream_ = {.context = stream_.context, .in_psb = false};
+    calls_ = {};
+}
+
+std::optional<Spot> PtWalker::spot_at(std::uint64_t ip) const {
+    const CodeLayout::Range* range = layout().find(ip);
+    if (range == nullptr || !graph_.has_code(range->place_of(ip))) return std::nullopt;
+    return Spot{range->place_of(ip), stream_.context.mode, range->covered};
+}
+
+/// Whether covered branches may go unseen once execution is in the unknown code at `ip`.
+bool PtWalker::loses_flow_at(std::uint64_t ip) const {
+    const PtPacket next = next_flow_packet(piece_.subspan(at_));
+    const bool faults_there = next.kind == Kind::fup && next.ip(stream_.context.last_ip) == ip;
+    return !faults_there && is_missing_code(layout(), quirks_, ip);
+}
+
+void PtWalker::add_gap(Gap::Cause cause, std::uint64_t address) {
+    const CodeLayout::Range* range = layout().find(address);
+    gaps_.push_back({cause, at_, RuntimeAddress{address},
+                     range != nullptr ? range->first.module : ModuleId::none});
+}
+
+}  // namespace branchfuzz

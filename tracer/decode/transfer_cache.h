@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "tracer/decode/code_layout.h"
+#include "tracer/decode/flow_graph.h"
+
+namespace branchfuzz {
+
+/// The step that an IP packet took when it last came in a state. An address means something only in
+/// a layout, so the cache also keeps the current one.
+class TransferCache {
+public:
+    struct Entry {
+        std::uint64_t ip = 0;
+        /// The state, and above that the packet's opcode and the `context`.
+        std::uint64_t key = 0;
+        FlowGraph::Step step;
+    };
+
+    static std::uint64_t key_of(FlowGraph::State state, std::uint8_t opcode,
+                                std::uint64_t context) {
+        return state | std::uint64_t{opcode} << 32 | context;
+    }
+    [[nodiscard]] std::uint64_t context(CpuMode mode) const {
+        return std::uint64_t{static_cast<std::uint8_t>(mode)} << 38 |
+               std::uint64_t{layouts_.front().second} << 40;
+    }
+    static std::size_t index_of(FlowGraph::State state, std::uint64_t ip) {
+        return ((ip ^ std::uint64_t{state} << 20) * 0x9e3779b97f4a7c15) >> (64 - kIndexBits);
+    }
+
+    [[nodiscard]] Entry* entries() { return entries_.data(); }
+    void clear() { std::ranges::fill(entries_, Entry{}); }
+
+    [[nodiscard]] const CodeLayout& layout() const { return layouts_.front().first; }
+    void set_layout(const CodeLayout& layout) {
+        constexpr std::size_t kMostRemembered = 16;
+        constexpr std::uint32_t kMostNumbers = 1U << 24;
+        if (layout_count_ + 1 == kMostNumbers) {
+            clear();
+            layouts_.clear();
+            layout_count_ = 0;
+        }
+        auto known = std::ranges::find(layouts_, layout, &Numbered::first);
+        if (known == layouts_.end()) {
+            if (layouts_.size() == kMostRemembered) layouts_.pop_back();
+            known = layouts_.emplace(layouts_.end(), layout, ++layout_count_);
+        }
+        std::rotate(layouts_.begin(), known, known + 1);
+    }
+
+private:
+    static constexpr unsigned kIndexBits = 15;
+    using Numbered = std::pair<CodeLayout, std::uint32_t>;
+
+    std::vector<Entry> entries_ = std::vector<Entry>(1U << kIndexBits);
+    /// The last few, the current one first. A run has few, and the next run the same.
+    std::vector<Numbered> layouts_{{CodeLayout{}, 0}};
+    std::uint32_t layout_count_ = 0;
+};
+
+}  // namespace branchfuzz
