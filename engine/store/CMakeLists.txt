@@ -4,6 +4,7 @@ add_component(store
             crash_inputs.cpp
             crash_record.cpp
             input_files.cpp
+            perf_data_writer.cpp
             record_code.cpp
             record_player.cpp
             record_section.cpp

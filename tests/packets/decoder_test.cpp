@@ -150,7 +150,7 @@ class HandMade : public ::testing::Test {
 protected:
     HandMade() {
         const ModuleId module =
-            modules_.add({"code", ElfImage::of_code({0x74, 2, 0xff, 0xe0, 0x75, 0xfa, 0xc3})});
+            modules_.add({"code", CodeImage::of_code({0x74, 2, 0xff, 0xe0, 0x75, 0xfa, 0xc3})});
         layout_.add(RuntimeAddress{0x1000}, 7, {module, 0});
         put({.type = ppt_psb});
         put({.type = ppt_mode, .payload = {.mode = {pt_mol_exec, {.exec = {1, 0}}}}});
@@ -250,7 +250,7 @@ TEST_F(HandMade, AnAbortedTransactionMakesNoEdge) {
 TEST(Decoders, ReadCodeInTheModeThatTheTraceGives) {
     ModuleSet modules;
     CodeLayout layout;
-    const ModuleId module = modules.add({"code", ElfImage::of_code({0x40, 0x74, 1, 0xc3, 0xc3})});
+    const ModuleId module = modules.add({"code", CodeImage::of_code({0x40, 0x74, 1, 0xc3, 0xc3})});
     layout.add(RuntimeAddress{0x1000}, 5, {module, 0});
     constexpr std::uint8_t kOneTakenBit = 0b110;
     for (const auto& [mode, edge] : {std::pair{CpuMode::bits32, "code+0x1 code+0x4"},

@@ -78,7 +78,7 @@ TEST(OutsideTraces, OursEqualsLibiptOnItsOwnCases) {
         ModuleSet modules;
         CodeLayout layout;
         layout.add(RuntimeAddress{std::stoull(origin[1], nullptr, 16)}, code.size(),
-                   {modules.add({"case", ElfImage::of_code(code)}), 0});
+                   {modules.add({"case", CodeImage::of_code(code)}), 0});
         const Decoded ours = decode({modules, layout, trace, options}, Decoder::ours);
         const Decoded libipt = decode({modules, layout, trace, options}, Decoder::libipt);
         EXPECT_EQ(differences(libipt.edges, ours.edges), "") << source.stem();

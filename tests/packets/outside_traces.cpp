@@ -15,7 +15,7 @@ HardwareTrace::HardwareTrace(const fs::path& folder) : trace(read_file(folder / 
     for (std::size_t i = 0; i < addresses.size(); ++i)
         std::memcpy(&code[addresses[i] - start], &pages.at(i * kPage), kPage);
     layout.add(RuntimeAddress{start}, code.size(),
-               {modules.add({folder.filename(), ElfImage::of_code(code)}), 0});
+               {modules.add({folder.filename(), CodeImage::of_code(code)}), 0});
 }
 
 }  // namespace branchfuzz::testing

@@ -1,5 +1,7 @@
 #include "tests/packets/random_walk.h"
 
+#include <elf.h>
+
 #include <array>
 #include <cstring>
 
@@ -149,7 +151,7 @@ private:
 RandomWalk::RandomWalk(std::uint64_t seed, std::size_t steps, encode::PacketForms forms) {
     Random random(seed);
     const std::vector<Block> blocks = make_program(random, code);
-    const ModuleId module = modules.add({"walk", ElfImage::of_code(code)});
+    const ModuleId module = modules.add({"walk", CodeImage::of_code(code)});
     layout.add(RuntimeAddress{kLoadAddress}, code.size(), {module, 0});
 
     trace.resize((steps + 2) * 2 * encode::PacketWriter::kLongestWrite);
@@ -157,6 +159,27 @@ RandomWalk::RandomWalk(std::uint64_t seed, std::size_t steps, encode::PacketForm
     for (std::size_t step = 0; step < steps; ++step) walker.step(blocks[walker.at() / kBlockSize]);
     walker.interrupt();
     trace.resize(walker.written());
+}
+
+Bytes RandomWalk::elf() const {
+    struct Headers {
+        Elf64_Ehdr file;
+        Elf64_Phdr segment;
+    };
+    const Headers headers{
+        {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+         .e_type = ET_DYN,
+         .e_machine = EM_X86_64,
+         .e_version = EV_CURRENT,
+         .e_phoff = sizeof(Elf64_Ehdr),
+         .e_ehsize = sizeof(Elf64_Ehdr),
+         .e_phentsize = sizeof(Elf64_Phdr),
+         .e_phnum = 1},
+        {PT_LOAD, PF_R | PF_X, kFileOffset, 0, 0, code.size(), code.size(), kFileOffset}};
+    Bytes file(kFileOffset);
+    std::memcpy(file.data(), &headers, sizeof headers);
+    file.insert(file.end(), code.begin(), code.end());
+    return file;
 }
 
 }  // namespace branchfuzz::testing

@@ -20,6 +20,10 @@ struct RandomWalk {
                 records.size() * sizeof(BtsRecord)};
     }
 
+    /// A library that has the code at offset 0, from this offset of its file.
+    static constexpr std::uint64_t kFileOffset = 0x1000;
+    [[nodiscard]] Bytes elf() const;
+
     Bytes code;
     ModuleSet modules;
     CodeLayout layout;

@@ -143,19 +143,19 @@ TEST(ElfFile, GivesCodeAndFunctionsOfAStrippedProgram) {
     EXPECT_EQ(image.identity().size(), 40);
     EXPECT_THAT(parse_elf(file).interpreter, HasSubstr("ld-linux"));
     EXPECT_EQ(image.function_start(entry + 5), entry);
-    EXPECT_EQ(walk_to_stop(image, entry).kind, FlowStop::Kind::indirect);
+    EXPECT_EQ(next_stop(image, entry, CpuMode::bits64).kind, FlowStop::Kind::indirect_call);
     EXPECT_TRUE(image.code_at(0).empty());
 }
 
 RC_GTEST_PROP(ElfFile, DamageIsAnErrorOrAnImage, ()) {
     static const Bytes kFile = read_file(source_path("corpus/elf/library.elf"));
     try {
-        const ElfImage image =
+        const CodeImage image =
             CodeImage::parse(damaged(kFile, any_between(0, 1) == 0 ? 400 : kFile.size()));
         const auto offset = any_between<std::uint32_t>(0, 2000);
         RC_ASSERT(!image.identity().empty() && image.code_at(offset).size() <= kFile.size());
         RC_ASSERT(image.function_start(offset).value_or(0) <= offset);
-        walk_to_stop(image, offset);
+        next_stop(image, offset, CpuMode::bits64);
     } catch (const Error& error) {
         RC_ASSERT(std::string(error.what()).starts_with("is ") ||
                   std::string(error.what()).starts_with("has "));

@@ -52,6 +52,8 @@ struct Settings {
     bool fork_server;
     bool repeatable;
     bool input_on_stdin;
+    /// An encode::PacketForms.
+    std::uint8_t packet_forms;
     /// Counters also count an edge from nowhere for each arrival in covered code.
     bool count_arrivals;
     /// Where repeatable clocks start, in Unix seconds.

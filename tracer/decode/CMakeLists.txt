@@ -6,6 +6,12 @@ add_component(decode
             flow_graph.cpp
             libipt_image.cpp
             parallel_counter.cpp
+            perf/address_spaces.cpp
+            perf/buffer_reader.cpp
+            perf/kernel_record.cpp
+            perf/record_reader.cpp
+            perf/recording_index.cpp
+            perf/trace_file.cpp
             piece_counter.cpp
             pt_clock.cpp
             pt_decoder.cpp

@@ -54,11 +54,24 @@ void BtsDecoder::end_thread(std::optional<RuntimeAddress> address) {
         run_straight(start, layout_.locate(*address));
         return;
     }
-    const ElfImage& image = modules_.at(start.module).image;
+    const CodeImage& image = modules_.at(start.module).image;
     FlowStop stop = next_stop(image, start.offset, CpuMode::bits64);
     for (std::size_t i = 0; stop.kind == Kind::conditional && i < kLongestStretch; ++i)
         stop = next_stop(image, stop.next, CpuMode::bits64);
     if (stop.kind == Kind::far) run_straight(start, start.with_offset(stop.at));
+}
+
+void BtsDecoder::end_threads(std::optional<Location> fault) {
+    while (true) {
+        if (fault && run_straight(thread_.position, *fault)) {
+            fault.reset();
+        } else {
+            end_thread(std::nullopt);
+        }
+        thread_ = {};
+        if (other_threads_.empty()) return;
+        insert({Event::Kind::thread, {}, other_threads_.begin()->first});
+    }
 }
 
 std::size_t BtsDecoder::finish() {
@@ -142,7 +155,7 @@ const BtsDecoder::Stretch& BtsDecoder::stretch(Location start, Location end) {
     const std::uint32_t number = stretch_ends_.intern({start, end});
     if (number < stretches_.size()) return stretches_[number];
 
-    const ElfImage& image = modules_.at(start.module).image;
+    const CodeImage& image = modules_.at(start.module).image;
     Stretch found{.first = static_cast<std::uint32_t>(fallen_.size())};
     FlowStop stop = next_stop(image, start.offset, CpuMode::bits64);
     while (stop.at < end.offset && found.size < kLongestStretch &&

@@ -37,6 +37,8 @@ public:
     /// The current thread has ended before the instruction at `address`; or, with none, in a system
     /// call. No record says so.
     void end_thread(std::optional<RuntimeAddress> address);
+    /// All threads have ended: one of them at `fault`, if there is one, and the rest as above.
+    void end_threads(std::optional<Location> fault);
 
 private:
     struct Thread {

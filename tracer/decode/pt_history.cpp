@@ -123,9 +123,10 @@ int PtHistory::follow(pt_block_decoder& decoder, int status) {
 
 int PtHistory::drain_events(pt_block_decoder& decoder, int status) {
     while (status >= 0 && (status & pts_event_pending) != 0) {
-        pt_event event{};
+        // libipt may give an event and fail on the one after it, in one call.
+        pt_event event{.type = ptev_tick};
         status = pt_blk_event(&decoder, &event, sizeof event);
-        if (status < 0 || event.status_update != 0) continue;
+        if (event.status_update != 0) continue;
         if (clock_) advance_clock(position_of(decoder));
         const auto& variant = event.variant;
         switch (event.type) {
@@ -245,6 +246,7 @@ void PtHistory::tell_time(const Clock& clock) {
 }
 
 void PtHistory::enter(std::uint64_t ip) {
+    open_.reset();
     at_seam_ = false;
     straight_from_ = ip;
     const auto paused = std::ranges::find(interrupted_, ip);

@@ -53,7 +53,7 @@ std::optional<Kind> kind_of(const ZydisDecodedInstruction& decoded) {
 }
 
 /// Looks at no more than `budget` instructions, and takes them off it.
-FlowStop find_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode, int& budget) {
+FlowStop find_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode, int& budget) {
     const ZydisDecoder& decoder = decoder_for(mode);
     ZydisDecodedInstruction decoded;
     for (ByteView code = image.code_at(offset); budget-- > 0; code = code.subspan(decoded.length)) {
@@ -91,17 +91,17 @@ std::optional<BranchShape> shape_of(const FlowStop& stop) {
     }
 }
 
-std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset, CpuMode mode) {
+std::optional<BranchShape> branch_at(const CodeImage& image, std::uint32_t offset, CpuMode mode) {
     int budget = 1;
     return shape_of(find_stop(image, offset, mode, budget));
 }
 
-FlowStop next_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode) {
+FlowStop next_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode) {
     int budget = kLongestWalk;
     return find_stop(image, offset, mode, budget);
 }
 
-FlowStop walk_to_decision(const ElfImage& image, std::uint32_t offset, CpuMode mode,
+FlowStop walk_to_decision(const CodeImage& image, std::uint32_t offset, CpuMode mode,
                           std::vector<std::uint32_t>& returns) {
     const std::size_t known_returns = returns.size();
     int budget = kLongestWalk;

@@ -47,15 +47,15 @@ bool has_code(const ModuleSet& modules, Location location);
 std::optional<BranchShape> shape_of(const FlowStop& stop);
 
 /// What the instruction at `offset` is, if it is a near branch.
-std::optional<BranchShape> branch_at(const ElfImage& image, std::uint32_t offset,
+std::optional<BranchShape> branch_at(const CodeImage& image, std::uint32_t offset,
                                      CpuMode mode = CpuMode::bits64);
 
 /// The first stop at or after `offset`.
-FlowStop next_stop(const ElfImage& image, std::uint32_t offset, CpuMode mode);
+FlowStop next_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode);
 
 /// The first stop whose successor cannot be read from the code: it walks through direct jumps and
 /// calls. Adds to `returns` the return addresses of those calls, the oldest first.
-FlowStop walk_to_decision(const ElfImage& image, std::uint32_t offset, CpuMode mode,
+FlowStop walk_to_decision(const CodeImage& image, std::uint32_t offset, CpuMode mode,
                           std::vector<std::uint32_t>& returns);
 
 }  // namespace branchfuzz

@@ -191,6 +191,7 @@ void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
     launch.allow_network = spec.allow_network;
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
+    settings.packet_forms = spec.packet_forms;
     settings.start_date = start_date(spec);
     settings.memory_limit = spec.memory_limit;
     settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();

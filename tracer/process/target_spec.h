@@ -30,6 +30,8 @@ struct TargetSpec {
     bool allow_network = false;
     bool sandbox = true;
     bool repeatable = true;
+    /// For tests: the encode::PacketForms that `soft-pt` is to use.
+    std::uint8_t packet_forms = 0;
     /// Where the program's output goes; empty discards it.
     std::string stdout_file;
     std::string stderr_file;

@@ -25,6 +25,7 @@ PacketStream::PacketStream(abi::Channel& channel, SharedStream& shared, const Re
       thread_(thread),
       cursor_(thread.log_cursor) {
     acquire();
+    writer_.set_forms(channel.settings.packet_forms);
     if (shared_.tid != thread_.tid) {
         switch_to_thread();
     } else if (shared_.layout_version != regions_.layout_version()) {
@@ -98,7 +99,9 @@ void PacketStream::write(const LogRecord& record) {
     }
     switch (record.kind()) {
         case Kind::none: return;
+        case Kind::call: writer_.call(record.pc()); return;
         case Kind::indirect:
+        case Kind::ret:
         case Kind::leave:
         case Kind::taken_leave: cursor_.undecided = record; return;
         case Kind::progress:
@@ -127,6 +130,8 @@ void PacketStream::decide(const LogRecord& branch, bool stays_covered) {
         writer_.disable(out_, branch.pc());
     } else if (branch.kind() == Kind::indirect) {
         writer_.transfer(out_, branch.pc());
+    } else if (branch.kind() == Kind::ret) {
+        writer_.return_to(out_, branch.pc());
     } else if (branch.kind() == Kind::taken_leave) {
         writer_.conditionals(out_, 0, true);
     }

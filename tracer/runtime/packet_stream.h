@@ -21,7 +21,7 @@ struct SharedStream {
 };
 
 /// Turns a thread's branch log into the packets that a CPU would write with an address filter on
-/// the covered modules, and no return compression. Threads follow each other in the stream as they
+/// the covered modules. Threads follow each other in the stream as they
 /// do on one core. Holds the stream for as long as it lives.
 class PacketStream {
 public:
@@ -55,7 +55,7 @@ private:
     const RegionMap& regions_;
     Thread& thread_;
     LogCursor& cursor_;
-    std::array<std::uint8_t, 1024> staged_;
+    std::array<std::uint8_t, 2048> staged_;
     std::uint8_t* out_ = staged_.data();
 };
 

@@ -76,9 +76,15 @@ public:
             }
             if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
             const EdgeCounts counts = reader_->end_run(outcome);
+            last_outcome_ = &outcome;
             goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
+            last_outcome_ = nullptr;
             reader_->clear();
         }
+    }
+
+    bool retell(TraceSink& sink) override {
+        return last_outcome_ != nullptr && reader_->retell(sink, *last_outcome_);
     }
 
     [[nodiscard]] std::vector<std::string> modules_seen() const override {
@@ -107,6 +113,8 @@ private:
     ChannelModules modules_;
     std::unique_ptr<TraceReader> reader_ = std::make_unique<TraceReader>();
     TargetProcess::Drain drain_ = [this] { reader_->drain(); };
+    /// Set while a sink hears of it.
+    const Outcome* last_outcome_ = nullptr;
 };
 
 }  // namespace

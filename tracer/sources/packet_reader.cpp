@@ -9,11 +9,7 @@ using abi::Sideband;
 using abi::TraceRing;
 
 void PacketReader::discard() {
-    if (decoder_ == &counter_) counter_.finish();
-    counter_.clear_counts();
-    history_.reset();
-    decoder_ = nullptr;
-    start_up_.clear();
+    decoder_.restart();
     ring_.aux_tail = ring_.aux_head.load();
     ring_.sideband_tail = ring_.sideband_head.load();
 }
@@ -35,26 +31,13 @@ void PacketReader::drain() {
     if (writer_waits) abi::ring(ring_.drained);
 }
 
-void PacketReader::begin_run(TraceSink& sink) {
-    const TraceSink::Wants wants = sink.wants();
-    decoder_ = wants.order ? static_cast<PtDecoder*>(&history_.emplace(modules_, sink)) : &counter_;
-    gaps_ = 0;
-    if (!wants.start_up) return;
-    for (const Piece& piece : start_up_) {
-        take(piece.packets);
-        if (piece.record) take(*piece.record);
-    }
-    gaps_ = decoder_->finish();
-}
-
 EdgeCounts PacketReader::end_run(Outcome& outcome) {
     drain();
-    gaps_ += decoder_->finish();
     // A killed thread takes with it the branches that it had not turned into packets yet.
     const bool killed =
         outcome.kind != Outcome::Kind::exited && outcome.kind != Outcome::Kind::crashed;
-    if (gaps_ != 0 || killed) outcome.trace_whole = false;
-    return decoder_ == &counter_ ? counter_.counts() : EdgeCounts{};
+    if (killed) outcome.trace_whole = false;
+    return decoder_.end_run(outcome);
 }
 
 void PacketReader::read_packets_until(std::uint64_t position) {
@@ -63,26 +46,13 @@ void PacketReader::read_packets_until(std::uint64_t position) {
     const std::uint64_t size = std::min(position - tail, TraceRing::kAuxSize);
     const std::uint64_t offset = tail % TraceRing::kAuxSize;
     const std::uint64_t before_wrap = std::min(size, TraceRing::kAuxSize - offset);
-    take(ByteView(ring_.aux).subspan(offset, before_wrap));
-    take(ByteView(ring_.aux).first(size - before_wrap));
+    if (std::exchange(layout_changed_, false)) decoder_.set_layout(layout_);
+    decoder_.feed(ByteView(ring_.aux).subspan(offset, before_wrap));
+    decoder_.feed(ByteView(ring_.aux).first(size - before_wrap));
     ring_.aux_tail.store(position, std::memory_order_release);
 }
 
-void PacketReader::take(ByteView packets) {
-    if (packets.empty()) return;
-    if (decoder_ == nullptr) {
-        start_up_.push_back({Bytes(packets.begin(), packets.end()), std::nullopt});
-        return;
-    }
-    if (std::exchange(layout_changed_, false)) decoder_->set_layout(layout_);
-    decoder_->feed(packets);
-}
-
 void PacketReader::take(const Sideband& record) {
-    if (decoder_ == nullptr) {
-        start_up_.push_back({{}, record});
-        return;
-    }
     switch (record.kind) {
         case Sideband::Kind::new_layout:
             layout_.clear();
@@ -90,11 +60,11 @@ void PacketReader::take(const Sideband& record) {
             break;
         case Sideband::Kind::code:
             layout_.add(RuntimeAddress{record.start}, record.end - record.start,
-                        channel_modules_.locate(record.place));
+                        modules_.locate(record.place));
             break;
-        case Sideband::Kind::thread: decoder_->insert({Event::Kind::thread, {}, record.id}); break;
-        case Sideband::Kind::signal: decoder_->insert({Event::Kind::signal, {}, record.id}); break;
-        default: decoder_->insert({Event::Kind::gap}); break;
+        case Sideband::Kind::thread: decoder_.insert({Event::Kind::thread, {}, record.id}); break;
+        case Sideband::Kind::signal: decoder_.insert({Event::Kind::signal, {}, record.id}); break;
+        default: decoder_.insert({Event::Kind::gap}); break;
     }
 }
 

@@ -1,51 +1,37 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "tracer/abi/trace_ring.h"
-#include "tracer/decode/pt_counter.h"
-#include "tracer/decode/pt_history.h"
 #include "tracer/sources/channel_modules.h"
+#include "tracer/sources/run_decoder.h"
 #include "tracer/sources/trace_reader.h"
 
 namespace branchfuzz {
 
-/// `soft-pt`: reads the AUX ring and its sideband into the decoder that the sink needs.
+/// `soft-pt`: reads the translator's AUX ring and its sideband.
 class PacketReader final : public TraceReader {
 public:
     PacketReader(abi::TraceRing& ring, ChannelModules& channel_modules, const ModuleSet& modules)
-        : ring_(ring), channel_modules_(channel_modules), modules_(modules), counter_(modules) {}
+        : ring_(ring), modules_(channel_modules), decoder_(modules, perf::TraceFormat::pt) {}
 
     void discard() override;
     void drain() override;
     void end_start_up() override { drain(); }
-    void begin_run(TraceSink& sink) override;
+    void begin_run(TraceSink& sink) override { decoder_.begin_run(sink); }
     EdgeCounts end_run(Outcome& outcome) override;
-    void clear() override { counter_.clear_counts(); }
+    void clear() override { decoder_.clear(); }
+    bool retell(TraceSink& sink, const Outcome& outcome) override {
+        return decoder_.retell(sink, outcome);
+    }
 
 private:
-    /// Packets, and the record that follows them if any.
-    struct Piece {
-        Bytes packets;
-        std::optional<abi::Sideband> record;
-    };
-
     void read_packets_until(std::uint64_t position);
-    void take(ByteView packets);
     void take(const abi::Sideband& record);
 
     abi::TraceRing& ring_;
-    ChannelModules& channel_modules_;
-    const ModuleSet& modules_;
-    PtCounter counter_;
-    std::optional<PtHistory> history_;
-    /// Null during start-up, which is kept undecoded: each sink may want it in another form.
-    PtDecoder* decoder_ = nullptr;
-    std::vector<Piece> start_up_;
+    ChannelModules& modules_;
+    RunDecoder decoder_;
     CodeLayout layout_;
     bool layout_changed_ = false;
-    std::size_t gaps_ = 0;
 };
 
 }  // namespace branchfuzz

@@ -23,6 +23,8 @@ public:
     /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
     virtual EdgeCounts end_run(Outcome& /*outcome*/) { return {}; }
     virtual void clear() {}
+    /// As Tracer::retell, between `end_run` and `clear`.
+    virtual bool retell(TraceSink& /*sink*/, const Outcome& /*outcome*/) { return false; }
 
     /// Names the counters that the server set aside from an earlier run of the batch.
     virtual EdgeCounts name(std::span<const std::uint32_t> /*counters*/) { return {}; }

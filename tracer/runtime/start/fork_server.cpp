@@ -23,14 +23,22 @@ void check_forkable(Runtime& runtime) {
     serve::check_forkable(runtime.channel, 0);
 }
 
+void end_start_up_trace(Runtime& runtime, Thread& thread) {
+    runtime.write_packets(thread, false);
+    // If the loader is covered, its last jump waits to hear where it has led.
+    if (thread.log_cursor.undecided.head != 0 && runtime.translator.enter(thread.pc, {}).covered)
+        runtime.log(thread, LogRecord::Kind::arrive, thread.pc);
+    runtime.log(thread, LogRecord::Kind::interrupt, thread.pc);
+    runtime.write_packets(thread);
+}
+
 }  // namespace
 
 void serve_forks(Runtime& runtime, Thread& thread) {
     abi::Channel& channel = runtime.channel;
     runtime.fork_point = 0;
     check_forkable(runtime);
-    runtime.log(thread, LogRecord::Kind::interrupt, thread.pc);
-    runtime.write_packets(thread);
+    end_start_up_trace(runtime, thread);
     runtime.translator.regions().discover_all(runtime.own_memory);
 
     // The server takes no signal, and must be able to wait for a child whatever the guest has set.

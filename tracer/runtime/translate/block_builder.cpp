@@ -143,7 +143,7 @@ void BlockBuilder::emit_indirect(const Instruction& branch) {
     if (branch.kind == Kind::indirect_call) emit_push_return(branch);
     if (branch.extra_pop != 0) out_.lea(Reg::rsp, Mem::at(Reg::rsp, branch.extra_pop));
     if (region_.covered()) out_.store_dword(Mem::context(CONTEXT_LAST_TRANSFER), start);
-    if (logs_) probes_.emit_log(Log::indirect, 0, unlogged_);
+    if (logs_) probes_.emit_log(branch.kind == Kind::ret ? Log::ret : Log::indirect, 0, unlogged_);
     const bool is_edge = counts_ && branch.kind != Kind::ret;
     linker_.emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
 }
@@ -173,6 +173,9 @@ void BlockBuilder::emit_load_target(const Instruction& branch) {
 void BlockBuilder::emit_push_return(const Instruction& call) {
     out_.push(Mem::absolute(cache_.cold().here()));
     cache_.cold().literal(call.next());
+    // A call to the next instruction only fetches its address, and the CPU does not remember it.
+    if (logs_ && (call.kind != Kind::call || call.target != call.next()))
+        probes_.emit_call_log(call.next());
 }
 
 void BlockBuilder::emit_to_runtime(const Instruction& instruction) {

@@ -16,13 +16,19 @@ struct LogRecord {
         none,
         progress,     ///< Execution has got to `pc`, by direct branches if any.
         taken,        ///< A conditional branch to `pc` was taken.
-        indirect,     ///< An indirect branch or a return to `target`.
+        indirect,     ///< An indirect jump or call to `target`.
+        ret,          ///< A return to `target`.
+        call,         ///< A call that will return to `pc`. Only compressed returns need it.
         leave,        ///< A direct branch to `pc`, which is in another region.
         taken_leave,  ///< The same for a conditional one.
         arrive,       ///< Covered code is entered at `pc`.
         syscall,
         interrupt,  ///< The guest is stopped before `pc`.
     };
+
+    static constexpr bool has_target(Kind kind) {
+        return kind == Kind::indirect || kind == Kind::ret;
+    }
 
     /// `not_taken` counts the conditional branches that fell through before this event.
     static constexpr std::uint64_t pack(Kind kind, Address pc, std::uint8_t not_taken = 0) {
@@ -32,7 +38,7 @@ struct LogRecord {
 
     [[nodiscard]] Kind kind() const { return static_cast<Kind>(head >> 56); }
     [[nodiscard]] std::uint8_t not_taken() const { return static_cast<std::uint8_t>(head >> 48); }
-    [[nodiscard]] Address pc() const { return kind() == Kind::indirect ? target : head & kPcMask; }
+    [[nodiscard]] Address pc() const { return has_target(kind()) ? target : head & kPcMask; }
 
     static constexpr std::uint64_t kPcMask = (std::uint64_t{1} << 48) - 1;
 

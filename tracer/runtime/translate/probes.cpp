@@ -1,5 +1,7 @@
 #include "tracer/runtime/translate/probes.h"
 
+#include "tracer/encode/packet_forms.h"
+
 #include <bit>
 
 #include "tracer/runtime/translate/instruction.h"
@@ -54,7 +56,7 @@ void Probes::emit_count(abi::Place from, const Region& region, Address pc) {
 
 void Probes::emit_log(LogRecord::Kind kind, Address pc, std::uint8_t not_taken) {
     Assembler& out = cache_.hot();
-    const bool indirect = kind == LogRecord::Kind::indirect;
+    const bool indirect = LogRecord::has_target(kind);
     const std::uint64_t head = LogRecord::pack(kind, pc, not_taken);
     if (!indirect) out.store(Mem::context(CONTEXT_SPILL_RCX), Reg::rcx);
     out.load(Reg::rcx, Mem::context(CONTEXT_LOG_USED), Width::dword);
@@ -67,6 +69,11 @@ void Probes::emit_log(LogRecord::Kind kind, Address pc, std::uint8_t not_taken) 
     out.lea(Reg::rcx, Mem::at(Reg::rcx, sizeof(LogRecord)), Width::dword);
     out.store(Mem::context(CONTEXT_LOG_USED), Reg::rcx, Width::dword);
     if (!indirect) out.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
+}
+
+void Probes::emit_call_log(Address return_address) {
+    if ((cache_.channel().settings.packet_forms & encode::kCompressedReturns) != 0)
+        emit_log(LogRecord::Kind::call, return_address);
 }
 
 std::uint32_t& Probes::counter(abi::Place from, abi::Place to) {

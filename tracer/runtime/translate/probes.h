@@ -16,9 +16,10 @@ public:
 
     /// Counts the edge from `from` to `pc` in `region`.
     void emit_count(abi::Place from, const Region& region, Address pc);
-    /// Appends to the branch log. An `indirect` record takes its target from r11, and uses rcx,
+    /// Appends to the branch log. A record with a target takes it from r11, and uses rcx,
     /// which must be spilled.
     void emit_log(LogRecord::Kind kind, Address pc, std::uint8_t not_taken = 0);
+    void emit_call_log(Address return_address);
 
     /// The edge's counter, which is the same in every process of the target.
     std::uint32_t& counter(abi::Place from, abi::Place to);

@@ -1,0 +1,52 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/tracing.h"
+#include "tracer/encode/packet_forms.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+const Words kReadelf{"readelf", "-a", "@@"};
+
+TEST(SoftPt, GivesTheEdgesOfSoftInEveryPacketForm) {
+    const std::string input = read_text(source_path("corpus/elf/library.elf"));
+    TargetSpec spec = spec_for(kReadelf);
+    spec.modules = {"*"};
+    ModuleSet modules;
+    const EdgeMap expected = Recorder(modules, false)
+                                 .run(*make_local_tracer(LocalSource::soft, spec, modules), input)
+                                 .edges;
+    for (const encode::PacketForms forms : {encode::kCompressedReturns, encode::kAllForms}) {
+        spec.packet_forms = forms;
+        const auto tracer = make_local_tracer(LocalSource::soft_pt, spec, modules);
+        for (const bool ordered : {false, true}) {
+            Recorder recorder(modules, ordered);
+            EXPECT_EQ(differences(expected, recorder.run(*tracer, input).edges), "");
+            EXPECT_TRUE(recorder.outcome.trace_whole);
+        }
+    }
+}
+
+TEST(SoftPt, RetellsTheRunThatItHasJustCounted) {
+    struct Asker final : TraceSink {
+        Asker(Tracer& asked, TraceSink& told) : tracer(asked), listener(told) {}
+        bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
+                        const EdgeCounts& /*counts*/) override {
+            return tracer.retell(listener);
+        }
+        Tracer& tracer;
+        TraceSink& listener;
+    };
+    const std::string input = read_text(source_path("corpus/elf/library.elf"));
+    ModuleSet modules;
+    const auto tracer = make_local_tracer(LocalSource::soft_pt, spec_for(kReadelf), modules);
+    Recorder retold(modules, true);
+    Asker asker(*tracer, retold);
+    const ByteView bytes = as_bytes(input);
+    tracer->run({&bytes, 1}, std::chrono::seconds(60), asker);
+    ASSERT_GT(retold.branches.size(), 1000U);
+    EXPECT_TRUE(retold.branches == Recorder(modules, true).run(*tracer, input).branches);
+}
+
+}  // namespace
+}  // namespace branchfuzz::testing

@@ -1,0 +1,121 @@
+#include "tracer/sources/run_decoder.h"
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::size_t kLongestKeptRun = 32 << 20;
+
+}  // namespace
+
+void RunDecoder::restart(std::optional<ClockRates> rates) {
+    abandon_run();
+    start_up_.clear();
+    sink_ = nullptr;
+    rates_ = rates;
+}
+
+void RunDecoder::begin_run(TraceSink& sink) {
+    sink_ = &sink;
+    run_.clear();
+    run_is_kept_ = true;
+    if (!sink.wants().order) start_decoding();
+}
+
+EdgeCounts RunDecoder::end_run(Outcome& outcome) {
+    if (decoder_ == nullptr) start_decoding();
+    if (start_up_gaps_ + finish(*std::exchange(decoder_, nullptr), outcome) != 0)
+        outcome.trace_whole = false;
+    if (std::exchange(ordered_, nullptr)) return {};
+    return pt_counter_ ? pt_counter_->counts() : bts_tally_->counts();
+}
+
+void RunDecoder::clear() {
+    if (pt_counter_) pt_counter_->clear_counts();
+    if (bts_tally_) bts_tally_->clear_counts();
+}
+
+bool RunDecoder::retell(TraceSink& sink, const Outcome& outcome) {
+    if (!run_is_kept_) return false;
+    const std::unique_ptr<StreamDecoder> decoder = make_ordered(sink);
+    start_up_.play(*decoder);
+    const std::size_t gaps = decoder->finish();
+    run_.play(*decoder);
+    Outcome retold = outcome;
+    if (gaps + finish(*decoder, outcome) != 0) retold.trace_whole = false;
+    sink.on_run_end(0, retold, {});
+    return true;
+}
+
+void RunDecoder::abandon_run() {
+    if (decoder_ != nullptr && !ordered_) decoder_->finish();
+    decoder_ = nullptr;
+    ordered_.reset();
+    clear();
+}
+
+template <typename Give>
+void RunDecoder::give(Give give_to) {
+    if (sink_ == nullptr) {
+        give_to(start_up_);
+        return;
+    }
+    if (run_is_kept_ && run_.size() > kLongestKeptRun) {
+        if (decoder_ == nullptr) start_decoding();
+        run_is_kept_ = false;
+        run_ = {};
+    }
+    if (run_is_kept_) give_to(run_);
+    if (decoder_ != nullptr) give_to(*decoder_);
+}
+
+void RunDecoder::feed(ByteView bytes) {
+    give([&](StreamDecoder& to) { to.feed(bytes); });
+}
+
+void RunDecoder::insert(const Event& event) {
+    give([&](StreamDecoder& to) { to.insert(event); });
+}
+
+void RunDecoder::set_layout(const CodeLayout& layout) {
+    give([&](StreamDecoder& to) { to.set_layout(layout); });
+}
+
+std::unique_ptr<StreamDecoder> RunDecoder::make_ordered(TraceSink& sink) const {
+    if (format_ == perf::TraceFormat::bts) return std::make_unique<BtsDecoder>(modules_, sink);
+    auto history = std::make_unique<PtHistory>(modules_, sink, PtHistory::kDefaultPieceSize,
+                                               DecodeOptions{cpu_});
+    if (rates_ && sink.wants().time) history->set_clock(PtClock(*rates_));
+    return history;
+}
+
+void RunDecoder::start_decoding() {
+    const TraceSink::Wants wants = sink_->wants();
+    if (wants.order) {
+        ordered_ = make_ordered(*sink_);
+        decoder_ = ordered_.get();
+    } else if (format_ == perf::TraceFormat::pt) {
+        if (!pt_counter_) pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals});
+        decoder_ = &*pt_counter_;
+    } else {
+        if (!bts_counter_) bts_counter_.emplace(modules_, bts_tally_.emplace(wants.arrivals));
+        decoder_ = &*bts_counter_;
+    }
+    start_up_gaps_ = 0;
+    if (wants.start_up) {
+        start_up_.play(*decoder_);
+        start_up_gaps_ = decoder_->finish();
+    }
+    run_.play(*decoder_);
+}
+
+std::size_t RunDecoder::finish(StreamDecoder& decoder, const Outcome& outcome) const {
+    // BTS has no record of where a thread ended, and a killed one may have been anywhere.
+    if (format_ == perf::TraceFormat::bts && outcome.kind != Outcome::Kind::timed_out) {
+        const bool crashed = outcome.kind == Outcome::Kind::crashed;
+        static_cast<BtsDecoder&>(decoder).end_threads(
+            crashed ? std::optional(outcome.crash.location) : std::nullopt);
+    }
+    return decoder.finish();
+}
+
+}  // namespace branchfuzz

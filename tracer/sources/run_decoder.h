@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "tracer/decode/bts_decoder.h"
+#include "tracer/decode/perf/file_format.h"
+#include "tracer/decode/pt_clock.h"
+#include "tracer/decode/pt_counter.h"
+#include "tracer/sources/trace_log.h"
+
+namespace branchfuzz {
+
+/// All that `pt`, `bts` and `soft-pt` do with the bytes of their runs, whoever produced those.
+///
+/// It keeps the program's start-up, which each sink may want in another form, and the current run
+/// up to a size. A sink that wants order hears nothing until that size is reached or the run ends,
+/// so that a run which lost trace can be abandoned and made again.
+class RunDecoder {
+public:
+    RunDecoder(const ModuleSet& modules, perf::TraceFormat format, std::optional<CpuModel> cpu = {})
+        : modules_(modules), format_(format), cpu_(cpu) {}
+
+    /// What follows is a new server's start-up. With `rates`, its traces have timing packets.
+    void restart(std::optional<ClockRates> rates = {});
+    void begin_run(TraceSink& sink);
+    /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
+    EdgeCounts end_run(Outcome& outcome);
+    void clear();
+    /// As Tracer::retell.
+    bool retell(TraceSink& sink, const Outcome& outcome);
+
+    [[nodiscard]] bool can_abandon_run() const { return !ordered_; }
+    void abandon_run();
+
+    /// As a StreamDecoder's.
+    void feed(ByteView bytes);
+    void insert(const Event& event);
+    void set_layout(const CodeLayout& layout);
+
+private:
+    std::unique_ptr<StreamDecoder> make_ordered(TraceSink& sink) const;
+    template <typename Give>
+    void give(Give give_to);
+    void start_decoding();
+    std::size_t finish(StreamDecoder& decoder, const Outcome& outcome) const;
+
+    const ModuleSet& modules_;
+    perf::TraceFormat format_;
+    std::optional<CpuModel> cpu_;
+    std::optional<ClockRates> rates_;
+    TraceLog start_up_;
+    TraceLog run_;
+    bool run_is_kept_ = true;
+
+    /// Null during start-up.
+    TraceSink* sink_ = nullptr;
+    /// Counting, which is built for the first sink that wants it, and keeps what it has learned.
+    std::optional<PtCounter> pt_counter_;
+    std::optional<EdgeTally> bts_tally_;
+    std::optional<BtsDecoder> bts_counter_;
+    std::unique_ptr<StreamDecoder> ordered_;
+    /// Null until decoding of the run has started.
+    StreamDecoder* decoder_ = nullptr;
+    std::size_t start_up_gaps_ = 0;
+};
+
+}  // namespace branchfuzz
