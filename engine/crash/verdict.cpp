@@ -169,8 +169,9 @@ Verdict judge_sent_signal(CodeGuide& guide, const Crash& crash, const Scene& sce
     if (scene.canary_call) return {kSmashed, "the stack protector's abort"};
     const std::string callee =
         scene.ending.stack.empty() ? "" : demangle(guide.callee_of(scene.ending.stack.front()));
+    const bool is_news = !callee.empty() && callee != "abort" && crash.location.is_outside();
     return {crash.signal == SIGABRT ? "abort" : "raised signal",
-            callee.empty() || !crash.location.is_outside() ? "" : "a call of " + callee};
+            is_news ? "a call of " + callee : ""};
 }
 
 /// From the bytes that were in memory, which need not be those of any file.

@@ -107,14 +107,14 @@ std::string heading_of(const FoldedLine& line, bool more_before) {
                        with_commas(line.rounds));
 }
 
-std::string frame_text(CodeGuide& guide, const StackFrame& frame, bool is_innermost) {
+std::string frame_text(CodeGuide& guide, const StackFrame& frame) {
     if (frame.kind == StackFrame::Kind::entry) return "code that is not covered";
     if (frame.kind == StackFrame::Kind::signal)
         return "the kernel, to handle " + signal_name(frame.signal);
-    // The next line up names the callee, unless that is not covered.
-    const bool leaves = frame.callee.is_outside() || guide.facts_of(frame.callee).is_stub;
-    const std::string callee =
-        is_innermost || leaves ? callee_name(guide, frame.site, frame.callee) : "";
+    // A covered callee's name is in the line above. One with no name is told by where it starts.
+    std::string callee = callee_name(guide, frame.site, frame.callee);
+    if (!frame.callee.is_outside() && !guide.facts_of(frame.callee).is_stub)
+        callee = callee.empty() ? guide.modules().describe(frame.callee) : "";
     return fmt::format("{}{}{}", place_text(guide, frame.site),
                        callee.empty() ? "" : " -> " + callee,
                        frame.kind == StackFrame::Kind::tail_call ? " (tail call)" : "");
@@ -135,8 +135,7 @@ void write_frames(CodeGuide& guide, std::span<const StackFrame> frames, std::uin
         } else {
             const std::string number =
                 line.depth == 0 ? fmt::format("#{} ", first + line.index) : "";
-            out.print("{}{}{}\n", indent_of(line), number,
-                      frame_text(guide, frames[line.index], first + line.index <= 1));
+            out.print("{}{}{}\n", indent_of(line), number, frame_text(guide, frames[line.index]));
         }
     }
     if (lines.size() > kMostLines) out.write("  ...\n");
@@ -151,7 +150,12 @@ void write_last_branches(const Replay& replay, Output& out) {
     Lines lines(replay);
     replay.play(lines, end - count, end);
     std::vector<FoldedLine> folded = fold_loops(lines.items());
-    if (!replay.last) folded = last_lines(folded, kLinesShown);
+    if (!replay.last) {
+        // What comes before such a loop is the end of an earlier round.
+        const auto cut = std::ranges::find(folded, true, &FoldedLine::starts_with_items);
+        if (count < end && cut != folded.end()) folded.erase(folded.begin(), cut);
+        folded = last_lines(folded, kLinesShown);
+    }
     if (folded.empty()) return;
 
     out.print("\nLast {}, oldest first:\n",

@@ -16,10 +16,11 @@ void write_row(Output& out, std::string_view label, std::string_view text) {
 
 void write_registers(const Crash& crash, Output& out) {
     constexpr std::size_t kInRow = 4;
+    const std::size_t width = fmt::formatted_size("{:x}", std::ranges::max(crash.registers));
     for (std::size_t first = 0; first < crash.registers.size(); first += kInRow) {
         std::string row;
         for (std::size_t i = first; i < first + kInRow; ++i)
-            row += fmt::format("{:<3} {:<18x}", kRegisterNames[i], crash.registers[i]);
+            row += fmt::format("{:<3} {:<{}x} ", kRegisterNames[i], crash.registers[i], width);
         write_row(out, first == 0 ? "registers" : "", row.substr(0, row.find_last_not_of(' ') + 1));
     }
 }
