@@ -22,7 +22,7 @@ struct Format {
 const std::array kFormats{Format{"text", write_text},   Format{"branches", write_branches},
                           Format{"calls", write_calls}, Format{"insns", write_instructions},
                           Format{"tenet", write_tenet}, Format{"perfetto", write_perfetto},
-                          Format{"record", nullptr}};
+                          Format{"perf", write_perf},   Format{"record", nullptr}};
 
 struct ReplayArguments {
     std::string input;
@@ -60,6 +60,8 @@ const Format& check_arguments(const ReplayArguments& given) {
         throw Error("--against is shown only as text.\nLeave out --format.");
     if (given.format == "record" && given.output.empty())
         throw Error("--format record needs a file.\nGive -o FILE.");
+    if (given.format == "perf" && given.output.empty() && isatty(STDOUT_FILENO) != 0)
+        throw Error("--format perf is not for a terminal.\nGive -o perf.data.");
     return *std::ranges::find(kFormats, given.format, &Format::name);
 }
 
@@ -207,6 +209,7 @@ int replay_verb(const Arguments& arguments) {
     Output out(given.output);
 
     record = recording ? sources.read(*recording) : sources.open(file);
+    check_thread(replay);
     const bool is_summary = given.format == "text" || given.format == "record";
     if (!is_summary || !given.against.empty()) need_trace(record, file.path);
     if (given.format != "text" && !record.crashed() && !recording)

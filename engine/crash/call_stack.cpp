@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/crash/instruction.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -88,6 +90,9 @@ void CallStack::on_wild_return(const Branch& branch) {
         !guide_->facts_of(top.callee).starts_function) {
         pop_to(frames_.size() - 1);
         in_stub_ = target.is_stub;
+    } else if (last_branch_.to.module == branch.from.module &&
+               returns_to_pushed_address(guide_->image_of(branch.from), last_branch_.to.offset)) {
+        on_jump({branch.from, branch.to, BranchKind::indirect_jump}, false);
     } else if (!wild_return() && !(partial_ && frames_.front().kind == Kind::entry)) {
         wild_return_ = branch.from;
         wild_return_at_ = branches_;

@@ -14,6 +14,17 @@ std::vector<Instruction> straight_code(const CodeImage& image, std::uint32_t off
     return code;
 }
 
+bool returns_to_pushed_address(const CodeImage& image, std::uint32_t offset) {
+    bool pushed = false;
+    for (const Instruction& instruction : straight_code(image, offset)) {
+        const std::string text = disassemble(image, instruction.offset);
+        if (text.starts_with("push ")) pushed = true;
+        if (text.starts_with("pop") || text == "leave" || text.find(" rsp,") != std::string::npos)
+            pushed = false;
+    }
+    return pushed;
+}
+
 std::optional<std::uint32_t> call_before(const CodeImage& image, std::uint32_t offset) {
     // The commonest first, since the end of a long call can read as a short one.
     for (const std::uint32_t length : {5, 6, 2, 3, 4, 7}) {

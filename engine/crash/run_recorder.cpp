@@ -11,6 +11,10 @@ class RunRecorder final : public BranchSink {
 public:
     RunRecorder(CodeGuide& guide, RecordingWish wish) : wish_(wish), stacks_(guide) {}
 
+    [[nodiscard]] Wants wants() const override {
+        return {.order = true, .start_up = true, .time = wish_.timing};
+    }
+
     void on_branches(std::span<const Branch> branches) override {
         writer_.on_branches(branches);
         stacks_.on_branches(branches);
@@ -36,7 +40,7 @@ public:
     TracedRun finish() {
         const bool crashed = outcome_.kind == Outcome::Kind::crashed;
         return {outcome_, writer_.take(),
-                crashed ? stacks_.scene_of_crash(outcome_.crash.signal) : stacks_.scene()};
+                crashed ? stacks_.scene_of_crash(outcome_.crash.signal) : stacks_.last_scene()};
     }
 
 private:

@@ -43,6 +43,7 @@ std::vector<Location> Scene::call_sites() const {
 }
 
 void ThreadStacks::on_branches(std::span<const Branch> branches) {
+    busy_thread_ = thread_;
     CallStack& stack = current();
     for (const Branch& branch : branches) {
         ++position_;
@@ -65,18 +66,18 @@ void ThreadStacks::on_event(const Event& event) {
         case Event::Kind::signal: {
             // A handler that raises the signal again has not moved the crash.
             const auto signal = static_cast<int>(event.number);
-            if (!current().is_handling(signal)) at_signal_[{signal, thread_}] = scene();
+            if (!current().is_handling(signal)) at_signal_[{signal, thread_}] = scene_of(thread_);
             current().on_signal(signal);
             break;
         }
     }
 }
 
-Scene ThreadStacks::scene() {
-    const CallStack& stack = current();
+Scene ThreadStacks::scene_of(std::uint32_t thread) {
+    const CallStack& stack = stack_of(thread);
     Scene scene{ending_of(stack), stack.last_branch(), stack.last_exit(), stack.wild_return(),
                 find_canary_call(guide_, stack.frames())};
-    scene.ending.thread = thread_;
+    scene.ending.thread = thread;
     scene.ending.position = position_;
     return scene;
 }
@@ -94,11 +95,11 @@ Scene ThreadStacks::scene_of_crash(int signal) {
             best_stopped = stopped;
         }
     }
-    return best != nullptr ? *best : scene();
+    return best != nullptr ? *best : last_scene();
 }
 
-CallStack& ThreadStacks::current() {
-    return stacks_.try_emplace(thread_, guide_, observer_).first->second;
+CallStack& ThreadStacks::stack_of(std::uint32_t thread) {
+    return stacks_.try_emplace(thread, guide_, observer_).first->second;
 }
 
 /// A trace does not say whose child a process is, but a child starts where a call of fork returns.

@@ -32,18 +32,21 @@ public:
     [[nodiscard]] std::uint32_t thread() const { return thread_; }
     /// How many branches it has been told, with the one that it is at.
     [[nodiscard]] std::uint64_t position() const { return position_; }
-    /// That of the thread that ran last.
-    [[nodiscard]] Scene scene();
-    /// Where `signal` ended the run, or `scene()` if the trace does not show the signal.
+    [[nodiscard]] Scene scene_of(std::uint32_t thread);
+    /// That of the thread that took the last branch.
+    [[nodiscard]] Scene last_scene() { return scene_of(busy_thread_); }
+    /// Where `signal` ended the run, or `last_scene()` if the trace does not show the signal.
     [[nodiscard]] Scene scene_of_crash(int signal);
 
 private:
-    CallStack& current();
+    CallStack& stack_of(std::uint32_t thread);
+    CallStack& current() { return stack_of(thread_); }
     void note_fork(const CallStack& stack);
 
     CodeGuide& guide_;
     CallStack::Observer* observer_;
     std::uint32_t thread_ = 0;
+    std::uint32_t busy_thread_ = 0;
     std::uint64_t position_ = 0;
     std::map<std::uint32_t, CallStack> stacks_;
     /// By signal and thread, where it was last taken.

@@ -8,6 +8,7 @@ add_component(replay
             listings.cpp
             loop_folding.cpp
             output.cpp
+            perf_export.cpp
             replay.cpp
             stopwatch.cpp
             text_view.cpp

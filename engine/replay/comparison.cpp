@@ -114,9 +114,9 @@ void write_parting(const Replay& replay, const Parting& parting, Output& out) {
     if (!parting.own) return;
     ThreadStacks stacks(replay.guide);
     replay.record.trace.play(stacks, 0, parting.own->position);
-    stacks.on_event({Event::Kind::thread, {}, parting.thread});
+
     out.write("\nCall stack there:\n");
-    write_stack(replay.guide, stacks.scene().ending,
+    write_stack(replay.guide, stacks.scene_of(parting.thread).ending,
                 place_text(replay.guide, parting.own->branch.from), out);
 }
 

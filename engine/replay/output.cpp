@@ -1,22 +1,27 @@
 #include "engine/replay/output.h"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include "tracer/base/error.h"
 
 namespace branchfuzz {
 
 Output::Output(const fs::path& path) : path_(path.empty() ? "standard output" : path) {
-    if (!path.empty()) file_ = open_for_writing(path, O_APPEND);
+    if (!path.empty()) file_ = open_for_writing(path, 0);
 }
 
-void Output::flush() {
-    if (file_ && !std::exchange(is_started_, true)) {
+int Output::descriptor() {
+    if (!file_) return STDOUT_FILENO;
+    if (!std::exchange(is_started_, true)) {
         // It fails for a pipe or a terminal, which hold nothing.
         [[maybe_unused]] const int result = ftruncate(file_.get(), 0);
     }
+    return file_.get();
+}
+
+void Output::flush() {
     try {
-        write_all(file_ ? file_.get() : STDOUT_FILENO, as_bytes(buffer_), path_);
+        write_all(descriptor(), as_bytes(buffer_), path_);
     } catch (const Error&) {
         if (errno == EPIPE) throw OutputClosed{};
         throw;

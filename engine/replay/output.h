@@ -30,6 +30,9 @@ public:
     }
 
     void flush();
+    /// For writing to it directly.
+    int descriptor();
+    [[nodiscard]] const fs::path& name() const { return path_; }
 
 private:
     fs::path path_;

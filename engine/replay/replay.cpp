@@ -1,5 +1,7 @@
 #include "engine/replay/replay.h"
 
+#include <fmt/format.h>
+
 namespace branchfuzz {
 namespace {
 
@@ -24,6 +26,14 @@ private:
     std::uint32_t current_ = 0;
 };
 
+struct Threads final : BranchSink {
+    void on_event(const Event& event) override {
+        if (event.kind == Event::Kind::thread) all.insert(event.number);
+    }
+
+    std::set<std::uint32_t> all;
+};
+
 }  // namespace
 
 std::uint64_t Replay::first() const {
@@ -34,6 +44,15 @@ std::uint64_t Replay::first() const {
 void Replay::play(TraceSink& sink, std::uint64_t from, std::uint64_t end) const {
     OneThread filter(sink, thread.value_or(0));
     record.trace.play(thread ? filter : sink, from, end);
+}
+
+void check_thread(const Replay& replay) {
+    if (!replay.thread) return;
+    Threads threads;
+    replay.record.trace.play(threads);
+    if (threads.all.contains(*replay.thread)) return;
+    throw Error("the trace has no thread {}.\nIts threads are: {}.", *replay.thread,
+                fmt::join(threads.all, ", "));
 }
 
 }  // namespace branchfuzz

@@ -24,6 +24,9 @@ struct Replay {
     std::optional<std::uint64_t> base{};
 };
 
+/// Throws an Error that lists the threads, if the one to show is not among them.
+void check_thread(const Replay& replay);
+
 /// One screen: the verdict, the crash, the call stack and the last branches.
 void write_text(const Replay& replay, Output& out);
 
@@ -35,6 +38,9 @@ void write_tenet(const Replay& replay, Output& out);
 
 void write_calls(const Replay& replay, Output& out);
 void write_perfetto(const Replay& replay, Output& out);
+
+/// A perf.data with the trace as PT packets. It names the modules' files, and has no times.
+void write_perf(const Replay& replay, Output& out);
 
 /// Where the run first parts from `good`, and the edges that only it takes.
 void write_comparison(const Replay& replay, const CrashRecord& good, Output& out);

@@ -28,6 +28,9 @@ void write_registers(const Crash& crash, Output& out) {
 void write_error_tail(std::string_view text, Output& out) {
     constexpr std::size_t kLines = 3;
     constexpr std::size_t kLongestLine = 200;
+    // A sanitizer's report ends in a legend, which says nothing of this crash.
+    if (const std::size_t summary = text.rfind("\nSUMMARY: "); summary != std::string_view::npos)
+        text = text.substr(summary, text.find('\n', summary + 1) - summary);
     std::vector<std::string_view> lines;
     while (!text.empty() && lines.size() < kLines) {
         const std::size_t start = text.rfind('\n') + 1;
@@ -133,12 +136,13 @@ void write_text(const Replay& replay, Output& out) {
     constexpr std::size_t kShallow = 64;
     const bool lacks_recursion =
         record.outcome.crash.stack_overflow && record.ending.stack.size() < kShallow;
-    if (record.crashed() && (record.origin == Origin::none || lacks_recursion)) {
-        write_stack_from_memory(replay, out);
-    } else if (record.outcome.kind != Outcome::Kind::exited || record.origin == Origin::recording) {
+    const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
+    if (record.origin == Origin::recording || (record.origin != Origin::none && !has_ended)) {
         out.print("\nCall stack of thread {}, from the trace:\n", record.ending.thread);
         write_stack(replay.guide, record.ending, innermost_text(replay), out);
     }
+    if (record.crashed() && (record.origin == Origin::none || lacks_recursion))
+        write_stack_from_memory(replay, out);
     write_last_branches(replay, out);
 }
 

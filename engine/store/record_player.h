@@ -9,7 +9,4 @@ namespace branchfuzz {
 void play_crash_record(const fs::path& path, ModuleSet& modules, TraceSink& sink,
                        const fs::path& symfs = {});
 
-/// How often the run took each edge. With `arrivals`, as TraceSink::Wants has them.
-std::map<Edge, std::uint64_t> count_edges(const CrashRecord& record, bool arrivals = false);
-
 }  // namespace branchfuzz

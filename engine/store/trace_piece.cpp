@@ -40,6 +40,13 @@ TraceStep take_step(ByteView& bytes, const ModuleNumbers& numbers) {
     return step;
 }
 
+Event event_of(const TraceStep& step) {
+    const Event::Kind kind = kEventKinds[step.code - kFirstEventCode];
+    if (kind != Event::Kind::entered) return {kind, step.to, step.number};
+    if (step.to.is_outside()) throw DamagedRecord("its trace enters no code");
+    return {kind, step.to, 0, step.number != 0};
+}
+
 }  // namespace
 
 void PieceEncoder::add(const Branch& branch) {
@@ -48,8 +55,10 @@ void PieceEncoder::add(const Branch& branch) {
 }
 
 void PieceEncoder::add(const Event& event) {
-    add(TraceStep{
-        {}, event.location, kFirstEventCode + index_in(kEventKinds, event.kind), event.number});
+    add(TraceStep{{},
+                  event.location,
+                  kFirstEventCode + index_in(kEventKinds, event.kind),
+                  event.resumes ? 1 : event.number});
 }
 
 void PieceEncoder::add(const Clock& clock) {
@@ -129,7 +138,7 @@ std::uint64_t decode_piece(ByteView bytes, const ModuleNumbers& numbers, TraceSi
             if (chunk.size() == kChunkSize) flush();
         } else if (step.code - kFirstEventCode < kEventKinds.size()) {
             flush();
-            sink.on_event({kEventKinds[step.code - kFirstEventCode], step.to, step.number});
+            sink.on_event(event_of(step));
         }
     }
     flush();

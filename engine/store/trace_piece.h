@@ -27,7 +27,7 @@ struct TraceStep {
     Location from;
     Location to;
     std::uint32_t code = 0;
-    /// A branch's length, or an event's number.
+    /// A branch's length, or an event's number. For `entered`, whether it resumes.
     std::uint32_t number = 0;
 };
 

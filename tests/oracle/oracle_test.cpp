@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
+#include <sstream>
+
 #include "tests/oracle/qemu_oracle.h"
 
 namespace branchfuzz::testing {
@@ -67,6 +70,53 @@ TEST(SameEdgesAsQemu, InReadelf) {
 TEST(SameEdgesAsQemu, InSqlite) {
     expect_same_as_qemu({"sqlite3", "-safe", "-init", "/dev/null", ":memory:"},
                         "SELECT 1 + 2, upper('a');\n", 1000);
+}
+
+/// Compares the lines of a listing that are no events, each up to `end`.
+void expect_listing(const Words& expected, const std::string& listing, std::string_view end) {
+    std::istringstream lines(listing);
+    std::size_t count = 0;
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with('#')) continue;
+        ASSERT_LT(count, expected.size()) << line;
+        ASSERT_EQ(line.substr(0, line.find(end)), expected[count]) << "line " << count;
+        ++count;
+    }
+    EXPECT_EQ(count, expected.size());
+}
+
+void expect_history_of_qemu(const Words& command, const std::string& input, int status) {
+    const OracleRun oracle = run_under_qemu(command, input);
+    ASSERT_EQ(oracle.status, status);
+    ASSERT_GE(oracle.branches.size(), 20);
+    const TempFolder folder;
+    const auto replay = [&](const std::string& format) {
+        return run(branchfuzz_command(
+                       {"replay", "-i", folder.write("in", input), "--format", format}, command))
+            .out;
+    };
+    expect_listing(oracle.branches, replay("branches"), "\n");
+    expect_listing(oracle.instructions, replay("insns"), " ");
+}
+
+TEST(SameHistoryAsQemu, UpToEachKindOfCrash) {
+    const std::string data(40, 'A');
+    for (const auto& [bug, signal] : std::map<std::string, int>{{"w", SIGSEGV},
+                                                                {"m", SIGSEGV},
+                                                                {"d", SIGFPE},
+                                                                {"h", SIGABRT},
+                                                                {"s", SIGSEGV},
+                                                                {"j", SIGSEGV},
+                                                                {"g", SIGSEGV}}) {
+        SCOPED_TRACE(bug);
+        expect_history_of_qemu({test_program("bug_zoo")},
+                               std::string(bug).append("6b").append(data), 128 + signal);
+    }
+}
+
+TEST(SameHistoryAsQemu, InReadelf) {
+    expect_history_of_qemu({"readelf", "-a", "/dev/stdin"},
+                           read_text(source_path("corpus/elf/library.elf")), 0);
 }
 
 }  // namespace

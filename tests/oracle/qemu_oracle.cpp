@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "tracer/abi/modules.h"
 
@@ -16,23 +16,30 @@ struct OracleFile {
     std::string name;
     std::uint64_t start = 0;
     std::uint64_t end = 0;
-    /// Offsets of conditional branches, and of indirect jumps and calls.
-    std::unordered_set<std::uint64_t> decisions;
+    /// By offset, the kind of each branch, with `taken` for any conditional one, and the offset of
+    /// the instruction after it.
+    std::unordered_map<std::uint64_t, std::pair<std::string, std::uint64_t>> branches;
 };
 
 std::uint64_t hex_after(const std::string& text, const std::string& label, std::size_t from = 0) {
     return std::stoull(text.substr(text.find(label, from) + label.size(), 40), nullptr, 16);
 }
 
-bool is_decision(const std::string& instruction) {
+/// Empty if it is no branch.
+std::string kind_of(const std::string& instruction) {
     std::istringstream words(instruction);
     std::string mnemonic;
     std::string operand;
-    while (words >> mnemonic && (mnemonic == "notrack" || mnemonic == "bnd")) {
+    while (words >> mnemonic &&
+           (mnemonic == "notrack" || mnemonic == "bnd" || mnemonic == "repz" ||
+            mnemonic == "addr32" || mnemonic == "data16" || mnemonic == "rex.W")) {
     }
     words >> operand;
-    if (mnemonic == "jmp" || mnemonic == "call") return operand.starts_with('*');
-    return mnemonic.starts_with('j') || mnemonic.starts_with("loop");
+    const std::string how = operand.starts_with('*') ? "indirect-" : "";
+    if (mnemonic == "jmp") return how + "jump";
+    if (mnemonic == "call") return how + "call";
+    if (mnemonic == "ret") return "return";
+    return mnemonic.starts_with('j') || mnemonic.starts_with("loop") ? "taken" : "";
 }
 
 /// `bias` is what was added to the addresses in the file.
@@ -43,11 +50,14 @@ OracleFile describe_file(const fs::path& path, std::uint64_t bias) {
     OracleFile file{fs::canonical(path).filename(), bias + base,
                     bias + hex_after(headers, "vaddr", last) + hex_after(headers, "memsz", last)};
     std::istringstream listing(run({"objdump", "-d", "--no-show-raw-insn", path}).out);
+    std::uint64_t* after_branch = nullptr;
     for (std::string line; std::getline(listing, line);) {
         const std::size_t colon = line.find(":\t");
-        if (colon != std::string::npos && is_decision(line.substr(colon + 2))) {
-            file.decisions.insert(std::stoull(line, nullptr, 16) - base);
-        }
+        if (colon == std::string::npos) continue;
+        const std::uint64_t offset = std::stoull(line, nullptr, 16) - base;
+        if (after_branch != nullptr) *after_branch = offset;
+        const std::string kind = kind_of(line.substr(colon + 2));
+        after_branch = kind.empty() ? nullptr : &(file.branches[offset] = {kind, 0}).second;
     }
     return file;
 }
@@ -67,6 +77,40 @@ std::vector<OracleFile> covered_libraries(const std::string& account) {
     return files;
 }
 
+/// Reads the log's addresses, one for each instruction executed.
+void follow(std::istream& log, const std::vector<OracleFile>& files, OracleRun& run) {
+    const std::pair<std::string, std::uint64_t>* branch = nullptr;
+    const auto arrive = [&](const std::string& place, std::uint64_t offset) {
+        if (branch == nullptr) return;
+        const auto& [kind, next] = *branch;
+        const std::string edge = run.instructions.back() + ' ' + place;
+        run.branches.push_back(edge + ' ' +
+                               (kind == "taken" && offset == next ? "not-taken" : kind));
+        if (kind == "taken" || kind.starts_with("indirect")) ++run.edges[edge];
+        branch = nullptr;
+    };
+    for (std::string line; std::getline(log, line);) {
+        if (!line.starts_with("Trace")) continue;
+        const std::uint64_t pc = hex_after(line, "/");
+        const auto file = std::ranges::find_if(
+            files, [&](const OracleFile& each) { return pc >= each.start && pc < each.end; });
+        if (file == files.end()) {
+            arrive("outside", 0);
+            continue;
+        }
+        const std::uint64_t offset = pc - file->start;
+        const std::string place = fmt::format("{}+{:#x}", file->name, offset);
+        arrive(place, offset);
+        // A string instruction is logged for each of its rounds.
+        const bool repeats = !run.instructions.empty() && run.instructions.back() == place;
+        if (const auto found = file->branches.find(offset); found != file->branches.end())
+            branch = &found->second;
+        if (!repeats || branch != nullptr) run.instructions.push_back(place);
+    }
+    // Nothing runs where a wild branch has gone.
+    arrive("outside", 0);
+}
+
 }  // namespace
 
 OracleRun run_under_qemu(Words command, std::string_view input) {
@@ -75,9 +119,9 @@ OracleRun run_under_qemu(Words command, std::string_view input) {
     const std::string name = command[0];
     command[0] = program;
     command.insert(command.begin(),
-                   {"sh", "-c", R"(exec "$@" <"$0")", folder.write("input", input), "qemu-x86_64",
-                    "-0", name, "-E", "LD_BIND_NOW=1", "-E", "LD_DEBUG=files", "-singlestep", "-d",
-                    "page,exec,nochain", "-D", folder / "log"});
+                   {"sh", "-c", R"(ulimit -c 0; exec "$@" <"$0")", folder.write("input", input),
+                    "qemu-x86_64", "-0", name, "-E", "LD_BIND_NOW=1", "-E", "LD_DEBUG=files",
+                    "-singlestep", "-d", "page,exec,nochain", "-D", folder / "log"});
     const Finished finished = run(command);
 
     std::ifstream log(folder / "log");
@@ -90,17 +134,8 @@ OracleRun run_under_qemu(Words command, std::string_view input) {
     files.push_back(
         describe_file(program, hex_after(line, "start_code") - hex_after(headers, "vaddr", code)));
 
-    OracleRun result{finished.status, {}};
-    std::string from;
-    while (std::getline(log, line)) {
-        if (!line.starts_with("Trace")) continue;
-        const std::uint64_t pc = hex_after(line, "/");
-        const auto file = std::ranges::find_if(
-            files, [&](const OracleFile& each) { return pc >= each.start && pc < each.end; });
-        const auto place = [&] { return fmt::format("{}+{:#x}", file->name, pc - file->start); };
-        if (!from.empty()) ++result.edges[from + ' ' + (file != files.end() ? place() : "outside")];
-        from = file != files.end() && file->decisions.contains(pc - file->start) ? place() : "";
-    }
+    OracleRun result{finished.status};
+    follow(log, files, result);
     return result;
 }
 

@@ -37,6 +37,21 @@ bool kill_children() {
     return found;
 }
 
+/// A thread writes its packets only now and then. The runtime takes a crash signal in a run that
+/// has timed out as a request to write the rest, and to end.
+void ask_for_last_packets(pid_t process) {
+    constexpr int kMostWaits = 5;
+    const std::uint64_t child_signal = signal_bit(SIGCHLD);
+    const timespec wait = abi::to_timespec(10 * abi::kMillisecond);
+    sys(SYS_kill, process, SIGSYS);
+    for (int waits = 0; waits < kMostWaits; ++waits) {
+        siginfo_t ended{};
+        sys(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr);
+        if (ended.si_pid != 0) return;
+        sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &wait, sizeof child_signal);
+    }
+}
+
 }  // namespace
 
 pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address) {
@@ -100,7 +115,8 @@ void RunTimer::all_ended() {
     control_.run.duration = abi::now() - start_;
 }
 
-void await_run(abi::Control& control, pid_t first_process) {
+void await_run(abi::Channel& channel, pid_t first_process) {
+    abi::Control& control = channel.control;
     RunTimer timer(control);
     while (timer.wait()) {
         int status = 0;
@@ -114,6 +130,8 @@ void await_run(abi::Control& control, pid_t first_process) {
         }
     }
     if (control.run.timed_out) {
+        if (channel.settings.execution == abi::Execution::packets)
+            ask_for_last_packets(first_process);
         sys(SYS_kill, first_process, SIGKILL);
         sys(SYS_wait4, first_process, nullptr, __WALL, nullptr);
     }

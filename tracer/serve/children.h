@@ -35,6 +35,6 @@ private:
 };
 
 /// Waits for a run that is not traced with ptrace, and leaves none of its processes.
-void await_run(abi::Control& control, pid_t first_process);
+void await_run(abi::Channel& channel, pid_t first_process);
 
 }  // namespace branchfuzz::serve

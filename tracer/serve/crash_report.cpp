@@ -11,11 +11,23 @@
 namespace branchfuzz::serve {
 namespace {
 
-/// Reads as many words as are mapped, and leaves the rest alone.
-void read_words(pid_t tid, std::uint64_t address, std::span<std::uint64_t> words) {
+constexpr std::uint64_t kLargestFrame = 64 << 20;
+
+/// Reads as many words as are mapped, and leaves the rest alone. Returns whether any was.
+bool read_words(pid_t tid, std::uint64_t address, std::span<std::uint64_t> words) {
     const iovec local{words.data(), words.size_bytes()};
     const iovec remote{reinterpret_cast<void*>(address), words.size_bytes()};
-    sys(SYS_process_vm_readv, tid != 0 ? tid : sys(SYS_gettid), &local, 1, &remote, 1, 0);
+    return sys(SYS_process_vm_readv, tid != 0 ? tid : sys(SYS_gettid), &local, 1, &remote, 1, 0) >
+           0;
+}
+
+/// Where the stack starts that `sp` has run off; `sp` itself if there is none.
+std::uint64_t end_of_stack(pid_t tid, std::uint64_t sp) {
+    MemoryMap map(tid);
+    while (const auto mapping = map.next()) {
+        if (mapping->writable && mapping->start - sp <= kLargestFrame) return mapping->start;
+    }
+    return sp;
 }
 
 std::uint64_t mix(std::uint64_t hash, abi::Place place) {
@@ -26,7 +38,7 @@ std::uint64_t mix(std::uint64_t hash, abi::Place place) {
 /// been allocated past the end.
 bool is_stack_overflow(const abi::CrashReport& crash, bool stack_pointer_valid) {
     constexpr std::uint64_t kProbeDistance = 64 << 10;
-    constexpr std::uint64_t kLargestFrame = 64 << 20;
+
     const std::uint64_t sp = crash.registers[abi::kStackPointer];
     if (crash.signal != SIGSEGV || crash.code <= 0 || crash.code == SI_KERNEL) return false;
     if (sp < kLargestFrame) return false;
@@ -71,7 +83,7 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
     const std::uint64_t sp = crash.registers[abi::kStackPointer];
     std::array<std::uint64_t, 2048> stack{};
     std::array<abi::Place, stack.size()> callers{};
-    read_words(tid, sp, stack);
+    if (!read_words(tid, sp, stack)) read_words(tid, end_of_stack(tid, sp), stack);
     read_words(tid, crash.pc, crash.instruction);
     std::size_t loaded = 0;
 

@@ -78,7 +78,7 @@ std::string make_scratch_folder(abi::Channel& channel) {
         const pid_t run = serve::fork_run(channel);
         if (run == 0) command.execute_translated(abi::Role::run);
         serve::check_started(channel, run);
-        serve::await_run(channel.control, run);
+        serve::await_run(channel, run);
         server.end_run();
     }
 }

@@ -139,6 +139,10 @@ void act_by_default(Runtime& runtime, Thread& thread, const siginfo_t& info) {
 
 void deliver(Runtime& runtime, Thread& thread, const siginfo_t& info, bool forced) {
     const int signal = info.si_signo;
+    if (runtime.channel.control.run.timed_out) {
+        runtime.write_packets(thread);
+        sys(SYS_kill, sys(SYS_getpid), SIGKILL);
+    }
     SignalAction& installed = (*thread.signals.actions)[signal];
     SignalAction action = installed;
     const bool blocked = (thread.signals.blocked & signal_bit(signal)) != 0;

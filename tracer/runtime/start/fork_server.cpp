@@ -63,7 +63,7 @@ void serve_forks(Runtime& runtime, Thread& thread) {
             const pid_t run = serve::fork_run(channel, thread.tid_address);
             if (run == 0) break;
             serve::check_started(channel, run);
-            serve::await_run(channel.control, run);
+            serve::await_run(channel, run);
             runtime.shared.notes.apply(runtime.translator, channel.modules);
             server.end_run();
         }
