@@ -99,13 +99,15 @@ void CallStack::on_wild_return(const Branch& branch) {
     }
 }
 
-void CallStack::on_entered(Location location) {
+void CallStack::on_entered(Location location, bool resumes) {
     const int signal = std::exchange(pending_signal_, 0);
     const bool from_outside = std::exchange(outside_, false);
     returned_signal_ = 0;
     const CodeGuide::Facts facts = guide_->facts_of(location);
     // Otherwise the handler was not covered, and has returned.
-    if (signal != 0 && facts.function == location && !facts.is_stub) {
+    const bool may_be_handler = facts.starts_function || (facts.function == location &&
+                                                          !return_addresses_.contains(location));
+    if (signal != 0 && may_be_handler && !resumes) {
         push({{Kind::signal, {}, location, signal}, {}, false, from_outside});
     } else if (from_outside) {
         on_entered_from_outside(location);

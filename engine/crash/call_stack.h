@@ -34,7 +34,7 @@ public:
 
     void on_branch(const Branch& branch);
     /// Execution has come to covered code, from uncovered code or from the kernel.
-    void on_entered(Location location);
+    void on_entered(Location location, bool resumes = false);
     void on_signal(int signal) { pending_signal_ = signal; }
     /// Trace is missing, so nothing is known of the calls that are active.
     void on_gap();

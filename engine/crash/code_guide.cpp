@@ -30,18 +30,31 @@ CodeGuide::Facts CodeGuide::facts_of(Location location) {
     return facts_[number];
 }
 
-CodeGuide::Facts CodeGuide::find_facts(Location location) const {
+CodeGuide::Facts CodeGuide::find_facts(Location location) {
     if (location.is_outside()) return {};
     const CodeImage& image = image_of(location);
     const bool stub = is_stub(image, location.offset);
-    return {stub ? location : function_of(modules_, location),
+    return {stub || is_unlisted(location) ? location : function_of(modules_, location),
             stub || image.function_start(location.offset) == location.offset, stub,
             follows_canary_check(image, location.offset)};
 }
 
+/// An image knows only where functions start, so it takes such code for part of the one before.
+bool CodeGuide::is_unlisted(Location location) {
+    const ModuleFile* file = symbolizer_.of(location.module).file();
+    if (file == nullptr) return recorded_.contains(location) && recorded_[location].is_unlisted;
+    const auto [entry, is_new] = functions_.try_emplace(location.module);
+    std::vector<CodeRange>& functions = entry->second;
+    if (is_new) std::ranges::sort(functions = file->layout().functions);
+    const auto after = std::ranges::upper_bound(functions, location.offset, {}, &CodeRange::start);
+    return after == functions.begin() || !std::prev(after)->contains(location.offset);
+}
+
 PlaceName CodeGuide::name_of(Location location) {
     if (location.is_outside()) return {};
-    PlaceName name{.function = symbolizer_.describe(location), .import = import_at(location)};
+    PlaceName name{.function = symbolizer_.describe(location),
+                   .import = import_at(location),
+                   .is_unlisted = is_unlisted(location)};
     if (const std::optional<SourceLine> source = symbolizer_.line_at(location)) {
         name.file = source->file;
         name.line = source->line;

@@ -44,7 +44,8 @@ public:
     std::string callee_of(const StackFrame& frame);
 
 private:
-    [[nodiscard]] Facts find_facts(Location location) const;
+    Facts find_facts(Location location);
+    bool is_unlisted(Location location);
     std::string import_at(Location site);
 
     const ModuleSet& modules_;
@@ -52,6 +53,8 @@ private:
     DenseIndex<Location> known_;
     std::vector<Facts> facts_;
     std::map<Location, PlaceName> recorded_;
+    /// By module, the functions of its unwinding table, in order.
+    std::map<ModuleId, std::vector<CodeRange>> functions_;
     /// By module, the names of the words that the loader fills in.
     std::map<ModuleId, std::map<std::uint32_t, std::string_view>> imports_;
 };

@@ -26,15 +26,15 @@ Places functions_of(const ModuleSet& modules, const Places& locations) {
     return {functions.begin(), functions.end()};
 }
 
-Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Places& sites) {
-    // Recursion with no decision in it leaves no packets, but it does fill the stack.
-    constexpr std::size_t kShallow = 64;
-    if (sites.size() < kShallow && !crash.callers.empty())
+Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Ending& ending) {
+    if (lacks_recursion(crash, ending) && !crash.callers.empty())
         return functions_of(modules, crash.callers);
+    // The outer half may be the way to the cycle, and the last few calls are not part of it.
     constexpr std::size_t kLeastRepeats = 3;
     std::map<Location, std::size_t> repeats;
-    for (const Location site : first(sites, (sites.size() + 1) / 2))
-        ++repeats[function_of(modules, site)];
+    for (const StackFrame& frame : std::span(ending.stack).first(ending.stack.size() / 2)) {
+        if (!frame.callee.is_outside()) ++repeats[frame.callee];
+    }
     Places functions;
     for (const auto& [function, count] : repeats) {
         if (count >= kLeastRepeats) functions.push_back(function);
@@ -79,7 +79,8 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scen
     const bool in_covered_code = !crash.location.is_outside();
     if (crash.wild_pc && !scene.last_exit.is_outside()) return {scene.last_exit};
     if (crash.stack_overflow) {
-        if (Places cycle = functions_in_cycle(modules, crash, sites); !cycle.empty()) return cycle;
+        if (Places cycle = functions_in_cycle(modules, crash, scene.ending); !cycle.empty())
+            return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
     }
     if (crash.is_fault) return in_covered_code ? Places{crash.location} : first(sites, 1);
@@ -132,6 +133,11 @@ bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scen
     // The CPU stops before a branch to an impossible address, and the translator after it.
     return expected.stack_overflow || expected.location == traced.location ||
            (traced.wild_pc && expected.location == scene.last_branch.from);
+}
+
+bool lacks_recursion(const Crash& crash, const Ending& ending) {
+    constexpr std::size_t kShallow = 64;
+    return crash.stack_overflow && ending.stack.size() < kShallow;
 }
 
 bool has_exact_signature(const Crash& crash) {

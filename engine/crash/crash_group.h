@@ -34,6 +34,10 @@ std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& cras
 /// Whether `traced`, which happened at `scene`, is the crash `expected` once more.
 bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scene);
 
+/// Whether a stack overflow's calls are missing from the trace. Recursion with no decision in it
+/// leaves no packets.
+bool lacks_recursion(const Crash& crash, const Ending& ending);
+
 /// Whether crashes with this one's `quick_signature` can only be the same bug.
 bool has_exact_signature(const Crash& crash);
 

@@ -60,7 +60,7 @@ void ThreadStacks::on_event(const Event& event) {
             const auto parent = forks_.find(event.location);
             if (parent != forks_.end() && current().frames().empty())
                 current().inherit(parent->second);
-            current().on_entered(event.location);
+            current().on_entered(event.location, event.resumes);
             break;
         }
         case Event::Kind::signal: {

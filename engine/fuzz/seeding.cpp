@@ -23,10 +23,17 @@ struct SeedJob {
 /// Notices whether the target reads its input, or at least acts on its size.
 class InputProbe final : public TraceSink {
 public:
+    using OnCrash = std::function<void(const Outcome&, const EdgeCounts&)>;
+
+    /// `on_crash` hears of a crash on the first input.
+    explicit InputProbe(OnCrash on_crash) : on_crash_(std::move(on_crash)) {}
+
     bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& run) override {
         if (outcome.kind == Outcome::Kind::refused && !outcome.input_touched) {
             throw Error("{}", outcome.refusal);
         }
+        if (index == 0 && outcome.kind == Outcome::Kind::crashed && outcome.input_touched)
+            on_crash_(outcome, run);
         std::set<Edge> edges;
         for (std::size_t i = 0; i < run.counts.size(); ++i) {
             if (run.counts[i] != 0) edges.insert(run.edges[i]);
@@ -44,13 +51,15 @@ public:
     [[nodiscard]] const Outcome& last_outcome() const { return last_outcome_; }
 
 private:
+    OnCrash on_crash_;
     std::set<Edge> last_;
     Outcome last_outcome_;
     bool repeats_ = false;
     bool matters_ = false;
 };
 
-void check_input_is_read(const CampaignOptions& options, Tracer& tracer) {
+void check_input_is_read(const CampaignOptions& options, Worker& worker) {
+    Tracer& tracer = worker.tracer();
     const Bytes byte{'0'};
     const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
     const auto fits = [&](const InputFile& file) {
@@ -60,7 +69,11 @@ void check_input_is_read(const CampaignOptions& options, Tracer& tracer) {
     const Bytes first =
         seed != options.seeds.end() ? read_file(seed->path, options.largest_input) : byte;
 
-    InputProbe probe;
+    // The seed is run again later, but it may never crash again.
+    InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
+        if (seed != options.seeds.end() && !options.find_module_problem(tracer.modules_seen()))
+            worker.investigate_seed(first, seed->path.filename(), outcome, counts);
+    });
     tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
     if (probe.input_matters()) return;
     const bool slow = probe.last_outcome().kind == Outcome::Kind::timed_out;
@@ -178,7 +191,7 @@ Duration calibrated_timeout(Duration slowest_seed, Duration ceiling) {
 
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     const CampaignOptions& options = state.options;
-    check_input_is_read(options, workers.front().tracer());
+    check_input_is_read(options, workers.front());
     check_modules(state, workers.front().tracer());
     Seeder seeder(state, workers);
     seeder.load_queue_and_seeds();

@@ -44,7 +44,8 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
     : state_(state),
       tracers_(std::move(tracers)),
       bitmap_(state.edges),
-      investigator_({std::move(tracers_.examiner), state.modules, state.symbolizer}, state.options, state.progress, state.findings),
+      investigator_({std::move(tracers_.examiner), state.modules, state.symbolizer}, state.options,
+                    state.progress, state.findings),
       mutants_(kBatchSize) {}
 
 /// Runs the inputs, and calls `on_exit(index, outcome, counts)` for each that exits, with its
@@ -62,8 +63,8 @@ void Worker::run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop
             on_exit(index, outcome, counts);
         } else {
             last_outcome_ = outcome;
-            last_confirmed_ = investigator_.investigate(inputs[index], {outcome, counts, tracer()}, bitmap_.profile(),
-                                                        progress.stamp(origin_));
+            last_confirmed_ = investigator_.investigate(inputs[index], {outcome, counts, tracer()},
+                                                        bitmap_.profile(), progress.stamp(origin_));
         }
         return !may_stop || !progress.is_over();
     });
@@ -106,6 +107,13 @@ Worker::SeedTrial Worker::try_seed(ByteView input, const Provenance& origin) {
     if (state_.coverage.judge(candidate->find.profile) != Novelty::none)
         confirm_coverage({&*candidate, 1});
     return {std::move(candidate->find)};
+}
+
+void Worker::investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
+                              const EdgeCounts& counts) {
+    bitmap_.read(counts);
+    investigator_.investigate(input, {outcome, counts, tracer()}, bitmap_.profile(),
+                              state_.progress.stamp({.seed_name = name}));
 }
 
 void Worker::recall_hang(ByteView input) {

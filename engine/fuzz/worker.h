@@ -59,6 +59,10 @@ public:
     };
     SeedTrial try_seed(ByteView input, const Provenance& origin);
 
+    /// Looks into a run of a seed that has just crashed in a sink of the caller's.
+    void investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
+                          const EdgeCounts& counts);
+
     /// Runs a hang that was saved earlier, so that it is not saved again.
     void recall_hang(ByteView input);
 

@@ -61,8 +61,8 @@ private:
     }
 
     Id intern(std::span<const Id> body, std::size_t rounds) {
-        Loop loop{{body.begin(), body.end()}, rounds};
-        for (const Id id : body) {
+        Loop loop{fold(body), rounds};
+        for (const Id id : loop.body) {
             const Loop* inner = id < kFirstLoop ? nullptr : &loops_[id - kFirstLoop];
             loop.items_in_round += inner != nullptr ? inner->rounds * inner->items_in_round : 1;
         }

@@ -104,6 +104,10 @@ std::string innermost_text(const Replay& replay) {
     const CrashRecord& record = replay.record;
     const Crash& crash = record.outcome.crash;
     const bool is_own = record.crashed() && record.other_ending.empty();
+    // A call of an impossible address faults, and is the innermost frame too.
+    if (is_own && record.verdict.access == "execute" && !record.ending.stack.empty() &&
+        record.ending.stack.front().site == crash.location && !crash.location.is_outside())
+        return {};
     if (is_own && !crash.location.is_outside()) return place_text(replay.guide, crash.location);
     if (is_own && !record.library_place.empty()) return printable(record.library_place);
 
@@ -132,16 +136,13 @@ void write_text(const Replay& replay, Output& out) {
     const CrashRecord& record = replay.record;
     out.print("{}\n", verdict_line(replay.guide, record));
     write_facts(replay, out);
-    // Recursion with no decision in it leaves no trace.
-    constexpr std::size_t kShallow = 64;
-    const bool lacks_recursion =
-        record.outcome.crash.stack_overflow && record.ending.stack.size() < kShallow;
     const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
     if (record.origin == Origin::recording || (record.origin != Origin::none && !has_ended)) {
         out.print("\nCall stack of thread {}, from the trace:\n", record.ending.thread);
         write_stack(replay.guide, record.ending, innermost_text(replay), out);
     }
-    if (record.crashed() && (record.origin == Origin::none || lacks_recursion))
+    if (record.crashed() &&
+        (record.origin == Origin::none || lacks_recursion(record.outcome.crash, record.ending)))
         write_stack_from_memory(replay, out);
     write_last_branches(replay, out);
 }

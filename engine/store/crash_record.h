@@ -82,6 +82,8 @@ struct PlaceName {
     std::uint32_t line = 0;
     /// The function that a call or jump there reaches through the import table, with no stub.
     std::string import;
+    /// It is in none of the functions of its module's unwinding table.
+    bool is_unlisted = false;
 };
 
 struct CrashRecord {

@@ -84,6 +84,7 @@ void layout(auto& io, PlaceName& name) {
     io("file", name.file);
     io("line", name.line);
     io("import", name.import);
+    io("unlisted", name.is_unlisted);
 }
 
 void layout(auto& io, CrashRecord& record) {

@@ -8,4 +8,5 @@ add_executable(named_bugs programs/named_bugs.cpp)
 target_compile_options(named_bugs PRIVATE -O1 -g -Wall -Wextra -Werror)
 set_target_properties(named_bugs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs)
 
-add_test_program(replay_tests engine record_test.cpp replay_test.cpp triage_test.cpp)
+add_test_program(replay_tests engine perf_test.cpp record_test.cpp replay_test.cpp triage_test.cpp
+                 ../packets/random_walk.cpp)

@@ -111,7 +111,7 @@ TEST_F(Records, ReadTheSameWithoutTheProgram) {
 }
 
 TEST_F(Records, ACrashThatNeverRecursKeepsItsRegistersAndEdges) {
-    find("100" + folder_ / "in/../mark", {"--allow-write", folder_.path()});
+    find("100" + folder_ / "mark", {"--allow-write", folder_.path()});
     const Finished finished = read(unconfirmed_);
     EXPECT_THAT(finished.out, AllOf(StartsWith("null write at zoo+0x"), HasSubstr("rsp 7f"),
                                     HasSubstr("0 of 10 runs"),

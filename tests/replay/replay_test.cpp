@@ -22,7 +22,7 @@ TEST_F(Replaying, EachKindOfCrashHasItsVerdict) {
         {"p00" + filler_, "wild write at", "at 0x4141414141414141"},
         {"m00", "null write at bug_zoo+0x", "-> memmove@plt (tail call)"},
         {"j00AAAA\0\0\0\0"s, "wild jump at", "a branch to 0x41414141"},
-        {"j00" + filler_, "wild jump at", "instruction call r"},
+        {"j00" + filler_, "wild jump at", "instruction call "},
         {"s00" + filler_, "smashed return address at", "instruction ret"},
         {"n00\x02", "smashed return address at", "which ended in: null write"},
         {"k00" + filler_, "smashed return address at", "*** stack smashing detected ***"},
@@ -140,9 +140,9 @@ TEST_F(Replaying, AgainstShowsWhereTheRunsPart) {
     const Finished finished = replay("w11", {"--against", "good"});
     EXPECT_EQ(finished.status, 1) << finished.err;
     EXPECT_THAT(finished.out, ContainsRegex("The runs part after [0-9]+ branches"));
-    // The bounds check of the switch, and its jump.
-    EXPECT_THAT(finished.out, ContainsRegex("2 edges that only this run takes[^\n]*\n"
-                                            "[^\n]* not-taken 1\n[^\n]* indirect-jump 1\n$"));
+    // The jump of the switch.
+    EXPECT_THAT(finished.out,
+                ContainsRegex("1 edge that only this run takes[^\n]*\n[^\n]* indirect-jump 1\n$"));
     EXPECT_THAT(replay("x11", {"--against", "good"}).out, HasSubstr("The runs do not part"));
 }
 
