@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck, the check of include directions and clang-tidy on all code.
-# Given files, it runs only clang-tidy, on those.
+# Runs clang-format, shellcheck, Biome, HTML Tidy, the check of include directions and clang-tidy on
+# all code. Given files, it runs only clang-tidy, on those.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,7 +10,7 @@ files() {
 
 # clang-tidy can use only the precompiled headers of its own Clang, so it has a build folder of its
 # own, in which nothing else is built.
-tidy() {
+clang_tidy() {
     CC=clang-22 CXX=clang++-22 cmake -S . -B build/lint -G Ninja --log-level=WARNING >/dev/null
     cmake --build build/lint --target precompiled_headers >/dev/null
     files "$@" | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet \
@@ -18,11 +18,14 @@ tidy() {
 }
 
 if (($# > 0)); then
-    tidy "$@"
+    clang_tidy "$@"
 else
     files '*.c' '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
     files '*.sh' .ci/run | xargs -0 shellcheck
-    tidy '*.c' '*.cpp'
+    scripts/install-page-tools.sh
+    node_modules/.bin/biome ci --error-on-warnings
+    files '*.html' | xargs -0 tidy -quiet -errors
+    clang_tidy '*.c' '*.cpp'
     scripts/check-includes.sh build/lint
 fi
 echo "lint: clean"

@@ -4,6 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+scripts/install-page-tools.sh
 case ${1:-} in
 "")
     scripts/build.sh --tests

@@ -20,10 +20,10 @@ target_compile_options(test_options INTERFACE -O0)
 add_precompiled_headers(test_headers HEADERS ${BRANCHFUZZ_USUAL_HEADERS} <gmock/gmock.h>
                         <rapidcheck.h> LIBRARIES test_options)
 
-# A program or library for the tests to run, in programs/.
-# add_target_program(SOURCE [NAME name] [SHARED] [FLAGS flag...] [LIBRARIES library...])
+# A program or library for the tests to run, in programs/. It is stripped unless SYMBOLS.
+# add_target_program(SOURCE [NAME name] [SHARED] [SYMBOLS] [FLAGS flag...] [LIBRARIES library...])
 function(add_target_program source)
-    cmake_parse_arguments(PARSE_ARGV 1 arg SHARED NAME "FLAGS;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;SYMBOLS" NAME "FLAGS;LIBRARIES")
     if(NOT arg_NAME)
         get_filename_component(arg_NAME ${source} NAME_WE)
     endif()
@@ -35,7 +35,7 @@ function(add_target_program source)
     target_include_directories(${arg_NAME} PRIVATE ${PROJECT_SOURCE_DIR})
     target_compile_definitions(${arg_NAME} PRIVATE _GNU_SOURCE=1)
     target_compile_options(${arg_NAME} PRIVATE -O2 -Wall -Wextra -Werror ${arg_FLAGS})
-    target_link_options(${arg_NAME} PRIVATE -s ${arg_FLAGS})
+    target_link_options(${arg_NAME} PRIVATE $<$<NOT:$<BOOL:${arg_SYMBOLS}>>:-s> ${arg_FLAGS})
     target_link_libraries(${arg_NAME} PRIVATE ${arg_LIBRARIES})
     set_target_properties(${arg_NAME} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs
@@ -59,6 +59,6 @@ function(add_test_program name label)
                          PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-foreach(folder behaviours bench campaigns oracle packets puzzles replay unit)
+foreach(folder behaviours bench campaigns coverage oracle packets puzzles replay unit)
     add_subdirectory(${folder})
 endforeach()

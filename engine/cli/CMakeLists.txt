@@ -1,6 +1,9 @@
 add_component(cli
     SOURCES arguments.cpp
+            cmin_verb.cpp
             command_line.cpp
+            corpus_runs.cpp
+            cov_options.cpp
             cov_verb.cpp
             doctor_verb.cpp
             examiner_tracers.cpp

@@ -23,6 +23,7 @@ constexpr std::array kVerbs{
     Verb{"triage", "Sort crashes into groups, one for each bug", triage_verb},
     Verb{"tmin", "Shorten an input", tmin_verb},
     Verb{"cov", "Report what inputs cover", cov_verb},
+    Verb{"cmin", "Keep few inputs with the coverage of many", cmin_verb},
     Verb{"doctor", "Say what works on this machine", doctor_verb},
 };
 

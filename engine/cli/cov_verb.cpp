@@ -1,9 +1,17 @@
 #include <fcntl.h>
 
-#include "engine/cli/recording_options.h"
-#include "engine/cli/target_options.h"
+#include "engine/cli/corpus_runs.h"
+#include "engine/cli/cov_options.h"
 #include "engine/cli/verbs.h"
-#include "engine/coverage/reports.h"
+#include "engine/coverage/formats/edges.h"
+#include "engine/coverage/formats/html.h"
+#include "engine/coverage/formats/json.h"
+#include "engine/coverage/formats/lcov.h"
+#include "engine/coverage/formats/lighthouse.h"
+#include "engine/coverage/formats/text.h"
+#include "engine/coverage/output_folder.h"
+#include "engine/coverage/reach_finder.h"
+#include "engine/store/record_player.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
@@ -11,101 +19,202 @@
 namespace branchfuzz {
 namespace {
 
-constexpr Duration kDefaultTimeout = std::chrono::seconds(10);
+/// Inputs or a recording, ready to be read.
+struct Corpus {
+    std::string name;
+    std::vector<InputFile> files;
+    std::function<std::vector<InputResult>(const std::vector<InputFile>&, Arrivals,
+                                           const RunReader&)>
+        run;
+};
 
-/// Throws an Error if no input was traced, and warns of each whose counts may be too low.
-void check_outcomes(const CorpusCoverage& coverage, const Target& target) {
-    std::vector<std::pair<fs::path, Outcome>> runs;
-    for (const CorpusCoverage::Input& input : coverage.inputs) {
-        if (input.outcome) runs.emplace_back(input.file.path, *input.outcome);
+/// Names the inputs whose counts may be too low.
+void warn_of_outcomes(const std::vector<InputResult>& results) {
+    constexpr std::size_t kMostNamed = 20;
+    std::size_t count = 0;
+    for (const auto& [file, outcome, duplicate_of] : results) {
+        if (!outcome || (outcome->kind == Outcome::Kind::exited && outcome->trace_whole)) continue;
+        if (++count > kMostNamed) continue;
+        warn(outcome->kind == Outcome::Kind::exited
+                 ? fmt::format("the trace of {} has gaps, so counts are too low", shown(file.path))
+                 : fmt::format("on {}, the program {}", shown(file.path), describe(*outcome)));
     }
-    if (runs.empty())
-        throw Error("none of the inputs could be read.\nGive -i files that you can read.");
-    if (std::ranges::all_of(
-            runs, [](const auto& run) { return run.second.kind == Outcome::Kind::refused; })) {
-        throw Error("{}", runs.front().second.refusal);
-    }
-
-    bool any_touched = false;
-    for (const auto& [path, outcome] : runs) {
-        any_touched = any_touched || outcome.input_touched;
-        if (outcome.kind != Outcome::Kind::exited) {
-            warn(fmt::format("on {}, the program {}", shown(path), describe(outcome)));
-        } else if (!outcome.trace_whole) {
-            warn(fmt::format("the trace of {} has gaps, so counts are too low", shown(path)));
-        }
-    }
-    if (!any_touched) warn(target.ignored_input_message());
+    if (count > kMostNamed)
+        warn(fmt::format("there are {} more such inputs; --format json lists all",
+                         count - kMostNamed));
 }
 
-void write_report(const CorpusCoverage& coverage, const ModuleSet& modules,
-                  const std::string& format, const std::string& output) {
-    const std::string report =
-        format == "edges" ? edges_report(coverage, modules) : text_report(coverage, modules);
-    if (output.empty()) {
-        write_all(STDOUT_FILENO, as_bytes(report), "standard output");
-    } else {
-        write_all(open_for_writing(output, O_TRUNC).get(), as_bytes(report), output);
+CorpusCoverage measure(const Corpus& corpus, Arrivals arrivals) {
+    CoverageTally tally;
+    return tally.finish(
+        corpus.run(corpus.files, arrivals, [&](const Run& run) { tally.add(run); }));
+}
+
+std::string lighthouse_report(const CovOptions& options, const ModuleSet& modules,
+                              const InstructionCounts& counts) {
+    const LighthouseWriter writer(modules, options.renames);
+    return options.format == "drcov" ? writer.drcov(counts) : writer.modoff(counts);
+}
+
+std::string whole_report(const CovOptions& options, const Corpus& corpus, const ModuleSet& modules,
+                         const std::string& command) {
+    const std::string& format = options.format;
+    if (format == "edges") return edges_report(measure(corpus, Arrivals::without), modules);
+    const CorpusCoverage measured = measure(corpus, Arrivals::with);
+    if (format == "drcov" || format == "modoff")
+        return lighthouse_report(options, modules, InstructionCounter(modules).count(measured));
+
+    const ProgramCode code(modules, {&measured});
+    const ProgramCoverage coverage(code, measured);
+    if (format == "json") return json_report(coverage, command);
+    if (format == "html") return html_report(coverage, command);
+    if (format == "lcov") return lcov_report(coverage);
+    return text_report(coverage, options.top);
+}
+
+std::string comparison_report(const CovOptions& options, const Corpus& first, const Corpus& second,
+                              const ModuleSet& modules) {
+    const CorpusCoverage first_measured = measure(first, Arrivals::with);
+    const CorpusCoverage second_measured = measure(second, Arrivals::with);
+    const ProgramCode code(modules, {&first_measured, &second_measured});
+    const ProgramCoverage first_coverage(code, first_measured);
+    const ProgramCoverage second_coverage(code, second_measured);
+    const Surplus only_first = find_surplus(first_coverage, second_coverage);
+    const Surplus only_second = find_surplus(second_coverage, first_coverage);
+    if (options.format == "json") return json_report(only_first, only_second);
+    return text_report(only_first, first.name, options.top) + '\n' +
+           text_report(only_second, second.name, options.top);
+}
+
+std::string reach_report(const CovOptions& options, const Corpus& corpus,
+                         const ModuleSet& modules) {
+    ReachFinder finder(modules, Place(options.reaches));
+    corpus.run(corpus.files, Arrivals::with, [&](const Run& run) { finder.add(run); });
+    std::vector<InputFile> found;
+    for (const std::uint32_t input : finder.inputs()) found.push_back(corpus.files[input]);
+    note(fmt::format("inputs that reach {}: {} of {}", printable(options.reaches), found.size(),
+                     corpus.files.size()));
+    if (options.format == "json") return json_report(options.reaches, found);
+    std::string report;
+    for (const InputFile& file : found) report += shown(file.path) + '\n';
+    return report;
+}
+
+void write_per_input(const CovOptions& options, const Corpus& corpus, const ModuleSet& modules) {
+    make_empty_folder(options.output);
+    const std::vector<std::string> names = distinct_names(corpus.files, '.' + options.format);
+    InstructionCounter counter(modules);
+    corpus.run(corpus.files, Arrivals::with, [&](const Run& run) {
+        const fs::path path = fs::path(options.output) / names[run.input];
+        write_all(open_for_writing(path, O_EXCL).get(),
+                  as_bytes(lighthouse_report(options, modules, counter.count(run))), path);
+    });
+}
+
+/// Before the runs, so that a bad path wastes none. It leaves the path as it was.
+void check_output(const fs::path& path, const Corpus& corpus,
+                  const std::optional<Corpus>& against) {
+    std::error_code ignored;
+    const fs::file_status status = fs::symlink_status(path, ignored);
+    const auto is_output = [&](const InputFile& file) {
+        return fs::equivalent(file.path, path, ignored);
+    };
+    if (fs::exists(status) && (std::ranges::any_of(corpus.files, is_output) ||
+                               (against && std::ranges::any_of(against->files, is_output)))) {
+        throw Error("-o would overwrite {}, which is one of the inputs.\nGive -o another path.",
+                    shown(path));
     }
+    // Opening a pipe would end its reader's input.
+    if (fs::is_fifo(path, ignored)) return;
+    open_for_writing(path, O_APPEND);
+    if (!fs::exists(status)) fs::remove(path, ignored);
+}
+
+void report(const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
+            const ModuleSet& modules, const std::string& command) {
+    if (options.per_input) {
+        write_per_input(options, corpus, modules);
+        return;
+    }
+    if (!options.output.empty()) check_output(options.output, corpus, against);
+    std::string text;
+    if (against) {
+        text = comparison_report(options, corpus, *against, modules);
+    } else if (!options.reaches.empty()) {
+        text = reach_report(options, corpus, modules);
+    } else {
+        text = whole_report(options, corpus, modules, command);
+    }
+    if (options.output.empty()) {
+        write_all(STDOUT_FILENO, as_bytes(text), "standard output");
+    } else {
+        write_all(open_for_writing(options.output, O_TRUNC).get(), as_bytes(text), options.output);
+    }
+}
+
+void cover_recording(const CovOptions& options, const RecordingSpec& recording) {
+    if (!options.against.empty())
+        throw Error(
+            "--against runs inputs, and a recording has no program to run.\nCompare the reports of "
+            "--format edges.");
+    ModuleSet modules;
+    const auto play = [&](const std::vector<InputFile>& files, Arrivals arrivals,
+                          const RunReader& reader) {
+        return read_recording(
+            files.front(),
+            [&](TraceSink& sink) {
+                if (is_crash_record(recording.trace)) {
+                    play_crash_record(recording.trace, modules, sink, recording.symfs);
+                } else {
+                    play_recording(recording, modules, sink);
+                }
+            },
+            arrivals, reader);
+    };
+    std::error_code unknown;
+    const std::uintmax_t size = fs::file_size(recording.trace, unknown);
+    report(options, {recording.trace, {{recording.trace, unknown ? 0 : size}}, play}, std::nullopt,
+           modules, shell_words({recording.trace}));
+}
+
+void cover_inputs(const CovOptions& options, const Words& command) {
+    if (options.inputs.empty())
+        throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
+    Corpus corpus{options.inputs, list_corpus(options.inputs)};
+    const Target target = options.target.resolve(command, options.inputs);
+    std::optional<Corpus> against;
+    std::vector<InputFile> all = corpus.files;
+    if (!options.against.empty()) {
+        against = {options.against, list_corpus(options.against)};
+        all.insert(all.end(), against->files.begin(), against->files.end());
+    }
+
+    ModuleSet modules;
+    const CorpusRunner runner =
+        make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
+    corpus.run = [&](const std::vector<InputFile>& files, Arrivals arrivals,
+                     const RunReader& reader) {
+        std::vector<InputResult> results = runner.run(files, arrivals, reader);
+        check_runs(results, runner, target);
+        warn_of_outcomes(results);
+        return results;
+    };
+    if (against) against->run = corpus.run;
+    report(options, corpus, against, modules, shell_words(target.spec.command));
 }
 
 }  // namespace
 
 int cov_verb(const Arguments& arguments) {
-    OptionParser parser("cov", "Runs inputs and reports what they cover, start-up included.",
-                        "branchfuzz cov -i out/default/queue --format edges -- readelf -a @@");
-    std::string inputs;
-    std::string format = "text";
-    std::string output;
-    std::string workers;
-    TargetOptions target_options;
-    parser.add_value("-i,--input", "INPUTS", inputs, "A file, a folder or a campaign");
-    parser.add_value("--format", "NAME", format, "text or edges");
-    parser.add_value("-o,--output", "FILE", output,
-                     "Write the report there, not to standard output");
-    parser.add_value("-j,--workers", "N", workers, "How many run at once; by default, one a core");
-    target_options.add_to(parser);
-    RecordingOptions recording_options;
-    recording_options.add_to(parser);
-    if (!parser.parse(arguments.options)) return kExitDone;
-    check_format(format, {"text", "edges"});
-    if (const std::optional<RecordingSpec> recording = recording_options.resolve(
-            !inputs.empty() || !arguments.command.empty(), target_options.modules(), workers)) {
-        ModuleSet modules;
-        const CorpusCoverage coverage = measure_recording({recording->trace}, [&](TraceSink& sink) {
-            play_recording(*recording, modules, sink);
-        });
-        write_report(coverage, modules, format, output);
-        return kExitDone;
+    CovOptions options;
+    if (!options.parse(arguments.options)) return kExitDone;
+    const bool names_target = !options.inputs.empty() || !arguments.command.empty();
+    if (const std::optional<RecordingSpec> recording =
+            options.recording.resolve(names_target, options.target.modules(), options.workers)) {
+        cover_recording(options, *recording);
+    } else {
+        cover_inputs(options, arguments.command);
     }
-    if (inputs.empty())
-        throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
-
-    const std::vector<InputFile> files = list_inputs(inputs);
-    const Target target = target_options.resolve(arguments.command, inputs);
-    if (files.empty())
-        throw Error("{} holds no input.\nGive -i a folder with files in it.", shown(inputs));
-    // Before the runs, so that a bad path wastes none; an earlier report stays until there is a new
-    // one.
-    if (!output.empty()) open_for_writing(output, O_APPEND);
-
-    const std::size_t largest =
-        std::min(std::ranges::max(files, {}, &InputFile::size).size, kLargestInput);
-    ModuleSet modules;
-    std::vector<std::unique_ptr<Tracer>> tracers;
-    for (const int core : target.worker_cores(workers, files.size())) {
-        tracers.push_back(target.make_tracer(modules, {core, largest}));
-    }
-    const CorpusCoverage coverage = measure_corpus(
-        files, largest, tracers, target.timeout ? target.timeout->limit : kDefaultTimeout);
-
-    check_outcomes(coverage, target);
-    Words seen;
-    for (const auto& tracer : tracers)
-        std::ranges::move(tracer->modules_seen(), std::back_inserter(seen));
-    if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
-
-    write_report(coverage, modules, format, output);
     return kExitDone;
 }
 

@@ -17,6 +17,7 @@ int replay_verb(const Arguments& arguments);
 int triage_verb(const Arguments& arguments);
 int tmin_verb(const Arguments& arguments);
 int cov_verb(const Arguments& arguments);
+int cmin_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);
 
 }  // namespace branchfuzz

@@ -1,4 +1,45 @@
 add_component(coverage
-    SOURCES corpus_coverage.cpp reports.cpp
+    SOURCES blockers.cpp
+            comparison.cpp
+            corpus_coverage.cpp
+            corpus_runner.cpp
+            formats/edges.cpp
+            formats/html.cpp
+            formats/json.cpp
+            formats/lcov.cpp
+            formats/lighthouse.cpp
+            formats/text.cpp
+            formats/text_table.cpp
+            instruction_counts.cpp
+            listing.cpp
+            minimiser.cpp
+            output_folder.cpp
+            parallel.cpp
+            place.cpp
+            program_code.cpp
+            program_coverage.cpp
+            reach_finder.cpp
+            set_cover.cpp
+            uncovered_graph.cpp
     USES feedback store
-    LIBRARIES TBB::tbb)
+    LIBRARIES nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB)
+
+# page_template.h holds page/report.html with its style sheet and its scripts inside. The scripts
+# become one module, so each comes after those that it imports, and no two may use one name.
+function(read_page_file name variable)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+    file(READ page/${name} text)
+    set(${variable} "${${variable}}\n${text}" PARENT_SCOPE)
+endfunction()
+
+foreach(name elements data table lists map summary function main)
+    read_page_file(${name}.js script)
+endforeach()
+string(REGEX REPLACE "\nimport [^;]*;" "" script "${script}")
+read_page_file(report.css style)
+read_page_file(report.html page)
+string(STRIP "${page}" page)
+string(REPLACE [[<link rel="stylesheet" href="report.css">]] "<style>${style}</style>" page "${page}")
+string(REPLACE [[ src="main.js">]] ">${script}" page "${page}")
+configure_file(page_template.h.in ${CMAKE_BINARY_DIR}/generated/engine/coverage/page_template.h @ONLY)
+target_include_directories(branchfuzz_coverage PRIVATE ${CMAKE_BINARY_DIR}/generated)

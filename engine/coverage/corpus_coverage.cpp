@@ -1,71 +1,63 @@
 #include "engine/coverage/corpus_coverage.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
-#include <atomic>
+#include <algorithm>
 
 namespace branchfuzz {
-namespace {
 
-/// Sums one tracer's runs, in that tracer's order of edges.
-struct Sum final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return {.start_up = true}; }
-
-    bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
-        edges.insert(edges.end(), run.edges.begin() + std::ssize(edges), run.edges.end());
-        totals.resize(edges.size());
-        for (std::size_t i = 0; i < run.counts.size(); ++i) totals[i] += run.counts[i];
-        last_outcome = outcome;
-        return true;
-    }
-
-    void add_to(CorpusCoverage& coverage) const {
-        for (std::size_t i = 0; i < edges.size(); ++i) {
-            if (totals[i] != 0) coverage.edges[edges[i]] += totals[i];
-        }
-    }
-
-    std::vector<Edge> edges;
-    std::vector<std::uint64_t> totals;
-    Outcome last_outcome;
-};
-
-}  // namespace
-
-CorpusCoverage measure_corpus(const std::vector<InputFile>& files, std::size_t largest,
-                              const std::vector<std::unique_ptr<Tracer>>& tracers,
-                              Duration timeout) {
-    CorpusCoverage coverage;
-    for (const InputFile& file : files) coverage.inputs.push_back({file, std::nullopt});
-    std::vector<Sum> sums(tracers.size());
-    std::atomic<std::size_t> next{0};
-
-    const auto work = [&](std::size_t worker) {
-        for (std::size_t index = next++; index < files.size(); index = next++) {
-            const std::optional<Bytes> data = read_input(files[index], largest);
-            if (!data) continue;
-            const ByteView input = *data;
-            tracers[worker]->run({&input, 1}, timeout, sums[worker]);
-            coverage.inputs[index].outcome = sums[worker].last_outcome;
-        }
-    };
-    const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, tracers.size());
-    tbb::task_arena(static_cast<int>(tracers.size())).execute([&] {
-        tbb::parallel_for(std::size_t{0}, tracers.size(), work, tbb::simple_partitioner());
-    });
-
-    for (const Sum& sum : sums) sum.add_to(coverage);
-    return coverage;
+std::span<const EdgeCoverage> CorpusCoverage::edges_from(Location branch) const {
+    return std::ranges::equal_range(edges, branch, {}, [](const EdgeCoverage& each) { return each.edge.from; });
 }
 
-CorpusCoverage measure_recording(const InputFile& file,
-                                 const std::function<void(TraceSink&)>& play) {
-    Sum sum;
-    play(sum);
-    CorpusCoverage coverage{.inputs = {{file, sum.last_outcome}}};
-    sum.add_to(coverage);
+const EdgeCoverage* CorpusCoverage::find(const Edge& edge) const {
+    const auto found = std::ranges::lower_bound(edges, edge, {}, &EdgeCoverage::edge);
+    return found != edges.end() && found->edge == edge ? &*found : nullptr;
+}
+
+std::uint32_t CorpusCoverage::smaller(std::uint32_t input, std::uint32_t other) const {
+return std::pair(inputs[input].file.size, input) < std::pair(inputs[other].file.size, other) ? input : other;
+}
+
+std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges, const ModuleSet& modules) {
+std::vector<const EdgeCoverage*> sorted;
+sorted.reserve(edges.size());
+for (const EdgeCoverage& each : edges) sorted.push_back(&each);
+    const auto key = [&](Location location) {
+        return std::pair(location.is_outside() ? std::string_view() : modules.at(location.module).name, location.offset);
+    };
+    std::ranges::sort(sorted, {}, [&](const EdgeCoverage* each) { return std::tuple(key(each->edge.from), key(each->edge.to), each->count); });
+return sorted;
+}
+
+void CoverageTally::add(const Run& run) {
+    for (const Edge& edge : run.edges.subspan(edges_.size())) edges_.push_back({edge});
+    sizes_.resize(edges_.size(), SIZE_MAX);
+    if (run.input >= edges_by_input_.size()) edges_by_input_.resize(run.input + 1);
+
+    for (const EdgeHit& hit : run.hits) {
+        EdgeCoverage& edge = edges_[hit.edge];
+        edge.count += hit.count;
+        ++edge.inputs;
+        if (!is_arrival(edge.edge)) ++edges_by_input_[run.input];
+        if (std::pair(run.file.size, run.input) < std::pair(sizes_[hit.edge], edge.smallest_input)) {
+            sizes_[hit.edge] = run.file.size;
+            edge.smallest_input = run.input;
+        }
+    }
+}
+
+CorpusCoverage CoverageTally::finish(std::vector<InputResult> results) const {
+    CorpusCoverage coverage;
+    coverage.inputs.reserve(results.size());
+    for (InputResult& result : results) coverage.inputs.push_back({std::move(result)});
+    for (std::size_t input = 0; input < edges_by_input_.size(); ++input)
+        coverage.inputs[input].edges = edges_by_input_[input];
+
+    for (const EdgeCoverage& edge : edges_) {
+        if (edge.count == 0) continue;
+        (is_arrival(edge.edge) ? coverage.arrivals : coverage.edges).push_back(edge);
+        if (edge.inputs == 1 && !is_arrival(edge.edge)) ++coverage.inputs[edge.smallest_input].unique_edges;
+    }
+    std::ranges::sort(coverage.edges, {}, &EdgeCoverage::edge);
     return coverage;
 }
 

@@ -1,36 +1,60 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <memory>
-#include <optional>
 #include <vector>
 
-#include "engine/store/input_files.h"
-#include "tracer/model/tracer.h"
+#include "engine/coverage/corpus_runner.h"
+#include "tracer/image/module_set.h"
 
 namespace branchfuzz {
 
-struct CorpusCoverage {
-    struct Input {
-        InputFile file;
-        /// Nothing if the file was skipped.
-        std::optional<Outcome> outcome;
-    };
+inline bool is_arrival(const Edge& edge) {
+    return edge.from.is_outside();
+}
 
-    /// How often each edge was taken, over the whole of all runs.
-    std::map<Edge, std::uint64_t> edges;
-    std::vector<Input> inputs;
+struct EdgeCoverage {
+    Edge edge;
+    /// Summed over the inputs.
+    std::uint64_t count = 0;
+    std::uint32_t inputs = 0;
+    /// Of inputs of one size, the first.
+    std::uint32_t smallest_input = 0;
 };
 
-/// Runs each file once, in parallel with one thread for each tracer.
-CorpusCoverage measure_corpus(const std::vector<InputFile>& files, std::size_t largest,
-                              const std::vector<std::unique_ptr<Tracer>>& tracers,
-                              Duration timeout);
+struct InputCoverage : InputResult {
+    std::uint32_t edges = 0;
+    /// Those that no other input has.
+    std::uint32_t unique_edges = 0;
+};
 
-/// A recording counts as one input. `play` gives it to a sink.
-CorpusCoverage measure_recording(const InputFile& file,
-                                 const std::function<void(TraceSink&)>& play);
+/// What the runs of a corpus add up to.
+struct CorpusCoverage {
+    [[nodiscard]] std::span<const EdgeCoverage> edges_from(Location branch) const;
+    /// Null if no input took it.
+    [[nodiscard]] const EdgeCoverage* find(const Edge& edge) const;
+/// Of two inputs of one size, the first.
+[[nodiscard]] std::uint32_t smaller(std::uint32_t input, std::uint32_t other) const;
+
+    std::vector<InputCoverage> inputs;
+    /// In order of `edge`.
+    std::vector<EdgeCoverage> edges;
+    std::vector<EdgeCoverage> arrivals;
+};
+
+/// In order of module name and offset. Ids depend on which worker came first, so they must not
+/// decide it.
+std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges, const ModuleSet& modules);
+
+class CoverageTally {
+public:
+    void add(const Run& run);
+    [[nodiscard]] CorpusCoverage finish(std::vector<InputResult> results) const;
+
+private:
+    std::vector<EdgeCoverage> edges_;
+    /// The size of each edge's smallest input.
+    std::vector<std::size_t> sizes_;
+    std::vector<std::uint32_t> edges_by_input_;
+};
 
 }  // namespace branchfuzz

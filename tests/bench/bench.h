@@ -28,5 +28,8 @@ void bench_translation();
 void bench_engine();
 void bench_scaling();
 void bench_memory();
+void bench_corpus();
+void bench_page();
+void bench_cmin();
 
 }  // namespace branchfuzz::testing

@@ -45,11 +45,10 @@ void compare(const std::string& title, const std::string& unit, int rounds,
 int main(int argc, char** argv) try {
     using namespace branchfuzz::testing;
     const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-        {"fork", bench_fork},
-        {"translation", bench_translation},
-        {"engine", bench_engine},
-        {"scaling", bench_scaling},
-        {"memory", bench_memory}};
+        {"fork", bench_fork},     {"translation", bench_translation},
+        {"engine", bench_engine}, {"scaling", bench_scaling},
+        {"memory", bench_memory}, {"corpus", bench_corpus},
+        {"page", bench_page},     {"cmin", bench_cmin}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);
     bool any = false;
@@ -58,7 +57,7 @@ int main(int argc, char** argv) try {
         benchmark();
         any = true;
     }
-    if (!any) std::fputs("error: name fork, translation, engine, scaling or memory.\n", stderr);
+    if (!any) std::fputs("error: name a heading of docs/benchmarks.md.\n", stderr);
     return any ? 0 : 2;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());

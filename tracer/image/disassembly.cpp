@@ -2,6 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include <algorithm>
 #include <array>
 
 namespace branchfuzz {
@@ -29,6 +30,11 @@ const ZydisFormatter& formatter() {
         return made;
     }();
     return kFormatter;
+}
+
+bool decode(ByteView code, ZydisDecodedInstruction& decoded) {
+    return !code.empty() && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+                                &decoder(), nullptr, code.data(), code.size(), &decoded));
 }
 
 Flow flow_of(const ZydisDecodedInstruction& decoded) {
@@ -67,15 +73,26 @@ std::uint32_t absolute_reference(const ZydisDecodedInstruction& decoded, std::ui
     return base != 0 && address - base < kNone ? static_cast<std::uint32_t>(address - base) : kNone;
 }
 
+/// Zydis writes `jnbe` where other disassemblers write `ja`.
+std::string with_usual_condition(std::string text) {
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kConditions{
+        {{"nbe ", "a "}, {"nb ", "ae "}, {"nle ", "g "}, {"nl ", "ge "}}};
+    for (const std::string_view verb : {"j", "set", "cmov"}) {
+        if (!text.starts_with(verb)) continue;
+        for (const auto& [ours, usual] : kConditions) {
+            if (text.compare(verb.size(), ours.size(), ours) == 0)
+                return text.replace(verb.size(), ours.size(), usual);
+        }
+    }
+    return text;
+}
+
 }  // namespace
 
 InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset) {
     const ByteView code = image.code_at(offset);
     ZydisDecodedInstruction decoded;
-    if (code.empty() || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-                            &decoder(), nullptr, code.data(), code.size(), &decoded))) {
-        return {};
-    }
+    if (!decode(code, decoded)) return {};
     InstructionOutline outline{.length = decoded.length,
                                .flow = flow_of(decoded),
                                .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
@@ -107,7 +124,23 @@ std::string disassemble(const CodeImage& image, std::uint32_t offset) {
                        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
                            &formatter(), &decoded, operands.data(), decoded.operand_count_visible,
                            text.data(), text.size(), offset, nullptr));
-    return known ? text.data() : "(bad)";
+    return known ? with_usual_condition(text.data()) : "(bad)";
+}
+
+std::string constant_as_characters(const CodeImage& image, std::uint32_t offset) {
+    constexpr std::size_t kShortestLoaded = 4;
+    const ByteView code = image.code_at(offset);
+    ZydisDecodedInstruction decoded;
+    if (!decode(code, decoded)) return {};
+    std::string_view text =
+        as_text(code).substr(decoded.raw.imm[0].offset, decoded.raw.imm[0].size / 8);
+    text = text.substr(0, text.find_last_not_of('\0') + 1);
+    const bool may_be_text =
+        decoded.mnemonic == ZYDIS_MNEMONIC_CMP ||
+        (decoded.mnemonic == ZYDIS_MNEMONIC_MOV && text.size() >= kShortestLoaded);
+    const bool is_printable =
+        std::ranges::all_of(text, [](char each) { return each >= ' ' && each <= '~'; });
+    return may_be_text && is_printable ? std::string(text) : "";
 }
 
 }  // namespace branchfuzz

@@ -50,4 +50,8 @@ InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset);
 /// In Intel syntax, with offsets for relative addresses; `(bad)` if there is no instruction.
 std::string disassemble(const CodeImage& image, std::uint32_t offset);
 
+/// The bytes of the constant that an instruction compares, or of a long one that it loads, in the
+/// order of memory; empty unless all are printable ASCII. Such a constant is often a magic value.
+std::string constant_as_characters(const CodeImage& image, std::uint32_t offset);
+
 }  // namespace branchfuzz

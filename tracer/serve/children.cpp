@@ -86,19 +86,22 @@ void kill_descendants() {
 RunTimer::RunTimer(abi::Control& control)
     : control_(control), start_(abi::now()), timeout_(control.timeout) {}
 
+std::int64_t RunTimer::own_time() const {
+const std::int64_t excused = std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
+return std::max<std::int64_t>(abi::now() - start_ - excused, 0);
+}
+
 bool RunTimer::wait() {
     const std::uint64_t child_signal = signal_bit(SIGCHLD);
     for (;;) {
-        const std::int64_t elapsed = abi::now() - start_;
-        const std::int64_t excused =
-            std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
-        if (elapsed >= timeout_ + excused) {
-            control_.run.timed_out = !ended_;
-            if (!ended_) control_.run.duration = elapsed;
-            return false;
-        }
-        const timespec left = abi::to_timespec(timeout_ + excused - elapsed);
-        if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
+        const std::int64_t elapsed = own_time();
+if (elapsed >= timeout_) {
+control_.run.timed_out = !ended_;
+if (!ended_) control_.run.duration = elapsed;
+return false;
+}
+const timespec left = abi::to_timespec(timeout_ - elapsed);
+if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
             return true;
         }
     }
@@ -107,12 +110,12 @@ bool RunTimer::wait() {
 void RunTimer::first_process_ended(int wait_status) {
     ended_ = true;
     control_.run.wait_status = wait_status;
-    control_.run.duration = abi::now() - start_;
+    control_.run.duration = own_time();
     timeout_ = std::min(timeout_, control_.run.duration + kGrace);
 }
 
 void RunTimer::all_ended() {
-    control_.run.duration = abi::now() - start_;
+    control_.run.duration = own_time();
 }
 
 void await_run(abi::Channel& channel, pid_t first_process) {

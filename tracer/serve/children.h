@@ -28,6 +28,10 @@ public:
     void all_ended();
 
 private:
+/// The time so far, without what is excused.
+[[nodiscard]] std::int64_t own_time() const;
+
+
     abi::Control& control_;
     std::int64_t start_;
     std::int64_t timeout_;

@@ -1,0 +1,114 @@
+#include "engine/coverage/corpus_runner.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "tracer/base/progress_bar.h"
+
+namespace branchfuzz {
+namespace {
+
+/// Collects a run of one tracer, and passes it on in the indices of the corpus.
+class Collector final : public TraceSink {
+public:
+    explicit Collector(Arrivals arrivals) : arrivals_(arrivals) {}
+
+    [[nodiscard]] Wants wants() const override {
+        return {.start_up = true, .arrivals = arrivals_ == Arrivals::with};
+    }
+
+    // A long recording ends several runs, whose counts add up.
+    bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
+        if (run.edges.size() > edges_.size()) edges_.insert(edges_.end(), run.edges.begin() + std::ssize(edges_), run.edges.end());
+        counts_.resize(edges_.size());
+        for (std::uint32_t own = 0; own < run.counts.size(); ++own) {
+            if (run.counts[own] == 0) continue;
+            if (counts_[own] == 0) hits_.push_back({own, 0});
+            counts_[own] += run.counts[own];
+        }
+        const bool was_whole = !outcome_ || outcome_->trace_whole;
+        outcome_ = outcome;
+        outcome_->trace_whole = was_whole && outcome.trace_whole;
+        return true;
+    }
+
+    void pass_on(std::uint32_t input, InputResult& result, DenseIndex<Edge>& table, const RunReader& reader) {
+        while (indices_.size() < edges_.size()) indices_.push_back(table.intern(edges_[indices_.size()]));
+        for (EdgeHit& hit : hits_) hit = {indices_[hit.edge], std::exchange(counts_[hit.edge], 0)};
+        Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Outcome{});
+        reader({input, result.file, outcome, hits_, table.keys()});
+        hits_.clear();
+        outcome.crash.files = std::vector<LoadedFile>();
+        result.outcome = std::move(outcome);
+    }
+
+private:
+    Arrivals arrivals_;
+    /// These three are in the tracer's order.
+    std::vector<Edge> edges_;
+    std::vector<std::uint64_t> counts_;
+    std::vector<EdgeIndex> indices_;
+    std::vector<EdgeHit> hits_;
+    std::optional<Outcome> outcome_;
+};
+
+void mark_duplicates(std::vector<InputResult>& results, const std::vector<std::uint64_t>& hashes) {
+    std::map<std::pair<std::size_t, std::uint64_t>, std::uint32_t> firsts;
+    for (std::uint32_t input = 0; input < results.size(); ++input) {
+        InputResult& result = results[input];
+        if (!result.outcome) continue;
+        const auto [first, is_new] = firsts.try_emplace({result.file.size, hashes[input]}, input);
+        if (!is_new) result.duplicate_of = first->second;
+    }
+}
+
+}  // namespace
+
+std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, Arrivals arrivals, const RunReader& reader) const {
+    std::vector<InputResult> results;
+    results.reserve(files.size());
+    for (const InputFile& file : files) results.push_back({file});
+    std::vector<std::uint64_t> hashes(files.size());
+    ProgressBar progress("running inputs", files.size());
+    std::atomic<std::uint32_t> next{0};
+    std::mutex reading;
+    DenseIndex<Edge> table;
+
+    const auto work = [&](std::size_t worker) {
+        Collector collector(arrivals);
+        for (std::uint32_t input = next++; input < files.size(); input = next++) {
+            // Another worker has thrown.
+            if (tbb::is_current_task_group_canceling()) return;
+            if (const std::optional<Bytes> data = read_input(files[input], largest_input)) {
+                const ByteView bytes = *data;
+                hashes[input] = hash_bytes(bytes);
+                tracers[worker]->run({&bytes, 1}, timeout, collector);
+                const std::scoped_lock held(reading);
+                collector.pass_on(input, results[input], table, reader);
+            }
+            progress.advance();
+        }
+    };
+    const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, tracers.size());
+    tbb::task_arena(static_cast<int>(tracers.size())).execute([&] {
+        tbb::parallel_for(std::size_t{0}, tracers.size(), work, tbb::simple_partitioner());
+    });
+    mark_duplicates(results, hashes);
+    return results;
+}
+
+std::vector<InputResult> read_recording(const InputFile& file, const std::function<void(TraceSink&)>& play, Arrivals arrivals, const RunReader& reader) {
+    Collector collector(arrivals);
+    play(collector);
+    InputResult result{file};
+    DenseIndex<Edge> table;
+    collector.pass_on(0, result, table, reader);
+    return {result};
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,152 @@
+#include "engine/coverage/formats/lcov.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+#include "tracer/base/text.h"
+#include "tracer/image/debug_info.h"
+
+namespace branchfuzz {
+namespace {
+
+struct SourceFile {
+    struct Function {
+        std::uint32_t line = 0;
+        std::uint64_t calls = 0;
+    };
+    /// How often each way was taken.
+    using Decision = std::vector<std::uint64_t>;
+
+    std::map<std::string, Function> functions;
+    std::map<std::uint32_t, std::uint64_t> lines;
+    std::map<std::uint32_t, std::vector<Decision>> decisions;
+};
+
+using Sources = std::map<std::string_view, SourceFile>;
+
+/// A line has run as often as its busiest statement, in each function that has a copy of it.
+void add_lines(const ProgramCoverage& coverage, const ModuleCode& module, Sources& sources) {
+    using Copy = std::tuple<std::string_view, std::uint32_t, std::uint32_t>;
+    // Stray parts of a statement count only where it has no proper start.
+    std::map<Copy, std::pair<bool, std::uint64_t>> copies;
+    for (const DebugInfo::Line& row : module.symbols->debug_info().lines()) {
+        const std::uint32_t block = block_holding(module.map.blocks, row.code.start);
+        if (block == kNone || !module.map.blocks[block].is_counted) continue;
+        auto& best = copies[{row.source.file, row.source.line, module.map.blocks[block].function}];
+        best = std::max(best, {row.is_statement, count_at(coverage.instructions, module.at(row.code.start))});
+    }
+    for (const auto& [copy, best] : copies) sources[std::get<0>(copy)].lines[std::get<1>(copy)] += best.second;
+}
+
+void add_decisions(const ProgramCoverage& coverage, const ModuleCode& module, Sources& sources) {
+    for (std::uint32_t index = 0; index < module.map.blocks.size(); ++index) {
+        const CodeBlock& block = module.map.blocks[index];
+        if (block.flow != Flow::conditional && !module.map.cases.contains(index)) continue;
+        const std::optional<SourceLine> source = module.symbols->line_at(block.last);
+        if (!source) continue;
+        SourceFile& file = sources[source->file];
+        SourceFile::Decision& decision = file.decisions[source->line].emplace_back();
+        for (const Way& way : coverage.ways_of(module, index)) decision.push_back(way.edge != nullptr ? way.edge->count : 0);
+        // Readers refuse a branch that has run on a line that has not.
+        std::uint64_t& line = file.lines[source->line];
+        if (line == 0) line = count_at(coverage.instructions, module.at(block.last));
+    }
+}
+
+/// DWARF has no mangled name for a C++ function that is local to its file, but the symbols may.
+std::string linkage_name(const DebugInfo::Function& function, const Symbols& symbols) {
+    const Symbol* symbol = function.is_inlined ? nullptr : symbols.function_at(function.entry);
+    const bool is_better = symbol != nullptr && symbol->name.starts_with("_Z") && !function.name.starts_with("_Z");
+    return is_better ? std::string(symbol->name.substr(0, symbol->name.find('.'))) : function.name;
+}
+
+void add_functions(const ProgramCoverage& coverage, const ModuleCode& module, Sources& sources) {
+    std::vector<DebugInfo::Function> copies = module.symbols->debug_info().functions();
+    // Inlined copies go last, to take the names that the others have found.
+    std::ranges::stable_sort(copies, {}, &DebugInfo::Function::is_inlined);
+    std::map<std::tuple<std::string_view, std::uint32_t, std::string>, std::string> names;
+    for (const DebugInfo::Function& copy : copies) {
+        std::string name = linkage_name(copy, *module.symbols);
+        const auto known = names.try_emplace({copy.source.file, copy.source.line, copy.name}, name).first;
+        if (copy.is_inlined) name = known->second;
+        std::ranges::replace(name, ',', ';');
+
+        SourceFile& file = sources[copy.source.file];
+        const auto namesake = file.functions.find(name);
+        if (namesake != file.functions.end() && namesake->second.line != copy.source.line) name += fmt::format("@{}", copy.source.line);
+        SourceFile::Function& function = file.functions[name];
+        function.line = copy.source.line;
+        function.calls += count_at(coverage.instructions, module.at(copy.entry));
+    }
+}
+
+std::string function_records(const SourceFile& file) {
+    std::string places;
+    std::string counts;
+    std::size_t hit = 0;
+    for (const auto& [name, function] : file.functions) {
+        places += fmt::format("FN:{},{}\n", function.line, printable(name));
+        counts += fmt::format("FNDA:{},{}\n", function.calls, printable(name));
+        hit += function.calls != 0 ? 1 : 0;
+    }
+    return fmt::format("{}{}FNF:{}\nFNH:{}\n", places, counts, file.functions.size(), hit);
+}
+
+std::string branch_records(const SourceFile& file) {
+    std::string records;
+    Share share;
+    for (const auto& [line, decisions] : file.decisions) {
+        for (std::size_t number = 0; number < decisions.size(); ++number) {
+            const SourceFile::Decision& counts = decisions[number];
+            const bool ran = std::ranges::any_of(counts, [](std::uint64_t count) { return count != 0; });
+            for (std::size_t way = 0; way < counts.size(); ++way) {
+                records += fmt::format("BRDA:{},{},{},{}\n", line, number, way, ran ? std::to_string(counts[way]) : "-");
+                share.add(counts[way] != 0);
+            }
+        }
+    }
+    return fmt::format("{}BRF:{}\nBRH:{}\n", records, share.total, share.covered);
+}
+
+std::string line_records(const SourceFile& file) {
+    std::string records;
+    Share share;
+    for (const auto& [line, count] : file.lines) {
+        records += fmt::format("DA:{},{}\n", line, count);
+        share.add(count != 0);
+    }
+    return fmt::format("{}LF:{}\nLH:{}\n", records, share.total, share.covered);
+}
+
+}  // namespace
+
+std::string lcov_report(const ProgramCoverage& coverage) {
+    Sources sources;
+    std::string without;
+    for (const ModuleCode& module : coverage.code.modules()) {
+        if (module.symbols->debug_info().lines().empty()) {
+            without += (without.empty() ? "" : ", ") + printable(module.module->name);
+            continue;
+        }
+        add_lines(coverage, module, sources);
+        add_decisions(coverage, module, sources);
+        add_functions(coverage, module, sources);
+    }
+    if (sources.empty()) {
+        throw Error("lcov needs source lines, and no covered module has DWARF: {}.\nUse a build with -g or install its debug file, or use --format html, which needs neither.", without);
+    }
+    if (!without.empty()) warn("these modules have no DWARF, and are left out: " + without);
+
+    std::string report;
+    for (const auto& [path, file] : sources) {
+        if (file.lines.empty()) continue;
+        report += fmt::format("TN:\nSF:{}\n{}{}{}end_of_record\n", printable(path), function_records(file), branch_records(file), line_records(file));
+    }
+    return report;
+}
+
+}  // namespace branchfuzz

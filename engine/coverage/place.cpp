@@ -1,0 +1,80 @@
+#include "engine/coverage/place.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "tracer/base/text.h"
+#include "tracer/image/debug_info.h"
+
+namespace branchfuzz {
+namespace {
+
+std::optional<std::uint32_t> number_in(std::string_view text, int base) {
+    if (base == 16 && (text.starts_with("0x") || text.starts_with("0X"))) text.remove_prefix(2);
+    std::uint32_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+/// Whether `wanted` is `whole`, or all of it up to one of `separators`.
+bool is_start_of(std::string_view wanted, std::string_view whole, std::string_view separators) {
+    return whole.starts_with(wanted) && (whole.size() == wanted.size() || separators.find(whole[wanted.size()]) != std::string_view::npos);
+}
+
+bool is_named(std::string_view symbol, std::string_view wanted) {
+    // A compiler's copies of a function are named such as `parse.constprop.0`.
+    if (is_start_of(wanted, symbol, ".")) return wanted == symbol || symbol.find(".cold") == std::string_view::npos;
+    if (!symbol.starts_with("_Z") || symbol.find(".cold") != std::string_view::npos) return false;
+    const std::string plain = demangle(symbol);
+    // A template's name starts with the type that it returns.
+    const std::size_t space = plain.rfind(' ', plain.find_first_of("<("));
+    return is_start_of(wanted, plain, "(<[ ") || (space != std::string::npos && is_start_of(wanted, std::string_view(plain).substr(space + 1), "(<["));
+}
+
+void find_line(const Place& place, const Symbols& symbols, std::vector<std::uint32_t>& code) {
+    for (const DebugInfo::Line& row : symbols.debug_info().lines()) {
+        if (row.source.line != place.line || !row.is_statement) continue;
+        if (row.source.file == place.name || row.source.file.ends_with('/' + place.name)) code.push_back(row.code.start);
+    }
+}
+
+void find_function(const Place& place, const Symbols& symbols, Place::Offsets& found) {
+    std::string_view name = place.name;
+    if (name.ends_with("@plt")) name.remove_suffix(4);
+    for (const Symbol& symbol : symbols.functions()) {
+        if (!symbol.is_stub && is_named(symbol.name, name)) found.code.push_back(symbol.offset + place.offset.value_or(0));
+    }
+    if (place.offset || symbols.file() == nullptr) return;
+    for (const DebugInfo::Function& function : symbols.debug_info().functions()) {
+        if (function.is_inlined && is_named(function.name, name)) found.code.push_back(function.entry);
+    }
+    for (const auto& [at, slot] : symbols.file()->slots()) {
+        if (!slot.symbol.empty() && is_named(slot.symbol, name)) found.slots.push_back(at);
+    }
+}
+
+}  // namespace
+
+Place::Place(std::string_view whole) : text(whole), name(whole) {
+    const std::size_t split = whole.find_last_of("+:");
+    if (split == std::string_view::npos) return;
+    if (whole[split] == '+') offset = number_in(whole.substr(split + 1), 16);
+    if (whole[split] == ':') line = number_in(whole.substr(split + 1), 10);
+    if (offset || line) name = whole.substr(0, split);
+}
+
+Place::Offsets Place::find_in(const Module& module, const Symbols& symbols) const {
+    Offsets found;
+    if (line) {
+        find_line(*this, symbols, found.code);
+    } else if (offset && is_start_of(from_field(name), module.name, ".")) {
+        found.code.push_back(*offset);
+    } else {
+        find_function(*this, symbols, found);
+    }
+    std::erase_if(found.code, [&](std::uint32_t at) { return module.image.code_at(at).empty(); });
+    std::ranges::sort(found.code);
+    return found;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tracer/image/symbols.h"
+
+namespace branchfuzz {
+
+/// The code that a user has named: a location, `SYMBOL`, `SYMBOL+0xOFFSET`, or `FILE:LINE`. A C++
+/// symbol may be mangled, demangled, or demangled without its parameters.
+struct Place {
+    /// Where it is in one module.
+    struct Offsets {
+        /// In order.
+        std::vector<std::uint32_t> code;
+        /// The words through which the module calls it, if it is imported.
+        std::vector<std::uint32_t> slots;
+    };
+
+    explicit Place(std::string_view whole);
+
+    [[nodiscard]] Offsets find_in(const Module& module, const Symbols& symbols) const;
+
+    std::string text;
+    /// What comes before the `+` or the `:`.
+    std::string name;
+    std::optional<std::uint32_t> offset;
+    std::optional<std::uint32_t> line;
+};
+
+}  // namespace branchfuzz
