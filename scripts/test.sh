@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
 #   --sanitize   the engine's tests, under ASan and UBSan
+#   --hardware   the conformance tests of `pt` and `bts`, on this machine's own PMU
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,8 +16,12 @@ case ${1:-} in
     ctest --test-dir build/sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error \
         --label-regex engine
     ;;
+--hardware)
+    scripts/build.sh --tests
+    BRANCHFUZZ_REAL_PMU=1 build/tests/hardware_tests --gtest_filter='Hardware/Conformance.*'
+    ;;
 *)
-    echo "error: $1 is not an option. Use none, or --sanitize." >&2
+    echo "error: $1 is not an option. Use none, --sanitize or --hardware." >&2
     exit 2
     ;;
 esac

@@ -12,12 +12,14 @@ add_component(cli
             recording_options.cpp
             replay_verb.cpp
             target_options.cpp
+            target_trial.cpp
             tmin_verb.cpp
+            tracer_choice.cpp
             triage_verb.cpp
     USES fuzz replay coverage sources
     LIBRARIES CLI11::CLI11)
 
 add_executable(branchfuzz main.cpp)
 target_link_libraries(branchfuzz PRIVATE branchfuzz_cli)
-add_dependencies(branchfuzz branchfuzz-runtime branchfuzz-warden)
+add_dependencies(branchfuzz branchfuzz-probe branchfuzz-runtime branchfuzz-warden)
 set_target_properties(branchfuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)

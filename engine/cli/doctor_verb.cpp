@@ -1,98 +1,107 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
-#include "engine/cli/target_options.h"
+#include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "tracer/base/error.h"
+#include "tracer/base/files.h"
 #include "tracer/base/text.h"
+#include "tracer/sources/hardware/self_test.h"
 
 namespace branchfuzz {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Whether a run gave any edge.
-struct EdgeCheck final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return {.start_up = true}; }
-
-    bool on_run_end(std::size_t /*index*/, const Outcome& ended, const EdgeCounts& run) override {
-        outcome = ended;
-        edges = run.counts.size() - std::ranges::count(run.counts, 0);
-        return true;
-    }
-
-    Outcome outcome;
-    std::size_t edges = 0;
-};
-
 Json verdict(bool available, const std::string& reason) {
     return {{"available", available}, {"reason", reason}};
 }
 
-Json hardware_verdict(const std::string& pmu) {
-    const bool present = fs::exists("/sys/bus/event_source/devices/" + pmu);
-    return verdict(
-        false, fmt::format("this branchfuzz has no hardware tracer, and the kernel offers {} {}",
-                           present ? "an" : "no", pmu));
-}
-
-/// Runs the target once, on one byte. Fills in `description` if the target starts.
-Json try_source(LocalSource source, const Target& target,
-                std::optional<Tracer::Description>& description) {
+/// Runs the target once under `source`.
+Json try_source(LocalSource source, Target target, ByteView input) {
+    if (source == LocalSource::pt || source == LocalSource::bts) {
+        if (const auto problem = find_tracer_problem(source)) return verdict(false, *problem);
+    }
+    target.source = source;
     try {
-        ModuleSet modules;
-        const auto tracer = make_local_tracer(source, target.spec, modules);
-        if (const Tracer::Description started = tracer->describe(); !description)
-            description = started;
-        EdgeCheck check;
-        const ByteView input = as_bytes("0");
-        tracer->run({&input, 1}, target.timeout ? target.timeout->limit : std::chrono::seconds(10),
-                    check);
-
+        const TargetTrial trial = try_target(target, input, 1);
+        if (trial.outcome.kind == Outcome::Kind::refused) return verdict(false, trial.outcome.refusal);
         std::string reason =
-            fmt::format("{} {}", shown(target.spec.program()), describe(check.outcome));
-        if (source == LocalSource::native) return verdict(true, reason);
-        if (check.outcome.kind == Outcome::Kind::refused)
-            return verdict(false, check.outcome.refusal);
-        return verdict(true, fmt::format("{}, after {} edges", reason, check.edges));
+            fmt::format("{} {}", shown(target.spec.program()), describe(trial.outcome));
+        if (source != LocalSource::native) reason += fmt::format(", after {} edges", trial.edges);
+        return verdict(true, reason);
     } catch (const Error& error) {
         return verdict(false, error.what());
     }
 }
 
-Json examine(const Target& target) {
-    std::optional<Tracer::Description> started;
+Json describe_target(const Target& target, const TargetTrial& trial) {
+    return {{"tracer", trial.description.name},
+            {"covered", trial.covered},
+            {"not_covered", trial.not_covered},
+            {"reads_input", trial.outcome.input_touched},
+            {"advice", trial.outcome.input_touched ? "" : target.ignored_input_message()},
+            {"runs", trial.runs},
+            {"runs_per_second", std::round(trial.runs_per_second)},
+            {"edges", trial.edges},
+            {"stable_edges", trial.stable_edges}};
+}
+
+Json examine(Target target, ByteView input, bool is_users) {
+    using enum LocalSource;
     Json report;
-    report["tracers"] = {{"pt", hardware_verdict("intel_pt")},
-                         {"bts", hardware_verdict("intel_bts")},
-                         {"soft", try_source(LocalSource::soft, target, started)},
-                         {"soft-pt", try_source(LocalSource::soft_pt, target, started)}};
-    report["confirmation"] = try_source(LocalSource::native, target, started);
-    if (started) {
-        report["mode"] = {{"name", started->mode}, {"reason", started->mode_reason}};
-        const Containment& containment = started->containment;
-        report["containment"] = {{"files", containment.files},
-                                 {"network", containment.network},
-                                 {"signals", containment.signals},
-                                 {"summary", describe(containment)}};
-    }
+    for (const LocalSource source : {pt, bts, soft, soft_pt})
+        report["tracers"][name_of(source)] = try_source(source, target, input);
+    report["confirmation"] = try_source(native, target, input);
+    const bool is_traceable = report["tracers"][name_of(target.source)]["available"];
+    if (!is_traceable && !report["confirmation"]["available"]) return report;
+
+    if (!is_traceable) target.source = native;
+    const TargetTrial trial = try_target(target, input, is_users ? SIZE_MAX : 1);
+    report["mode"] = {{"name", trial.description.mode}, {"reason", trial.description.mode_reason}};
+    const Containment& containment = trial.description.containment;
+    report["containment"] = {{"files", containment.files},
+                             {"network", containment.network},
+                             {"signals", containment.signals},
+                             {"summary", describe(containment)}};
+    if (is_users && is_traceable) report["target"] = describe_target(target, trial);
     return report;
+}
+
+void print_line(const std::string& label, std::string text) {
+    std::ranges::replace(text, '\n', ' ');
+    fmt::print("{:<14}{}\n", label, printable(text));
+}
+
+void print_target(const Json& target) {
+    const auto names = [](const Json& list) {
+        return list.empty() ? "nothing" : fmt::format("{}", fmt::join(list.get<Words>(), ", "));
+    };
+    const auto edges = target["edges"].get<double>();
+    print_line("covered", names(target["covered"]));
+    print_line("not covered", names(target["not_covered"]));
+    print_line("input", target["reads_input"] ? "is read" : target["advice"].get<std::string>());
+    print_line("stability",
+               fmt::format("{:.1f}% of {} edges are taken equally often in {} runs",
+                           edges == 0 ? 100 : 100 * target["stable_edges"].get<double>() / edges,
+                           edges, target["runs"].get<std::size_t>()));
+    print_line("speed", fmt::format("{} runs a second on one core, under {}",
+                                    target["runs_per_second"].get<double>(),
+                                    target["tracer"].get<std::string>()));
 }
 
 void print_text(const Json& report) {
     const auto print_verdict = [](const std::string& name, const Json& entry) {
-        auto reason = entry["reason"].get<std::string>();
-        std::ranges::replace(reason, '\n', ' ');
-        fmt::print("{:<14}{:<5}{}\n", name, entry["available"].get<bool>() ? "yes" : "no",
-                   printable(reason));
+        print_line(name, (entry["available"] ? "yes  " : "no   ") + entry["reason"].get<std::string>());
     };
     for (const auto& [name, entry] : report["tracers"].items()) print_verdict(name, entry);
     print_verdict("confirmation", report["confirmation"]);
     if (!report.contains("mode")) return;
     const auto reason = report["mode"]["reason"].get<std::string>();
-    fmt::print("{:<14}{}{}\n", "mode", report["mode"]["name"].get<std::string>(),
-               reason.empty() ? "" : ", because " + reason);
-    fmt::print("{:<14}the target {}\n", "containment",
-               report["containment"]["summary"].get<std::string>());
+    print_line("mode", report["mode"]["name"].get<std::string>() + (reason.empty() ? "" : ", because " + reason));
+    print_line("containment", "the target " + report["containment"]["summary"].get<std::string>());
+    if (report.contains("target")) print_target(report["target"]);
 }
 
 }  // namespace
@@ -104,14 +113,18 @@ int doctor_verb(const Arguments& arguments) {
         "one given, or `true`.",
         "branchfuzz doctor -- readelf -a @@");
     std::string format = "text";
+    std::string input;
     TargetOptions target_options;
     parser.add_value("--format", "NAME", format, "text or json");
+    parser.add_value("-i,--input", "FILE", input, "An input for the program; by default one byte");
     target_options.add_to(parser);
     if (!parser.parse(arguments.options)) return kExitDone;
     check_format(format, {"text", "json"});
 
-    const Json report = examine(target_options.resolve(
-        arguments.command.empty() ? Words{"/bin/true"} : arguments.command, {}));
+    const bool is_users = !arguments.command.empty();
+    const Json report =
+        examine(target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {}),
+                input.empty() ? Bytes{'0'} : read_file(input), is_users);
     if (format == "json") {
         fmt::print("{}\n", report.dump(2, ' ', true, Json::error_handler_t::replace));
     } else {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "engine/cli/tracer_choice.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
@@ -10,13 +11,6 @@
 
 namespace branchfuzz {
 namespace {
-
-LocalSource source_named(const std::string& name) {
-    if (name.empty() || name == "auto" || name == "soft") return LocalSource::soft;
-    if (name == "soft-pt") return LocalSource::soft_pt;
-    throw Error("this branchfuzz has no tracer named '{}'.\nUse auto, soft or soft-pt.",
-                printable(name));
-}
 
 Mode mode_named(const std::string& name) {
     if (name.empty() || name == "auto") return Mode::automatic;
@@ -85,7 +79,7 @@ std::string long_name(const std::string& names) {
 /// The options that a campaign records.
 template <typename Self, typename Visit>
 void TargetOptions::for_each_option(Self& self, Visit visit) {
-    visit("--tracer", "NAME", self.tracer_, "auto, soft or soft-pt");
+    visit("--tracer", "NAME", self.tracer_, "auto, pt, bts, soft or soft-pt");
     visit("--mode", "NAME", self.mode_, "auto, fork or exec");
     visit("--module", "NAME", self.modules_,
           "Cover only this file name, prefix or glob; repeatable");
@@ -168,7 +162,7 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
                                 const fs::path& inputs) const {
     Target target;
     target.record = {folder, to_words(), command};
-    target.source = source_named(tracer_);
+    
     if (!timeout_.empty()) target.timeout = parse_timeout(timeout_);
     target.spec = {.command = command,
                    .base_folder = folder,
@@ -187,6 +181,7 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
                    .stderr_file = output_file(stderr_file_)};
     check(target.spec);
     prepare_target(target.spec);
+    target.source = choose_tracer(tracer_);
     keep_original(target.spec, inputs);
     return target;
 }

@@ -77,6 +77,9 @@ struct Launch {
     bool allow_network;
     /// Nothing that the target needs is in /dev/shm, so a private one may take its place.
     bool may_replace_shm;
+    /// The engine traces the target with a perf event. The warden sets `phase` to `awaits_tracer`,
+    /// and starts nothing until it can read a byte from the lifeline.
+    bool hardware_traced;
     /// Where the target runs; negative for anywhere.
     std::int32_t core;
     Path program;
@@ -101,7 +104,7 @@ struct Containment {
     bool own_tmp;
 };
 
-enum class Phase : std::uint32_t { starting, ready, ended };
+enum class Phase : std::uint32_t { starting, awaits_tracer, ready, ended };
 
 /// Why the program cannot be forked at its entry point.
 enum class ForkObstacle : std::uint32_t {
@@ -194,6 +197,8 @@ struct Control {
     std::uint64_t first_fingerprint;
     Containment containment;
     std::atomic<bool> refused;
+    /// Under hardware tracing: the kernel may give one thread's trace under another's name.
+    bool threads_mixed;
     RunReport run;
     std::uint32_t earlier_size;
     std::array<EarlierRun, kLargestBatch> earlier;

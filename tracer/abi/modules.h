@@ -75,10 +75,12 @@ inline bool is_runtime_library(const char* name) {
                                [&](const char* glob) { return fnmatch(glob, name, 0) == 0; });
 }
 
-inline bool is_covered(const ModulePatterns& patterns, const char* name) {
+/// `patterns` is a ModulePatterns, or a list of strings.
+template <typename Patterns>
+bool is_covered(const Patterns& patterns, const char* name) {
     if (patterns.empty()) return !is_runtime_library(name);
     bool covered = false;
-    for (const char* pattern : patterns) covered = covered || module_matches(pattern, name);
+    for (const auto& pattern : patterns) covered = covered || module_matches(&pattern[0], name);
     return covered;
 }
 

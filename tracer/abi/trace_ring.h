@@ -10,7 +10,7 @@
 namespace branchfuzz::abi {
 
 /// What packets cannot say. A record holds for the trace from `position` on, where a PSB
-/// follows.
+/// follows. The native supervisor writes only signals, and their `position` is the time.
 struct Sideband {
     enum class Kind : std::uint32_t {
         thread,      ///< `id` is the thread that runs.

@@ -4,7 +4,8 @@ add_component(process
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.
 add_executable(branchfuzz-warden
-    warden/command.cpp warden/main.cpp warden/namespaces.cpp warden/native_run.cpp
+    warden/command.cpp warden/hardware_support.cpp
+    warden/main.cpp warden/namespaces.cpp warden/native_run.cpp
     warden/native_server.cpp warden/restrictions.cpp warden/tracee.cpp)
 target_link_libraries(branchfuzz-warden PRIVATE branchfuzz_serve)
 set_target_properties(branchfuzz-warden PROPERTIES

@@ -8,6 +8,7 @@
 #include <bit>
 #include <memory>
 
+#include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/interrupt.h"
@@ -57,6 +58,11 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
 void TargetProcess::count_arrivals(bool wanted) {
     if (channel_.settings.count_arrivals != wanted) stop();
     channel_.settings.count_arrivals = wanted;
+}
+
+void TargetProcess::trace_by_hardware(std::function<void(pid_t)> attach) {
+    attach_ = std::move(attach);
+    if (placement_.core < 0) placement_.core = choose_cores(1).front();
 }
 
 void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
@@ -127,6 +133,7 @@ bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) 
     channel_.refusal.assign({});
     plan_launch(spec_, bind_now_, channel_);
     channel_.launch.core = placement_.core;
+    channel_.launch.hardware_traced = attach_ != nullptr;
     channel_.settings.execution = execution_;
     channel_.settings.fork_server = fork_server;
 
@@ -142,6 +149,7 @@ bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) 
     warden_ = spawn(warden, {warden.filename(), std::to_string(memory_.id())},
                     std::array{no_input.get(), output.get(), stderr_fd, wardens_end.get()});
 
+    if (attach_) attach_tracer(drain);
     if (wait_until([&] { return control.phase == abi::Phase::ready; }, kStartPatience, drain)) {
         return true;
     }
@@ -150,15 +158,28 @@ bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) 
     return false;
 }
 
+void TargetProcess::attach_tracer(const Drain& drain) {
+    const auto waits = [&] { return channel_.control.phase == abi::Phase::awaits_tracer; };
+    if (!wait_until(waits, kStartPatience, drain)) return;
+    try {
+        attach_(warden_);
+    } catch (const Error&) {
+        stop();
+        throw;
+    }
+    write_all(lifeline_.get(), as_bytes("+"), "the pipe to the warden");
+}
+
 /// Returns false if the server has ended, or has let `patience` pass.
 template <typename Done>
 bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain) {
-    constexpr Duration kLookAround = 100ms;
+    // Hardware does not wait for its reader, nor ring for it.
+    const Duration look_around = attach_ ? 2ms : 100ms;
     const abi::Control& control = channel_.control;
     for (bool slept_in_vain = false;;) {
         const std::uint32_t rings = control.doorbell;
         if (done()) return true;
-        if (channel_.trace.writer_waits) drain();
+        if (channel_.trace.writer_waits || (attach_ && slept_in_vain)) drain();
         if (interrupt_requested()) {
             stop();
             throw Interrupted();
@@ -167,10 +188,10 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
         if (slept_in_vain) {
             siginfo_t ended{};
             waitid(P_PID, warden_, &ended, WEXITED | WNOHANG | WNOWAIT);
-            patience -= kLookAround;
+            patience -= look_around;
             if (ended.si_pid != 0 || patience <= Duration::zero()) return false;
         }
-        abi::wait_while(control.doorbell, rings, kLookAround.count());
+        abi::wait_while(control.doorbell, rings, look_around.count());
         slept_in_vain = control.doorbell == rings;
     }
 }

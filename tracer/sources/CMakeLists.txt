@@ -2,6 +2,12 @@ add_component(sources
     SOURCES channel_modules.cpp
             counter_reader.cpp
             gap_report.cpp
+            hardware/hardware_reader.cpp
+            hardware/live_code.cpp
+            hardware/perf_system.cpp
+            hardware/pmu.cpp
+            hardware/self_test.cpp
+            hardware/trace_event.cpp
             local_tracer.cpp
             packet_reader.cpp
             recorded_code.cpp
@@ -9,3 +15,8 @@ add_component(sources
             run_decoder.cpp
             vdso.cpp
     USES decode process)
+
+add_executable(branchfuzz-probe hardware/probe.S)
+target_link_options(branchfuzz-probe PRIVATE -nostdlib -static -Wl,-z,separate-code)
+set_target_properties(branchfuzz-probe PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${BRANCHFUZZ_HELPER_FOLDER})

@@ -8,27 +8,15 @@
 #include "tracer/base/text.h"
 #include "tracer/image/program_check.h"
 #include "tracer/sources/counter_reader.h"
+#include "tracer/sources/hardware/hardware_reader.h"
 #include "tracer/sources/packet_reader.h"
 
 namespace branchfuzz {
 namespace {
 
 abi::Execution execution_of(LocalSource source) {
-    switch (source) {
-        case LocalSource::soft: return abi::Execution::counters;
-        case LocalSource::soft_pt: return abi::Execution::packets;
-        case LocalSource::native: break;
-    }
-    return abi::Execution::native;
-}
-
-std::string name_of(LocalSource source) {
-    switch (source) {
-        case LocalSource::soft: return "soft";
-        case LocalSource::soft_pt: return "soft-pt";
-        case LocalSource::native: break;
-    }
-    return "native";
+    if (source == LocalSource::soft) return abi::Execution::counters;
+    return source == LocalSource::soft_pt ? abi::Execution::packets : abi::Execution::native;
 }
 
 class LocalTracer final : public Tracer {
@@ -42,6 +30,9 @@ public:
             reader_ = std::make_unique<CounterReader>(channel.edges, modules_);
         } else if (source == LocalSource::soft_pt) {
             reader_ = std::make_unique<PacketReader>(channel.trace, modules_, modules);
+        } else if (source != LocalSource::native) {
+            const auto format = source == LocalSource::pt ? perf::TraceFormat::pt : perf::TraceFormat::bts;
+            reader_ = std::make_unique<HardwareReader>(format, process_, modules_, modules);
         }
     }
 
@@ -52,11 +43,11 @@ public:
                 .mode = process_.forks() ? "fork" : "exec",
                 .mode_reason = process_.mode_reason(),
                 .containment = {granted.files, granted.network, granted.signals},
-                .gives_order = source_ == LocalSource::soft_pt};
+                .gives_order = gives_order()};
     }
 
     void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
-        if (sink.wants().order && source_ != LocalSource::soft_pt) {
+        if (sink.wants().order && !gives_order()) {
             throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
                         name_of(source_));
         }
@@ -65,8 +56,9 @@ public:
         const bool singly = sink.wants().start_up;
         bool goes_on = true;
         for (std::size_t index = 0; goes_on && index < inputs.size();) {
-            ensure_started();
-            reader_->begin_run(sink);
+            reader_->prepare(sink.wants());
+ ensure_started();
+ reader_->begin_run(sink);
             Outcome outcome = process_.run(inputs.subspan(index, singly ? 1 : std::dynamic_extent),
                                            timeout, drain_);
             for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
@@ -76,6 +68,7 @@ public:
             }
             if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
             const EdgeCounts counts = reader_->end_run(outcome);
+ if (reader_->rejects_run()) continue;
             last_outcome_ = &outcome;
             goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
             last_outcome_ = nullptr;
@@ -92,6 +85,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool gives_order() const {
+        return source_ != LocalSource::soft && source_ != LocalSource::native;
+    }
+
     void locate(Crash& crash) {
         const abi::CrashReport& report = process_.channel().control.run.crash;
         crash.location = modules_.locate(report.place);
@@ -118,6 +115,17 @@ private:
 };
 
 }  // namespace
+
+std::string name_of(LocalSource source) {
+    switch (source) {
+        case LocalSource::soft: return "soft";
+        case LocalSource::soft_pt: return "soft-pt";
+        case LocalSource::pt: return "pt";
+        case LocalSource::bts: return "bts";
+        case LocalSource::native: break;
+    }
+    return "native";
+}
 
 std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,
                                           ModuleSet& modules, Placement placement) {

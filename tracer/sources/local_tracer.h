@@ -13,9 +13,14 @@ namespace branchfuzz {
 enum class LocalSource : std::uint8_t {
     soft,
     soft_pt,
+    pt,
+    bts,
     /// The untouched program. It gives outcomes and no branches.
     native,
 };
+
+/// As --tracer names it.
+std::string name_of(LocalSource source);
 
 /// A tracer for a Linux program on this machine. The target starts with the first run.
 std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,

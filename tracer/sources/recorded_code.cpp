@@ -92,10 +92,7 @@ void RecordedCode::add_image(const RecordingSpec::Image& image) {
 }
 
 bool RecordedCode::is_covered(const std::string& name) const {
-    if (spec_.modules.empty()) return name != "[vdso]" && !abi::is_runtime_library(name.c_str());
-    return std::ranges::any_of(spec_.modules, [&](const std::string& pattern) {
-        return abi::module_matches(pattern.c_str(), name.c_str());
-    });
+    return name != "[vdso]" && abi::is_covered(spec_.modules, name.c_str());
 }
 
 const CodeLayout& RecordedCode::layout_of(const perf::AddressSpaces::Epoch& epoch) {

@@ -18,6 +18,7 @@ void RunDecoder::begin_run(TraceSink& sink) {
     sink_ = &sink;
     run_.clear();
     run_is_kept_ = true;
+    lost_trace_ = false;
     if (!sink.wants().order) start_decoding();
 }
 
@@ -94,7 +95,10 @@ void RunDecoder::start_decoding() {
         ordered_ = make_ordered(*sink_);
         decoder_ = ordered_.get();
     } else if (format_ == perf::TraceFormat::pt) {
-        if (!pt_counter_) pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals});
+        const auto on_gap = [this](const Gap& gap) {
+            lost_trace_ = lost_trace_ || gap.cause == Gap::Cause::lost;
+        };
+        if (!pt_counter_) pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals, on_gap});
         decoder_ = &*pt_counter_;
     } else {
         if (!bts_counter_) bts_counter_.emplace(modules_, bts_tally_.emplace(wants.arrivals));

@@ -29,6 +29,8 @@ public:
     /// As Tracer::retell.
     bool retell(TraceSink& sink, const Outcome& outcome);
 
+    /// Of a run that was counted: the CPU or the kernel dropped some of it.
+    [[nodiscard]] bool has_lost_trace() const { return lost_trace_; }
     [[nodiscard]] bool can_abandon_run() const { return !ordered_; }
     void abandon_run();
 
@@ -62,6 +64,7 @@ private:
     /// Null until decoding of the run has started.
     StreamDecoder* decoder_ = nullptr;
     std::size_t start_up_gaps_ = 0;
+    bool lost_trace_ = false;
 };
 
 }  // namespace branchfuzz

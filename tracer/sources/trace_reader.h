@@ -6,12 +6,14 @@ namespace branchfuzz {
 
 /// Takes from a channel what the target leaves there. This base reads nothing, as for a native run.
 ///
-/// The order is `discard`, any `drain`s and `end_start_up`; then for each run `begin_run`, any
-/// `drain`s, `end_run` and `clear`.
+/// For each server the order is `discard`, any `drain`s and `end_start_up`; then for each run
+/// `begin_run`, any `drain`s, `end_run` and `clear`.
 class TraceReader {
 public:
     virtual ~TraceReader() = default;
 
+    /// Before each run, and before its server is started. It may end a server that will not do.
+    virtual void prepare(const TraceSink::Wants& /*wants*/) {}
     /// A new server is about to start: all that is in the channel or was kept is dropped.
     virtual void discard() {}
     /// The target waits for room.
@@ -22,6 +24,8 @@ public:
     virtual void begin_run(TraceSink& /*sink*/) {}
     /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
     virtual EdgeCounts end_run(Outcome& /*outcome*/) { return {}; }
+    /// The run that has just ended is to be made again, and no sink has heard of it.
+    [[nodiscard]] virtual bool rejects_run() const { return false; }
     virtual void clear() {}
     /// As Tracer::retell, between `end_run` and `clear`.
     virtual bool retell(TraceSink& /*sink*/, const Outcome& /*outcome*/) { return false; }

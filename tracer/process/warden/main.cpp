@@ -58,6 +58,14 @@ void prepare_process(const abi::Channel& channel) {
     if (channel.settings.repeatable) personality(ADDR_NO_RANDOMIZE);
 }
 
+/// Returns false if the engine has given up.
+bool await_tracer(abi::Channel& channel) {
+    channel.control.phase = abi::Phase::awaits_tracer;
+    abi::ring(channel.control.doorbell);
+    char signal = 0;
+    return read(abi::kLifelineFd, &signal, 1) == 1;
+}
+
 /// Letters only, so that a program which parses the path takes the same branches for each.
 std::string make_scratch_folder(abi::Channel& channel) {
     std::array<unsigned char, 10> random{};
@@ -192,6 +200,7 @@ int main(int argc, char** argv) {
     }
     abi::Channel& channel = *static_cast<abi::Channel*>(memory);
     warden::prepare_process(channel);
+    if (channel.launch.hardware_traced && !warden::await_tracer(channel)) return 0;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (const std::uint64_t flags : warden::namespace_choices(channel.launch)) {
         if (warden::serve_in(channel, channel_id, flags)) break;

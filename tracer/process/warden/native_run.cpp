@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "tracer/process/warden/hardware_support.h"
 #include "tracer/serve/children.h"
 
 namespace branchfuzz::warden {
@@ -44,7 +45,10 @@ void NativeRun::on_stop(Tracee tracee, int status) {
     Task& task = tasks_[tracee.tid()];
     const int signal = WSTOPSIG(status);
     const std::optional<siginfo_t> info = tracee.signal_details();
-    if (!info || (signal == SIGSTOP && !std::exchange(task.started, true))) {
+    if (!info) {
+        resume(tracee, 0);
+    } else if (signal == SIGSTOP && !std::exchange(task.started, true)) {
+        separate_trace(channel_, tracee.tid());
         resume(tracee, 0);
     } else if (task.entering && signal == SIGTRAP) {
         task.handled.enter(tracee.tid(), *task.entering, tracee.registers().rsp,
@@ -67,6 +71,7 @@ void NativeRun::on_stop(Tracee tracee, int status) {
 
 void NativeRun::resume(Tracee tracee, int signal) {
     const Task& task = tasks_[tracee.tid()];
+    if (signal != 0) note_signal(channel_, signal);
     if (task.entering || task.handled.is_watched()) {
         tracee.step(signal);
     } else {
@@ -86,7 +91,7 @@ void NativeRun::on_event(Tracee tracee, int event) {
         // The thread that called execve has taken the id of its process.
         tasks_.erase(other);
         tasks_[tracee.tid()] = {.started = true, .entering = {}, .handled = {}};
-    } else if (ended_.erase(other) == 0) {
+    } else if (event != PTRACE_EVENT_SECCOMP && ended_.erase(other) == 0) {
         tasks_.try_emplace(other);
     }
 }

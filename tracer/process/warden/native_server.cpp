@@ -9,6 +9,7 @@
 
 #include <cerrno>
 
+#include "tracer/process/warden/hardware_support.h"
 #include "tracer/process/warden/native_run.h"
 #include "tracer/process/warden/restrictions.h"
 #include "tracer/serve/children.h"
@@ -38,16 +39,26 @@ Tracee execute(abi::Channel& channel, const Command& command) {
                                     "or in kernel.yama.ptrace_scope, and use no debugger."});
         }
         hide_tracer();
+        if (channel.launch.hardware_traced) {
+            stop_before_changes();
+            // Its execve is such a change, and would fail unless the supervisor is ready for it.
+            kill(static_cast<pid_t>(abi::sys(SYS_getpid)), SIGSTOP);
+        }
         command.execute_natively();
     }
     const Tracee tracee(pid);
     await_stop(tracee);
     tracee.follow_everything();
+    while (channel.launch.hardware_traced) {
+        tracee.resume();
+        if (event_of(await_stop(tracee)) == PTRACE_EVENT_EXEC) break;
+    }
     return tracee;
 }
 
 void run_to_entry(abi::Channel& channel, Tracee tracee) {
-    constexpr std::uint64_t kBreakpoint = 0xcc;
+    // HLT faults before it runs, so in a hardware trace it is an interrupt like any other.
+    constexpr std::uint64_t kBreakpoint = 0xf4;
     std::uint64_t entry = 0;
     std::uint64_t original = 0;
     for (int status = PTRACE_EVENT_EXEC << 16;; status = await_stop(tracee)) {
@@ -56,20 +67,16 @@ void run_to_entry(abi::Channel& channel, Tracee tracee) {
             entry = tracee.auxiliary_value(AT_ENTRY);
             original = tracee.read_word(entry);
             tracee.write_word(entry, (original >> 8 << 8) | kBreakpoint);
-        } else if (event != 0 && event != PTRACE_EVENT_EXIT) {
+        } else if (event != 0 && event != PTRACE_EVENT_EXIT && event != PTRACE_EVENT_SECCOMP) {
             serve::decline_to_fork(channel, event == PTRACE_EVENT_CLONE
                                                 ? abi::ForkObstacle::threads
                                                 : abi::ForkObstacle::children);
-        } else if (event == 0 && WSTOPSIG(status) == SIGTRAP &&
-                   tracee.registers().rip == entry + 1) {
+        } else if (event == 0 && WSTOPSIG(status) == SIGSEGV && tracee.registers().rip == entry) {
             break;
         }
         tracee.resume(event == 0 ? WSTOPSIG(status) : 0);
     }
     tracee.write_word(entry, original);
-    user_regs_struct registers = tracee.registers();
-    registers.rip = entry;
-    tracee.set_registers(registers);
     serve::check_forkable(channel, tracee.tid());
 }
 

@@ -63,12 +63,6 @@ void apply_landlock(std::vector<std::string> writable, abi::Containment& granted
     granted.signals = granted.signals || attributes.scoped != 0;
 }
 
-bool install_filter(std::span<sock_filter> program) {
-    const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
-    return sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
-           sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) == 0;
-}
-
 /// Lets no socket be made but a Unix one.
 bool forbid_network_sockets() {
     std::array<sock_filter, 9> program{{
@@ -106,6 +100,12 @@ void keep_right_to_choose_ids() {
 }
 
 }  // namespace
+
+bool install_filter(std::span<sock_filter> program) {
+    const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
+    return sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
+           sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) == 0;
+}
 
 void hide_tracer() {
     std::array<sock_filter, 8> program{{

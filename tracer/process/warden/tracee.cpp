@@ -14,7 +14,7 @@ using abi::sys;
 void Tracee::follow_everything() const {
     sys(SYS_ptrace, PTRACE_SETOPTIONS, tid_, 0,
         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
-            PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL);
+            PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL);
 }
 
 void Tracee::resume(int signal) const {

@@ -1,0 +1,66 @@
+#include "engine/cli/target_trial.h"
+
+#include <set>
+
+namespace branchfuzz {
+namespace {
+
+using namespace std::chrono_literals;
+using Stopwatch = std::chrono::steady_clock;
+
+/// Compares each run with the first.
+struct Comparison final : TraceSink {
+    bool on_run_end(std::size_t /*index*/, const Outcome& ended, const EdgeCounts& run) override {
+        if (runs++ == 0) {
+            outcome = ended;
+            first.assign(run.counts.begin(), run.counts.end());
+        }
+        first.resize(std::max(first.size(), run.counts.size()));
+        varies.resize(first.size());
+        for (std::size_t i = 0; i < run.counts.size(); ++i) {
+            if (run.counts[i] != first[i]) varies[i] = true;
+        }
+        return true;
+    }
+
+    std::size_t runs = 0;
+    Outcome outcome;
+    std::vector<std::uint32_t> first;
+    std::vector<bool> varies;
+};
+
+}  // namespace
+
+TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs) {
+    ModuleSet modules;
+    const auto tracer =
+        target.make_tracer(modules, {.largest_input = std::max(input.size(), Placement{}.largest_input)});
+    TargetTrial trial{.description = tracer->describe()};
+    Comparison comparison;
+    const Duration timeout = target.timeout ? target.timeout->limit : 10s;
+    tracer->run({&input, 1}, timeout, comparison);
+
+    // Not the first run, which translates.
+    const Stopwatch::time_point start = Stopwatch::now();
+    const std::vector<ByteView> batch(comparison.outcome.duration < 10ms ? 16 : 1, input);
+    while (comparison.runs < most_runs && Stopwatch::now() - start < 1s &&
+           comparison.outcome.kind != Outcome::Kind::timed_out) {
+        tracer->run(batch, timeout, comparison);
+    }
+    trial.runs = comparison.runs;
+    trial.runs_per_second = static_cast<double>(trial.runs - 1) /
+                            std::chrono::duration<double>(Stopwatch::now() - start).count();
+
+    trial.outcome = comparison.outcome;
+    for (std::size_t i = 0; i < comparison.first.size(); ++i) {
+        if (comparison.first[i] == 0 && !comparison.varies[i]) continue;
+        ++trial.edges;
+        if (!comparison.varies[i]) ++trial.stable_edges;
+    }
+    const Words seen = tracer->modules_seen();
+    for (const std::string& name : std::set(seen.begin(), seen.end()))
+        (abi::is_covered(target.spec.modules, name.c_str()) ? trial.covered : trial.not_covered).push_back(name);
+    return trial;
+}
+
+}  // namespace branchfuzz

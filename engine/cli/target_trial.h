@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/cli/target_options.h"
+
+namespace branchfuzz {
+
+/// What a second of running a target on one input shows.
+struct TargetTrial {
+    Tracer::Description description;
+    Outcome outcome;
+    std::vector<std::string> covered;
+    std::vector<std::string> not_covered;
+    std::size_t runs = 0;
+    double runs_per_second = 0;
+    std::size_t edges = 0;
+    /// Of those, the ones that every run took equally often.
+    std::size_t stable_edges = 0;
+};
+
+/// Makes at most `most_runs`. Throws an Error if the target cannot start.
+TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs);
+
+}  // namespace branchfuzz

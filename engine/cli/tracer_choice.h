@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "tracer/sources/local_tracer.h"
+
+namespace branchfuzz {
+
+/// The tracer that --tracer means. `auto` takes `pt` if that passes its self-test, and else says
+/// why it takes `soft`. Throws an Error if a tracer that is named cannot work here.
+LocalSource choose_tracer(const std::string& name);
+
+}  // namespace branchfuzz

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Fuzzes our own readers with libFuzzer, under ASan and UBSan.
+#   scripts/fuzz-readers.sh                     a short, seeded run of each
+#   scripts/fuzz-readers.sh SECONDS [NAME...]   that long for each, or for those named
+# The names are those of tests/fuzzers/. An input that fails is left in build/fuzz.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+limit=(-seed=1 -runs=2000)
+if (($# > 0)); then
+    limit=("-max_total_time=$1")
+    shift
+fi
+names=("$@")
+
+scripts/install-packages.sh
+CC=clang-22 CXX=clang++-22 cmake -S . -B build/fuzz -G Ninja --log-level=WARNING \
+    -DBRANCHFUZZ_SANITIZE=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+targets=("${names[@]/#/fuzz_}")
+cmake --build build/fuzz --parallel "$(nproc)" --target "${targets[@]:-fuzzers}"
+
+cd build/fuzz
+((${#names[@]} > 0)) || mapfile -t names < <(find fuzzers -maxdepth 1 -type f -printf '%f\n' | sort)
+for name in "${names[@]}"; do
+    mkdir -p "corpus/$name"
+    if ! "fuzzers/$name" "${limit[@]}" -timeout=20 -close_fd_mask=2 -artifact_prefix="$name-" \
+        "corpus/$name" >"$name.log" 2>&1; then
+        tail -n 60 "$name.log"
+        exit 1
+    fi
+    echo "$name: $(tail -n 1 "$name.log")"
+done

@@ -1,0 +1,21 @@
+# Built only by scripts/fuzz-readers.sh, with Clang. See fuzzer.h.
+add_custom_target(fuzzers)
+
+add_library(fuzzer_support STATIC EXCLUDE_FROM_ALL fuzzer.cpp ../packets/random_walk.cpp)
+target_link_libraries(fuzzer_support PUBLIC branchfuzz_decode branchfuzz_encode)
+target_compile_definitions(fuzzer_support PUBLIC BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# add_fuzzer(NAME [library...]), from NAME.cpp
+function(add_fuzzer name)
+    add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+    target_link_libraries(fuzz_${name} PRIVATE fuzzer_support ${ARGN})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(fuzz_${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fuzzers)
+    add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+add_fuzzer(bts)
+add_fuzzer(elf)
+add_fuzzer(perf_data branchfuzz_sources branchfuzz_store)
+add_fuzzer(pt)

@@ -1,0 +1,194 @@
+/// The hardware tracers on a simulated PMU that misbehaves, or refuses.
+#include <gmock/gmock.h>
+
+#include "engine/cli/tracer_choice.h"
+#include "tests/hardware/simulated_pmu.h"
+#include "tests/support/tracing.h"
+#include "tracer/base/error.h"
+#include "tracer/sources/hardware/self_test.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using enum LocalSource;
+
+const std::string kFilterCount = SimulatedPmu::kPtFolder + std::string("nr_addr_filters");
+
+class OnSimulatedPmu : public ::testing::Test {
+protected:
+    std::unique_ptr<Tracer> tracer(LocalSource source) {
+        return make_local_tracer(source, spec_for({test_program("family")}), modules_);
+    }
+    Recorder record(Tracer& under, const std::string& input, bool ordered = false) {
+        return Recorder(modules_, ordered).run(under, input);
+    }
+    void expect_true_edges(Tracer& under, const std::string& input, bool ordered = false) {
+        const Recorder run = record(under, input, ordered);
+        EXPECT_EQ(differences(record(*tracer(soft), input).edges, run.edges), "");
+        EXPECT_TRUE(run.outcome.trace_whole);
+    }
+    void expect_loss(Tracer& under, const std::string& input, bool ordered = false) {
+        const Recorder run = record(under, input, ordered);
+        const EdgeMap truth = record(*tracer(soft), input).edges;
+        for (const auto& [edge, count] : run.edges) EXPECT_LE(count, truth.at(edge)) << edge;
+        EXPECT_FALSE(run.outcome.trace_whole);
+    }
+    static std::string problem(LocalSource source) { return find_tracer_problem(source).value_or(""); }
+
+    SimulatedPmu pmu_;
+    ModuleSet modules_;
+};
+
+TEST_F(OnSimulatedPmu, OneEventServesManyRunsAcrossTheEndOfItsBuffer) {
+    pmu_.lock_limit = 64 << 10;
+    pmu_.faults.interrupts = 50;
+    for (const LocalSource source : {pt, bts}) {
+        const auto traced = tracer(source);
+        const EdgeMap first = record(*traced, "thread").edges;
+        const std::size_t opened = pmu_.counts.opened;
+        for (int i = 0; i < 100; ++i) ASSERT_EQ(differences(first, record(*traced, "thread").edges), "");
+        EXPECT_EQ(pmu_.counts.opened, opened);
+    }
+    EXPECT_EQ(pmu_.open_events() + pmu_.counts.locked, 0U);
+}
+
+TEST_F(OnSimulatedPmu, AFullBufferGrowsAndTheRunIsMadeAgain) {
+    pmu_.faults.reader_sleeps = true;
+    for (const bool silently : {false, true}) {
+        for (const LocalSource source : {pt, bts}) {
+            // The first buffer is small, since there is no memory for the first few sizes.
+            pmu_.failing_mappings.clear();
+            for (std::size_t i = 1; i <= 8; ++i) pmu_.failing_mappings.insert(pmu_.counts.mappings + i);
+            pmu_.stops_silently = silently;
+            const auto traced = tracer(source);
+            traced->describe();
+            const std::size_t first_size = pmu_.counts.trace_size;
+            expect_true_edges(*traced, "long", silently);
+            EXPECT_GT(pmu_.counts.trace_size, first_size);
+        }
+    }
+}
+
+TEST_F(OnSimulatedPmu, AtTheLockLimitALongRunIsLostAndTheNextIsWhole) {
+    pmu_.lock_limit = 64 << 10;
+    pmu_.faults.reader_sleeps = true;
+    const auto traced = tracer(pt);
+    expect_loss(*traced, "long");
+    expect_true_edges(*traced, "thread");
+}
+
+TEST_F(OnSimulatedPmu, ARunLongerThanTheBufferIsDrainedAsItGoes) {
+    pmu_.lock_limit = 64 << 10;
+    expect_true_edges(*tracer(pt), "long");
+}
+
+TEST_F(OnSimulatedPmu, AnOverflowIsRunAgainAndMakesNoEdge) {
+    pmu_.faults.overflows = 1;
+    expect_loss(*tracer(pt), "thread");
+    EXPECT_EQ(pmu_.counts.runs, 3U + 1U);
+    const Recorder history = record(*tracer(pt), "thread", true);
+    EXPECT_EQ(std::ranges::count(history.events, Event::Kind::gap, &Event::kind), 1);
+}
+
+TEST_F(OnSimulatedPmu, APartialRecordIsALoss) {
+    pmu_.faults.partial_records = 1;
+    for (const LocalSource source : {pt, bts}) expect_loss(*tracer(source), "thread", true);
+}
+
+TEST_F(OnSimulatedPmu, FiltersFollowALateLibraryWhileThereAreEnough) {
+    for (const std::size_t available : {2, 1, 0}) {
+        pmu_.files[kFilterCount] = std::to_string(available);
+        const auto traced = tracer(pt);
+        expect_true_edges(*traced, "thread");
+        EXPECT_EQ(pmu_.counts.filters, std::min<std::size_t>(available, 1));
+        expect_true_edges(*traced, "dlopen");
+        EXPECT_EQ(pmu_.counts.filters, available == 2 ? 2U : 0U);
+    }
+}
+
+TEST_F(OnSimulatedPmu, FiltersThatMatchNothingAreGivenUp) {
+    pmu_.faults.filters_match_nothing = true;
+    expect_true_edges(*tracer(pt), "thread");
+    EXPECT_EQ(pmu_.counts.filters, 0U);
+}
+
+TEST_F(OnSimulatedPmu, TimingIsTurnedOnForASinkThatWantsIt) {
+    struct Clocks final : TraceSink {
+        [[nodiscard]] Wants wants() const override { return {.order = true, .time = true}; }
+        void on_clock(const Clock& clock) override { ticks.push_back(clock.ticks); }
+        bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
+                        const EdgeCounts& /*counts*/) override {
+            return true;
+        }
+        std::vector<std::uint64_t> ticks;
+    } clocks;
+    const ByteView input = as_bytes("signal");
+    tracer(pt)->run({&input, 1}, std::chrono::seconds(60), clocks);
+    EXPECT_GE(clocks.ticks.size(), 2U);
+    EXPECT_TRUE(std::ranges::is_sorted(clocks.ticks));
+}
+
+TEST_F(OnSimulatedPmu, EachRefusalHasItsOwnCauseAndRemedy) {
+    const std::vector<std::tuple<int, const char*, const char*>> refusals{
+        {EACCES, "3", "CAP_PERFMON is not enough"},
+        {EACCES, "2", "bts needs 1 or less"},
+        {EPERM, "1", "seccomp"},
+        {EBUSY, "1", "is busy"},
+        {ENOENT, "1", "has none for this core"},
+        {EMFILE, "1", "ulimit -n"},
+        {ENOMEM, "1", "out of memory"},
+        {ENOSYS, "1", "has no perf_event_open"},
+        {EINVAL, "1", "rejects the event's settings"}};
+    for (const auto& [error, level, words] : refusals) {
+        pmu_.open_error = error;
+        pmu_.files["/proc/sys/kernel/perf_event_paranoid"] = level;
+        EXPECT_THAT(problem(bts), ::testing::AllOf(HasSubstr(words), HasSubstr(".\n")));
+    }
+    pmu_.open_error = 0;
+    pmu_.lock_limit = 0;
+    EXPECT_THAT(problem(pt), HasSubstr("ulimit -l"));
+    EXPECT_EQ(pmu_.open_events(), 0U);
+}
+
+TEST_F(OnSimulatedPmu, AMissingPmuIsExplained) {
+    std::erase_if(pmu_.files, [](const auto& file) { return file.first.starts_with("/sys"); });
+    pmu_.set_cpu("AuthenticAMD", 1, "hypervisor");
+    EXPECT_THAT(problem(pt), HasSubstr("an AMD CPU"));
+    pmu_.set_cpu("GenuineIntel", 94, "hypervisor");
+    EXPECT_THAT(problem(pt), HasSubstr("virtual machine"));
+    pmu_.set_cpu("GenuineIntel", 60, "bts pti");
+    EXPECT_THAT(problem(pt), HasSubstr("has no Intel PT"));
+    EXPECT_THAT(problem(bts), HasSubstr("KPTI"));
+}
+
+TEST_F(OnSimulatedPmu, AnUnknownModelWorksWithAWarning) {
+    pmu_.set_cpu("GenuineIntel", 0xfe, "intel_pt");
+    ::testing::internal::CaptureStderr();
+    expect_true_edges(*tracer(pt), "thread");
+    EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("newer than our table"));
+}
+
+TEST_F(OnSimulatedPmu, EachKindOfCoreIsTested) {
+    cpu_set_t allowed{};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    if (!CPU_ISSET(0, &allowed) || !CPU_ISSET(1, &allowed)) GTEST_SKIP() << "needs cores 0 and 1";
+    pmu_.files["/sys/devices/cpu_core/cpus"] = "0\n";
+    pmu_.files["/sys/devices/cpu_atom/cpus"] = "1-7\n";
+    pmu_.open_error = ENOENT;
+    pmu_.failing_core = 1;
+    EXPECT_THAT(problem(pt), HasSubstr("has none for this core"));
+    EXPECT_NE(pmu_.counts.runs, 0U);
+}
+
+TEST_F(OnSimulatedPmu, AutoTakesPtOnlyAfterTheSelfTestAndANamedTracerIsNeverReplaced) {
+    EXPECT_EQ(choose_tracer("auto"), pt);
+    pmu_.faults.traces_nothing = true;
+    ::testing::internal::CaptureStderr();
+    EXPECT_EQ(choose_tracer("auto"), soft);
+    EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("self-test gave no trace"));
+    EXPECT_THROW(choose_tracer("pt"), Error);
+}
+
+}  // namespace
+}  // namespace branchfuzz::testing

@@ -1,0 +1,99 @@
+/// The native half on the real kernel, with a software event in place of PT, and no translator.
+#include <gmock/gmock.h>
+
+#include "tests/support/tracing.h"
+#include "tracer/base/error.h"
+#include "tracer/sources/hardware/trace_event.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+using Kind = perf::KernelRecord::Kind;
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+class RealKernel : public ::testing::Test {
+protected:
+    struct Seen {
+        std::size_t execs = 0;
+        std::size_t threads = 0;
+        std::size_t processes = 0;
+        Words files;
+    };
+
+    void SetUp() override {
+        process_.trace_by_hardware([&](pid_t warden) {
+            event_.emplace(PerfSystem::current(),
+                           Pmu{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+                           TraceEvent::Request{warden, process_.core()});
+        });
+        try {
+            process_.start([] {}, [] {});
+        } catch (const Error& error) {
+            GTEST_SKIP() << error.what();
+        }
+    }
+
+    Seen drain() {
+        Seen seen;
+        event_->drain([&](const perf::KernelRecord& record, std::array<ByteView, 2> /*trace*/) {
+            if (record.kind == Kind::exec) ++seen.execs;
+            if (record.kind == Kind::fork) ++(record.pid == record.parent ? seen.threads : seen.processes);
+            if (record.kind == Kind::code) seen.files.emplace_back(record.path);
+        });
+        return seen;
+    }
+
+    Seen run(std::string_view way) {
+        const ByteView input = as_bytes(way);
+        EXPECT_EQ(describe(process_.run({&input, 1}, std::chrono::seconds(60), [] {})),
+                  "exited with status 0");
+        return drain();
+    }
+
+    std::optional<TraceEvent> event_;
+    TargetProcess process_{spec_for({test_program("family")}), abi::Execution::native, {}};
+};
+
+TEST_F(RealKernel, TheEventStartsWithTheProgramAndFollowsItsForks) {
+    const Seen start_up = drain();
+    EXPECT_TRUE(process_.forks());
+    EXPECT_EQ(start_up.execs, 1U);
+    EXPECT_THAT(start_up.files, Contains(test_program("family")));
+    EXPECT_THAT(start_up.files, Contains(HasSubstr("libc.so")));
+    EXPECT_THAT(start_up.files, ::testing::Not(Contains(HasSubstr("warden"))));
+
+    // Enough to go round the ring of records.
+    for (int i = 0; i < 400; ++i) {
+        const Seen seen = run("nothing");
+        ASSERT_EQ(seen.processes, 1U);
+        ASSERT_EQ(seen.execs + seen.files.size(), 0U);
+    }
+    EXPECT_FALSE(event_->has_filled());
+}
+
+TEST_F(RealKernel, ThreadsChildrenAndLateLibrariesAreFollowed) {
+    drain();
+    EXPECT_EQ(run("thread").threads, 1U);
+    EXPECT_EQ(run("fork").processes, 2U);
+    EXPECT_THAT(run("exec").files, Contains(HasSubstr("/true")));
+    EXPECT_THAT(run("dlopen").files, Contains(HasSubstr("libz.so")));
+    EXPECT_FALSE(process_.channel().control.threads_mixed);
+}
+
+TEST_F(RealKernel, ARingOfRecordsThatNobodyDrainsIsSeenToFill) {
+    const ByteView input = as_bytes("exec");
+    for (int i = 0; i < 100; ++i) process_.run({&input, 1}, std::chrono::seconds(60), [] {});
+    drain();
+    EXPECT_TRUE(event_->has_filled());
+}
+
+TEST_F(RealKernel, TheSupervisorNotesSignals) {
+    run("signal");
+    const abi::TraceRing& ring = process_.channel().trace;
+    ASSERT_EQ(ring.sideband_head, 1U);
+    EXPECT_EQ(ring.sideband[0].id, SIGUSR1);
+}
+
+}  // namespace
+}  // namespace branchfuzz::testing

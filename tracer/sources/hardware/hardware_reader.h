@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+
+#include "tracer/decode/pt_splicer.h"
+#include "tracer/process/target_process.h"
+#include "tracer/sources/hardware/live_code.h"
+#include "tracer/sources/hardware/trace_event.h"
+#include "tracer/sources/run_decoder.h"
+#include "tracer/sources/trace_reader.h"
+
+namespace branchfuzz {
+
+/// `pt` and `bts`: reads the event that follows the native supervisor's tasks.
+///
+/// An event lives as long as its server. To change one, for a larger buffer or other filters, the
+/// reader ends the server and rejects the run, which is then made again.
+class HardwareReader final : public TraceReader {
+public:
+    /// Throws an Error if the kernel has no such PMU.
+    HardwareReader(perf::TraceFormat format, TargetProcess& process,
+                   ChannelModules& channel_modules, ModuleSet& modules);
+
+    void prepare(const TraceSink::Wants& wants) override;
+    void discard() override;
+    void drain() override;
+    void end_start_up() override;
+    void begin_run(TraceSink& sink) override;
+    EdgeCounts end_run(Outcome& outcome) override;
+    [[nodiscard]] bool rejects_run() const override { return rejections_ != 0; }
+    void clear() override { decoder_.clear(); }
+    bool retell(TraceSink& sink, const Outcome& outcome) override {
+        return decoder_.retell(sink, outcome);
+    }
+
+private:
+    /// Filters can only be set once a run has shown the modules. They match nothing on some file
+    /// systems, so that run is then made again, and must have edges again.
+    enum class Filtering : std::uint8_t { not_yet, on_trial, on, never };
+
+    void attach(pid_t warden);
+    void read_rings();
+    void take(const perf::KernelRecord& record, std::array<ByteView, 2> trace);
+    void take_signals(std::uint64_t until);
+    void mark_loss();
+    bool repair(const Outcome& outcome, bool may_retry);
+    bool grow_buffer();
+    bool adjust_filtering(const Outcome& outcome, const EdgeCounts& counts);
+
+    PerfSystem& system_ = PerfSystem::current();
+    Pmu pmu_;
+    TargetProcess& process_;
+    LiveCode code_;
+    RunDecoder decoder_;
+
+    std::optional<TraceEvent> event_;
+    TraceSink::Wants wants_;
+    std::size_t trace_size_;
+    bool at_lock_limit_ = false;
+    Filtering filtering_;
+    /// How many filters the event has.
+    std::size_t filters_set_ = 0;
+
+    PtSplicer splicer_;
+    bool starting_ = true;
+    /// The kernel has dropped some of this event's trace.
+    bool has_loss_ = false;
+    /// The copy of the program that is held at its entry point, if there is one.
+    std::uint32_t held_pid_ = 0;
+    /// What the decoder was told last.
+    std::uint32_t tid_ = 0;
+    std::optional<CodeLayout> layout_;
+    /// How often in a row the current input has been rejected.
+    int rejections_ = 0;
+};
+
+}  // namespace branchfuzz

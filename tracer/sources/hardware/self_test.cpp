@@ -1,0 +1,83 @@
+#include "tracer/sources/hardware/self_test.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <map>
+
+#include "tracer/base/error.h"
+#include "tracer/base/spawn.h"
+#include "tracer/sources/hardware/perf_system.h"
+
+namespace branchfuzz {
+namespace {
+
+/// Counts by the offsets of both ends, from the start of the code.
+using Edges = std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>;
+
+struct Collector final : TraceSink {
+    explicit Collector(const ModuleSet& known) : modules(known) {}
+
+    bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
+        whole = outcome.trace_whole;
+        edges.clear();
+        for (std::size_t i = 0; i < run.counts.size(); ++i) {
+            if (run.counts[i] == 0) continue;
+            const auto& [from, to] = run.edges[i];
+            const std::uint32_t start = modules.at(from.module).image.segments().at(0).offset;
+            edges[{from.offset - start, to.offset - start}] = run.counts[i];
+        }
+        return true;
+    }
+
+    const ModuleSet& modules;
+    Edges edges;
+    bool whole = false;
+};
+
+/// On a hybrid CPU, a core of each kind that this process may use; else any core.
+std::vector<int> cores_to_test() {
+    cpu_set_t allowed{};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    std::vector<int> cores;
+    for (const std::string kind : {"cpu_core", "cpu_atom"}) {
+        const auto list = PerfSystem::current().read_text("/sys/devices/" + kind + "/cpus");
+        const long first = list ? std::strtol(list->c_str(), nullptr, 10) : -1;
+        if (first >= 0 && CPU_ISSET(first, &allowed)) cores.push_back(static_cast<int>(first));
+    }
+    return cores.empty() ? std::vector{-1} : cores;
+}
+
+void test_on(int core, LocalSource source) {
+    const Edges expected{{{0x18, 0x30}, 750}, {{0x18, 0x1a}, 250}, {{0x20, 0x50}, 250},
+                         {{0x38, 0x10}, 999}, {{0x38, 0x3a}, 1}};
+    ModuleSet modules;
+    const auto tracer = make_local_tracer(
+        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/"}, modules, {core});
+    Collector collector(modules);
+    // The second run has no PSB of its own, and filters if there are any.
+    for (int round = 0; round < 2; ++round) {
+        const ByteView input;
+        tracer->run({&input, 1}, std::chrono::seconds(10), collector);
+        if (collector.edges == expected && collector.whole) continue;
+        throw Error("its self-test{} gave {}.\nA hypervisor or a debugger may be using the "
+                    "hardware. Use --tracer soft.",
+                    core >= 0 ? fmt::format(" on core {}", core) : "",
+                    !collector.whole          ? "a trace with gaps"
+                    : collector.edges.empty() ? "no trace"
+                                              : "wrong edges");
+    }
+}
+
+}  // namespace
+
+std::optional<std::string> find_tracer_problem(LocalSource source) {
+    try {
+        for (const int core : cores_to_test()) test_on(core, source);
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+}  // namespace branchfuzz
