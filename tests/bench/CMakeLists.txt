@@ -4,7 +4,13 @@ find_package(ZLIB REQUIRED)
 add_target_program(plain_fork_server.c SHARED)
 add_target_program(library_loop.c LIBRARIES LibXml2::LibXml2 ZLIB::ZLIB)
 
-add_executable(branchfuzz-bench campaign_speed.cpp coverage_speed.cpp main.cpp tracer_speed.cpp)
+add_executable(branchfuzz-bench
+    ../packets/outside_traces.cpp
+    campaign_speed.cpp
+    coverage_speed.cpp
+    decoder_speed.cpp
+    main.cpp
+    tracer_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE test_support ZLIB::ZLIB)
 target_precompile_headers(branchfuzz-bench REUSE_FROM engine_headers)
 set_target_properties(branchfuzz-bench PROPERTIES EXCLUDE_FROM_ALL ${BRANCHFUZZ_SANITIZE})

@@ -45,10 +45,16 @@ void compare(const std::string& title, const std::string& unit, int rounds,
 int main(int argc, char** argv) try {
     using namespace branchfuzz::testing;
     const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-        {"fork", bench_fork},     {"translation", bench_translation},
-        {"engine", bench_engine}, {"scaling", bench_scaling},
-        {"memory", bench_memory}, {"corpus", bench_corpus},
-        {"page", bench_page},     {"cmin", bench_cmin}};
+        {"fork", bench_fork},
+        {"translation", bench_translation},
+        {"engine", bench_engine},
+        {"scaling", bench_scaling},
+        {"memory", bench_memory},
+        {"decoding", bench_decoding},
+        {"recordings", bench_recordings},
+        {"corpus", bench_corpus},
+        {"page", bench_page},
+        {"cmin", bench_cmin}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);
     bool any = false;

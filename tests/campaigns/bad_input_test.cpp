@@ -121,7 +121,7 @@ TEST_F(BadInput, TargetThatCannotBeTranslated) {
 }
 
 TEST_F(BadInput, Options) {
-    expect_error(fuzz({"--tracer", "pt"}, {puppet_}), "no tracer named 'pt'");
+    expect_error(fuzz({"--tracer", "qemu"}, {puppet_}), "no tracer named 'qemu'");
     expect_error(fuzz({"-t", "1s"}, {puppet_}), "milliseconds");
     expect_error(fuzz({"--typo"}, {puppet_}), "--typo is not an option");
     expect_error(fuzz({"readelf"}, {}), "put -- before it");

@@ -1,0 +1,272 @@
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <intel-pt.h>
+
+#include <fstream>
+
+#include "tests/bench/bench.h"
+#include "tests/packets/outside_traces.h"
+#include "tracer/base/error.h"
+#include "tracer/decode/libipt_image.h"
+#include "tracer/decode/pt_counter.h"
+#include "tracer/sources/channel_modules.h"
+#include "tracer/sources/recording.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+using Stopwatch = std::chrono::steady_clock;
+constexpr int kRounds = 7;
+
+struct Subject {
+    std::string name;
+    const ModuleSet& modules;
+    CodeLayout layout;
+    Bytes trace;
+    std::optional<CpuModel> cpu;
+};
+
+double seconds_for(const std::function<void()>& work) {
+    const Stopwatch::time_point start = Stopwatch::now();
+    work();
+    return std::chrono::duration<double>(Stopwatch::now() - start).count();
+}
+
+/// Megabytes a second, over at least 50 ms.
+std::function<double()> rate_of(std::size_t size, std::function<void()> pass) {
+    return [size, pass = std::move(pass)] {
+        double seconds = 0;
+        std::size_t passes = 0;
+        for (; seconds < 0.05; ++passes) seconds += seconds_for(pass);
+        return static_cast<double>(size * passes) / seconds / 1e6;
+    };
+}
+
+/// libipt's block decoder at its fastest: it keeps its image and its cache of blocks, runs through
+/// direct branches, and nothing is done with the blocks.
+class Libipt {
+public:
+    explicit Libipt(const Subject& subject) : trace_(subject.trace), image_(subject.modules) {
+        image_.set_layout(subject.layout);
+    }
+
+    void decode() {
+        pt_config config{
+            .size = sizeof config, .begin = trace_.data(), .end = trace_.data() + trace_.size()};
+        config.errata.bdm70 = 1;
+        pt_block_decoder* decoder = pt_blk_alloc_decoder(&config);
+        pt_blk_set_image(decoder, image_.get());
+        for (int status = 0; (status = pt_blk_sync_forward(decoder)) >= 0;) {
+            while (status >= 0) {
+                pt_event event{};
+                pt_block block{};
+                status = (status & pts_event_pending) != 0
+                             ? pt_blk_event(decoder, &event, sizeof event)
+                             : pt_blk_next(decoder, &block, sizeof block);
+            }
+        }
+        pt_blk_free_decoder(decoder);
+    }
+
+private:
+    Bytes trace_;
+    LibiptImage image_;
+};
+
+/// nyx-fuzz/libxdc, from a library that the user has built.
+class Libxdc {
+public:
+    Libxdc(const char* path, const HardwareTrace& real)
+        : library_(dlopen(path, RTLD_LAZY)), real_(real), trace_(real.trace) {
+        if (library_ == nullptr) throw Error("{}", dlerror());
+        constexpr std::uint8_t kEndMark = 0x55;
+        trace_.push_back(kEndMark);
+        std::array<std::uint64_t, 8> filters{real.start, real.start + real.code.size()};
+        decoder_ = call<void*>("libxdc_init", filters.data(), &page_at, this, bitmap_.data(),
+                               bitmap_.size());
+        decode_ = reinterpret_cast<decltype(decode_)>(dlsym(library_, "libxdc_decode"));
+        reset_ = reinterpret_cast<decltype(reset_)>(dlsym(library_, "libxdc_bitmap_reset"));
+    }
+    Libxdc(const Libxdc&) = delete;
+    Libxdc& operator=(const Libxdc&) = delete;
+    ~Libxdc() { call<void>("libxdc_free", decoder_); }
+
+    void decode() {
+        reset_(decoder_);
+        if (decode_(decoder_, trace_.data(), trace_.size() - 1) > 1) throw Error("libxdc failed.");
+    }
+
+private:
+    template <typename Result, typename... Arguments>
+    Result call(const char* name, Arguments... arguments) {
+        return reinterpret_cast<Result (*)(Arguments...)>(dlsym(library_, name))(arguments...);
+    }
+
+    static const void* page_at(Libxdc* self, std::uint64_t address, bool* found) {
+        const std::uint64_t offset = abi::page_floor(address) - self->real_.start;
+        *found = offset < self->real_.code.size();
+        return *found ? &self->real_.code[offset] : nullptr;
+    }
+
+    void* library_;
+    const HardwareTrace& real_;
+    Bytes trace_;
+    Bytes bitmap_ = Bytes(1 << 16);
+    void* decoder_ = nullptr;
+    int (*decode_)(void*, std::uint8_t*, std::size_t) = nullptr;
+    void (*reset_)(void*) = nullptr;
+};
+
+/// One run's work: decoding, expanding into edge counts, and clearing those.
+class Ours {
+public:
+    explicit Ours(const Subject& subject)
+        : trace_(subject.trace), counter_(subject.modules, {subject.cpu}) {
+        counter_.set_layout(subject.layout);
+    }
+
+    void decode() {
+        counter_.clear_counts();
+        counter_.feed(trace_);
+        if (counter_.finish() != 0 || counter_.handed_over() != 0) throw Error("a trace has gaps.");
+    }
+
+private:
+    ByteView trace_;
+    PtCounter counter_;
+};
+
+template <typename Peer, typename... Arguments>
+void compare_with(const char* peer_name, const Subject& subject, const Arguments&... arguments) {
+    Ours ours(subject);
+    Peer peer(arguments...);
+    const double our_first = seconds_for([&] { ours.decode(); });
+    const double peer_first = seconds_for([&] { peer.decode(); });
+    compare(fmt::format("{}, {}", subject.name, peer_name), "MB/s", kRounds,
+            rate_of(subject.trace.size(), [&] { ours.decode(); }),
+            rate_of(subject.trace.size(), [&] { peer.decode(); }));
+    fmt::print("  {:<18} first pass over {} KB: {:.1f} against {:.1f} ms\n", "",
+               subject.trace.size() / 1000, our_first * 1e3, peer_first * 1e3);
+}
+
+/// The bytes that `soft-pt` writes for one run, and where the covered code was.
+Subject record(const std::string& name, const Words& command, const std::string& input,
+               ModuleSet& modules) {
+    Subject subject{name, modules};
+    TargetProcess process(spec_for(command, Mode::exec), abi::Execution::packets,
+                          {.largest_input = input.size()});
+    abi::TraceRing& ring = process.channel().trace;
+    ChannelModules known(process.channel().modules, modules);
+    const auto drain = [&] {
+        ring.writer_waits = false;
+        for (; ring.aux_tail < ring.aux_head; ++ring.aux_tail)
+            subject.trace.push_back(ring.aux[ring.aux_tail % ring.aux.size()]);
+        for (; ring.sideband_tail < ring.sideband_head; ++ring.sideband_tail) {
+            const abi::Sideband& note = ring.sideband[ring.sideband_tail % ring.sideband.size()];
+            if (note.kind == abi::Sideband::Kind::code)
+                subject.layout.add(RuntimeAddress{note.start}, note.end - note.start,
+                                   known.locate(note.place));
+        }
+        abi::ring(ring.drained);
+    };
+    process.start(drain, [] {});
+    drain();
+    subject.trace.clear();
+    const ByteView bytes = as_bytes(input);
+    process.run({&bytes, 1}, std::chrono::seconds(60), drain);
+    drain();
+    return subject;
+}
+
+Subject long_trace_of_xmllint(ModuleSet& modules) {
+    std::string text = "<all>";
+    for (int i = 0; i < 20'000; ++i)
+        text += fmt::format("<item id=\"{}\">{}<b/></item>\n", i, i * i);
+    return record("xmllint", {"xmllint", "--format", "@@"}, text + "</all>", modules);
+}
+
+std::vector<Subject> long_traces(ModuleSet& modules) {
+    const std::string sql =
+        "CREATE TABLE t AS WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n WHERE i "
+        "< 10000) SELECT i, hex(i * i) h FROM n; CREATE INDEX x ON t(h); SELECT count(*), max(h) "
+        "FROM t GROUP BY i % 97;";
+    return {
+        record("readelf", {"readelf", "-a", "-w", "@@"}, read_text("/usr/bin/readelf"), modules),
+        long_trace_of_xmllint(modules),
+        record("sqlite3", {"sqlite3", "-safe", ":memory:"}, sql, modules)};
+}
+
+/// The subject's trace over and over, as a raw recording.
+RecordingSpec write_recording(const Subject& subject, std::size_t size, const TempFolder& folder) {
+    RecordingSpec spec{folder / std::to_string(size)};
+    std::ofstream file(spec.trace);
+    for (std::size_t written = 0; written < size; written += subject.trace.size())
+        file << as_text(subject.trace);
+    for (const CodeLayout::Range& range : subject.layout.ranges()) {
+        spec.images.push_back({subject.modules.at(range.first.module).path,
+                               RuntimeAddress{range.start - range.first.offset}});
+    }
+    return spec;
+}
+
+/// In kilobytes.
+double peak_memory_of_cov(const RecordingSpec& spec) {
+    Words command{"cov", "--format", "edges", "-j2", "-o", "/dev/null", "--trace", spec.trace};
+    for (const RecordingSpec::Image& image : spec.images) {
+        command.push_back(fmt::format("--image={}@{:x}", image.file.native(),
+                                      static_cast<std::uint64_t>(image.address)));
+    }
+    const Process process(branchfuzz_command(command));
+    double peak = 0;
+    while (!process.has_ended()) {
+        std::ifstream status(fmt::format("/proc/{}/status", process.pid()));
+        for (std::string word; status >> word;) {
+            if (word == "VmHWM:") status >> peak;
+        }
+        usleep(2000);
+    }
+    return peak;
+}
+
+}  // namespace
+
+void bench_decoding() {
+    fmt::print("decoding: warm, ours against a peer\n");
+    if (const char* folder = std::getenv("BRANCHFUZZ_HARDWARE_TRACES")) {
+        for (const char* name : {"Unzip", "foo"}) {
+            const HardwareTrace real(fs::path(folder) / name);
+            const Subject subject{name, real.modules, real.layout, real.trace, HardwareTrace::kCpu};
+            compare_with<Libipt>("libipt", subject, subject);
+            if (const char* library = std::getenv("BRANCHFUZZ_LIBXDC"))
+                compare_with<Libxdc>("libxdc", subject, library, real);
+        }
+    } else {
+        fmt::print("  no hardware traces: set BRANCHFUZZ_HARDWARE_TRACES and BRANCHFUZZ_LIBXDC\n");
+    }
+    ModuleSet modules;
+    for (const Subject& subject : long_traces(modules))
+        compare_with<Libipt>("libipt", subject, subject);
+}
+
+void bench_recordings() {
+    fmt::print("recordings: xmllint's trace, repeated\n");
+    ModuleSet modules;
+    const Subject subject = long_trace_of_xmllint(modules);
+    const TempFolder folder;
+    RecordingSpec small = write_recording(subject, 100'000'000, folder);
+    const auto rate_with = [&](std::size_t threads) {
+        return rate_of(fs::file_size(small.trace), [&, threads] {
+            ModuleSet fresh;
+            Recorder recorder(fresh, false);
+            small.threads = threads;
+            play_recording(small, fresh, recorder);
+        });
+    };
+    compare("2 threads to 1", "MB/s", kRounds, rate_with(2), rate_with(1));
+    const RecordingSpec large = write_recording(subject, 1'000'000'000, folder);
+    compare(
+        "1 GB to 100 MB", "KB", 3, [&] { return peak_memory_of_cov(large); },
+        [&] { return peak_memory_of_cov(small); });
+}
+
+}  // namespace branchfuzz::testing
