@@ -76,16 +76,18 @@ public:
         : CallView(replay), out_(out), walker_(replay.guide, replay.record) {}
 
     void on_branches(std::span<const Branch> branches) override {
-        CallView::on_branches(branches);
-        for (const Branch& branch : clock_ ? branches : branches.first(0))
-            stopwatch_.count(walker_.on_branch(branch).instructions.size());
+        for (const Branch& branch : branches) {
+            if (stopwatch_.is_running())
+                stopwatch_.count(walker_.on_branch(branch).instructions.size());
+            CallView::on_branches({&branch, 1});
+        }
     }
     void on_event(const Event& event) override {
         if (const std::string text = event_text(event); !text.empty()) out_.print("{}\n", text);
         stopwatch_.count(walker_.on_event(event).instructions.size());
         CallView::on_event(event);
     }
-    void on_clock(const Clock& clock) override { clock_ = clock; }
+    void on_clock(const Clock& clock) override { stopwatch_.set(clock); }
 
 private:
     void on_call(const Frame& frame, std::size_t depth) override {
@@ -96,14 +98,13 @@ private:
         out_.write(text_of(frame, [&](const std::string& name) {
             return fmt::format("{}  {}", name, origin_of(frame));
         }));
-        if (clock_) out_.print("  # {}", stopwatch_.read(*clock_));
+        if (stopwatch_.is_running()) out_.print("  # {}", stopwatch_.read());
         out_.write("\n");
     }
 
     Output& out_;
     InstructionWalker walker_;
     Stopwatch stopwatch_;
-    std::optional<Clock> clock_;
 };
 
 std::string json_text(const std::string& text) {

@@ -34,22 +34,17 @@ public:
         on_stretch(walker.on_event(event));
         if (const std::string text = event_text(event); !text.empty()) output.print("{}\n", text);
     }
-    void on_clock(const Clock& clock) override {
-        is_timed = true;
-        if (const std::string text = stopwatch_.read(clock); !text.empty())
-            output.print("# {}\n", text);
-    }
+    void on_clock(const Clock& clock) override { stopwatch.set(clock); }
     virtual void on_stretch(const InstructionWalker::Stretch& stretch) {
-        stopwatch_.count(stretch.instructions.size());
+        stopwatch.count(stretch.instructions.size());
+        const std::string time = stopwatch.has_news() ? stopwatch.read() : "";
+        if (!time.empty()) output.print("# {}\n", time);
     }
 
     CodeGuide& guide;
     Output& output;
     InstructionWalker walker;
-    bool is_timed = false;
-
-private:
-    Stopwatch stopwatch_;
+    Stopwatch stopwatch;
 };
 
 class BranchListing final : public Listing {
@@ -59,7 +54,7 @@ public:
     void on_branches(std::span<const Branch> branches) override {
         const ModuleSet& modules = guide.modules();
         for (const Branch& branch : branches) {
-            if (is_timed) on_stretch(walker.on_branch(branch));
+            if (stopwatch.is_running()) on_stretch(walker.on_branch(branch));
             const TraceStep key{branch.from, branch.to, static_cast<std::uint32_t>(branch.kind)};
             output.write(lines_.line_of(key, [&] {
                 return fmt::format("{} {} {}\n", modules.describe(branch.from),

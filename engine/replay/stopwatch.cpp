@@ -15,7 +15,9 @@ std::string ipc_text(std::uint64_t instructions, std::uint64_t cycles) {
 
 }  // namespace
 
-std::string Stopwatch::read(const Clock& clock) {
+std::string Stopwatch::read() {
+    const Clock clock = clock_.value_or(Clock{});
+    has_news_ = false;
     std::vector<std::string> parts;
     if (const std::string time = time_text(clock); !time.empty()) parts.push_back("time " + time);
     if (clock.cycles != 0) parts.push_back(fmt::format("cycle {}", clock.cycles));

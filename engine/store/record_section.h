@@ -18,7 +18,7 @@ struct SectionHeader {
     /// A reader passes over the kinds that it does not know.
     enum class Kind : std::uint32_t { summary = 1, input = 2, code = 3, trace = 4 };
 
-    Kind kind{};
+    Kind kind = Kind::summary;
     /// For `code`, the module's number; for `trace`, how many branches it holds.
     std::uint32_t number = 0;
     std::uint32_t size = 0;

@@ -175,7 +175,54 @@ TEST_F(WithPerf, TimesAndCyclesOfAMadeTraceAgree) {
         writer.add_trace(origin, Timer().time(walk.trace));
         writer.finish();
     }
-    if (getenv("KEEP")) run({"cp", "-r", folder_.path(), "/tmp/rp/keep"});
+
+    // For each branch that perf shows: where it is and when, and the instructions and cycles so
+    // far.
+    using Row = std::pair<std::string, std::array<std::uint64_t, 2>>;
+    const auto add_ipc = [](const std::string& line, Row& row) {
+        const std::size_t open = line.rfind('(');
+        if (open == std::string::npos) return false;
+        row.second[0] += std::stoull(line.substr(open + 1));
+        row.second[1] += std::stoull(line.substr(line.rfind('/') + 1));
+        return true;
+    };
+    std::vector<Row> ours;
+    Row row;
+    std::string time;
+    for (const std::string& line :
+         lines_of(branchfuzz({"replay", "--trace", "perf.data", "--format", "branches"}).out)) {
+        const Words words = words_of(line);
+        if (line.starts_with("# time")) time = words[2];
+        add_ipc(line, row);
+        row.first =
+            line[0] == '#' ? "" : address_of(words[0], RandomWalk::kLoadAddress) + ' ' + time + ':';
+        if (line[0] != '#' && words[2] != "not-taken") ours.push_back(row);
+    }
+
+    row = {};
+    std::size_t count = 0;
+    std::size_t with_cycles = 0;
+    bool has_lost_count = false;
+    for (const std::string& line : script({"--itrace=be", "--ns", "-F", "time,flags,ip,ipc"})) {
+        const bool has_cycles = add_ipc(line, row);
+        // perf leaves out the cycles before an interrupt if no instruction ran in them.
+        const bool is_interrupt = line.find("async") != std::string::npos;
+        has_lost_count = has_lost_count || (is_interrupt && !has_cycles);
+        if (is_interrupt || line.find("tr strt") != std::string::npos) continue;
+        const Words words = words_of(line.substr(0, line.find("IPC")));
+        ASSERT_LT(count, ours.size());
+        const Row& our = ours[count++];
+        EXPECT_EQ(our.first, words.back() + ' ' + words[0]) << line;
+        if (has_cycles) {
+            if (std::exchange(has_lost_count, false)) row.second[1] = our.second[1];
+            EXPECT_EQ(our.second, row.second) << line;
+            ++with_cycles;
+        }
+    }
+    EXPECT_EQ(count, ours.size());
+    EXPECT_GT(with_cycles, 1000);
+    EXPECT_THAT(branchfuzz({"replay", "--trace", "perf.data"}).out,
+                ContainsRegex("took an estimated [0-9.]+ us, [0-9,]+ cycles, IPC [0-9]"));
 }
 
 }  // namespace

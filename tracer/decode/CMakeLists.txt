@@ -5,6 +5,7 @@ add_component(decode
             edge_tally.cpp
             flow_graph.cpp
             libipt_image.cpp
+            packet_dates.cpp
             parallel_counter.cpp
             perf/address_spaces.cpp
             perf/buffer_reader.cpp

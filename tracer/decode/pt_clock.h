@@ -32,25 +32,41 @@ class PtClock {
 public:
     explicit PtClock(ClockRates rates = {}) : rates_(rates) {}
 
-    void take(const PtPacket& packet);
+    /// With the packets that are `ahead`, cycles are spread evenly up to the next tick of the
+    /// crystal. Otherwise they pass at the core's last known ratio.
+    void take(const PtPacket& packet, ByteView ahead = {});
     [[nodiscard]] Clock now() const;
 
 private:
+    void take_tsc(std::uint64_t low_bits);
+    void take_mtc(std::uint64_t payload);
+    void take_cycles(std::uint64_t cycles);
     void set(std::uint64_t stamp);
+    void drop_anchor();
+    void measure_cycles(ByteView ahead);
+    [[nodiscard]] double nominal_cycle_length() const;
 
     ClockRates rates_;
     std::uint64_t now_ = 0;
+    /// What the last TSC or MTC said.
+    std::uint64_t stamp_ = 0;
     /// The stamp at the tick that the last TMA names, and the ticks from there to the last MTC.
     std::optional<std::uint64_t> base_;
     std::uint64_t ticks_ = 0;
     /// The crystal clock's low bits at the last of those packets, and which of them it gave.
     std::uint64_t crystal_ = 0;
     std::uint64_t known_bits_ = 0;
-    /// The last stamp that did not come from cycles, and the cycles up to it.
+    /// The last stamp that was at a known cycle, and that cycle.
     std::uint64_t anchor_ = 0;
     std::uint64_t anchor_cycles_ = 0;
     std::uint64_t cycles_ = 0;
     std::uint8_t core_ratio_ = 0;
+    /// Stamps for each cycle since the anchor, if that has been measured.
+    std::optional<double> cycle_length_;
+    bool follows_cyc_ = false;
+    /// The cycles that passed while branches were traced.
+    std::uint64_t traced_cycles_ = 0;
+    bool is_tracing_ = false;
 };
 
 }  // namespace branchfuzz

@@ -53,8 +53,7 @@ PtHistory::PtHistory(const ModuleSet& modules, TraceSink& sink, std::size_t piec
 
 void PtHistory::set_clock(const PtClock& clock) {
     set_layout(layout_);
-    clock_ = clock;
-    time_ = clock.now();
+    dates_.emplace(clock);
 }
 
 void PtHistory::on_event(const Event& event) {
@@ -97,11 +96,11 @@ void PtHistory::decode(ByteView piece, std::uint64_t offset) {
 
     for (std::size_t start = kHeadroom; start < buffer_.size();) {
         at_seam_ = true;
-        clock_at_ = start;
+        if (dates_) dates_->restart(ByteView(buffer_).subspan(start));
         const int error = follow(*decoder, pt_blk_sync_set(decoder.get(), start));
         // A failed attempt can leave libipt where it was.
         const std::size_t reached = std::max(position_of(*decoder), start + kPsbSize);
-        advance_clock(reached);
+        if (dates_) dates_->skip_all_but(buffer_.size() - std::min(reached, buffer_.size()));
         start = recover(error, start, reached);
     }
 }
@@ -112,7 +111,6 @@ int PtHistory::follow(pt_block_decoder& decoder, int status) {
         pt_block block{};
         status = pt_blk_next(&decoder, &block, sizeof block);
         last_tried_ = block.ninsn == 0 ? block.ip : block.end_ip;
-        if (clock_) advance_clock(position_of(decoder));
         if (block.ninsn != 0) on_block(block);
         if (unconfirmed_.size() > kMostUnconfirmed) {
             return (status & pts_eos) != 0 ? -pte_eos : -pte_bad_query;
@@ -127,7 +125,6 @@ int PtHistory::drain_events(pt_block_decoder& decoder, int status) {
         pt_event event{.type = ptev_tick};
         status = pt_blk_event(&decoder, &event, sizeof event);
         if (event.status_update != 0) continue;
-        if (clock_) advance_clock(position_of(decoder));
         const auto& variant = event.variant;
         switch (event.type) {
             case ptev_enabled: enter(variant.enabled.ip); break;
@@ -216,8 +213,9 @@ void PtHistory::on_block(const pt_block& block) {
     if (number == shapes_.size())
         shapes_.push_back(
             branch_at(modules_.at(end.module).image, end.offset, mode_of(block.mode)));
-    if (const std::optional<BranchShape> shape = shapes_[number])
-        open_ = {block.end_ip, *shape, time_};
+    if (const std::optional<BranchShape> shape = shapes_[number]) open_ = {block.end_ip, *shape};
+    if (dates_ && block.iclass >= ptic_far_call && block.iclass <= ptic_far_jump)
+        dates_->of_transfer();
 }
 
 void PtHistory::on_interrupt(std::uint64_t ip) {
@@ -228,15 +226,21 @@ void PtHistory::on_interrupt(std::uint64_t ip) {
     interrupted_.push_back(ip);
 }
 
-/// libipt reads ahead, up to the next flow packet. So `position` is past the one that it has used.
-void PtHistory::advance_clock(std::size_t position) {
-    while (clock_ && clock_at_ < std::min(position, buffer_.size())) {
-        const PtPacket packet = parse_pt_packet(ByteView(buffer_).subspan(clock_at_));
-        if (packet.is_broken()) return;
-        clock_at_ += packet.size;
-        clock_->take(packet);
-        if (packet.kind <= PtPacket::Kind::fup) time_ = clock_->now();
+/// The direct branches before it have no packet, and so the time of the last one.
+void PtHistory::date_decision(BranchKind kind) {
+    if (!dates_) return;
+    if (const std::optional<PacketDates::Psb> psb = dates_->of_psb()) {
+        const auto after = std::ranges::find_if(
+            unconfirmed_, [&](const Unconfirmed& direct) { return direct.holds(psb->ip); });
+        std::vector<Unconfirmed> later(after, unconfirmed_.end());
+        unconfirmed_.erase(after, unconfirmed_.end());
+        confirm();
+        if (!later.empty()) tell_time({psb->clock.ticks, psb->clock.nanoseconds, time_told_.cycles});
+        unconfirmed_ = std::move(later);
     }
+    confirm();
+    const bool has_tip = kind == BranchKind::indirect_jump || kind == BranchKind::indirect_call;
+    tell_time(has_tip ? dates_->of_transfer() : dates_->of_bit());
 }
 
 void PtHistory::tell_time(const Clock& clock) {
@@ -253,14 +257,14 @@ void PtHistory::enter(std::uint64_t ip) {
     const bool resumes = paused != interrupted_.end();
     if (resumes) interrupted_.erase(paused);
     const Location location = layout_.locate(RuntimeAddress{ip});
+    if (dates_) tell_time(dates_->of_enabling());
     if (location.is_outside()) return;
-    tell_time(time_);
     emit({Event::Kind::entered, location, 0, resumes});
 }
 
 void PtHistory::close_branch(std::uint64_t destination) {
     if (!open_) return;
-    const auto [from, shape, clock] = *open_;
+    const auto [from, shape] = *open_;
     open_.reset();
     const bool falls_through =
         shape.kind == BranchKind::taken && destination == from + shape.length;
@@ -268,10 +272,7 @@ void PtHistory::close_branch(std::uint64_t destination) {
                         layout_.locate(RuntimeAddress{destination}),
                         falls_through ? BranchKind::not_taken : shape.kind, shape.length};
     const bool is_direct = branch.kind == BranchKind::jump || branch.kind == BranchKind::call;
-    if (clock_ && !is_direct) {
-        confirm();
-        tell_time(clock);
-    }
+    if (!is_direct) date_decision(shape.kind);
     unconfirmed_.push_back({std::exchange(straight_from_, destination), from, branch});
     if (!is_direct) confirm();
 }
@@ -280,7 +281,7 @@ void PtHistory::close_branch(std::uint64_t destination) {
 void PtHistory::join_piece(std::uint64_t first_ip) {
     if (!std::exchange(at_seam_, false)) return;
     const auto holds_start = [&](const Unconfirmed& direct) {
-        return direct.first <= first_ip && first_ip <= direct.last;
+        return direct.holds(first_ip);
     };
     unconfirmed_.erase(std::ranges::find_if(unconfirmed_, holds_start), unconfirmed_.end());
     open_.reset();

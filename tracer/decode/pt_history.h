@@ -6,7 +6,7 @@
 
 #include "tracer/base/dense_index.h"
 #include "tracer/decode/libipt_image.h"
-#include "tracer/decode/pt_clock.h"
+#include "tracer/decode/packet_dates.h"
 #include "tracer/decode/pt_decoder.h"
 #include "tracer/image/code_walk.h"
 #include "tracer/image/module_set.h"
@@ -25,7 +25,7 @@ public:
               DecodeOptions options = {});
 
     /// Tells the sink the time from here on, starting with what `clock` knows. A decision has the
-    /// time of its packet, and the direct branches after it the same.
+    /// time of its packet.
     void set_clock(const PtClock& clock);
 
 private:
@@ -33,13 +33,14 @@ private:
     struct OpenBranch {
         std::uint64_t from;
         BranchShape shape;
-        Clock clock;
     };
 
     /// A direct branch that no packet has vouched for yet. At the end of a piece libipt runs on
     /// until it needs a packet, which may be past the point where the next piece starts.
     struct Unconfirmed {
-        /// The straight code that ends in the branch.
+        [[nodiscard]] bool holds(std::uint64_t ip) const { return first <= ip && ip <= last; }
+
+/// The straight code that ends in the branch.
         std::uint64_t first;
         std::uint64_t last;
         Branch branch;
@@ -57,7 +58,8 @@ private:
     [[nodiscard]] bool has_code(std::uint64_t ip) const;
     void on_block(const pt_block& block);
     void on_interrupt(std::uint64_t ip);
-    void advance_clock(std::size_t position);
+
+    void date_decision(BranchKind kind);
     void tell_time(const Clock& clock);
     void enter(std::uint64_t ip);
     void close_branch(std::uint64_t destination);
@@ -87,10 +89,7 @@ private:
     /// Where threads were interrupted and have not gone on, the newest last.
     std::vector<std::uint64_t> interrupted_;
     std::vector<Branch> chunk_;
-    /// The clock at `clock_at_` in the buffer, and the time of the last flow packet before that.
-    std::optional<PtClock> clock_;
-    std::size_t clock_at_ = 0;
-    Clock time_;
+    std::optional<PacketDates> dates_;
     Clock time_told_;
     /// The instructions that blocks have ended with, and their mode. libipt does not say which kind
     /// of branch they are.

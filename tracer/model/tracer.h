@@ -38,7 +38,7 @@ struct Clock {
     std::uint64_t ticks = 0;
     /// The same moment by perf's clock, if the recording says how to convert.
     std::uint64_t nanoseconds = 0;
-    /// Core cycles since the trace began.
+    /// Core cycles since the trace began, without those in which tracing was off.
     std::uint64_t cycles = 0;
 };
 
