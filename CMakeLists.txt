@@ -14,15 +14,21 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_C_FLAGS_RELEASE "")
 
+if(WIN32)
+    include(cmake/Windows.cmake)
+    return()
+endif()
+
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
-foreach(folder abi base model image encode decode serve process runtime sources)
+foreach(folder abi base model image encode decode serve process runtime sources windows)
     add_subdirectory(tracer/${folder})
 endforeach()
 foreach(folder feedback store crash mutate fuzz replay coverage cli)
     add_subdirectory(engine/${folder})
 endforeach()
+add_subdirectory(driver)
 add_subdirectory(harnesses)
 
 if(BRANCHFUZZ_TESTS)

@@ -1,19 +1,22 @@
 #!/usr/bin/env bash
 # Builds build/bin/branchfuzz.
-#   --tests      also the tests and the benchmark
-#   --sanitize   the same with ASan and UBSan, in build/sanitize
+#   --windows    also the driver, the agent and the hooks, in build/windows
+#   --tests      all that, and the tests and the benchmark
+#   --sanitize   the engine and its tests with ASan and UBSan, in build/sanitize
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 folder=build
 sanitize=OFF
 targets=(branchfuzz tagfile)
+windows_targets=()
 for option in "$@"; do
     case $option in
-    --tests) targets=(all) ;;
+    --windows) windows_targets+=(branchfuzz-bts branchfuzz-agent branchfuzz-hooks) ;;
+    --tests) targets=(all) windows_targets=(all) ;;
     --sanitize) folder=build/sanitize sanitize=ON targets=(all) ;;
     *)
-        echo "error: $option is not an option. Use --tests or --sanitize." >&2
+        echo "error: $option is not an option. Use --windows, --tests or --sanitize." >&2
         exit 2
         ;;
     esac
@@ -22,3 +25,9 @@ done
 scripts/install-packages.sh
 cmake -S . -B "$folder" -G Ninja -DBRANCHFUZZ_SANITIZE="$sanitize" --log-level=WARNING
 cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]}"
+
+if ((${#windows_targets[@]} > 0)); then
+    scripts/install-packages.sh scripts/packages-windows.txt
+    cmake -S . -B build/windows -G Ninja --toolchain cmake/Mingw.cmake --log-level=WARNING
+    cmake --build build/windows --parallel "$(nproc)" --target "${windows_targets[@]}"
+fi

@@ -1,5 +1,7 @@
 add_component(cli
-    SOURCES arguments.cpp
+    SOURCES agent_doctor.cpp
+            agent_options.cpp
+            arguments.cpp
             cmin_verb.cpp
             command_line.cpp
             corpus_runs.cpp

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/cli/agent_doctor.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "tracer/base/error.h"
@@ -26,7 +27,8 @@ Json try_source(LocalSource source, Target target, ByteView input) {
     target.source = source;
     try {
         const TargetTrial trial = try_target(target, input, 1);
-        if (trial.outcome.kind == Outcome::Kind::refused) return verdict(false, trial.outcome.refusal);
+        if (trial.outcome.kind == Outcome::Kind::refused)
+            return verdict(false, trial.outcome.refusal);
         std::string reason =
             fmt::format("{} {}", shown(target.spec.program()), describe(trial.outcome));
         if (source != LocalSource::native) reason += fmt::format(", after {} edges", trial.edges);
@@ -69,6 +71,15 @@ Json examine(Target target, ByteView input, bool is_users) {
     return report;
 }
 
+Json to_json(const AgentReport& found) {
+    Json report;
+    for (const auto& [name, is_good, reason] : found.tracers)
+        report["tracers"][name] = verdict(is_good, reason);
+    for (const auto& [name, is_good, reason] : found.self_test)
+        report["self_test"][name] = {{"passed", is_good}, {"reason", reason}};
+    return report;
+}
+
 void print_line(const std::string& label, std::string text) {
     std::ranges::replace(text, '\n', ' ');
     fmt::print("{:<14}{}\n", label, printable(text));
@@ -93,13 +104,21 @@ void print_target(const Json& target) {
 
 void print_text(const Json& report) {
     const auto print_verdict = [](const std::string& name, const Json& entry) {
-        print_line(name, (entry["available"] ? "yes  " : "no   ") + entry["reason"].get<std::string>());
+        print_line(name,
+                   (entry["available"] ? "yes  " : "no   ") + entry["reason"].get<std::string>());
     };
     for (const auto& [name, entry] : report["tracers"].items()) print_verdict(name, entry);
+    if (report.contains("self_test")) {
+        fmt::print("\nThe self-test of bts:\n");
+        for (const auto& [name, stage] : report["self_test"].items())
+            print_verdict(name, verdict(stage["passed"], stage["reason"]));
+        return;
+    }
     print_verdict("confirmation", report["confirmation"]);
     if (!report.contains("mode")) return;
     const auto reason = report["mode"]["reason"].get<std::string>();
-    print_line("mode", report["mode"]["name"].get<std::string>() + (reason.empty() ? "" : ", because " + reason));
+    print_line("mode", report["mode"]["name"].get<std::string>() +
+                           (reason.empty() ? "" : ", because " + reason));
     print_line("containment", "the target " + report["containment"]["summary"].get<std::string>());
     if (report.contains("target")) print_target(report["target"]);
 }
@@ -121,10 +140,16 @@ int doctor_verb(const Arguments& arguments) {
     if (!parser.parse(arguments.options)) return kExitDone;
     check_format(format, {"text", "json"});
 
-    const bool is_users = !arguments.command.empty();
-    const Json report =
-        examine(target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {}),
-                input.empty() ? Bytes{'0'} : read_file(input), is_users);
+    const bool is_users = !arguments.command.empty() || target_options.has_harness();
+    const Bytes bytes = input.empty() ? Bytes{'0'} : read_file(input);
+    const auto target = [&] {
+        return target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {});
+    };
+    const std::optional<AgentSpec> agent = target_options.agent();
+    const Json report = agent
+                            ? to_json(examine_agent(
+                                  *agent, is_users ? std::optional(target()) : std::nullopt, bytes))
+                            : examine(target(), bytes, is_users);
     if (format == "json") {
         fmt::print("{}\n", report.dump(2, ' ', true, Json::error_handler_t::replace));
     } else {

@@ -12,6 +12,12 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
     Target ordered = target;
     if (ordered.source == LocalSource::soft) ordered.source = LocalSource::soft_pt;
     if (ordered.spec.stderr_file.empty()) ordered.spec.stderr_file = errors->path();
+    if (untouched.agent && ordered.agent) {
+        untouched.agent->spec.source = protocol::Source::none;
+        ordered.agent->spec.may_step = true;
+        // On a CPU that bts traces, another copy of the target would pass for the worker's.
+        if (ordered.agent->spec.source == protocol::Source::bts) placement.core = 0;
+    }
     return {std::move(errors), untouched.make_tracer(modules, placement),
             ordered.make_tracer(modules, placement), target.record};
 }

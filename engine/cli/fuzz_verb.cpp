@@ -56,7 +56,7 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
         options.calibrate_timeout = target.timeout->is_ceiling;
     }
     options.stop_on_crash = given.stop_on_crash;
-    options.banner = target.spec.program().filename();
+    options.banner = target.file_name();
     options.ignored_input_message = target.ignored_input_message();
     options.find_module_problem = [&target](const Words& seen) {
         return find_module_problem(target.spec, seen);
@@ -93,7 +93,7 @@ int fuzz_verb(const Arguments& arguments) {
                     shown(given.output));
     }
 
-    const Target target =
+    Target target =
         target_options.resolve(arguments.command, only_resumes ? given.output : given.seeds);
     CampaignOptions options = campaign_options(given, target);
     options.command_line = shell_words(arguments.whole);
@@ -106,6 +106,7 @@ int fuzz_verb(const Arguments& arguments) {
             options.largest_input = std::max(options.largest_input, item.file.size);
         }
     }
+    if (target.agent) target.agent->spec.in_flight_folder = folder.path() / "in-flight";
     ModuleSet modules;
     std::vector<WorkerTracers> tracers;
     tracers.reserve(cores.size());

@@ -81,6 +81,10 @@ template <typename Self, typename Visit>
 void TargetOptions::for_each_option(Self& self, Visit visit) {
     visit("--tracer", "NAME", self.tracer_, "auto, pt, bts, soft or soft-pt");
     visit("--mode", "NAME", self.mode_, "auto, fork or exec");
+    visit("--agent", "COMMAND", self.agent_,
+          "Run on Windows through this command; the tracers are bts, step and hooks");
+    visit("--harness", "LIBRARY", self.harness_,
+          "With --agent: a DLL that exports LLVMFuzzerTestOneInput");
     visit("--module", "NAME", self.modules_,
           "Cover only this file name, prefix or glob; repeatable");
     visit("-t,--timeout", "MS", self.timeout_, "Milliseconds a run may take; with a +, a ceiling");
@@ -128,6 +132,9 @@ Words TargetOptions::to_words() const {
 }
 
 Target TargetOptions::resolve(const Words& command, const fs::path& inputs) const {
+    if (has_harness() && !command.empty() && command != Words{harness_})
+        throw Error("--harness names the target, so no program may follow --.\nGive one of them.");
+    if (has_harness()) return to_target(fs::current_path(), {harness_}, inputs);
     if (!command.empty()) return to_target(fs::current_path(), command, inputs);
     const std::optional<fs::path> instance = find_instance(inputs);
     if (!instance) {
@@ -162,31 +169,43 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
                                 const fs::path& inputs) const {
     Target target;
     target.record = {folder, to_words(), command};
-    
+
     if (!timeout_.empty()) target.timeout = parse_timeout(timeout_);
-    target.spec = {.command = command,
-                   .base_folder = folder,
-                   .mode = mode_named(mode_),
-                   .modules = modules_,
-                   .memory_limit = memory_limit(memory_),
-                   .input_file = input_file_,
-                   .extension = extension_,
-                   .environment = environment_,
-                   .working_folder = working_folder_,
-                   .writable_paths = writable_paths_,
-                   .allow_network = allow_network_,
-                   .sandbox = !no_sandbox_,
-                   .repeatable = !no_repeatable_,
-                   .stdout_file = output_file(stdout_file_),
-                   .stderr_file = output_file(stderr_file_)};
+    target.spec = {
+        .command = command,
+        .base_folder = folder,
+        .mode = has_harness() && mode_ == "persistent" ? Mode::automatic : mode_named(mode_),
+        .modules = modules_,
+        .memory_limit = memory_limit(memory_),
+        .input_file = input_file_,
+        .extension = extension_,
+        .environment = environment_,
+        .working_folder = working_folder_,
+        .writable_paths = writable_paths_,
+        .allow_network = allow_network_,
+        .sandbox = !no_sandbox_,
+        .repeatable = !no_repeatable_,
+        .stdout_file = output_file(stdout_file_),
+        .stderr_file = output_file(stderr_file_)};
     check(target.spec);
+    if (std::optional<AgentSpec> remote = agent(folder)) {
+        remote->is_harness = has_harness();
+        target.agent = prepare_agent(std::move(*remote), target.spec);
+        return target;
+    }
+    if (has_harness()) throw Error("--harness takes a Windows DLL, and so needs --agent.");
     prepare_target(target.spec);
     target.source = choose_tracer(tracer_);
     keep_original(target.spec, inputs);
     return target;
 }
 
+std::optional<AgentSpec> TargetOptions::agent(const fs::path& folder) const {
+    return agent_.empty() ? std::nullopt : std::optional(agent_named(agent_, folder, tracer_));
+}
+
 std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
+    if (agent && wanted.empty()) most = std::min(most, agent->workers);
     std::size_t count = std::clamp<std::size_t>(most, 1, parse_workers(wanted));
     if (count > 1 && spec.shares_input_path()) {
         note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
@@ -196,11 +215,21 @@ std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t mos
 }
 
 std::unique_ptr<Tracer> Target::make_tracer(ModuleSet& modules, Placement placement) const {
+    if (agent) return make_agent_tracer(agent->spec, spec, modules, std::max(placement.core, 0));
     return make_local_tracer(source, spec, modules, placement);
 }
 
+std::string Target::name() const {
+    return shown(agent ? fs::path(spec.command.at(0)) : spec.program());
+}
+
+std::string Target::file_name() const {
+    const std::string& program = spec.command.at(0);
+    return program.substr(program.find_last_of(agent ? "/\\" : "/") + 1);
+}
+
 std::string Target::ignored_input_message() const {
-    const std::string program = shown(spec.program());
+    const std::string program = name();
     if (!spec.input_file.empty()) {
         return fmt::format("{} never opened {}.\nCheck that -f is the path that it reads.", program,
                            shown(spec.input_file));

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/cli/agent_options.h"
 #include "engine/cli/arguments.h"
 #include "engine/cli/quantities.h"
 #include "engine/store/campaign_record.h"
@@ -17,11 +18,16 @@ struct Target {
     /// One copy of the target, under the chosen tracer.
     [[nodiscard]] std::unique_ptr<Tracer> make_tracer(ModuleSet& modules,
                                                       Placement placement) const;
+    /// The program, as it may be shown.
+    [[nodiscard]] std::string name() const;
+    [[nodiscard]] std::string file_name() const;
     /// What to say of a program that does not touch its input.
     [[nodiscard]] std::string ignored_input_message() const;
 
     TargetSpec spec;
     LocalSource source = LocalSource::soft;
+    /// Set for a Windows program, and then `source` has no meaning.
+    std::optional<AgentTarget> agent;
     std::optional<TimeoutOption> timeout;
     /// What a campaign keeps, to give the same target again.
     CampaignRecord record;
@@ -37,6 +43,9 @@ public:
     [[nodiscard]] Target resolve(const Words& command, const fs::path& inputs) const;
     /// The patterns of --module.
     [[nodiscard]] const Words& modules() const { return modules_; }
+    /// The agent of --agent, if there is one.
+    [[nodiscard]] std::optional<AgentSpec> agent(const fs::path& folder = fs::current_path()) const;
+    [[nodiscard]] bool has_harness() const { return !harness_.empty(); }
 
 private:
     template <typename Self, typename Visit>
@@ -47,6 +56,8 @@ private:
 
     std::string tracer_;
     std::string mode_;
+    std::string agent_;
+    std::string harness_;
     Words modules_;
     std::string timeout_;
     std::string memory_;

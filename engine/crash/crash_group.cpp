@@ -86,7 +86,7 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scen
     if (crash.is_fault) return in_covered_code ? Places{crash.location} : first(sites, 1);
     // That call stands in for the return, which would have been wild.
     if (scene.canary_call) return {*scene.canary_call};
-    const bool in_abort = in_covered_code && crash.signal == SIGABRT;
+    const bool in_abort = in_covered_code && crash.signal == SIGABRT && crash.exception == 0;
     return abort_sites(scene, in_abort ? calls_in_library(standard_error) : 0);
 }
 

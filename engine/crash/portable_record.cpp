@@ -2,6 +2,7 @@
 
 #include "engine/crash/crash_group.h"
 #include "engine/crash/instruction.h"
+#include "tracer/base/text.h"
 #include "tracer/image/elf_file.h"
 
 namespace branchfuzz {
@@ -31,6 +32,12 @@ std::string describe_library_place(const LoadedFile& file, RuntimeAddress pc) {
 void identify_files(CrashRecord& record) {
     const Crash& crash = record.outcome.crash;
     for (const LoadedFile& file : crash.files) {
+        // The files of Windows itself stay on that machine.
+        if (crash.exception != 0 && crash.location.is_outside() && &file == crash.file_at_pc()) {
+            record.library_place =
+                fmt::format("{}+{:#x}", as_field(fs::path(file.path).filename().native()),
+                            file.offset_of(crash.pc));
+        }
         const std::unique_ptr<ElfFile> elf = ElfFile::open(file.path);
         if (!elf) continue;
         record.identities[file.path] = elf->identity();

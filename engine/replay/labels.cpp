@@ -64,7 +64,7 @@ std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
     }
     line += ": ";
     if (record.crashed())
-        line += signal_name(record.outcome.crash.signal) + (verdict.detail.empty() ? "" : " on ");
+        line += signal_text(record.outcome.crash) + (verdict.detail.empty() ? "" : " on ");
     return line + printable(verdict.detail);
 }
 

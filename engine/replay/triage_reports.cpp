@@ -47,6 +47,8 @@ Json group_json(const Group& group, CodeGuide& guide) {
               {"signal", signal_name(record.outcome.crash.signal)},
               {"verdict", record.verdict.title},
               {"detail", record.verdict.detail}};
+    if (const std::uint32_t code = record.outcome.crash.exception; code != 0)
+        json["exception"] = fmt::format("{:#010x}", code);
     json.update(place_json(guide, location_of(group)));
     json["places"] = Json::array();
     for (const Location place : record.places) json["places"].push_back(place_json(guide, place));

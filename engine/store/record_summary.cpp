@@ -38,6 +38,7 @@ void layout(auto& io, LoadedFile& file) {
 void layout(auto& io, Crash& crash) {
     io("signal", crash.signal);
     io("code", crash.code);
+    io.unless_zero("exception", crash.exception);
     io("is_fault", crash.is_fault);
     io.hex("fault_address", crash.fault_address);
     io.hex("pc", crash.pc);
@@ -144,6 +145,9 @@ struct Writer {
     }
 
     void operator()(const char* key, const auto& value) { object[key] = encode(value); }
+    void unless_zero(const char* key, auto value) {
+        if (value != 0) hex(key, value);
+    }
     void hex(const char* key, auto value) {
         object[key] = fmt::format("{:#x}", static_cast<std::uint64_t>(value));
     }
@@ -188,6 +192,12 @@ struct Reader {
     }
 
     void operator()(const char* key, auto& value) const { decode(object.at(key), value); }
+
+    void unless_zero(const char* key, std::uint32_t& value) const {
+        std::uint64_t number = 0;
+        if (object.contains(key)) hex(key, number);
+        value = static_cast<std::uint32_t>(number);
+    }
 
     template <typename T>
     void hex(const char* key, T& value) const {

@@ -10,7 +10,8 @@ add_executable(branchfuzz-bench
     coverage_speed.cpp
     decoder_speed.cpp
     main.cpp
-    tracer_speed.cpp)
-target_link_libraries(branchfuzz-bench PRIVATE test_support ZLIB::ZLIB)
+    tracer_speed.cpp
+    windows_speed.cpp)
+target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)
 target_precompile_headers(branchfuzz-bench REUSE_FROM engine_headers)
 set_target_properties(branchfuzz-bench PROPERTIES EXCLUDE_FROM_ALL ${BRANCHFUZZ_SANITIZE})

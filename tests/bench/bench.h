@@ -33,5 +33,6 @@ void bench_recordings();
 void bench_corpus();
 void bench_page();
 void bench_cmin();
+void bench_windows();
 
 }  // namespace branchfuzz::testing

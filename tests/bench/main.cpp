@@ -54,7 +54,8 @@ int main(int argc, char** argv) try {
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},
         {"page", bench_page},
-        {"cmin", bench_cmin}};
+        {"cmin", bench_cmin},
+        {"windows", bench_windows}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);
     bool any = false;

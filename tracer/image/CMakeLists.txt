@@ -9,6 +9,8 @@ add_component(image
             elf_module.cpp
             module_file.cpp
             module_set.cpp
+            pe_file.cpp
+            pe_module.cpp
             program_check.cpp
             recovery/code_map.cpp
             recovery/code_sweep.cpp

@@ -6,6 +6,7 @@
 
 #include "tracer/base/hash.h"
 #include "tracer/image/elf_image.h"
+#include "tracer/image/pe_file.h"
 
 namespace branchfuzz {
 
@@ -14,7 +15,7 @@ std::string identity_of_content(ByteView content) {
 }
 
 CodeImage CodeImage::parse(ByteView file) {
-    return parse_elf(file).image;
+    return PeFile::is_pe(file) ? PeFile(file).image() : parse_elf(file).image;
 }
 
 CodeImage CodeImage::of_code(Bytes code) {

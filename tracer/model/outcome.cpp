@@ -18,6 +18,27 @@ std::string signal_name(int signal) {
     return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
 }
 
+std::string signal_text(const Crash& crash) {
+    constexpr std::array<std::pair<std::uint32_t, const char*>, 10> kExceptions{
+        {{0x8000'0003, "breakpoint"},
+         {0xc000'0005, "access violation"},
+         {0xc000'001d, "illegal instruction"},
+         {0xc000'0094, "division by zero"},
+         {0xc000'0095, "integer overflow"},
+         {0xc000'0096, "privileged instruction"},
+         {0xc000'00fd, "stack overflow"},
+         {0xc000'0374, "heap corruption"},
+         {0xc000'0409, "fast fail"},
+         {0xe06d'7363, "C++ exception"}}};
+    constexpr std::uint32_t kCallOfAbort = 0x4000'0015;
+    if (crash.exception == 0 || crash.exception == kCallOfAbort) return signal_name(crash.signal);
+    const char* name = "exception";
+    for (const auto& [code, known] : kExceptions) {
+        if (code == crash.exception) name = known;
+    }
+    return fmt::format("{} ({}, {:#010x})", signal_name(crash.signal), name, crash.exception);
+}
+
 std::string describe(const Outcome& outcome) {
     switch (outcome.kind) {
         case Outcome::Kind::exited: return fmt::format("exited with status {}", outcome.status);

@@ -51,6 +51,8 @@ struct Crash {
     std::uint64_t signature = 0;
     /// The signal's si_code.
     int code = 0;
+    /// On Windows, the code of the exception that the signal stands for.
+    std::uint32_t exception = 0;
     /// The bytes at the pc; zeros where there are none.
     std::array<std::uint8_t, 16> instruction{};
     std::vector<LoadedFile> files;
@@ -82,6 +84,9 @@ struct Outcome {
 
 /// Such as "SIGSEGV".
 std::string signal_name(int signal);
+
+/// The signal's name; on Windows, such as "SIGSEGV (access violation, 0xc0000005)".
+std::string signal_text(const Crash& crash);
 
 /// Such as "exited with status 1".
 std::string describe(const Outcome& outcome);

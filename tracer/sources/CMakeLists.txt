@@ -1,5 +1,13 @@
 add_component(sources
-    SOURCES channel_modules.cpp
+    SOURCES agent/agent_link.cpp
+            agent/agent_tracer.cpp
+            agent/exceptions.cpp
+            agent/hook_decoder.cpp
+            agent/record_decoder.cpp
+            agent/remote_modules.cpp
+            agent/run_reader.cpp
+            agent/transport.cpp
+            channel_modules.cpp
             counter_reader.cpp
             gap_report.cpp
             hardware/hardware_reader.cpp

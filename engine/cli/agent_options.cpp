@@ -1,0 +1,55 @@
+#include "engine/cli/agent_options.h"
+
+#include "tracer/base/log.h"
+#include "tracer/base/text.h"
+#include "tracer/sources/agent/remote_modules.h"
+
+namespace branchfuzz {
+namespace {
+
+using protocol::Source;
+
+Source source_named(const std::string& name) {
+    for (const Source source : {Source::automatic, Source::bts, Source::step, Source::hooks}) {
+        if (name.empty() || name == name_of(source)) return source;
+    }
+    throw Error("an agent has no tracer named '{}'.\nUse auto, bts, step or hooks.",
+                printable(name));
+}
+
+void check(const AgentSpec& agent, const TargetSpec& spec) {
+    if (spec.mode == Mode::fork)
+        throw Error("Windows has no fork.\nLeave out --mode, or give a DLL to --harness.");
+    if (agent.is_harness && (!spec.input_file.empty() || !spec.extension.empty()))
+        throw Error(
+            "a harness gets its input in memory, so -f and -e have no use.\nLeave them out.");
+    if (spec.extension.find_first_of("\\:") != std::string::npos)
+        throw Error("-e takes an extension such as png, not a path.\nFor a path, use -f.");
+}
+
+}  // namespace
+
+AgentSpec agent_named(const std::string& command, const std::filesystem::path& folder,
+                      const std::string& tracer) {
+    return {.connect = [=] { return start_command(command, folder); },
+            .source = source_named(tracer),
+            .image_cache = default_image_cache()};
+}
+
+AgentTarget prepare_agent(AgentSpec agent, TargetSpec& spec) {
+    check(agent, spec);
+    for (std::string& pattern : spec.modules) pattern = lower_case(pattern);
+    const protocol::Ready ready = probe_agent(agent, spec);
+    if (agent.source == Source::automatic && ready.source != Source::bts) {
+        note(fmt::format("tracing with {}, not with bts: {}", name_of(ready.source),
+                         printable(ready.reason.substr(0, ready.reason.find('\n')))));
+    }
+    if (ready.is_simulated)
+        note("the driver has a model in place of the CPU; this is not hardware");
+    agent.source = ready.source;
+    // The first CPU is not traced, unless it is the only one.
+    return {std::move(agent),
+            ready.source == Source::bts ? std::max(ready.cpus - 1, 1U) : ready.cpus};
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,18 @@
+add_library(native_model STATIC model/cpu_model.cpp)
+target_link_libraries(native_model PUBLIC branchfuzz_driver)
+
+add_test_program(windows_tests engine agent_test.cpp driver_test.cpp)
+target_link_libraries(windows_tests PRIVATE native_model)
+
+add_library(wine_support STATIC EXCLUDE_FROM_ALL wine.cpp)
+target_link_libraries(wine_support PUBLIC test_support)
+target_precompile_headers(wine_support REUSE_FROM engine_headers)
+
+# One test for CTest, since all share a Wine server. scripts/build.sh makes what they run.
+if(NOT BRANCHFUZZ_SANITIZE)
+    add_executable(wine_tests wine_test.cpp)
+    target_link_libraries(wine_tests PRIVATE wine_support test_options)
+    target_precompile_headers(wine_tests REUSE_FROM test_headers)
+    add_test(NAME Wine COMMAND wine_tests)
+    set_tests_properties(Wine PROPERTIES LABELS wine TIMEOUT 900 COST 1000)
+endif()

@@ -1,0 +1,42 @@
+# What the tests run under Wine. This folder belongs to the cross build.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+
+add_library(cpu_model OBJECT ../model/cpu_model.cpp ../model/model_backend.cpp)
+target_link_libraries(cpu_model PRIVATE driver_device)
+add_driver(branchfuzz-model $<TARGET_OBJECTS:cpu_model>)
+
+add_executable(model-agent model_agent.cpp)
+target_link_libraries(model-agent PRIVATE agent)
+target_precompile_headers(model-agent REUSE_FROM precompiled_headers)
+
+add_executable(kernel-test kernel_test.cpp ${PROJECT_SOURCE_DIR}/driver/wdm/windows_machine.cpp)
+target_link_libraries(kernel-test PRIVATE cpu_model driver_device driver_core -static)
+
+add_executable(hooks-test hooks_test.cpp hooks_test.S)
+target_link_libraries(hooks-test PRIVATE branchfuzz-hooks -static)
+
+# GCC's nearest to /Gh /GH.
+set(HOOK_FLAGS "$<$<C_COMPILER_ID:GNU>:-pg;-mfentry;-mfentry-name=_penter;-minstrument-return=call>")
+
+# add_windows_target(NAME SOURCE [LIBRARY] [HOOKS] [SYMBOLS])
+function(add_windows_target name source)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "LIBRARY;HOOKS;SYMBOLS" "" "")
+    if(arg_LIBRARY)
+        add_library(${name} MODULE programs/${source})
+        set_target_properties(${name} PROPERTIES PREFIX "")
+    else()
+        add_executable(${name} programs/${source})
+    endif()
+    target_compile_options(${name} PRIVATE -O2 $<$<BOOL:${arg_SYMBOLS}>:-g>)
+    target_link_options(${name} PRIVATE $<IF:$<BOOL:${arg_SYMBOLS}>,LINKER:--build-id,-s>)
+    if(arg_HOOKS)
+        target_compile_options(${name} PRIVATE "${HOOK_FLAGS}")
+        target_link_libraries(${name} PRIVATE branchfuzz-hooks)
+    endif()
+endfunction()
+
+add_windows_target(puppet puppet.c)
+add_windows_target(puppet-hooks puppet.c HOOKS SYMBOLS)
+add_windows_target(harness harness.c LIBRARY)
+add_windows_target(harness-hooks harness.c LIBRARY HOOKS SYMBOLS)

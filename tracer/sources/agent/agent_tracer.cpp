@@ -1,0 +1,299 @@
+#include "tracer/sources/agent/agent_tracer.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "tracer/base/files.h"
+#include "tracer/base/hash.h"
+#include "tracer/base/interrupt.h"
+#include "tracer/base/log.h"
+#include "tracer/sources/agent/exceptions.h"
+#include "tracer/sources/agent/run_reader.h"
+
+namespace branchfuzz {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Source;
+using protocol::Type;
+using Time = std::chrono::steady_clock;
+
+/// A batch is cut to about this much work, so that a campaign can stop soon.
+constexpr Duration kUsualBatchTime = 200ms;
+constexpr std::size_t kMostInBatch = 1024;
+constexpr std::size_t kMostBytesInBatch = 16 << 20;
+constexpr std::size_t kLargestInput = protocol::FrameHeader::kLargestBody - 1024;
+
+protocol::Launch launch_of(const AgentSpec& agent, const TargetSpec& spec, std::uint32_t cpu) {
+    return {.source = agent.source,
+            .may_step = agent.may_step,
+            .command = spec.command,
+            .is_harness = agent.is_harness,
+            .is_persistent = agent.is_harness && spec.mode != Mode::exec,
+            .environment = spec.environment,
+            .working_folder = spec.working_folder,
+            .input_file = spec.input_file,
+            .extension = spec.extension,
+            .memory_limit = spec.memory_limit,
+            .cpu = cpu,
+            .keeps_output = !spec.stdout_file.empty() || !spec.stderr_file.empty()};
+}
+
+protocol::Ready launch(AgentLink& link, const protocol::Launch& target) {
+    link.send(target);
+    auto ready = AgentLink::decode<protocol::Ready>(link.receive());
+    if (ready.source == Source::automatic || ready.source > Source::hooks || ready.cpus == 0)
+        AgentLink::reject("a choice that makes no sense");
+    return ready;
+}
+
+/// All that lasts as long as one agent does.
+struct Connection {
+    Connection(const AgentSpec& agent, const TargetSpec& spec, std::uint32_t cpu, ModuleSet& set)
+        : link(agent.connect()),
+          ready(launch(link, launch_of(agent, spec, cpu))),
+          modules(set, spec.modules, agent.image_cache) {}
+
+    AgentLink link;
+    protocol::Ready ready;
+    RemoteModules modules;
+    std::optional<RunReader> reader;
+};
+
+class AgentTracer final : public Tracer {
+public:
+    AgentTracer(AgentSpec agent, TargetSpec spec, ModuleSet& modules, std::uint32_t cpu)
+        : agent_(std::move(agent)), spec_(std::move(spec)), modules_(modules), cpu_(cpu) {}
+
+    Description describe() override {
+        const protocol::Ready& ready = connection().ready;
+        const bool is_persistent = launch_of(agent_, spec_, cpu_).is_persistent;
+        const bool chose_exec = !agent_.is_harness && spec_.mode == Mode::automatic;
+        return {.name = name_of(ready.source) + (ready.is_simulated ? "-model" : ""),
+                .mode = is_persistent ? "persistent" : "exec",
+                .mode_reason = chose_exec ? "Windows has no fork; a DLL given to --harness "
+                                            "runs many inputs in one process"
+                                          : "",
+                .gives_order = ready.source != Source::none};
+    }
+
+    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
+        if (!tally_) tally_.emplace(sink.wants().arrivals);
+        Progress progress{inputs, sink};
+        // The inputs before this were in flight when the link dropped.
+        std::size_t suspects_end = 0;
+        while (progress.goes_on && progress.done < inputs.size()) {
+            const bool is_suspect = progress.done < suspects_end;
+            const std::size_t end =
+                progress.done + (is_suspect ? 1 : batch_size(inputs.subspan(progress.done)));
+            try {
+                exchange(progress, end, timeout, *tally_);
+            } catch (const LinkDown& down) {
+                // Half of a history cannot be taken back.
+                const bool is_told = connection_->reader->has_told_part();
+                disconnect();
+                tally_->clear_counts();
+                report_drop(down, inputs.first(end).subspan(progress.done));
+                suspects_end = std::max(suspects_end, end);
+                if (is_told && progress.goes_on) sink.on_event({Event::Kind::gap});
+                if (is_told || is_suspect)
+                    progress.end_run({.kind = Outcome::Kind::killed_server, .trace_whole = false});
+            } catch (...) {
+                // The agent is in the middle of a batch.
+                disconnect();
+                tally_->clear_counts();
+                throw;
+            }
+        }
+    }
+
+    bool retell(TraceSink& sink) override {
+        return connection_ && connection_->reader && connection_->reader->retell(sink, outcome_);
+    }
+
+    [[nodiscard]] std::vector<std::string> modules_seen() const override {
+        std::set<std::string> names = earlier_names_;
+        if (connection_) names.merge(std::set(connection_->modules.names()));
+        return {names.begin(), names.end()};
+    }
+
+private:
+    struct Progress {
+        void end_run(const Outcome& outcome, const EdgeCounts& counts = {}) {
+            goes_on = goes_on && sink.on_run_end(done, outcome, counts);
+            ++done;
+        }
+
+        std::span<const ByteView> inputs;
+        TraceSink& sink;
+        std::size_t done = 0;
+        bool goes_on = true;
+    };
+
+    [[nodiscard]] std::size_t batch_size(std::span<const ByteView> inputs) const {
+        if (inputs.front().size() > kLargestInput)
+            throw Error("an agent takes no input over 255 MB.\nLeave it out, or lower -G.");
+        std::size_t count = 1;
+        for (std::size_t bytes = inputs.front().size(); count < std::min(inputs.size(), pace_);) {
+            bytes += inputs[count].size();
+            if (bytes > kMostBytesInBatch) break;
+            ++count;
+        }
+        return count;
+    }
+
+    /// Runs the inputs up to `end`.
+    void exchange(Progress& progress, std::size_t end, Duration timeout, EdgeTally& tally) {
+        Connection& agent = connection();
+        RunReader& reader = agent.reader
+                                ? *agent.reader
+                                : agent.reader.emplace(agent.ready.source, agent.modules, tally);
+        protocol::Batch batch{static_cast<std::uint64_t>(timeout.count()),
+                              reader.direct_to(progress.sink)};
+        // A sink that has had enough must hear no more branches.
+        if (progress.sink.wants().order) end = progress.done + 1;
+        for (std::size_t i = progress.done; i < end; ++i)
+            batch.inputs.emplace_back(as_text(progress.inputs[i]));
+        const Time::time_point start = Time::now();
+        agent.link.send(batch);
+        while (progress.done < end) {
+            const protocol::Frame frame = agent.link.receive();
+            if (frame.type != Type::ended) {
+                take(frame, agent, reader);
+                continue;
+            }
+            const auto ended = AgentLink::decode<protocol::Ended>(frame);
+            outcome_ = to_outcome(ended, agent.modules);
+            check_hooks(agent.ready.source, ended);
+            const EdgeCounts counts = reader.end_run(outcome_);
+            progress.end_run(outcome_, counts);
+            reader.clear();
+        }
+        pace_ = std::clamp<std::size_t>(
+            kUsualBatchTime * batch.inputs.size() / (Time::now() - start + 1us), 1, kMostInBatch);
+    }
+
+    void take(const protocol::Frame& frame, Connection& agent, RunReader& reader) const {
+        switch (frame.type) {
+            case Type::module:
+                return agent.modules.meet(AgentLink::decode<protocol::Module>(frame), agent.link);
+            case Type::trace:
+                return reader.on_trace(AgentLink::decode<protocol::Trace>(frame).records);
+            case Type::started_up: return reader.on_started_up();
+            case Type::tally: return reader.on_tally(AgentLink::decode<protocol::Tally>(frame));
+            default: break;
+        }
+        const auto output = AgentLink::decode<protocol::Output>(frame);
+        const std::string& path = output.is_error ? spec_.stderr_file : spec_.stdout_file;
+        if (!path.empty())
+            write_all(open_for_writing(path, O_APPEND).get(), as_bytes(output.bytes), path);
+    }
+
+    void check_hooks(Source source, const protocol::Ended& ended) const {
+        // A module that only some inputs load may be the one with the hooks.
+        if (source != Source::hooks || ended.hooks_ran || !spec_.modules.empty() ||
+            ended.how != protocol::Ended::How::exited) {
+            return;
+        }
+        throw Error(
+            "{} called no hooks.\nBuild it with /Gh /GH and link branchfuzz-hooks.lib, or use "
+            "--tracer step.",
+            shown(spec_.command.at(0)));
+    }
+
+    Connection& connection() {
+        const Time::time_point deadline = Time::now() + agent_.patience;
+        std::string last_problem;
+        for (Duration pause = 100ms; !connection_; pause = std::min<Duration>(pause * 2, 5s)) {
+            try {
+                connection_ = std::make_unique<Connection>(agent_, spec_, cpu_, modules_);
+            } catch (const Error& error) {
+                // After a drop, even a refusal may pass: the old agent may still hold its CPU.
+                const bool may_pass =
+                    has_dropped_ || dynamic_cast<const LinkDown*>(&error) != nullptr;
+                if (!may_pass) throw;
+                if (Time::now() >= deadline) {
+                    throw Error(
+                        "the agent has not come back: {}\nMend that, and give the same command "
+                        "again.",
+                        error.what());
+                }
+                if (std::exchange(last_problem, error.what()) != error.what())
+                    note("waiting for the agent: " + last_problem);
+                sleep_for(pause);
+            }
+        }
+        return *connection_;
+    }
+
+    static void sleep_for(Duration pause) {
+        for (; pause > 0s; pause -= 50ms) {
+            throw_if_interrupted();
+            std::this_thread::sleep_for(50ms);
+        }
+    }
+
+    void disconnect() {
+        if (connection_) earlier_names_.merge(std::set(connection_->modules.names()));
+        connection_.reset();
+    }
+
+    /// One of the inputs may have crashed the machine, so they reach the disk before all else.
+    void report_drop(const LinkDown& down, std::span<const ByteView> in_flight) {
+        has_dropped_ = true;
+        const fs::path& folder = agent_.in_flight_folder;
+        if (!folder.empty()) {
+            fs::create_directories(folder);
+            for (const ByteView input : in_flight) {
+                const std::string name = fmt::format("{:016x}", hash_bytes(input));
+                write_by_rename(folder / name, input, folder / fmt::format(".{}", gettid()));
+            }
+        }
+        warn(fmt::format("{}.\nReconnecting, with {} input{} in flight{}.", down.what(),
+                         in_flight.size(), in_flight.size() == 1 ? "" : "s",
+                         folder.empty() ? "" : "; copies are in " + shown(folder)));
+    }
+
+    AgentSpec agent_;
+    TargetSpec spec_;
+    ModuleSet& modules_;
+    std::uint32_t cpu_;
+    std::optional<EdgeTally> tally_;
+    std::unique_ptr<Connection> connection_;
+    bool has_dropped_ = false;
+    std::set<std::string> earlier_names_;
+    /// How many inputs make a batch of the usual time.
+    std::size_t pace_ = 1;
+    Outcome outcome_;
+};
+
+}  // namespace
+
+protocol::Ready probe_agent(const AgentSpec& agent, const TargetSpec& spec) {
+    try {
+        AgentLink link(agent.connect());
+        return launch(link, launch_of(agent, spec, 0));
+    } catch (const LinkDown& down) {
+        throw Error("{}.\n{}", down.what(), kHowToReachAgent);
+    }
+}
+
+std::string name_of(Source source) {
+    switch (source) {
+        case Source::bts: return "bts";
+        case Source::step: return "step";
+        case Source::hooks: return "hooks";
+        case Source::none: return "native";
+        case Source::automatic: break;
+    }
+    return "auto";
+}
+
+std::unique_ptr<Tracer> make_agent_tracer(AgentSpec agent, TargetSpec spec, ModuleSet& modules,
+                                          std::uint32_t cpu) {
+    return std::make_unique<AgentTracer>(std::move(agent), std::move(spec), modules, cpu);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,177 @@
+#include "tracer/windows/agent/crash_detector.h"
+
+#include <dbghelp.h>
+
+namespace branchfuzz::agent {
+namespace {
+
+constexpr std::uint8_t kInt3 = 0xcc;
+constexpr DWORD kHeapCorruption = 0xc000'0374;
+constexpr DWORD kSetThreadName = 0x406d'1388;
+constexpr DWORD kBreakpointIn32BitCode = 0x4000'001f;
+constexpr std::size_t kStackPointer = 4;
+
+bool is_fault(DWORD code) {
+    return code == EXCEPTION_ACCESS_VIOLATION || code == EXCEPTION_IN_PAGE_ERROR ||
+           code == EXCEPTION_ILLEGAL_INSTRUCTION || code == EXCEPTION_PRIV_INSTRUCTION ||
+           code == EXCEPTION_STACK_OVERFLOW || code == EXCEPTION_BREAKPOINT ||
+           (code >= EXCEPTION_ARRAY_BOUNDS_EXCEEDED && code <= EXCEPTION_INT_OVERFLOW);
+}
+
+/// Windows raises these only if there is a debugger.
+bool is_for_debugger(DWORD code) {
+    return code == kSetThreadName || code == EXCEPTION_INVALID_HANDLE ||
+           code == kBreakpointIn32BitCode;
+}
+
+std::uint64_t exit_function() {
+    return system_function(L"ntdll.dll", "NtTerminateProcess");
+}
+
+protocol::Exception describe(const Thread& thread, const EXCEPTION_RECORD& record) {
+    const Process& process = *thread.process;
+    const CONTEXT context = thread.context(CONTEXT_CONTROL | CONTEXT_INTEGER);
+    protocol::Exception crash{
+        .code = record.ExceptionCode,
+        .access = record.NumberParameters > 0 ? record.ExceptionInformation[0] : 0,
+        .address = record.NumberParameters > 1 ? record.ExceptionInformation[1] : 0,
+        .pc = pc_of(record),
+        .site = process.site_of(pc_of(record)),
+        .registers = {context.Rax, context.Rcx, context.Rdx, context.Rbx, context.Rsp, context.Rbp,
+                      context.Rsi, context.Rdi, context.R8, context.R9, context.R10, context.R11,
+                      context.R12, context.R13, context.R14, context.R15}};
+    crash.pc_is_code =
+        crash.code != EXCEPTION_ACCESS_VIOLATION || crash.access != EXCEPTION_EXECUTE_FAULT;
+    process.read(crash.pc, crash.instruction.data(), crash.instruction.size());
+
+    std::vector<std::uint64_t> stack(2048);
+    // In a stack overflow, the first page may be the one that is missing.
+    for (const std::uint64_t start : {context.Rsp, (context.Rsp | 0xfff) + 1}) {
+        if (process.read(start, stack.data(), stack.size() * sizeof stack[0]) != 0) break;
+    }
+    for (const std::uint64_t word : stack) {
+        if (const abi::Site site = process.site_of(word); site != abi::kOutside)
+            crash.stack.push_back(site);
+    }
+    for (const auto& [base, module] : process.modules)
+        crash.loaded.push_back({base, module->size, module->number});
+    return crash;
+}
+
+template <typename Character>
+std::basic_string<Character> read_text(const Process& process, std::uint64_t address) {
+    std::basic_string<Character> text(512, Character{});
+    process.read(address, text.data(), text.size() * sizeof(Character));
+    return text.substr(0, text.find(Character{}));
+}
+
+/// From the arguments of _assert or _wassert. The C library might show them in a window, and wait.
+std::string assertion_message(const Process& process, const protocol::Exception& call, bool wide) {
+    const auto text = [&](std::uint64_t address) {
+        return wide ? narrow(read_text<wchar_t>(process, address))
+                    : read_text<char>(process, address);
+    };
+    return "Assertion failed: " + text(call.registers[1]) + ", file " + text(call.registers[2]) +
+           ", line " + std::to_string(static_cast<std::uint32_t>(call.registers[8])) + '\n';
+}
+
+/// Whether the thread's stack still leads back through the handlers to the fault.
+bool is_handling(const Thread& thread, const protocol::Exception& fault) {
+    constexpr int kDeepestHandler = 64;
+    CONTEXT context = thread.context(CONTEXT_FULL);
+    const std::uint64_t fault_sp = fault.registers[kStackPointer];
+    HANDLE process = thread.process->handle;
+    // The dispatcher keeps a copy of the registers between the fault and its handlers.
+    if (context.Rsp + sizeof context > fault_sp) return false;
+    SymSetOptions(SYMOPT_DEFERRED_LOADS | SYMOPT_IGNORE_NT_SYMPATH | SYMOPT_NO_PROMPTS);
+    if (SymInitialize(process, "", TRUE) == FALSE) return false;
+    STACKFRAME64 frame{.AddrPC = {context.Rip, 0, AddrModeFlat},
+                       .AddrFrame = {context.Rbp, 0, AddrModeFlat},
+                       .AddrStack = {context.Rsp, 0, AddrModeFlat}};
+    const std::uint64_t dispatcher = system_function(L"ntdll.dll", "KiUserExceptionDispatcher");
+    constexpr std::uint64_t kDispatcherSize = 0x60;
+    bool found = false;
+    for (int depth = 0; depth < kDeepestHandler && !found; ++depth) {
+        if (StackWalk64(IMAGE_FILE_MACHINE_AMD64, process, thread.handle, &frame, &context, nullptr,
+                        SymFunctionTableAccess64, SymGetModuleBase64, nullptr) == FALSE) {
+            break;
+        }
+        found =
+            frame.AddrPC.Offset - dispatcher < kDispatcherSize || frame.AddrPC.Offset == fault.pc;
+    }
+    SymCleanup(process);
+    return found;
+}
+
+}  // namespace
+
+void CrashDetector::on_module_loaded(const Process& process, std::uint64_t base) {
+    for (const auto& [offset, ending] : process.modules.at(base)->endings) {
+        processes_[process.id].endings[base + offset] = ending;
+        process.write_code(base + offset, kInt3);
+    }
+}
+
+CrashDetector::Verdict CrashDetector::judge(const Thread& thread,
+                                            const EXCEPTION_DEBUG_INFO& event) {
+    const EXCEPTION_RECORD& record = event.ExceptionRecord;
+    const DWORD code = record.ExceptionCode;
+    Watched& watched = processes_[thread.process->id];
+    if (is_for_debugger(code)) return {};
+    if (code == EXCEPTION_BREAKPOINT) {
+        if (std::optional<Verdict> verdict = judge_breakpoint(watched, thread, record))
+            return *verdict;
+    }
+    if (event.dwFirstChance == 0) return {.crash = describe(thread, record)};
+    // A handler would have no stack to run on, or no heap to trust.
+    if (code == EXCEPTION_STACK_OVERFLOW || code == kHeapCorruption)
+        return {.is_fault = is_fault(code), .crash = describe(thread, record)};
+    if (is_fault(code)) watch_handler(watched, thread, record);
+    return {.goes_to_program = true, .is_fault = is_fault(code)};
+}
+
+/// Nothing unless the breakpoint is one of the agent's.
+std::optional<CrashDetector::Verdict> CrashDetector::judge_breakpoint(
+    Watched& watched, const Thread& thread, const EXCEPTION_RECORD& record) {
+    const auto ending = watched.endings.find(pc_of(record));
+    const bool exits = pc_of(record) == exit_function();
+    if (ending == watched.endings.end() && !exits) return std::nullopt;
+
+    thread.move_to(pc_of(record));
+    if (watched.fault && watched.fault->thread == &thread &&
+        is_handling(thread, watched.fault->exception)) {
+        return Verdict{.crash = watched.fault->exception};
+    }
+    if (exits) {
+        if (watched.exit_byte) thread.process->write_code(exit_function(), *watched.exit_byte);
+        watched.exit_byte.reset();
+        return Verdict{};
+    }
+    protocol::Exception call = describe(thread, record);
+    call.code = protocol::Exception::kAbort;
+    call.instruction = {};
+    const bool wide = ending->second == Ending::wide_assertion;
+    return Verdict{.crash = call,
+                   .message = ending->second == Ending::abort
+                                  ? ""
+                                  : assertion_message(*thread.process, call, wide)};
+}
+
+void CrashDetector::watch_handler(Watched& watched, const Thread& thread,
+                                  const EXCEPTION_RECORD& record) {
+    watched.fault = {&thread, describe(thread, record)};
+    std::uint8_t byte = 0;
+    if (watched.exit_byte || thread.process->read(exit_function(), &byte, 1) != 1) return;
+    watched.exit_byte = byte;
+    thread.process->write_code(exit_function(), kInt3);
+}
+
+std::optional<protocol::Exception> CrashDetector::behind_exit(DWORD process, DWORD code) const {
+    const auto found = processes_.find(process);
+    if (found == processes_.end()) return std::nullopt;
+    const std::optional<Fault>& fault = found->second.fault;
+    if (!fault || fault->exception.code != code) return std::nullopt;
+    return fault->exception;
+}
+
+}  // namespace branchfuzz::agent

@@ -1,0 +1,137 @@
+#include "tracer/windows/agent/module_catalog.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace branchfuzz::agent {
+namespace {
+
+constexpr std::size_t kPartSize = 1 << 20;
+
+template <typename T>
+bool read_struct(HANDLE file, std::uint64_t offset, T& value) {
+    const std::string bytes = read_at(file, offset, sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
+    return bytes.size() == sizeof value;
+}
+
+template <typename Visit>
+void for_each_part(HANDLE file, Visit visit) {
+    for (std::uint64_t offset = 0;; offset += kPartSize) {
+        std::string part = read_at(file, offset, kPartSize);
+        if (part.empty()) return;
+        visit(std::move(part));
+    }
+}
+
+std::wstring path_of(HANDLE file) {
+    std::wstring path(MAX_PATH, L'\0');
+    DWORD length = 0;
+    while ((length = GetFinalPathNameByHandleW(file, path.data(), path.size(), 0)) > path.size())
+        path.resize(length);
+    path.resize(length);
+    if (path.starts_with(L"\\\\?\\UNC\\")) return L'\\' + path.substr(7);
+    return path.starts_with(L"\\\\?\\") ? path.substr(4) : path;
+}
+
+std::uint64_t hash_of(HANDLE file) {
+    XXH3_state_t state;
+    XXH3_64bits_reset(&state);
+    for_each_part(file, [&](const std::string& part) {
+        XXH3_64bits_update(&state, part.data(), part.size());
+    });
+    return XXH3_64bits_digest(&state);
+}
+
+std::map<std::uint32_t, Ending> endings_in(const std::wstring& path, std::uint32_t image_size) {
+    const std::wstring name = lower_case(file_name_of(path));
+    if (!name.starts_with(L"msvcr") && !name.starts_with(L"ucrtbase")) return {};
+    HMODULE library = LoadLibraryExW(path.c_str(), nullptr, DONT_RESOLVE_DLL_REFERENCES);
+    if (library == nullptr) return {};
+    std::map<std::uint32_t, Ending> endings;
+    for (const auto& [function, ending] : {std::pair{"abort", Ending::abort},
+                                           {"_assert", Ending::assertion},
+                                           {"_wassert", Ending::wide_assertion}}) {
+        const auto offset = reinterpret_cast<std::uintptr_t>(GetProcAddress(library, function)) -
+                            reinterpret_cast<std::uintptr_t>(library);
+        if (offset < image_size) endings.emplace(offset, ending);
+    }
+    FreeLibrary(library);
+    return endings;
+}
+
+}  // namespace
+
+std::optional<PeHeaders> PeHeaders::read(HANDLE file) {
+    IMAGE_DOS_HEADER stub{};
+    IMAGE_NT_HEADERS64 nt{};
+    if (!read_struct(file, 0, stub) || stub.e_magic != IMAGE_DOS_SIGNATURE ||
+        !read_struct(file, stub.e_lfanew, nt) || nt.Signature != IMAGE_NT_SIGNATURE) {
+        return std::nullopt;
+    }
+    PeHeaders headers{.is_x64 = nt.FileHeader.Machine == IMAGE_FILE_MACHINE_AMD64,
+                      .is_library = (nt.FileHeader.Characteristics & IMAGE_FILE_DLL) != 0,
+                      .image_size = nt.OptionalHeader.SizeOfImage};
+    const std::string table =
+        read_at(file,
+                stub.e_lfanew + offsetof(IMAGE_NT_HEADERS64, OptionalHeader) +
+                    nt.FileHeader.SizeOfOptionalHeader,
+                nt.FileHeader.NumberOfSections * sizeof(IMAGE_SECTION_HEADER));
+    headers.has_hooks = table.find(".bfhooks") != std::string::npos;
+    return headers;
+}
+
+ModuleCatalog::ModuleCatalog(EngineLink& link)
+    : link_(link),
+      windows_folder_(MAX_PATH, L'\0'),
+      own_path_(lower_case(path_of(open_file(own_path(), GENERIC_READ, OPEN_EXISTING).get()))) {
+    windows_folder_.resize(GetSystemWindowsDirectoryW(windows_folder_.data(), MAX_PATH));
+    windows_folder_ = lower_case(windows_folder_) + L'\\';
+}
+
+const KnownModule* ModuleCatalog::identify(HANDLE file, bool is_program) {
+    BY_HANDLE_FILE_INFORMATION about{};
+    if (GetFileInformationByHandle(file, &about) == FALSE) return nullptr;
+    const auto join = [](std::uint64_t high, DWORD low) { return high << 32 | low; };
+    const std::wstring path = path_of(file);
+    const std::uint64_t size = join(about.nFileSizeHigh, about.nFileSizeLow);
+    const std::tuple key(
+        path, size,
+        join(about.ftLastWriteTime.dwHighDateTime, about.ftLastWriteTime.dwLowDateTime));
+    if (const auto found = known_.find(key); found != known_.end()) return &found->second;
+
+    const std::optional<PeHeaders> headers = PeHeaders::read(file);
+    if (!headers || !headers->is_x64) return nullptr;
+    if (known_.size() == abi::kMostModules)
+        throw Failure("the target has loaded more different modules than the agent can number.");
+    const protocol::Module::Role role = role_of(lower_case(path), is_program);
+    const std::uint64_t hash = role == protocol::Module::Role::system ? 0 : hash_of(file);
+    const KnownModule module{static_cast<std::uint32_t>(known_.size() + 1), headers->image_size,
+                             announce(file, {narrow(path), role, hash, size}),
+                             endings_in(path, headers->image_size)};
+    return &known_.emplace(key, module).first->second;
+}
+
+protocol::Module::Role ModuleCatalog::role_of(const std::wstring& path, bool is_program) const {
+    using Role = protocol::Module::Role;
+    if (path == own_path_) return Role::host;
+    if (is_program) return Role::program;
+    const bool is_windows =
+        path.starts_with(windows_folder_) && !path.starts_with(windows_folder_ + L"temp\\");
+    // Wine loads the first few of its libraries from where it is installed.
+    const bool is_wine = path.find(L"\\x86_64-windows\\") != std::wstring::npos;
+    return is_windows || is_wine ? Role::system : Role::library;
+}
+
+bool ModuleCatalog::announce(HANDLE file, const protocol::Module& module) {
+    link_.send(module);
+    const auto interest = EngineLink::decode<protocol::Interest>(link_.receive());
+    if (interest.wants_image) {
+        for_each_part(file,
+                      [&](std::string part) { link_.send(protocol::ImagePart{std::move(part)}); });
+        link_.send(protocol::ImagePart{});
+    }
+    return interest.is_covered;
+}
+
+}  // namespace branchfuzz::agent

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "tracer/windows/agent/engine_link.h"
+
+namespace branchfuzz::agent {
+
+/// What the agent needs of a PE file. The engine reads the rest.
+struct PeHeaders {
+    /// Nothing if it is no PE file.
+    static std::optional<PeHeaders> read(HANDLE file);
+
+    bool is_x64 = false;
+    bool is_library = false;
+    bool has_hooks = false;
+    std::uint32_t image_size = 0;
+};
+
+/// A function of the C library that ends the program for a bug, and raises no exception.
+enum class Ending : std::uint8_t { abort, assertion, wide_assertion };
+
+struct KnownModule {
+    std::uint32_t number = 0;
+    std::uint32_t size = 0;
+    bool is_covered = false;
+    /// By offset.
+    std::map<std::uint32_t, Ending> endings;
+};
+
+/// Every file that a target has loaded. The engine hears of each once, and says if it is covered.
+class ModuleCatalog {
+public:
+    explicit ModuleCatalog(EngineLink& link);
+
+    /// Null if the file is not x64 code.
+    const KnownModule* identify(HANDLE file, bool is_program);
+
+private:
+    [[nodiscard]] protocol::Module::Role role_of(const std::wstring& path, bool is_program) const;
+    bool announce(HANDLE file, const protocol::Module& module);
+
+    EngineLink& link_;
+    std::wstring windows_folder_;
+    std::wstring own_path_;
+    /// By path, size and time of writing.
+    std::map<std::tuple<std::wstring, std::uint64_t, std::uint64_t>, KnownModule> known_;
+};
+
+}  // namespace branchfuzz::agent

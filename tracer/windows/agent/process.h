@@ -1,0 +1,93 @@
+/// The processes and threads of a target, as its debugger sees them.
+#pragma once
+
+#include <map>
+
+#include "tracer/windows/agent/module_catalog.h"
+
+namespace branchfuzz::agent {
+
+struct Process;
+
+struct Thread {
+    /// Of a thread that is stopped; the registers for control, unless `parts` names others.
+    [[nodiscard]] CONTEXT context(DWORD parts = CONTEXT_CONTROL) const {
+        CONTEXT context{};
+        context.ContextFlags = parts;
+        GetThreadContext(handle, &context);
+        return context;
+    }
+
+    void move_to(std::uint64_t pc) const {
+        CONTEXT moved = context();
+        moved.Rip = pc;
+        SetThreadContext(handle, &moved);
+    }
+
+    /// Windows closes it when the thread has gone, as it does a process's.
+    HANDLE handle = nullptr;
+    Process* process = nullptr;
+    /// In the order of their start, from 0, over all processes.
+    std::uint32_t number = 0;
+};
+
+struct Process {
+    [[nodiscard]] abi::Site site_of(std::uint64_t address) const {
+        auto after = covered.upper_bound(address);
+        if (after == covered.begin()) return abi::kOutside;
+        const auto& [base, module] = *--after;
+        return address - base < module->size ? abi::make_site(module->number, address - base)
+                                             : abi::kOutside;
+    }
+
+    /// Returns how many bytes there were, up to the first page that cannot be read.
+    std::size_t read(std::uint64_t address, void* to, std::size_t size) const {
+        constexpr std::size_t kPageSize = 4096;
+        std::size_t done = 0;
+        while (done < size) {
+            const std::size_t part =
+                std::min(size - done, kPageSize - (address + done) % kPageSize);
+            if (ReadProcessMemory(handle, reinterpret_cast<void*>(address + done),
+                                  static_cast<char*>(to) + done, part, nullptr) == FALSE) {
+                break;
+            }
+            done += part;
+        }
+        return done;
+    }
+
+    void write_code(std::uint64_t address, std::uint8_t byte) const {
+        WriteProcessMemory(handle, reinterpret_cast<void*>(address), &byte, 1, nullptr);
+        FlushInstructionCache(handle, reinterpret_cast<void*>(address), 1);
+    }
+
+    /// The run of like pages at `address`. Its size is 0 if that is no address of the process.
+    [[nodiscard]] MEMORY_BASIC_INFORMATION region_at(std::uint64_t address) const {
+        MEMORY_BASIC_INFORMATION region{};
+        VirtualQueryEx(handle, reinterpret_cast<void*>(address), &region, sizeof region);
+        return region;
+    }
+
+    DWORD id = 0;
+    HANDLE handle = nullptr;
+    /// By base address.
+    std::map<std::uint64_t, const KnownModule*> modules;
+    std::map<std::uint64_t, const KnownModule*> covered;
+    std::map<DWORD, Thread> threads;
+    /// The loader stops once for the debugger, when it has loaded all that the program imports.
+    bool has_started = false;
+};
+
+constexpr DWORD kExecutablePages =
+    PAGE_EXECUTE | PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY;
+
+/// Where a function of a system DLL is. Every process has those at the same place.
+inline std::uint64_t system_function(const wchar_t* library, const char* name) {
+    return reinterpret_cast<std::uintptr_t>(GetProcAddress(GetModuleHandleW(library), name));
+}
+
+inline std::uint64_t pc_of(const EXCEPTION_RECORD& exception) {
+    return reinterpret_cast<std::uintptr_t>(exception.ExceptionAddress);
+}
+
+}  // namespace branchfuzz::agent

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "tracer/windows/agent/watcher.h"
+
+namespace branchfuzz::agent {
+
+/// Sees every instruction of the covered modules, by the trap flag. Other code runs at full speed.
+///
+/// Covered code is *closed* (not executable) while no thread is in it, so that a thread faults as
+/// it comes in. That thread is then stepped with the code open and all others suspended, until it
+/// leaves or its turn is over.
+class Stepper : public Watcher {
+public:
+    void drain() override;
+    void on_modules_changed(Process& process) override;
+    void on_thread_started(Thread& thread) override;
+    void on_thread_ended(Thread& thread) override;
+    void forget_target() override;
+    bool take_exception(Thread& thread, const EXCEPTION_RECORD& exception) override;
+    void on_exception(Thread& thread) override;
+    /// A step counts as a microsecond, whatever it takes.
+    Duration charge(Duration waited, bool ended_in_event) override;
+
+protected:
+    /// The instruction at `from` has run, and the next is at `to`. If the thread has come from code
+    /// that is not covered, `from` is 0.
+    virtual void on_step(const Thread& thread, std::uint64_t from, std::uint64_t to) = 0;
+
+private:
+    /// Pages that the program holds to be executable.
+    struct Code {
+        std::uint64_t module = 0;
+        std::uint64_t start = 0;
+        std::uint64_t size = 0;
+        DWORD protection = 0;
+        bool is_open = true;
+    };
+
+    struct Stepped {
+        Process* process = nullptr;
+        std::vector<Code> code;
+        /// The thread whose turn it is, and where it is; 0 while it is followed through
+        /// VirtualProtect.
+        Thread* thread = nullptr;
+        std::uint64_t pc = 0;
+        std::uint32_t steps_in_turn = 0;
+        /// Where each thread was when its turn was over.
+        std::map<const Thread*, std::uint64_t> paused;
+        /// The last of those stays suspended for a moment, so that another gets in.
+        Thread* waiting = nullptr;
+        Duration waiting_since{};
+    };
+
+    static Code* code_at(Stepped& stepped, std::uint64_t address);
+    static void set_open(const Stepped& stepped, Code& code, bool is_open);
+    static void find_code(Stepped& stepped, std::uint64_t base, std::uint64_t size);
+    static void find_code_again(Stepped& stepped);
+    static void stop_waiting(Stepped& stepped);
+    void end_turn(Stepped& stepped);
+    void begin_turn(Stepped& stepped, Thread& thread, std::uint64_t pc);
+    void step(Stepped& stepped, std::uint64_t pc);
+
+    std::map<DWORD, Stepped> processes_;
+    bool is_stepping_ = false;
+    /// Since the last event.
+    Duration silence_{};
+};
+
+}  // namespace branchfuzz::agent

@@ -1,0 +1,88 @@
+/// Windows' interface, in the agent's terms.
+#pragma once
+
+#include <windows.h>
+
+#include <chrono>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace branchfuzz::agent {
+
+using Duration = std::chrono::nanoseconds;
+
+/// The agent cannot go on. The text is for the user: the cause, and on the next line the way out.
+using Failure = std::runtime_error;
+
+/// Throws "cannot WHAT: " and the text of the error.
+[[noreturn]] void fail_to(const std::string& what, DWORD error = GetLastError());
+std::string error_text(DWORD error);
+std::string hex(std::uint64_t value);
+
+std::wstring widen(std::string_view utf8);
+std::string narrow(std::wstring_view text);
+std::wstring lower_case(std::wstring text);
+
+/// Made absolute from the agent's own folder.
+std::wstring full_path(const std::wstring& path);
+std::wstring own_path();
+std::wstring file_name_of(const std::wstring& path);
+
+/// The time since some start, by the performance counter.
+Duration now();
+/// Those of the agent's processor group.
+std::uint32_t cpu_count();
+
+class Handle {
+public:
+    Handle() = default;
+    explicit Handle(HANDLE handle) : handle_(handle == INVALID_HANDLE_VALUE ? nullptr : handle) {}
+    Handle(Handle&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+    Handle& operator=(Handle&& other) noexcept {
+        std::swap(handle_, other.handle_);
+        return *this;
+    }
+    ~Handle() {
+        if (handle_ != nullptr) CloseHandle(handle_);
+    }
+
+    explicit operator bool() const { return handle_ != nullptr; }
+    [[nodiscard]] HANDLE get() const { return handle_; }
+
+private:
+    HANDLE handle_ = nullptr;
+};
+
+/// Others may do anything to the file meanwhile. Empty on failure.
+Handle open_file(const std::wstring& path, DWORD access, DWORD disposition, bool inherited = false);
+/// Fewer bytes than `size` at the end of the file, or on failure.
+std::string read_at(HANDLE file, std::uint64_t offset, std::size_t size);
+bool write_all(HANDLE file, std::string_view bytes);
+
+/// Zeroed memory that a target can open by name.
+class SharedSection {
+public:
+    explicit SharedSection(std::size_t size);
+    SharedSection(const SharedSection&) = delete;
+    SharedSection& operator=(const SharedSection&) = delete;
+    ~SharedSection() { UnmapViewOfFile(view_); }
+
+    [[nodiscard]] const std::wstring& name() const { return name_; }
+    template <typename T>
+    [[nodiscard]] T& as() const {
+        return *static_cast<T*>(view_);
+    }
+
+private:
+    std::wstring name_;
+    Handle section_;
+    void* view_ = nullptr;
+};
+
+/// A name that no other agent on this machine uses just now.
+std::wstring unique_name();
+
+}  // namespace branchfuzz::agent

@@ -1,0 +1,211 @@
+#include "tracer/windows/agent/workspace.h"
+
+#include <algorithm>
+
+namespace branchfuzz::agent {
+namespace {
+
+bool exists(const std::wstring& path) {
+    return GetFileAttributesW(path.c_str()) != INVALID_FILE_ATTRIBUTES;
+}
+
+bool is_absolute(const std::wstring& path) {
+    return path.starts_with(L'\\') || path.starts_with(L'/') || path.find(L':') == 1;
+}
+
+/// A link is removed, and not what it leads to.
+void empty_folder(const std::wstring& folder) {
+    WIN32_FIND_DATAW entry;
+    HANDLE search = FindFirstFileW((folder + L"\\*").c_str(), &entry);
+    if (search == INVALID_HANDLE_VALUE) return;
+    do {
+        const std::wstring_view name = entry.cFileName;
+        if (name == L"." || name == L"..") continue;
+        const std::wstring path = folder + L'\\' + entry.cFileName;
+        const DWORD attributes = entry.dwFileAttributes;
+        if ((attributes & FILE_ATTRIBUTE_READONLY) != 0)
+            SetFileAttributesW(path.c_str(), FILE_ATTRIBUTE_NORMAL);
+        if ((attributes & FILE_ATTRIBUTE_DIRECTORY) == 0) {
+            DeleteFileW(path.c_str());
+            continue;
+        }
+        if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) == 0) empty_folder(path);
+        RemoveDirectoryW(path.c_str());
+    } while (FindNextFileW(search, &entry) != FALSE);
+    FindClose(search);
+}
+
+void make_folders_above(const std::wstring& path, std::size_t from) {
+    for (std::size_t end = from; (end = path.find(L'\\', end + 1)) != std::wstring::npos;)
+        CreateDirectoryW(path.substr(0, end).c_str(), nullptr);
+}
+
+/// So that the C library's parser gives the word back.
+std::wstring quoted(const std::wstring& word) {
+    if (!word.empty() && word.find_first_of(L" \t\n\v\"*?") == std::wstring::npos) return word;
+    std::wstring text = L"\"";
+    std::size_t backslashes = 0;
+    for (const wchar_t character : word) {
+        if (character == L'"') text.append(backslashes + 1, L'\\');
+        backslashes = character == L'\\' ? backslashes + 1 : 0;
+        text += character;
+    }
+    return text.append(backslashes, L'\\') + L'"';
+}
+
+/// `word`, or the part after its `=`, is made absolute if it names a file from the agent's folder
+/// and looks like a path. A plain word such as `test` stays, whatever files there are.
+std::wstring with_full_path(const std::wstring& word) {
+    const std::size_t start = word.find(L'=') + 1;
+    const std::wstring path = word.substr(start);
+    const bool is_relative = path.find_first_of(L".\\/") != std::wstring::npos && path != L"." &&
+                             !is_absolute(path) && exists(path);
+    return is_relative ? word.substr(0, start) + full_path(path) : word;
+}
+
+/// Runs overwrite the file that -f names, so what the user had there is copied first.
+void keep_original(const std::wstring& path) {
+    WIN32_FILE_ATTRIBUTE_DATA about{};
+    if (GetFileAttributesExW(path.c_str(), GetFileExInfoStandard, &about) == FALSE) return;
+    for (int number = 1; about.nFileSizeLow != 0; ++number) {
+        const std::wstring copy =
+            path + L".original" + (number > 1 ? widen(std::to_string(number)) : L"");
+        if (exists(copy)) continue;
+        if (CopyFileW(path.c_str(), copy.c_str(), TRUE) != FALSE) return;
+        const DWORD error = GetLastError();
+        fail_to("keep a copy of " + narrow(path), error);
+    }
+}
+
+}  // namespace
+
+std::wstring find_program(const protocol::Launch& launch) {
+    const std::wstring name = widen(launch.command.at(0));
+    std::wstring path(32768, L'\0');
+    if (exists(name)) return full_path(name);
+    path.resize(SearchPathW(nullptr, name.c_str(), launch.is_harness ? L".dll" : L".exe",
+                            path.size(), path.data(), nullptr));
+    if (!path.empty()) return path;
+    throw Failure("the Windows machine has no file " + narrow(name) + ", seen from " +
+                  narrow(full_path(L".")) +
+                  ".\nCopy it there with its DLLs, and give its path on that machine.");
+}
+
+Workspace::Workspace(const protocol::Launch& launch, EngineLink& link)
+    : launch_(launch), link_(link), root_(MAX_PATH + 1, L'\0') {
+    const std::wstring given_folder = widen(launch.working_folder);
+    if (!given_folder.empty() && !exists(given_folder + L"\\."))
+        throw Failure("the Windows machine has no folder " + launch.working_folder + " for --cwd.");
+    root_.resize(GetTempPathW(root_.size(), root_.data()));
+    root_ += unique_name();
+    private_folder_ = root_ + L"\\run";
+    folder_ = given_folder.empty() ? private_folder_ : full_path(given_folder);
+
+    const bool needs_dot = !launch.extension.empty() && !launch.extension.starts_with('.');
+    const std::wstring file = widen(launch.input_file);
+    input_path_ =
+        private_folder_ + (needs_dot ? L"\\input." : L"\\input") + widen(launch.extension);
+    if (!file.empty()) input_path_ = full_path(is_absolute(file) ? file : folder_ + L'\\' + file);
+    if (!input_path_.starts_with(root_)) keep_original(input_path_);
+    input_is_named_ = !file.empty() || std::ranges::any_of(launch.command, [](const auto& word) {
+        return word.find("@@") != std::string::npos;
+    });
+
+    if (CreateDirectoryW(root_.c_str(), nullptr) == FALSE)
+        fail_to("make a temporary folder on the Windows machine");
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        const std::wstring path = root_ + (i == 0 ? L"\\stdout" : L"\\stderr");
+        outputs_[i] = launch.keeps_output
+                          ? open_file(path, GENERIC_READ | GENERIC_WRITE, CREATE_ALWAYS, true)
+                          : open_file(L"NUL", GENERIC_WRITE, OPEN_EXISTING, true);
+    }
+}
+
+Workspace::~Workspace() {
+    standard_input_ = {};
+    outputs_ = {};
+    DeleteFileW(input_path_.c_str());
+    empty_folder(root_);
+    RemoveDirectoryW(root_.c_str());
+}
+
+std::vector<std::wstring> Workspace::arguments() const {
+    std::vector<std::wstring> words;
+    for (std::size_t i = 1; i < launch_.command.size(); ++i) {
+        std::wstring word = widen(launch_.command[i]);
+        if (launch_.working_folder.empty() && launch_.command[i] != launch_.input_file)
+            word = with_full_path(word);
+        for (std::size_t at = 0; (at = word.find(L"@@", at)) != std::wstring::npos;
+             at += input_path_.size()) {
+            word.replace(at, 2, input_path_);
+        }
+        words.push_back(word);
+    }
+    return words;
+}
+
+StartPlan Workspace::prepare(const std::vector<std::wstring>& words, std::string_view input,
+                             const std::vector<std::wstring>& extra) {
+    standard_input_ = {};
+    CreateDirectoryW(private_folder_.c_str(), nullptr);
+    empty_folder(private_folder_);
+    if (input_path_.starts_with(root_)) make_folders_above(input_path_, private_folder_.size());
+    // A virus scanner may still have the last input open.
+    for (int tries = 100;; --tries) {
+        const Handle file = open_file(input_path_, GENERIC_WRITE, CREATE_ALWAYS);
+        if (file && write_all(file.get(), input)) break;
+        const DWORD error = GetLastError();
+        if (tries == 0) fail_to("write the input to " + narrow(input_path_), error);
+        Sleep(10);
+    }
+    standard_input_ =
+        open_file(input_is_named_ ? L"NUL" : input_path_, GENERIC_READ, OPEN_EXISTING, true);
+
+    StartPlan plan{.program = words.at(0),
+                   .environment = environment(extra),
+                   .folder = folder_,
+                   .input = standard_input_.get(),
+                   .output = outputs_[0].get(),
+                   .error = outputs_[1].get(),
+                   .memory_limit = launch_.memory_limit};
+    for (const std::wstring& word : words)
+        plan.command_line += (plan.command_line.empty() ? L"" : L" ") + quoted(word);
+    return plan;
+}
+
+std::wstring Workspace::environment(const std::vector<std::wstring>& extra) const {
+    std::map<std::wstring, std::wstring> by_name;
+    const auto set = [&](const std::wstring& entry) {
+        by_name[lower_case(entry.substr(0, entry.find(L'=', 1)))] = entry;
+    };
+    wchar_t* const own = GetEnvironmentStringsW();
+    for (const wchar_t* entry = own; *entry != L'\0'; entry += std::wcslen(entry) + 1) set(entry);
+    FreeEnvironmentStringsW(own);
+    // Under a debugger Windows would use another heap, in which bugs behave differently.
+    set(L"_NO_DEBUG_HEAP=1");
+    for (const std::string& entry : launch_.environment) set(widen(entry));
+    for (const std::wstring& entry : extra) set(entry);
+
+    std::wstring block;
+    for (const auto& [name, entry] : by_name) block += entry + L'\0';
+    return block;
+}
+
+bool Workspace::may_have_read_input() const {
+    return input_is_named_ || SetFilePointer(standard_input_.get(), 0, nullptr, FILE_CURRENT) != 0;
+}
+
+void Workspace::send_output() {
+    constexpr LONGLONG kMostFromOneRun = 16 << 20;
+    for (std::size_t i = 0; launch_.keeps_output && i < outputs_.size(); ++i) {
+        HANDLE file = outputs_[i].get();
+        LARGE_INTEGER size{};
+        if (GetFileSizeEx(file, &size) == FALSE || size.QuadPart == 0) continue;
+        const LONGLONG kept = std::min(size.QuadPart, kMostFromOneRun);
+        link_.send(protocol::Output{i == 1, read_at(file, size.QuadPart - kept, kept)});
+        SetFilePointer(file, 0, nullptr, FILE_BEGIN);
+        SetEndOfFile(file);
+    }
+}
+
+}  // namespace branchfuzz::agent
