@@ -12,6 +12,7 @@ add_component(cli
             fuzz_verb.cpp
             quantities.cpp
             recording_options.cpp
+            replay_sources.cpp
             replay_verb.cpp
             target_options.cpp
             target_trial.cpp

@@ -1,11 +1,11 @@
 #include <charconv>
 
-#include "engine/cli/examiner_tracers.h"
 #include "engine/cli/recording_options.h"
+#include "engine/cli/replay_sources.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/portable_record.h"
 #include "engine/replay/replay.h"
-#include "engine/store/campaign_folder.h"
+
 #include "engine/store/crash_inputs.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
@@ -35,7 +35,6 @@ struct ReplayArguments {
     bool timing = false;
     TargetOptions target;
     RecordingOptions recording;
-    Words command;
 };
 
 void add_options(OptionParser& parser, ReplayArguments& given) {
@@ -75,104 +74,21 @@ std::uint64_t parse_base(std::string_view text) {
                 printable(text));
 }
 
-/// Makes records of what the command line names, with one set of modules for all of them.
-class Sources {
-public:
-    explicit Sources(const ReplayArguments& given) : given_(given) {}
+Replay plan_replay(const ReplayArguments& given, const CrashRecord& record, CodeGuide& guide) {
+    Replay replay{record, guide};
+    if (!given.last.empty()) replay.last = parse_number("--last", given.last, 1, UINT64_MAX);
+    if (!given.thread.empty())
+        replay.thread = parse_number("--thread", given.thread, 0, UINT32_MAX);
+    if (!given.base.empty()) replay.base = parse_base(given.base);
+    return replay;
+}
 
-    CodeGuide& guide() { return guide_; }
-
-    CrashRecord read(const RecordingSpec& spec) {
-        if (!is_crash_record(spec.trace)) {
-            return examine_recording(
-                guide_, [&](TraceSink& sink) { play_recording(spec, modules_, sink); });
-        }
-        CrashRecord record = read_crash_record(Spool::of_file(spec.trace), spec.trace, modules_,
-                                               find_same_build, spec.symfs);
-        guide_.adopt(record.names);
-        return record;
-    }
-
-    /// A crash record is read, unless there is a program to give its input to.
-    CrashRecord open(const InputFile& file) {
-        if (given_.command.empty() && is_crash_record(file.path)) return read({.trace = file.path});
-        if (given_.input.empty()) {
-            throw Error(
-                "{} is no crash record, and --trace names no program to run it.\nReplay it "
-                "with --format record, and give --against that.",
-                shown(file.path));
-        }
-        if (!target_) target_ = given_.target.resolve(given_.command, given_.input);
-        CrashRecord record = run(*target_, read_crash_input(file));
-        compare_with_earlier(record,
-                             is_crash_record(file.path) ? file.path : record_path_of(file.path));
-        return record;
-    }
-
-private:
-    CrashRecord run(const Target& target, const Bytes& input) {
-        const Duration timeout = examining_timeout(target);
-        Examiner examiner(make_examiner_tracers(target, modules_, {.largest_input = input.size()}),
-                          modules_, symbolizer_);
-        CrashRecord record = examiner
-                                 .examine({.input = input,
-                                           .timeout = timeout,
-                                           .tries = 5,
-                                           .traces_any_run = true,
-                                           .timing = given_.timing})
-                                 .record;
-        check_modules(target, examiner.modules_seen());
-        if (!record.outcome.input_touched) warn(target.ignored_input_message());
-        if (given_.timing && record.tracer != "pt")
-            warn(fmt::format("the tracer {} has no clock, so no times are shown", record.tracer));
-        if (record.crashed()) examiner.count_reproductions(record, timeout);
-        identify_files(record);
-        return record;
-    }
-
-    /// Says what has changed since the record at `path` was written, if there is one.
-    void compare_with_earlier(const CrashRecord& now, const fs::path& path) const {
-        if (!is_crash_record(path)) return;
-        ModuleSet recorded;
-        CrashRecord earlier;
-        try {
-            earlier = read_crash_record(Spool::of_file(path), path, recorded, as_recorded);
-        } catch (const Error& error) {
-            warn(error.what());
-            return;
-        }
-        for (const ModuleId old_id : earlier.trace.numbers.ids()) {
-            for (const ModuleId new_id : now.trace.numbers.ids())
-                warn_if_rebuilt(recorded.at(old_id), modules_.at(new_id));
-        }
-        if (earlier.crashed() && !now.crashed()) {
-            warn(
-                fmt::format("this input no longer crashes. The crash that it gave is kept:\n"
-                            "branchfuzz replay --trace {}",
-                            shell_words({path})));
-        }
-    }
-
-    static void warn_if_rebuilt(const Module& earlier, const Module& now) {
-        if (earlier.name != now.name || earlier.image.identity() == now.image.identity()) return;
-        warn(fmt::format(
-            "{} has been rebuilt since this crash was found: its build id was {}, and is {}",
-            now.name, earlier.image.identity(), now.image.identity()));
-    }
-
-    const ReplayArguments& given_;
-    ModuleSet modules_;
-    Symbolizer symbolizer_{modules_};
-    CodeGuide guide_{modules_, symbolizer_};
-    std::optional<Target> target_;
-};
-
-void need_trace(const CrashRecord& record, const std::string& source) {
+/// Throws an Error if the record has no branches, and warns if they are not those of its outcome.
+void need_trace(const CrashRecord& record, const fs::path& source) {
     if (record.origin == CrashRecord::Origin::none) {
         throw Error(
-            "{} has no branches in order: its crash never came again, and the tracer {} "
-            "only counts.\n`replay` without --format shows what is known, and `cov --trace` its "
-            "edges.",
+            "{} has no branches in order: the tracer {} gives none, and no rerun gave its "
+            "crash.\n`replay` without --format shows what is known.",
             shown(source), printable(record.tracer));
     }
     if (!record.other_ending.empty()) {
@@ -181,27 +97,36 @@ void need_trace(const CrashRecord& record, const std::string& source) {
     }
 }
 
+void compare(const Replay& replay, ReplaySources& sources, const fs::path& against, Output& out) {
+    const CrashRecord good = sources.open(find_one_crash(against, "--against"));
+    need_trace(good, against);
+    if (good.crashed())
+        warn(fmt::format("on {}, the program {} too", shown(against), describe(good.outcome)));
+    write_comparison(replay, good, out);
+}
+
+void save(CrashRecord& record, CodeGuide& guide, Output& out) {
+    make_portable(guide, record);
+    write_crash_record(record, guide.modules(), [&](ByteView bytes) { out.write(as_text(bytes)); });
+}
+
 }  // namespace
 
 int replay_verb(const Arguments& arguments) {
     OptionParser parser("replay", "Shows how a run ended, and how it got there.",
                         "branchfuzz replay -i crash -- readelf -a @@");
-    ReplayArguments given{.command = arguments.command};
+    ReplayArguments given;
     add_options(parser, given);
     if (!parser.parse(arguments.options)) return kExitDone;
     const Format& format = check_arguments(given);
     const std::optional<RecordingSpec> recording = given.recording.resolve(
-        !given.input.empty() || !given.command.empty(), given.target.modules(), "");
+        !given.input.empty() || !arguments.command.empty(), given.target.modules(), "");
     if (!recording && given.input.empty())
         throw Error("replay needs -i INPUT or --trace FILE.\nSee `branchfuzz replay --help`.");
 
     CrashRecord record;
-    Sources sources(given);
-    Replay replay{record, sources.guide()};
-    if (!given.last.empty()) replay.last = parse_number("--last", given.last, 1, UINT64_MAX);
-    if (!given.thread.empty())
-        replay.thread = parse_number("--thread", given.thread, 0, UINT32_MAX);
-    if (!given.base.empty()) replay.base = parse_base(given.base);
+    ReplaySources sources(given.target, arguments.command, given.input, given.timing);
+    const Replay replay = plan_replay(given, record, sources.guide());
     const InputFile file =
         recording ? InputFile{recording->trace} : find_one_crash(given.input, "replay");
     check_output_is_no_input(given.output, file.path);
@@ -214,25 +139,15 @@ int replay_verb(const Arguments& arguments) {
     if (!is_summary || !given.against.empty()) need_trace(record, file.path);
     if (given.format != "text" && !record.crashed() && !recording)
         note(fmt::format("{}: {}", record.verdict.title, record.verdict.detail));
-    try {
+    out.fill([&] {
         if (!given.against.empty()) {
-            const CrashRecord good = sources.open(find_one_crash(given.against, "--against"));
-            need_trace(good, given.against);
-            if (good.crashed())
-                warn(fmt::format("on {}, the program {} too", shown(given.against),
-                                 describe(good.outcome)));
-            write_comparison(replay, good, out);
+            compare(replay, sources, given.against, out);
         } else if (format.write != nullptr) {
             format.write(replay, out);
         } else {
-            make_portable(sources.guide(), record);
-            write_crash_record(record, sources.guide().modules(),
-                               [&](ByteView bytes) { out.write(as_text(bytes)); });
+            save(record, sources.guide(), out);
         }
-        out.flush();
-    } catch (const OutputClosed&) {
-        return record.crashed() ? kExitFoundCrash : kExitDone;
-    }
+    });
     return record.crashed() ? kExitFoundCrash : kExitDone;
 }
 

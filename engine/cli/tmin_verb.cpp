@@ -86,8 +86,7 @@ int tmin_verb(const Arguments& arguments) {
         keeps = same_edges(input, *tracer, timeout);
     }
     check_modules(target, tracer->modules_seen());
-    out.write(as_text(shrink(input, keeps)));
-    out.flush();
+    out.fill([&] { out.write(as_text(shrink(input, keeps))); });
     return kExitDone;
 }
 

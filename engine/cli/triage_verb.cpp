@@ -29,6 +29,7 @@ int triage_verb(const Arguments& arguments) {
     const std::vector<InputFile> files = list_crashes(crashes);
     const Target target = target_options.resolve(arguments.command, crashes);
     if (files.empty()) warn(shown(crashes) + " holds no crashes");
+    for (const InputFile& file : files) check_output_is_no_input(output, file.path);
     Output out(output);
 
     ModuleSet modules;
@@ -47,11 +48,9 @@ int triage_verb(const Arguments& arguments) {
         std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
     if (!sorted.groups.empty()) check_modules(target, seen);
 
-    const auto report = format == "json"    ? triage_json
-                        : format == "sarif" ? triage_sarif
-                                            : triage_text;
-    out.write(report(sorted, examiners.front().guide()));
-    out.flush();
+    const std::map<std::string, std::string (*)(const Triage&, CodeGuide&)> reports{
+        {"text", triage_text}, {"json", triage_json}, {"sarif", triage_sarif}};
+    out.fill([&] { out.write(reports.at(format)(sorted, examiners.front().guide())); });
     return kExitDone;
 }
 

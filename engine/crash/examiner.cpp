@@ -85,9 +85,9 @@ std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& re
     // Decoding a trace in order takes far longer than making it.
     constexpr int kTracingSlowdown = 50;
     const Tracer::Description tracer = tracers_.ordered->describe();
+    record.tracer = tracer.name;
     if (!tracer.gives_order) return std::nullopt;
     record.origin = Origin::rerun;
-    record.tracer = tracer.name;
     const bool hangs = record.outcome.kind == Kind::timed_out;
     const Duration timeout =
         request.timeout + (hangs ? Duration{} : record.outcome.duration * kTracingSlowdown);

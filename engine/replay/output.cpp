@@ -6,8 +6,30 @@
 
 namespace branchfuzz {
 
+namespace {
+
+struct ReaderHasGone {};
+
+}  // namespace
+
 Output::Output(const fs::path& path) : path_(path.empty() ? "standard output" : path) {
-    if (!path.empty()) file_ = open_for_writing(path, 0);
+    if (path.empty()) return;
+    std::error_code ignored;
+    is_new_ = !fs::exists(fs::symlink_status(path, ignored));
+    file_ = open_for_writing(path, 0);
+}
+
+Output::~Output() {
+    if (is_new_ && !is_started_) unlink(path_.c_str());
+}
+
+void Output::fill(const std::function<void()>& produce) {
+    try {
+        produce();
+        flush();
+    } catch (const ReaderHasGone&) {
+        buffer_.clear();
+    }
 }
 
 int Output::descriptor() {
@@ -23,7 +45,7 @@ void Output::flush() {
     try {
         write_all(descriptor(), as_bytes(buffer_), path_);
     } catch (const Error&) {
-        if (errno == EPIPE) throw OutputClosed{};
+        if (errno == EPIPE) throw ReaderHasGone{};
         throw;
     }
     buffer_.clear();

@@ -2,21 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <string>
 
 #include "tracer/base/files.h"
 
 namespace branchfuzz {
 
-/// Thrown when the reader has had enough, as `head` has. It is no error.
-struct OutputClosed {};
-
-/// A file or standard output, written in large pieces. What is not flushed is lost.
+/// A file or standard output, written in large pieces.
 class Output {
 public:
-    /// An empty path is standard output. A file keeps what it holds until the first write. Throws
-    /// an Error if it cannot be written.
+    /// An empty path is standard output. Throws an Error if the file cannot be written, so that no
+    /// work is wasted; but it keeps what it holds, or stays away, until there is something to
+    /// write.
     explicit Output(const fs::path& path);
+    Output(const Output&) = delete;
+    Output& operator=(const Output&) = delete;
+    ~Output();
+
+    /// Calls `produce`, which writes all that there is. It is cut short, and that is no error, if
+    /// the reader has had enough, as `head` has.
+    void fill(const std::function<void()>& produce);
 
     void write(std::string_view text) {
         constexpr std::size_t kPieceSize = 1 << 16;
@@ -29,14 +35,16 @@ public:
         write(fmt::format(format, std::forward<Args>(args)...));
     }
 
-    void flush();
     /// For writing to it directly.
     int descriptor();
     [[nodiscard]] const fs::path& name() const { return path_; }
 
 private:
+    void flush();
+
     fs::path path_;
     Descriptor file_;
+    bool is_new_ = false;
     bool is_started_ = false;
     std::string buffer_;
 };

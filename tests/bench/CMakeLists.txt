@@ -10,6 +10,7 @@ add_executable(branchfuzz-bench
     coverage_speed.cpp
     decoder_speed.cpp
     main.cpp
+    replay_speed.cpp
     tracer_speed.cpp
     windows_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)

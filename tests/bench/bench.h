@@ -33,6 +33,8 @@ void bench_recordings();
 void bench_corpus();
 void bench_page();
 void bench_cmin();
+void bench_replay();
+void bench_triage();
 void bench_windows();
 
 }  // namespace branchfuzz::testing

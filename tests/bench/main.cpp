@@ -55,6 +55,8 @@ int main(int argc, char** argv) try {
         {"corpus", bench_corpus},
         {"page", bench_page},
         {"cmin", bench_cmin},
+        {"replay", bench_replay},
+        {"triage", bench_triage},
         {"windows", bench_windows}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);

@@ -16,6 +16,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(bts)
+add_fuzzer(crash_record branchfuzz_replay)
 add_fuzzer(elf)
 add_fuzzer(perf_data branchfuzz_sources branchfuzz_store)
 add_fuzzer(pt)

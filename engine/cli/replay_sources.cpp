@@ -1,0 +1,87 @@
+#include "engine/cli/replay_sources.h"
+
+#include "engine/cli/examiner_tracers.h"
+#include "engine/crash/portable_record.h"
+#include "engine/store/campaign_folder.h"
+#include "engine/store/crash_inputs.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+void warn_if_rebuilt(const Module& earlier, const Module& now) {
+    if (earlier.name != now.name || earlier.image.identity() == now.image.identity()) return;
+    warn(fmt::format(
+        "{} has been rebuilt since this crash was found: its build id was {}, and is {}", now.name,
+        earlier.image.identity(), now.image.identity()));
+}
+
+}  // namespace
+
+CrashRecord ReplaySources::read(const RecordingSpec& spec) {
+    if (!is_crash_record(spec.trace))
+        return examine_recording(guide_,
+                                 [&](TraceSink& sink) { play_recording(spec, modules_, sink); });
+    CrashRecord record = read_crash_record(Spool::of_file(spec.trace), spec.trace, modules_,
+                                           find_same_build, spec.symfs);
+    guide_.adopt(record.names);
+    return record;
+}
+
+CrashRecord ReplaySources::open(const InputFile& file) {
+    const bool is_record = is_crash_record(file.path);
+    if (is_record && command_.empty()) return read({.trace = file.path});
+    if (campaign_.empty()) {
+        throw Error(
+            "{} is no crash record, and --trace names no program to run it.\nReplay it with "
+            "--format record, and give --against that.",
+            shown(file.path));
+    }
+    if (!target_) target_ = options_.resolve(command_, campaign_);
+    CrashRecord record = run(*target_, read_crash_input(file));
+    compare_with_earlier(record, is_record ? file.path : record_path_of(file.path));
+    return record;
+}
+
+CrashRecord ReplaySources::run(const Target& target, const Bytes& input) {
+    const Examiner::Request request{.input = input,
+                                    .timeout = examining_timeout(target),
+                                    .tries = 5,
+                                    .traces_any_run = true,
+                                    .timing = timing_};
+    Examiner examiner(make_examiner_tracers(target, modules_, {.largest_input = input.size()}),
+                      modules_, symbolizer_);
+    CrashRecord record = examiner.examine(request).record;
+    check_modules(target, examiner.modules_seen());
+    if (!record.outcome.input_touched) warn(target.ignored_input_message());
+    if (timing_ && record.tracer != "pt")
+        warn(fmt::format("the tracer {} has no clock, so no times are shown", record.tracer));
+    if (record.crashed()) examiner.count_reproductions(record, request.timeout);
+    identify_files(record);
+    return record;
+}
+
+/// Says what has changed since the record at `path` was written, if there is one.
+void ReplaySources::compare_with_earlier(const CrashRecord& now, const fs::path& path) const {
+    if (!is_crash_record(path)) return;
+    ModuleSet recorded;
+    CrashRecord earlier;
+    try {
+        earlier = read_crash_record(Spool::of_file(path), path, recorded, as_recorded);
+    } catch (const Error& error) {
+        warn(error.what());
+        return;
+    }
+    for (const ModuleId old_id : earlier.trace.numbers.ids()) {
+        for (const ModuleId new_id : now.trace.numbers.ids())
+            warn_if_rebuilt(recorded.at(old_id), modules_.at(new_id));
+    }
+    if (earlier.crashed() && !now.crashed()) {
+        warn(
+            "this input no longer crashes. The crash that it gave is kept:\nbranchfuzz replay "
+            "--trace " +
+            shell_words({path}));
+    }
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,127 @@
+/// `replay` and `triage`, on the planted bugs of tests/replay.
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "tests/bench/bench.h"
+#include "tracer/base/cores.h"
+#include "tracer/base/error.h"
+#include "tracer/base/spawn.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+double milliseconds_of(const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+        .count();
+}
+
+void check(const Finished& finished) {
+    if (finished.status > 1) throw Error("branchfuzz failed: {}", finished.err);
+}
+
+/// 0 if the process has gone.
+double peak_megabytes_of(pid_t pid) {
+    std::ifstream status(fmt::format("/proc/{}/status", pid));
+    double kibibytes = 0;
+    for (std::string word; status >> word && !(word == "VmHWM:" && status >> kibibytes);) {
+    }
+    return kibibytes * 1024 / 1e6;
+}
+
+/// The most that a command and all its descendants hold at once. Shared pages count for each.
+double peak_megabytes(const Words& command) {
+    Process process(command);
+    double peak = 0;
+    while (!process.has_ended()) {
+        double sum = peak_megabytes_of(process.pid());
+        for (const pid_t pid : process.descendants()) sum += peak_megabytes_of(pid);
+        peak = std::max(peak, sum);
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    check(process.wait());
+    return peak;
+}
+
+void run_natively(const std::string& program, const fs::path& input) {
+    const Descriptor file(open(input.c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    waitpid(spawn(program, {program}, std::array{file.get(), nothing.get(), nothing.get()}),
+            nullptr, 0);
+}
+
+}  // namespace
+
+void bench_replay() {
+    const TempFolder folder;
+    // Each round is two branches, and one of them cannot be predicted.
+    const auto record = [&](long branches) {
+        const std::string name = std::to_string(branches);
+        return branchfuzz_command(
+            {"replay", "-i", folder.write(name, fmt::format("l00{}", branches / 2)), "--format",
+             "record", "-o", folder / (name + ".record")},
+            {test_program("bug_zoo")});
+    };
+    const auto list = [&](long branches) {
+        return branchfuzz_command({"replay", "--trace", folder / fmt::format("{}.record", branches),
+                                   "--format", "branches", "-o", "/dev/null"});
+    };
+    const auto show_end = [&](long branches) {
+        return branchfuzz_command(
+            {"replay", "--trace", folder / fmt::format("{}.record", branches), "--last", "50"});
+    };
+    constexpr long kLong = 100'000'000;
+    constexpr long kShort = 10'000'000;
+    const auto scale = [](const std::string& title, const std::function<Words(long)>& command) {
+        compare(
+            title, "ms", 3, [&] { return milliseconds_of([&] { check(run(command(kLong))); }); },
+            [&] { return milliseconds_of([&] { check(run(command(kShort))); }); });
+    };
+    fmt::print("A run of 100 million branches, against one of 10 million:\n");
+    scale("recording", record);
+    scale("all branches", list);
+    scale("--last 50", show_end);
+    fmt::print(
+        "  memory of all processes: {:.0f} MB to record, {:.0f} MB to list; the record has {:.0f} "
+        "MB\n",
+        peak_megabytes(record(kLong)), peak_megabytes(list(kLong)),
+        static_cast<double>(fs::file_size(folder / fmt::format("{}.record", kLong))) / 1e6);
+}
+
+void bench_triage() {
+    constexpr int kCrashes = 1000;
+    constexpr std::string_view kBugs = "wrpmzdhbskjn";
+    const std::string program = test_program("bug_zoo");
+    const TempFolder folder;
+    std::mt19937 random(1);
+    for (int i = 0; i < kCrashes; ++i) {
+        std::string input(48, kBugs[i % kBugs.size()]);
+        std::generate(input.begin() + 1, input.end(), std::ref(random));
+        folder.write(std::to_string(i), input);
+    }
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    const auto native = [&] {
+        for (int i = 0; i < kCrashes; ++i) run_natively(program, folder / std::to_string(i));
+    };
+    fmt::print("Triage of {} crashes, against running the untouched program once on each:\n",
+               kCrashes);
+    for (const std::size_t workers : {std::size_t{1}, available_cores()}) {
+        const Words triage = branchfuzz_command(
+            {"triage", "-i", folder.path(), "-j", std::to_string(workers)}, {program});
+        compare(
+            fmt::format("-j {}", workers), "ms", 5,
+            [&] { return milliseconds_of([&] { check(run(triage)); }); },
+            [&] { return milliseconds_of(native); });
+    }
+}
+
+}  // namespace branchfuzz::testing
