@@ -83,7 +83,7 @@ std::optional<TracedRun> Examiner::retell(const Request& request, CrashRecord& r
 
 std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& record) {
     // Decoding a trace in order takes far longer than making it.
-    constexpr int kTracingSlowdown = 50;
+    constexpr int kTracingSlowdown = 200;
     const Tracer::Description tracer = tracers_.ordered->describe();
     record.tracer = tracer.name;
     if (!tracer.gives_order) return std::nullopt;
