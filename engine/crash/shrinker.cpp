@@ -9,7 +9,7 @@ namespace branchfuzz {
 
 void Shrinker::run() {
     do {
-        while (remove_blocks()) {
+        while (remove_blocks() || shorten_counted()) {
         }
     } while (blank(0, best_.size()));
 }
@@ -32,14 +32,32 @@ bool Shrinker::remove_each(std::size_t size, std::size_t step) {
     bool removed = false;
     for (std::size_t start = (best_.size() + step - 1) / step * step; start > 0;) {
         start -= step;
-        if (start >= best_.size()) continue;
-        Bytes candidate = best_;
-        const auto from = candidate.begin() + static_cast<std::ptrdiff_t>(start);
-        candidate.erase(from,
-                        from + static_cast<std::ptrdiff_t>(std::min(size, best_.size() - start)));
-        removed = attempt(std::move(candidate)) || removed;
+        if (start < best_.size()) removed = attempt(without(start, size)) || removed;
     }
     return removed;
+}
+
+/// Takes each byte for the length of what follows it, and cuts that short.
+bool Shrinker::shorten_counted() {
+    constexpr std::size_t kLongestInput = 4096;
+    bool removed = false;
+    for (std::size_t at = 0; at < best_.size() && best_.size() <= kLongestInput; ++at) {
+        for (std::size_t cut = std::bit_floor(best_[at]); cut > 0; cut /= 2) {
+            const std::size_t end = at + 1 + best_[at];
+            if (cut > best_[at] || end > best_.size()) continue;
+            Bytes candidate = without(end - cut, cut);
+            candidate[at] -= cut;
+            removed = attempt(std::move(candidate)) || removed;
+        }
+    }
+    return removed;
+}
+
+Bytes Shrinker::without(std::size_t start, std::size_t size) const {
+    Bytes rest = best_;
+    const auto from = rest.begin() + static_cast<std::ptrdiff_t>(start);
+    rest.erase(from, from + static_cast<std::ptrdiff_t>(std::min(size, best_.size() - start)));
+    return rest;
 }
 
 bool Shrinker::blank(std::size_t start, std::size_t size) {

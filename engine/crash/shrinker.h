@@ -8,7 +8,8 @@
 namespace branchfuzz {
 
 /// Makes an input short and plain, and keeps some property of it. It takes out blocks of every size
-/// from half of it to one byte, and then sets what it can to '0', until neither helps.
+/// from half of it to one byte, also with a byte that counts them, and then sets what it can to
+/// '0', until neither helps.
 class Shrinker {
 public:
     using Test = std::function<bool(ByteView)>;
@@ -23,6 +24,8 @@ public:
 private:
     bool remove_blocks();
     bool remove_each(std::size_t size, std::size_t step);
+    bool shorten_counted();
+    [[nodiscard]] Bytes without(std::size_t start, std::size_t size) const;
     bool blank(std::size_t start, std::size_t size);
     bool attempt(Bytes candidate);
 

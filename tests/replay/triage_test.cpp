@@ -117,6 +117,14 @@ TEST_F(Triaging, TminNeverTurnsOneBugIntoAnother) {
     EXPECT_EQ(tmin("bh00h00" + filler_), "b0");
 }
 
+TEST_F(Triaging, TminCutsAFieldWithItsLength) {
+    folder_.write("input", std::string("TAGFI\x2ag\0", 8) + filler_);
+    branchfuzz({"tmin", "-i", "input", "-o", "short"}, {build_path("harnesses/tagfile")});
+    EXPECT_EQ(read_text(folder_ / "short"), std::string("TAGFI\x03g\0"
+                                                        "0",
+                                                        9));
+}
+
 TEST_F(Triaging, TminKeepsTheEdgesOfAnInputThatDoesNotCrash) {
     const auto edges_of = [&](const std::string& file) {
         Words edges = lines_of(branchfuzz({"cov", "-i", file, "--format", "edges"}, zoo_).out);
