@@ -83,7 +83,11 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scen
             return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
     }
-    if (crash.is_fault) return in_covered_code ? Places{crash.location} : first(sites, 1);
+    if (crash.is_fault && in_covered_code) return {crash.location};
+    // If main or a thread's function has returned, the one call that is left says nothing. A return
+    // address that is overwritten in part still leads into the C library.
+    const bool has_returned = scene.last_branch.kind == BranchKind::ret && sites.size() <= 1;
+    if (crash.is_fault) return has_returned ? Places{scene.last_branch.from} : first(sites, 1);
     // That call stands in for the return, which would have been wild.
     if (scene.canary_call) return {*scene.canary_call};
     const bool in_abort = in_covered_code && crash.signal == SIGABRT && crash.exception == 0;

@@ -87,7 +87,8 @@ Scene ThreadStacks::scene_of_crash(int signal) {
     const Scene* best = nullptr;
     bool best_stopped = false;
     for (const auto& [key, candidate] : at_signal_) {
-        if (key.first != signal) continue;
+        // A source may not know whose signal it is, or when it came.
+        if (key.first != signal || candidate.ending.position == 0) continue;
         const bool stopped = stacks_.at(key.second).is_handling(signal);
         const bool earlier = best != nullptr && candidate.ending.position < best->ending.position;
         if (best == nullptr || (stopped == best_stopped ? earlier == stopped : stopped)) {
