@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, finds a planted bug in a stripped parser, and fuzzes readelf.
+# Installs what is missing, builds, finds a planted bug in a stripped parser, fuzzes readelf, and
+# replays the crash.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,3 +22,11 @@ fi
 run build/bin/branchfuzz fuzz -i corpus/elf -o "$out/readelf" -V 5 -- readelf -a @@
 run build/bin/branchfuzz cov -i "$out/readelf"
 printf '\nThe campaigns are in %s.\n' "$out"
+
+crashes=("$out"/tagfile/default/crashes/id:*)
+status=0
+run build/bin/branchfuzz replay -i "${crashes[0]}" || status=$?
+if ((status != 1)); then
+    echo "error: the crash that the demo found did not replay." >&2
+    exit 2
+fi
