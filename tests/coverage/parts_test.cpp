@@ -136,7 +136,7 @@ RC_GTEST_PROP(Recovery, ADamagedFileGivesASoundMap, ()) {
     const Symbols symbols(module);
     check_map(recover_code(module.image, symbols));
     for (const DebugInfo::Function& function : symbols.debug_info().functions())
-        RC_ASSERT(!function.code.empty());
+        RC_ASSERT(function.source.line != 0U);
 }
 
 }  // namespace

@@ -123,17 +123,16 @@ private:
 
     void read_function(Dwarf_Die& entry, std::vector<Function>& functions) {
         std::vector<CodeRange> code = code_of(entry);
-        if (code.empty() || !std::ranges::any_of(code_, [&](CodeRange range) {
-                return range.contains(code.front().start);
-            })) {
+        Dwarf_Addr address = 0;
+        dwarf_entrypc(&entry, &address);
+        // A function that is inlined may leave no code but its entry.
+        const std::uint32_t start =
+            info_.file_->offset_of(address).value_or(code.empty() ? 0 : code.front().start);
+        if (std::ranges::none_of(code_, [&](CodeRange range) { return range.contains(start); }))
             return;
-        }
         const char* name = text_of(entry, DW_AT_linkage_name);
         if (name == nullptr) name = text_of(entry, DW_AT_name);
         if (name == nullptr) return;
-        Dwarf_Addr address = 0;
-        dwarf_entrypc(&entry, &address);
-        const std::uint32_t start = info_.file_->offset_of(address).value_or(code.front().start);
 
         int line = 0;
         const char* file = dwarf_decl_line(&entry, &line) == 0 ? declaring_file(entry) : nullptr;
