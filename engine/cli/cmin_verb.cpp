@@ -31,10 +31,12 @@ Sorted sort_out(const std::vector<InputResult>& results, const std::vector<std::
             continue;
         } else if (outcome->kind == Outcome::Kind::timed_out) {
             sorted.hangs.push_back(file);
-        } else if (outcome->kind == Outcome::Kind::crashed || outcome->kind == Outcome::Kind::killed_server) {
+        } else if (outcome->kind == Outcome::Kind::crashed ||
+                   outcome->kind == Outcome::Kind::killed_server) {
             sorted.crashes.push_back(file);
         } else {
-            warn(fmt::format("{} is kept, since not all of its run could be traced", shown(file.path)));
+            warn(fmt::format("{} is kept, since not all of its run could be traced",
+                             shown(file.path)));
             sorted.kept.push_back(file);
         }
     }
@@ -50,11 +52,13 @@ std::string amount_of(const std::vector<InputFile>& files) {
 /// Beside `output` and not in it, since fuzzers take all below a folder for seeds.
 fs::path folder_beside(const fs::path& output, const std::string& kind) {
     fs::path folder = (output / "").lexically_normal().parent_path();
-    if (folder.filename().native().find_first_not_of('.') == std::string::npos) folder = fs::weakly_canonical(output);
+    if (folder.filename().native().find_first_not_of('.') == std::string::npos)
+        folder = fs::weakly_canonical(output);
     return folder += '.' + kind;
 }
 
-void set_aside(const std::vector<InputFile>& files, const fs::path& output, const std::string& kind) {
+void set_aside(const std::vector<InputFile>& files, const fs::path& output,
+               const std::string& kind) {
     if (files.empty()) return;
     const fs::path folder = folder_beside(output, kind);
     copy_inputs(files, folder);
@@ -64,38 +68,48 @@ void set_aside(const std::vector<InputFile>& files, const fs::path& output, cons
 }  // namespace
 
 int cmin_verb(const Arguments& arguments) {
-    OptionParser parser("cmin", "Copies a small set of small, fast inputs that has every edge of a corpus.",
+    OptionParser parser("cmin",
+                        "Copies a small set of small, fast inputs that has every edge of a corpus.",
                         "branchfuzz cmin -i out/default/queue -o small -- readelf -a @@");
     std::string inputs;
     std::string output;
     bool buckets = false;
     std::string workers;
     TargetOptions target_options;
-    parser.add_value("-i,--input", "INPUTS", inputs, "A folder or a campaign, which is not changed");
-    parser.add_value("-o,--output", "DIR", output, "A new or empty folder; crashes go to DIR.crashes, and hangs to DIR.hangs");
+    parser.add_value("-i,--input", "INPUTS", inputs,
+                     "A folder or a campaign, which is not changed");
+    parser.add_value("-o,--output", "DIR", output,
+                     "A new or empty folder; crashes go to DIR.crashes, and hangs to DIR.hangs");
     parser.add_flag("--buckets", buckets, "Keep every hit-count bucket of each edge too");
     parser.add_value("-j,--workers", "N", workers, "How many run at once; by default, one a core");
     target_options.add_to(parser);
     if (!parser.parse(arguments.options)) return kExitDone;
-    if (inputs.empty() || output.empty()) throw Error("cmin needs -i INPUTS and -o DIR.\nGive it a corpus, and a new folder for the result.");
+    if (inputs.empty() || output.empty())
+        throw Error(
+            "cmin needs -i INPUTS and -o DIR.\nGive it a corpus, and a new folder for the result.");
 
     const std::vector<InputFile> files = list_corpus(inputs);
     const Target target = target_options.resolve(arguments.command, inputs);
     check_apart(output, inputs);
-for (const char* kind : {"crashes", "hangs"}) check_apart(folder_beside(output, kind), inputs);
+    for (const char* kind : {"crashes", "hangs"}) check_apart(folder_beside(output, kind), inputs);
     make_empty_folder(output);
 
     ModuleSet modules;
     const CorpusRunner runner = make_corpus_runner(target, modules, files, workers);
     Minimiser minimiser(buckets ? Minimiser::Features::buckets : Minimiser::Features::edges);
-    const std::vector<InputResult> results = runner.run(files, Arrivals::without, [&](const Run& run) {
-        if (is_measured(run.outcome)) minimiser.add(run);
-    });
+    const std::vector<InputResult> results =
+        runner.run(files, Arrivals::without, [&](const Run& run) {
+            if (is_measured(run.outcome)) minimiser.add(run);
+        });
     check_runs(results, runner, target);
 
     const Sorted sorted = sort_out(results, minimiser.choose());
     copy_inputs(sorted.kept, output);
-    fmt::print("kept {} of {} in {}, with all {}\n", amount_of(sorted.kept), amount_of(files), shown(output), counted(minimiser.edges(), "edge"));
+    const bool has_others = !sorted.crashes.empty() || !sorted.hangs.empty();
+    fmt::print("kept {} of {} in {}, with all {}{}\n", amount_of(sorted.kept), amount_of(files),
+               shown(output), counted(minimiser.edges(), "edge"),
+               has_others ? " of those that exit" : "");
+    if (sorted.kept.empty()) warn("nothing is kept, since every input crashed or timed out");
     set_aside(sorted.crashes, output, "crashes");
     set_aside(sorted.hangs, output, "hangs");
     return kExitDone;

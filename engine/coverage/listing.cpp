@@ -5,19 +5,26 @@
 namespace branchfuzz {
 namespace {
 
-std::string note_on_branch(const ProgramCode& program, const ModuleCode& module, std::uint32_t index) {
+std::string note_on_branch(const ProgramCode& program, const ModuleCode& module,
+                           std::uint32_t index) {
     const CodeMap& map = module.map;
     const CodeBlock& block = map.blocks[index];
-    if (const auto import = map.imports.find(index); import != map.imports.end()) return demangle(import->second);
+    if (const auto import = map.imports.find(index); import != map.imports.end())
+        return demangle(import->second);
     if (block.target == kNone) return {};
-    const bool stays = block.flow != Flow::call && map.blocks[block.target].function == block.function;
+    const bool stays =
+        block.flow != Flow::call && map.blocks[block.target].function == block.function;
     const Location target = module.start_of(block.target);
-    return stays || module.symbols->function_at(target.offset) == nullptr ? "" : program.function_name(target);
+    return stays || module.symbols->function_at(target.offset) == nullptr
+               ? ""
+               : program.function_name(target);
 }
 
-std::string note_on_operand(const ModuleCode& module, std::uint32_t offset, const InstructionOutline& instruction) {
+std::string note_on_operand(const ModuleCode& module, std::uint32_t offset,
+                            const InstructionOutline& instruction) {
     if (instruction.reference != kNone) {
-        if (block_holding(module.map.blocks, instruction.reference) != kNone) return module.symbols->describe(instruction.reference);
+        if (block_holding(module.map.blocks, instruction.reference) != kNone)
+            return module.symbols->describe(instruction.reference);
         const std::string_view text = text_at(*module.symbols, instruction.reference);
         if (!text.empty()) return in_quotes(text);
     }
@@ -27,26 +34,31 @@ std::string note_on_operand(const ModuleCode& module, std::uint32_t offset, cons
 
 }  // namespace
 
-std::vector<ListedInstruction> list_block(const ProgramCode& program, const ModuleCode& module, std::uint32_t block) {
+std::vector<ListedInstruction> list_block(const ProgramCode& program, const ModuleCode& module,
+                                          std::uint32_t block) {
     const CodeImage& image = module.module->image;
     const CodeRange code = module.map.blocks[block].code;
     std::vector<ListedInstruction> listed;
     for (std::uint32_t offset = code.start; offset < code.end;) {
         const InstructionOutline instruction = outline_at(image, offset);
-        listed.push_back({offset, disassemble(image, offset),
-                          instruction.flow == Flow::onward ? note_on_operand(module, offset, instruction) : note_on_branch(program, module, block)});
-        offset += std::max<std::uint8_t>(instruction.length, 1);
+        listed.push_back(
+            {offset, std::max<std::uint8_t>(instruction.length, 1), disassemble(image, offset),
+             instruction.flow == Flow::onward ? note_on_operand(module, offset, instruction)
+                                              : note_on_branch(program, module, block)});
+        offset += listed.back().length;
     }
     return listed;
 }
 
-std::vector<ListedInstruction> list_decision(const ProgramCode& program, const ModuleCode& module, std::uint32_t block) {
+std::vector<ListedInstruction> list_decision(const ProgramCode& program, const ModuleCode& module,
+                                             std::uint32_t block) {
     constexpr std::ptrdiff_t kMost = 5;
     constexpr std::ptrdiff_t kEnough = 2;
     std::vector<ListedInstruction> listed = list_block(program, module, block);
     // It may test what a call has returned, or the flags that another branch has tested.
     const CodeBlock* before = block > 0 ? &module.map.blocks[block - 1] : nullptr;
-    if (before != nullptr && before->next == block && (std::ssize(listed) < kEnough || before->flow != Flow::conditional)) {
+    if (before != nullptr && before->next == block &&
+        (std::ssize(listed) < kEnough || before->flow != Flow::conditional)) {
         const std::vector<ListedInstruction> earlier = list_block(program, module, block - 1);
         listed.insert(listed.begin(), earlier.begin(), earlier.end());
     }

@@ -230,7 +230,13 @@ Json block_json(const ProgramCoverage& coverage, const ModuleCoverage& module,
     const CodeBlock& block = module.code->map.blocks[index];
     Json json = Json::object();
     json["hits"] = module.hits[index];
-    json["code"] = instructions_json(list_block(code, *module.code, index));
+    json["start"] = block.code.start;
+    // Rows of length, text and note pack far better than those with offsets.
+    Json& rows = json["code"];
+    for (const ListedInstruction& each : list_block(code, *module.code, index)) {
+        Json& row = rows.emplace_back(Json::array({each.length, each.text}));
+        if (!each.note.empty()) row.push_back(text_json(each.note));
+    }
     Json ways = ways_json(code, coverage.ways_of(*module.code, index));
     if (const std::optional<Location> to =
             ways.empty() ? destination_of(code, *module.code, index) : std::nullopt) {

@@ -59,7 +59,16 @@ report.blockers.forEach((blocker, index) => {
 
 let packedListings;
 
-/** A function's blocks, or null if the page had no room for them. */
+function withOffsets(block) {
+    let next = block.start;
+    const code = block.code.map(([length, text, note]) => {
+        next += length;
+        return { offset: next - length, text, note };
+    });
+    return { ...block, code };
+}
+
+/** A function's blocks, or nothing if the page had no room for them. */
 export async function listingOf({ index }) {
     packedListings ??= JSON.parse(document.getElementById("listings").textContent);
     const { inAPack, packs } = packedListings;
@@ -67,7 +76,8 @@ export async function listingOf({ index }) {
         character.charCodeAt(0),
     );
     const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
-    return parseVisibly(await new Response(stream).text())[index % inAPack];
+    const blocks = parseVisibly(await new Response(stream).text())[index % inAPack];
+    return blocks?.map(withOffsets);
 }
 
 export function codeAddress(module, offset) {

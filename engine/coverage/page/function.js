@@ -74,8 +74,7 @@ function blockElements(holder, blocks) {
     const sources = sourcesIn(holder, blocks);
     const blockers = new Map(holder.blockers.map((each) => [each.offset, each]));
     return blocks.map((block) => {
-        const { hits, code, ways } = block;
-        const start = code[0].offset;
+        const { start, hits, code, ways } = block;
         const blocker = blockers.get(code.at(-1).offset);
         const gutter = { class: `hits shade-${heatOf(hits)}`, title: counted(hits, "hit") };
         const links = ways.map((way) => wayLink(holder, block, way));
