@@ -24,10 +24,11 @@ bool is_measured(const Outcome& outcome) {
 Sorted sort_out(const std::vector<InputResult>& results, const std::vector<std::uint32_t>& chosen) {
     Sorted sorted;
     for (std::uint32_t input = 0; input < results.size(); ++input) {
-        const auto& [file, outcome, duplicate_of] = results[input];
+        const InputFile& file = results[input].file;
+        const std::optional<Outcome>& outcome = results[input].outcome;
         if (std::ranges::binary_search(chosen, input)) {
             sorted.kept.push_back(file);
-        } else if (!outcome || duplicate_of || is_measured(*outcome)) {
+        } else if (!outcome || results[input].duplicate_of || is_measured(*outcome)) {
             continue;
         } else if (outcome->kind == Outcome::Kind::timed_out) {
             sorted.hangs.push_back(file);

@@ -32,7 +32,9 @@ struct Corpus {
 void warn_of_outcomes(const std::vector<InputResult>& results) {
     constexpr std::size_t kMostNamed = 20;
     std::size_t count = 0;
-    for (const auto& [file, outcome, duplicate_of] : results) {
+    for (const InputResult& result : results) {
+        const InputFile& file = result.file;
+        const std::optional<Outcome>& outcome = result.outcome;
         if (!outcome || (outcome->kind == Outcome::Kind::exited && outcome->trace_whole)) continue;
         if (++count > kMostNamed) continue;
         warn(outcome->kind == Outcome::Kind::exited

@@ -24,7 +24,8 @@ public:
 
     // A long recording ends several runs, whose counts add up.
     bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
-        if (run.edges.size() > edges_.size()) edges_.insert(edges_.end(), run.edges.begin() + std::ssize(edges_), run.edges.end());
+        if (run.edges.size() > edges_.size())
+            edges_.insert(edges_.end(), run.edges.begin() + std::ssize(edges_), run.edges.end());
         counts_.resize(edges_.size());
         for (std::uint32_t own = 0; own < run.counts.size(); ++own) {
             if (run.counts[own] == 0) continue;
@@ -37,8 +38,10 @@ public:
         return true;
     }
 
-    void pass_on(std::uint32_t input, InputResult& result, DenseIndex<Edge>& table, const RunReader& reader) {
-        while (indices_.size() < edges_.size()) indices_.push_back(table.intern(edges_[indices_.size()]));
+    void pass_on(std::uint32_t input, InputResult& result, DenseIndex<Edge>& table,
+                 const RunReader& reader) {
+        while (indices_.size() < edges_.size())
+            indices_.push_back(table.intern(edges_[indices_.size()]));
         for (EdgeHit& hit : hits_) hit = {indices_[hit.edge], std::exchange(counts_[hit.edge], 0)};
         Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Outcome{});
         reader({input, result.file, outcome, hits_, table.keys()});
@@ -69,7 +72,13 @@ void mark_duplicates(std::vector<InputResult>& results, const std::vector<std::u
 
 }  // namespace
 
-std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, Arrivals arrivals, const RunReader& reader) const {
+std::string InputResult::describe_outcome() const {
+    if (!outcome) return "skipped";
+    return is_end_known ? describe(*outcome) : "recorded";
+}
+
+std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, Arrivals arrivals,
+                                           const RunReader& reader) const {
     std::vector<InputResult> results;
     results.reserve(files.size());
     for (const InputFile& file : files) results.push_back({file});
@@ -102,12 +111,15 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
     return results;
 }
 
-std::vector<InputResult> read_recording(const InputFile& file, const std::function<void(TraceSink&)>& play, Arrivals arrivals, const RunReader& reader) {
+std::vector<InputResult> read_recording(const InputFile& file,
+                                        const std::function<void(TraceSink&)>& play,
+                                        Arrivals arrivals, const RunReader& reader) {
     Collector collector(arrivals);
     play(collector);
     InputResult result{file};
     DenseIndex<Edge> table;
     collector.pass_on(0, result, table, reader);
+    result.is_end_known = result.outcome && result.outcome->kind != Outcome::Kind::exited;
     return {result};
 }
 

@@ -34,11 +34,16 @@ struct Run {
 using RunReader = std::function<void(const Run&)>;
 
 struct InputResult {
+    /// Such as "exited with status 1" or "skipped".
+    [[nodiscard]] std::string describe_outcome() const;
+
     InputFile file;
     /// Nothing if the file was skipped.
     std::optional<Outcome> outcome;
     /// The first input with the same content, unless that is this one.
     std::optional<std::uint32_t> duplicate_of;
+    /// A plain recording does not tell how its run ended.
+    bool is_end_known = true;
 };
 
 /// Whether runs count their arrivals too: see TraceSink::Wants.
@@ -47,8 +52,8 @@ enum class Arrivals : std::uint8_t { without, with };
 /// Copies of one target, which run a corpus in parallel.
 struct CorpusRunner {
     /// Runs each file once, and shows the progress.
-    [[nodiscard]] std::vector<InputResult> run(const std::vector<InputFile>& files, Arrivals arrivals,
-                                 const RunReader& reader) const;
+    [[nodiscard]] std::vector<InputResult> run(const std::vector<InputFile>& files,
+                                               Arrivals arrivals, const RunReader& reader) const;
 
     std::vector<std::unique_ptr<Tracer>> tracers;
     std::size_t largest_input = 0;

@@ -126,6 +126,19 @@ TEST_F(Coverage, ReportsAreTheSameForEveryTracerAndAnyWorkers) {
     EXPECT_THAT(Json::diff(first, timeless({"--tracer", "soft-pt"})).dump(), "[]");
 }
 
+TEST_F(Coverage, ARecordingCoversWhatItsRunDid) {
+    seeds({"acde"});
+    ASSERT_EQ(branchfuzz({"replay", "-i", "in/acde", "--format", "perf", "-o", "perf.data"}).status,
+              0);
+    const auto recorded = [&](const char* format) {
+        return run(branchfuzz_command(
+                       {"cov", "--trace", folder_ / "perf.data", "--format", format}))
+            .out;
+    };
+    EXPECT_EQ(recorded("lcov"), report({"--format", "lcov"}));
+    EXPECT_EQ(Json::parse(recorded("json"))["inputs"][0]["outcome"], "recorded");
+}
+
 TEST_F(Coverage, OddFilesAreRunOrSkippedByName) {
     const std::string name = "line\nbreak \x1b[31m<b>";
     seed("deep/er/" + name, "c");

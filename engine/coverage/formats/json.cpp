@@ -143,9 +143,9 @@ Json blocker_json(const ProgramCoverage& coverage, const Blocker& blocker) {
         {"disassembly", instructions_json(list_decision(code, *blocker.module, blocker.block))}};
 }
 
-std::string_view kind_of(const std::optional<Outcome>& outcome) {
-    if (!outcome) return "skipped";
-    switch (outcome->kind) {
+std::string kind_of(const InputResult& input) {
+    if (!input.outcome || !input.is_end_known) return input.describe_outcome();
+    switch (input.outcome->kind) {
         case Outcome::Kind::exited: return "exited";
         case Outcome::Kind::timed_out: return "timed-out";
         case Outcome::Kind::crashed: return "crashed";
@@ -169,8 +169,8 @@ Json input_json(const ProgramCoverage& coverage, const InputCoverage& input,
     Json json{{"path", text_json(input.file.path.native())},
               {"size", input.file.size},
               {"microseconds", time.count()},
-              {"outcome", kind_of(outcome)},
-              {"description", outcome ? text_json(describe(*outcome)) : Json("skipped")},
+              {"outcome", kind_of(input)},
+              {"description", text_json(input.describe_outcome())},
               {"edges", input.edges},
               {"unique_edges", input.unique_edges}};
     for (const EdgeCoverage* each : unique)

@@ -28,9 +28,11 @@ std::span<const T> first_of(const std::vector<T>& all, std::size_t top) {
     return std::span(all).first(std::min(top, all.size()));
 }
 
-std::string section(std::string_view title, std::string_view body, std::size_t rows, std::size_t top) {
+std::string section(std::string_view title, std::string_view body, std::size_t rows,
+                    std::size_t top) {
     if (rows == 0) return {};
-    const std::string rest = rows > top ? fmt::format("  ... and {} more; `--top all` lists them.\n", rows - top) : "";
+    const std::string rest =
+        rows > top ? fmt::format("  ... and {} more; `--top all` lists them.\n", rows - top) : "";
     return fmt::format("\n{}\n{}{}", title, body, rest);
 }
 
@@ -45,16 +47,17 @@ std::string label_of(const ProgramCode& code, Location function, std::string_vie
 std::string modules_table(const ProgramCoverage& coverage) {
     TextTable table({"functions", "blocks", "branches", "edges", "module"});
     const auto add = [&](const Totals& totals, const std::string& name) {
-        table.add({share_text(totals.functions), share_text(totals.blocks), share_text(totals.branches), to_string(totals.edges), name});
+        table.add({share_text(totals.functions), share_text(totals.blocks),
+                   share_text(totals.branches), to_string(totals.edges), name});
     };
-    for (const ModuleCoverage& module : coverage.modules) add(module.totals, module.code->module->name);
+    for (const ModuleCoverage& module : coverage.modules)
+        add(module.totals, module.code->module->name);
     if (coverage.modules.size() != 1) add(coverage.totals, "(all)");
     return table.text();
 }
 
 std::string outcome_of(const InputCoverage& input) {
-    if (!input.outcome) return "skipped";
-    const std::string text = describe(*input.outcome);
+    const std::string text = input.describe_outcome();
     return text.substr(0, text.find(':'));
 }
 
@@ -70,11 +73,17 @@ std::string blocker_text(const ProgramCoverage& coverage, const Blocker& blocker
     const ProgramCode& code = coverage.code;
     const InputFile& input = coverage.corpus.inputs[blocker.smallest_input].file;
     const std::optional<std::string> source = code.source_of(blocker.at());
-    std::string text = fmt::format("  {} in {}{}\n", code.describe(blocker.at()), printable(code.function_name(blocker.at())), source ? ", " + printable(*source) : "");
-    text += fmt::format("    {} in {}; behind it {} and {}\n", blocker.describe(), counted(blocker.hits, "hit"), counted(blocker.behind.blocks, "block"), counted(blocker.behind.functions, "function"));
-    text += fmt::format("    smallest input: {} ({})\n", shown(input.path), counted(input.size, "byte"));
+    std::string text = fmt::format("  {} in {}{}\n", code.describe(blocker.at()),
+                                   printable(code.function_name(blocker.at())),
+                                   source ? ", " + printable(*source) : "");
+    text += fmt::format("    {} in {}; behind it {} and {}\n", blocker.describe(),
+                        counted(blocker.hits, "hit"), counted(blocker.behind.blocks, "block"),
+                        counted(blocker.behind.functions, "function"));
+    text += fmt::format("    smallest input: {} ({})\n", shown(input.path),
+                        counted(input.size, "byte"));
     for (const ListedInstruction& each : list_decision(code, *blocker.module, blocker.block)) {
-        text += fmt::format("      {:#x}  {}{}\n", each.offset, each.text, each.note.empty() ? "" : "  ; " + printable(each.note));
+        text += fmt::format("      {:#x}  {}{}\n", each.offset, each.text,
+                            each.note.empty() ? "" : "  ; " + printable(each.note));
     }
     return text;
 }
@@ -94,7 +103,9 @@ Functions functions_of(const ProgramCoverage& coverage, bool reached) {
             if ((function.totals.functions.covered != 0) == reached) functions.push_back(&function);
         }
     }
-    std::ranges::stable_sort(functions, std::greater(), [](const FunctionCoverage* each) { return each->totals.blocks.missed(); });
+    std::ranges::stable_sort(functions, std::greater(), [](const FunctionCoverage* each) {
+        return each->totals.blocks.missed();
+    });
     return functions;
 }
 
@@ -102,16 +113,19 @@ std::string reached_section(const ProgramCoverage& coverage, std::size_t top) {
     const Functions functions = functions_of(coverage, true);
     TextTable table({"blocks", "branches", "calls", "function"});
     for (const FunctionCoverage* each : first_of(functions, top)) {
-        table.add({share_text(each->totals.blocks), share_text(each->totals.branches), to_string(each->calls), label_of(coverage.code, each->start, each->code->text)});
+        table.add({share_text(each->totals.blocks), share_text(each->totals.branches),
+                   to_string(each->calls), label_of(coverage.code, each->start, each->code->text)});
     }
-    return section("Functions reached, by the blocks that they miss", table.text(), functions.size(), top);
+    return section("Functions reached, by the blocks that they miss", table.text(),
+                   functions.size(), top);
 }
 
 std::string unreached_section(const ProgramCoverage& coverage, std::size_t top) {
     const Functions functions = functions_of(coverage, false);
     TextTable table({"blocks", "bytes", "function"});
     for (const FunctionCoverage* each : first_of(functions, top)) {
-        table.add({to_string(each->totals.blocks.total), to_string(each->totals.bytes.total), label_of(coverage.code, each->start, each->code->text)});
+        table.add({to_string(each->totals.blocks.total), to_string(each->totals.bytes.total),
+                   label_of(coverage.code, each->start, each->code->text)});
     }
     return section("Functions never reached, by size", table.text(), functions.size(), top);
 }
@@ -120,12 +134,20 @@ std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
     std::vector<const InputCoverage*> inputs;
     inputs.reserve(corpus.inputs.size());
     for (const InputCoverage& input : corpus.inputs) inputs.push_back(&input);
-    std::ranges::stable_sort(inputs, std::greater(), [](const InputCoverage* each) { return std::pair(each->unique_edges, each->edges); });
+    std::ranges::stable_sort(inputs, std::greater(), [](const InputCoverage* each) {
+        return std::pair(each->unique_edges, each->edges);
+    });
     TextTable table({"unique", "edges", "bytes", "ms", "outcome", "input"});
     for (const InputCoverage* each : first_of(inputs, top)) {
-        const std::chrono::duration<double, std::milli> time = each->outcome ? each->outcome->duration : Duration();
-        const std::string twin = each->duplicate_of ? " (the same as " + corpus.inputs[*each->duplicate_of].file.path.native() + ')' : "";
-        table.add({to_string(each->unique_edges), to_string(each->edges), to_string(each->file.size), fmt::format("{:.1f}", time.count()), outcome_of(*each), each->file.path.native() + twin});
+        const std::chrono::duration<double, std::milli> time =
+            each->outcome ? each->outcome->duration : Duration();
+        const std::string twin =
+            each->duplicate_of
+                ? " (the same as " + corpus.inputs[*each->duplicate_of].file.path.native() + ')'
+                : "";
+        table.add({to_string(each->unique_edges), to_string(each->edges),
+                   to_string(each->file.size), fmt::format("{:.1f}", time.count()),
+                   outcome_of(*each), each->file.path.native() + twin});
     }
     return section("Inputs, by the edges that no other has", table.text(), inputs.size(), top);
 }
@@ -133,25 +155,40 @@ std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
 }  // namespace
 
 std::string text_report(const ProgramCoverage& coverage, std::size_t top) {
-    return fmt::format("Coverage of {}. Totals are an estimate, recovered from the machine code.\n{}\n{}{}{}{}{}",
-                       counted(coverage.corpus.inputs.size(), "input"), modules_table(coverage), outcomes_table(coverage.corpus),
-                       blockers_section(coverage, top), reached_section(coverage, top), unreached_section(coverage, top), inputs_section(coverage.corpus, top));
+    return fmt::format(
+        "Coverage of {}. Totals are an estimate, recovered from the machine code.\n{}\n{}{}{}{}{}",
+        counted(coverage.corpus.inputs.size(), "input"), modules_table(coverage),
+        outcomes_table(coverage.corpus), blockers_section(coverage, top),
+        reached_section(coverage, top), unreached_section(coverage, top),
+        inputs_section(coverage.corpus, top));
 }
 
 std::string text_report(const Surplus& surplus, std::string_view name, std::size_t top) {
     const ProgramCoverage& coverage = *surplus.coverage;
-    const auto path_of = [&](std::uint32_t input) { return coverage.corpus.inputs[input].file.path.native(); };
+    const auto path_of = [&](std::uint32_t input) {
+        return coverage.corpus.inputs[input].file.path.native();
+    };
     TextTable functions({"blocks", "edges", "the other", "function"});
     for (const Surplus::Function& each : first_of(surplus.functions, top)) {
-        functions.add({to_string(each.blocks), to_string(each.edges), each.is_new ? "never enters" : "enters", label_of(coverage.code, each.start) + (each.input ? "  by " + path_of(*each.input) : "")});
+        functions.add({to_string(each.blocks), to_string(each.edges),
+                       each.is_new ? "never enters" : "enters",
+                       label_of(coverage.code, each.start) +
+                           (each.input ? "  by " + path_of(*each.input) : "")});
     }
     TextTable edges({"count", "edge"});
     for (const EdgeCoverage* each : first_of(surplus.edges, top)) {
-        edges.add({to_string(each->count), fmt::format("{} {}  by {}", coverage.code.describe(each->edge.from), coverage.code.describe(each->edge.to), path_of(each->smallest_input))});
+        edges.add(
+            {to_string(each->count),
+             fmt::format("{} {}  by {}", coverage.code.describe(each->edge.from),
+                         coverage.code.describe(each->edge.to), path_of(each->smallest_input))});
     }
-    return fmt::format("Only in {}: {} of its {}, {} and {}.\n{}{}", printable(name), surplus.edges.size(), counted(coverage.totals.edges, "edge"), counted(surplus.blocks, "block"), counted(surplus.new_functions, "function"),
-                       section("Its functions with such code", functions.text(), surplus.functions.size(), top),
-                       section("Its edges, each with the smallest input", edges.text(), surplus.edges.size(), top));
+    return fmt::format(
+        "Only in {}: {} of its {}, {} and {}.\n{}{}", printable(name), surplus.edges.size(),
+        counted(coverage.totals.edges, "edge"), counted(surplus.blocks, "block"),
+        counted(surplus.new_functions, "function"),
+        section("Its functions with such code", functions.text(), surplus.functions.size(), top),
+        section("Its edges, each with the smallest input", edges.text(), surplus.edges.size(),
+                top));
 }
 
 }  // namespace branchfuzz

@@ -25,7 +25,8 @@ function wayLink(holder, block, { kind, to, hits }) {
     if (target === holder) name = hex(offsetOf(to));
     const isDecision = kind !== "call" && kind !== "jump";
     const count = isDecision && block.hits > 0 && (hits === 0 ? " · never" : ` · ${number(hits)}`);
-    const link = codeLink(to, [`${kind.replace("-", " ")} → ${name}`, count], holder.module);
+    const verb = kind.replace("indirect-", "").replace("-", " ");
+    const link = codeLink(to, [`${verb} → ${name}`, count], holder.module);
     link.className = hits === 0 && block.hits > 0 ? "tag warning" : "tag";
     return link;
 }
@@ -65,7 +66,7 @@ function blockHead(holder, { source }, sources = []) {
     const more = sources.length > most && ` and ${sources.length - most} more`;
     const parts = [
         links.length > 0 && element("span", {}, "from", links, more),
-        source && element("span", {}, source),
+        source && element("span", { class: "source" }, source),
     ];
     return parts.some(Boolean) && element("div", { class: "head" }, parts);
 }
@@ -92,8 +93,9 @@ function blockElements(holder, blocks) {
                 { class: "body" },
                 blockHead(holder, block, sources.get(start)),
                 element("div", { class: "code" }, code.map(instructionLine)),
-                links.length > 0 && element("div", { class: "ways" }, links),
                 blocker && blockerNote(blocker),
+                links.length > 0 &&
+                    element("div", { class: links.length > 2 ? "ways many" : "ways" }, links),
             ),
         );
     });
@@ -148,6 +150,11 @@ export function showBlock(view, offset) {
     view.querySelector(".current")?.classList.remove("current");
     block?.classList.add("current");
     block?.focus({ preventScroll: true });
-    if (block && block !== blocks[0]) block.lastChild.lastChild.scrollIntoView({ block: "center" });
-    else window.scrollTo(0, 0);
+    if (block && offset > Number(blocks[0].dataset.start)) {
+        const lines = [...block.querySelectorAll(".instruction")];
+        const line = lines.findLast((each) => Number(each.firstChild.textContent) <= offset);
+        line.scrollIntoView({ block: "center" });
+    } else {
+        window.scrollTo(0, 0);
+    }
 }

@@ -122,7 +122,7 @@ export function blockersTable() {
 }
 
 function outcomeTag({ outcome, description }) {
-    const kind = outcome === "exited" ? undefined : "tag warning";
+    const kind = ["exited", "recorded"].includes(outcome) ? undefined : "tag warning";
     return element("span", { class: kind, title: description }, description.split(":")[0]);
 }
 

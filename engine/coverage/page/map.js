@@ -51,7 +51,7 @@ function shadeOf(blocks) {
 
 /** Functions too small to see share one tile for each shade. */
 function tilesOf(module, index, area) {
-    const smallest = (module.bytes.total * 30) / area;
+    const smallest = (module.bytes.total * 50) / area;
     const tiles = [];
     const crumbs = shadeNames.map((_, shade) => ({ shade, size: 0, count: 0 }));
     for (const each of module.functionList) {

@@ -20,6 +20,7 @@ function inputsCard() {
     const counts = new Map();
     for (const { outcome } of report.inputs) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
     counts.delete("exited");
+    counts.delete("recorded");
     const tags = [...counts].map(([outcome, count]) => {
         const link = { class: "tag warning", href: `#outcome/${outcome}` };
         return element("a", link, `${number(count)} ${outcome.replace("-", " ")}`);

@@ -91,7 +91,10 @@ describe("the page", () => {
         await openTab(page, "Blockers");
         await page.locator("tbody a").first().click();
         const block = page.locator(".block.current");
-        assert.match(await block.innerText(), /'LOCK'[\s\S]*taken[\s\S]*not taken[\s\S]*Blocker 1/);
+        assert.match(
+            await block.innerText(),
+            /'LOCK'[\s\S]*Blocker 1[\s\S]*taken →[\s\S]*not taken →/,
+        );
         await block.locator(".ways .warning").click();
         await page.locator(".block.current.missed").waitFor();
         await page.goBack();
@@ -106,7 +109,8 @@ describe("the page", () => {
         await page.getByRole("heading", { name: "sample::obey(char)" }).waitFor();
         await page.keyboard.press("j");
         await page.keyboard.press("Tab");
-        assert.match(await page.locator(":focus").innerText(), /^indirect jump → /);
+        await page.keyboard.press("Tab");
+        assert.match(await page.locator(":focus").innerText(), /^jump → /);
         await page.keyboard.press("4");
         await page.getByRole("searchbox", { name: "inputs" }).waitFor();
     });
