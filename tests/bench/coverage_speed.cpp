@@ -1,5 +1,7 @@
 /// `cov`, its page, and `cmin`.
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 
 #include <random>
 #include <thread>
@@ -15,26 +17,42 @@ const Words kSqlite{"sqlite3", "-safe", ":memory:"};
 
 struct Cost {
     double seconds = 0;
+    /// Its own and its descendants'.
+    double cpu_seconds = 0;
     /// The most that the process itself held.
     double mebibytes = 0;
 };
 
+double cpu_seconds_of_children() {
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeval total{};
+    timeradd(&usage.ru_utime, &usage.ru_stime, &total);
+    return static_cast<double>(total.tv_sec) + (static_cast<double>(total.tv_usec) / 1e6);
+}
+
 Cost cost_of(const Words& command) {
     const auto start = std::chrono::steady_clock::now();
+    const double cpu_before = cpu_seconds_of_children();
     Process process(command);
     Cost cost;
     while (!process.has_ended()) {
         const std::string status = read_text(fmt::format("/proc/{}/status", process.pid()));
-        if (const std::size_t at = status.find("VmHWM:"); at != std::string::npos) cost.mebibytes = std::stod(status.substr(at + 6)) / 1024;
+        if (const std::size_t at = status.find("VmHWM:"); at != std::string::npos)
+            cost.mebibytes = std::stod(status.substr(at + 6)) / 1024;
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     cost.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (const Finished finished = process.wait(); finished.status != 0) throw Error("{} failed: {}{}", command.front(), finished.out, finished.err);
+    if (const Finished finished = process.wait(); finished.status != 0)
+        throw Error("{} failed: {}{}", command.front(), finished.out, finished.err);
+    cost.cpu_seconds = cpu_seconds_of_children() - cpu_before;
     return cost;
 }
 
 std::vector<InputFile> fuzz_sqlite(const TempFolder& folder) {
-    cost_of(branchfuzz_command({"fuzz", "-i", source_path("corpus/sql"), "-o", folder / "campaign", "-j", "1", "-s", "1", "-E", "20000"}, kSqlite));
+    cost_of(branchfuzz_command({"fuzz", "-i", source_path("corpus/sql"), "-o", folder / "campaign",
+                                "-j", "1", "-s", "1", "-E", "20000"},
+                               kSqlite));
     return list_inputs(folder / "campaign");
 }
 
@@ -60,26 +78,38 @@ void bench_corpus() {
     for (const Words& verb : {Words{"cov", "--format", "html"}, Words{"cmin", "--buckets"}}) {
         const auto cost_on = [&](const std::string& inputs) {
             Words options = verb;
-            options.insert(options.end(), {"-t", "1000", "-i", folder / inputs, "-o", folder / "result"});
+            options.insert(options.end(),
+                           {"-t", "1000", "-i", folder / inputs, "-o", folder / "result"});
             fs::remove_all(folder / "result");
             return cost_of(branchfuzz_command(options, kSqlite));
         };
         const Cost few = cost_on("all/0");
         const Cost many = cost_on("all");
-        fmt::print("  {:<5} {:.1f} s and {:.1f} s: {:.1f} times; {:.0f} MiB and {:.0f} MiB\n", verb.front(), few.seconds, many.seconds, many.seconds / few.seconds, few.mebibytes, many.mebibytes);
+        fmt::print(
+            "  {:<5} {:.1f} s and {:.1f} s; of CPU {:.1f} s and {:.1f} s: {:.1f} times; {:.0f} MiB "
+            "and {:.0f} MiB\n",
+            verb.front(), few.seconds, many.seconds, few.cpu_seconds, many.cpu_seconds,
+            many.cpu_seconds / few.cpu_seconds, few.mebibytes, many.mebibytes);
     }
 }
 
 void bench_page() {
     const TempFolder folder;
     fuzz_sqlite(folder);
-    cost_of(branchfuzz_command({"cov", "-i", folder / "campaign", "--format", "html", "-o", folder / "sqlite.html"}));
-    cost_of(branchfuzz_command({"cov", "-i", source_path("corpus/tagfile"), "--format", "html", "-o", folder / "tagfile.html"}, {build_path("harnesses/tagfile")}));
+    cost_of(branchfuzz_command(
+        {"cov", "-i", folder / "campaign", "--format", "html", "-o", folder / "sqlite.html"}));
+    cost_of(branchfuzz_command({"cov", "-i", source_path("corpus/tagfile"), "--format", "html",
+                                "-o", folder / "tagfile.html"},
+                               {build_path("harnesses/tagfile")}));
     const auto opening = [&](const char* page) {
-        return std::stod(run({"node", source_path("tests/coverage/page/time_opening.js"), folder / page}).out);
+        return std::stod(
+            run({"node", source_path("tests/coverage/page/time_opening.js"), folder / page}).out);
     };
-    fmt::print("page: opening sqlite3's report of {:.1f} MB, against tagfile's\n", static_cast<double>(fs::file_size(folder / "sqlite.html")) / 1e6);
-    compare("sqlite3", "ms", 5, [&] { return opening("sqlite.html"); }, [&] { return opening("tagfile.html"); });
+    fmt::print("page: opening sqlite3's report of {:.1f} MB, against tagfile's\n",
+               static_cast<double>(fs::file_size(folder / "sqlite.html")) / 1e6);
+    compare(
+        "sqlite3", "ms", 5, [&] { return opening("sqlite.html"); },
+        [&] { return opening("tagfile.html"); });
 }
 
 void bench_cmin() {
@@ -99,9 +129,17 @@ void bench_cmin() {
     const std::string ours = folder / "ours";
     const std::string theirs = folder / "theirs";
     // afl-cmin runs one input at a time.
-    compare("one worker", "ms", 3,
-            [&] { return milliseconds(ours, branchfuzz_command({"cmin", "--buckets", "-j", "1", "-i", corpus, "-o", ours}, {program})); },
-            [&] { return milliseconds(theirs, {"env", "AFL_ALLOW_TMP=1", "afl-cmin", "-i", corpus, "-o", theirs, "--", instrumented}); });
+    compare(
+        "one worker", "ms", 3,
+        [&] {
+            return milliseconds(
+                ours, branchfuzz_command({"cmin", "--buckets", "-j", "1", "-i", corpus, "-o", ours},
+                                         {program}));
+        },
+        [&] {
+            return milliseconds(theirs, {"env", "AFL_ALLOW_TMP=1", "afl-cmin", "-i", corpus, "-o",
+                                         theirs, "--", instrumented});
+        });
     fmt::print("  it keeps {}, against {}\n", describe_folder(ours), describe_folder(theirs));
 }
 

@@ -64,7 +64,7 @@ private:
     std::vector<std::uint32_t> function_starts_;
 };
 
-using ElfImage = CodeImage;
+
 
 /// The identity of a file that has no build id.
 std::string identity_of_content(ByteView content);
