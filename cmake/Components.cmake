@@ -9,6 +9,9 @@ target_include_directories(branchfuzz_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(branchfuzz_options INTERFACE BRANCHFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(branchfuzz_options INTERFACE -Wall -Wextra -Wshadow -Werror
                        -Wno-missing-field-initializers)
+# Clang finds deprecated calls within GCC 12's own std::stable_sort.
+target_compile_options(branchfuzz_options INTERFACE
+                       $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 add_library(branchfuzz_sanitizers INTERFACE)
 if(BRANCHFUZZ_SANITIZE)

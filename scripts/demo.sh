@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, finds a planted bug in a stripped parser, fuzzes readelf, and
-# replays the crash.
+# Installs what is missing, builds, finds a planted bug in a stripped parser, fuzzes readelf,
+# reports its coverage, and replays the crash.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,8 +20,9 @@ if ((status != 1)); then
     exit 2
 fi
 run build/bin/branchfuzz fuzz -i corpus/elf -o "$out/readelf" -V 5 -- readelf -a @@
-run build/bin/branchfuzz cov -i "$out/readelf"
-printf '\nThe campaigns are in %s.\n' "$out"
+run build/bin/branchfuzz cov -i "$out/readelf" --top 3
+run build/bin/branchfuzz cov -i "$out/readelf" --format html -o "$out/coverage.html"
+printf '\nThe campaigns are in %s. Open coverage.html there in a browser.\n' "$out"
 
 crashes=("$out"/tagfile/default/crashes/id:*)
 status=0

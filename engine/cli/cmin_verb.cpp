@@ -102,7 +102,8 @@ int cmin_verb(const Arguments& arguments) {
         runner.run(files, Arrivals::without, [&](const Run& run) {
             if (is_measured(run.outcome)) minimiser.add(run);
         });
-    check_runs(results, runner, target);
+    check_runs(results, target);
+    check_modules(runner, target);
 
     const Sorted sorted = sort_out(results, minimiser.choose());
     copy_inputs(sorted.kept, output);

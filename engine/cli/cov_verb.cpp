@@ -52,9 +52,8 @@ CorpusCoverage measure(const Corpus& corpus, Arrivals arrivals) {
         corpus.run(corpus.files, arrivals, [&](const Run& run) { tally.add(run); }));
 }
 
-std::string lighthouse_report(const CovOptions& options, const ModuleSet& modules,
+std::string lighthouse_report(const CovOptions& options, LighthouseWriter& writer,
                               const InstructionCounts& counts) {
-    const LighthouseWriter writer(modules, options.renames);
     return options.format == "drcov" ? writer.drcov(counts) : writer.modoff(counts);
 }
 
@@ -63,8 +62,13 @@ std::string whole_report(const CovOptions& options, const Corpus& corpus, const 
     const std::string& format = options.format;
     if (format == "edges") return edges_report(measure(corpus, Arrivals::without), modules);
     const CorpusCoverage measured = measure(corpus, Arrivals::with);
-    if (format == "drcov" || format == "modoff")
-        return lighthouse_report(options, modules, InstructionCounter(modules).count(measured));
+    if (format == "drcov" || format == "modoff") {
+        LighthouseWriter writer(modules, options.renames);
+        std::string report =
+            lighthouse_report(options, writer, InstructionCounter(modules).count(measured));
+        writer.warn_of_unused_renames();
+        return report;
+    }
 
     const ProgramCode code(modules, {&measured});
     const ProgramCoverage coverage(code, measured);
@@ -106,11 +110,13 @@ void write_per_input(const CovOptions& options, const Corpus& corpus, const Modu
     make_empty_folder(options.output);
     const std::vector<std::string> names = distinct_names(corpus.files, '.' + options.format);
     InstructionCounter counter(modules);
+    LighthouseWriter writer(modules, options.renames);
     corpus.run(corpus.files, Arrivals::with, [&](const Run& run) {
         const fs::path path = fs::path(options.output) / names[run.input];
         write_all(open_for_writing(path, O_EXCL).get(),
-                  as_bytes(lighthouse_report(options, modules, counter.count(run))), path);
+                  as_bytes(lighthouse_report(options, writer, counter.count(run))), path);
     });
+    writer.warn_of_unused_renames();
 }
 
 /// Before the runs, so that a bad path wastes none. It leaves the path as it was.
@@ -197,7 +203,9 @@ void cover_inputs(const CovOptions& options, const Words& command) {
     corpus.run = [&](const std::vector<InputFile>& files, Arrivals arrivals,
                      const RunReader& reader) {
         std::vector<InputResult> results = runner.run(files, arrivals, reader);
-        check_runs(results, runner, target);
+        check_runs(results, target);
+        // It may be that only one of two corpora loads a module.
+        if (!against || &files == &against->files) check_modules(runner, target);
         warn_of_outcomes(results);
         return results;
     };

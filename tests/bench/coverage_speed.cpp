@@ -1,7 +1,5 @@
 /// `cov`, its page, and `cmin`.
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <sys/time.h>
 
 #include <random>
 #include <thread>
@@ -17,23 +15,15 @@ const Words kSqlite{"sqlite3", "-safe", ":memory:"};
 
 struct Cost {
     double seconds = 0;
-    /// Its own and its descendants'.
+    /// Its own, without the target's.
     double cpu_seconds = 0;
     /// The most that the process itself held.
     double mebibytes = 0;
 };
 
-double cpu_seconds_of_children() {
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    timeval total{};
-    timeradd(&usage.ru_utime, &usage.ru_stime, &total);
-    return static_cast<double>(total.tv_sec) + (static_cast<double>(total.tv_usec) / 1e6);
-}
-
 Cost cost_of(const Words& command) {
     const auto start = std::chrono::steady_clock::now();
-    const double cpu_before = cpu_seconds_of_children();
+
     Process process(command);
     Cost cost;
     while (!process.has_ended()) {
@@ -43,9 +33,10 @@ Cost cost_of(const Words& command) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     cost.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (const Finished finished = process.wait(); finished.status != 0)
+    const Finished finished = process.wait();
+    if (finished.status != 0)
         throw Error("{} failed: {}{}", command.front(), finished.out, finished.err);
-    cost.cpu_seconds = cpu_seconds_of_children() - cpu_before;
+    cost.cpu_seconds = std::chrono::duration<double>(finished.cpu_time).count();
     return cost;
 }
 

@@ -95,7 +95,11 @@ function blockElements(holder, blocks) {
                 element("div", { class: "code" }, code.map(instructionLine)),
                 blocker && blockerNote(blocker),
                 links.length > 0 &&
-                    element("div", { class: links.length > 2 ? "ways many" : "ways" }, links),
+                    element(
+                        "div",
+                        { class: ways[1]?.kind === "indirect-jump" ? "ways many" : "ways" },
+                        links,
+                    ),
             ),
         );
     });
