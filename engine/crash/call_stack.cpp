@@ -83,6 +83,8 @@ void CallStack::on_return(const Branch& branch) {
 void CallStack::on_wild_return(const Branch& branch) {
     // A retpoline is a call to a few instructions that return to somewhere else.
     constexpr std::uint32_t kLongestRetpoline = 8;
+    // After a gap, what looked like an entry may have been a return to a call that is not known.
+    const bool is_trusted = !partial_ || frames_.front().kind != Kind::entry;
     const Frame& top = frames_.back();
     const CodeGuide::Facts target = guide_->facts_of(branch.to);
     if (top.kind == Kind::call && branch.from.module == top.callee.module &&
@@ -93,7 +95,7 @@ void CallStack::on_wild_return(const Branch& branch) {
     } else if (last_branch_.to.module == branch.from.module &&
                returns_to_pushed_address(guide_->image_of(branch.from), last_branch_.to.offset)) {
         on_jump({branch.from, branch.to, BranchKind::indirect_jump}, false);
-    } else if (!wild_return() && !(partial_ && frames_.front().kind == Kind::entry)) {
+    } else if (!wild_return() && is_trusted) {
         wild_return_ = branch.from;
         wild_return_at_ = branches_;
     }

@@ -50,7 +50,7 @@ Examination Examiner::examine(const Request& request) {
 }
 
 /// Gives the record its outcome: the untouched program's, unless only the original run crashed.
-void Examiner::confirm(const Request& request, CrashRecord& record) {
+void Examiner::confirm(const Request& request, CrashRecord& record) const {
     const auto deadline = std::chrono::steady_clock::now() + request.timeout;
     do {
         record.outcome = run_natively(request.input, request.timeout);
@@ -137,7 +137,7 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
     return {std::move(record), std::move(group), own != nullptr};
 }
 
-void Examiner::count_reproductions(CrashRecord& record, Duration timeout) {
+void Examiner::count_reproductions(CrashRecord& record, Duration timeout) const {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
     while (record.reproduced.runs < kReproductionRuns &&
            std::chrono::steady_clock::now() < deadline) {
@@ -148,7 +148,7 @@ void Examiner::count_reproductions(CrashRecord& record, Duration timeout) {
     }
 }
 
-Outcome Examiner::run_natively(ByteView input, Duration timeout) {
+Outcome Examiner::run_natively(ByteView input, Duration timeout) const {
     // Starting the target may run some of it, and what that prints is no part of the run.
     tracers_.native->describe();
     tracers_.errors->take();

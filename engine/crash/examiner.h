@@ -64,15 +64,15 @@ public:
     Examination examine(const Request& request);
     /// Runs a crash's input on the untouched program until that has run kReproductionRuns times, or
     /// for some seconds, and counts the crashes with its signal.
-    void count_reproductions(CrashRecord& record, Duration timeout);
+    void count_reproductions(CrashRecord& record, Duration timeout) const;
 
-    Outcome run_natively(ByteView input, Duration timeout);
+    [[nodiscard]] Outcome run_natively(ByteView input, Duration timeout) const;
     [[nodiscard]] CodeGuide& guide() { return guide_; }
     /// As Tracer has them.
     [[nodiscard]] std::vector<std::string> modules_seen() const;
 
 private:
-    void confirm(const Request& request, CrashRecord& record);
+    void confirm(const Request& request, CrashRecord& record) const;
     std::optional<TracedRun> retell(const Request& request, CrashRecord& record);
     std::optional<TracedRun> rerun(const Request& request, CrashRecord& record);
     Examination conclude(CrashRecord record, std::optional<TracedRun> traced, Duration timeout);

@@ -29,6 +29,15 @@ bool is_note(const InputFile& file) {
     return name == "README.txt" || name == "HONGGFUZZ.REPORT.TXT";
 }
 
+/// A record that cannot be read is reported when its turn comes.
+std::size_t size_of_input(const InputFile& file) {
+    try {
+        return is_crash_record(file.path) ? read_crash_input(file).size() : file.size;
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
 }  // namespace
 
 std::vector<InputFile> list_crashes(const fs::path& path) {
@@ -69,11 +78,7 @@ Bytes read_crash_input(const InputFile& file) {
 
 std::size_t largest_crash_input(const std::vector<InputFile>& files) {
     std::size_t largest = 0;
-    for (const InputFile& file : files) {
-        // A record's input is compressed. Room that is not used costs nothing.
-        const bool is_record = is_crash_record(file.path);
-        largest = std::max(largest, is_record ? kLargestInput : file.size);
-    }
+    for (const InputFile& file : files) largest = std::max(largest, size_of_input(file));
     return std::min(largest, kLargestInput);
 }
 

@@ -16,7 +16,7 @@ Bytes read_crash_input(const InputFile& file);
 /// The one input at `path`. Throws an Error, which speaks of `verb`, if there are none or several.
 InputFile find_one_crash(const fs::path& path, std::string_view verb);
 
-/// The most room that any of these inputs can take.
+/// The size of the largest of these inputs, up to the limit.
 std::size_t largest_crash_input(const std::vector<InputFile>& files);
 
 }  // namespace branchfuzz
