@@ -14,6 +14,6 @@ struct Backend {
 };
 
 /// A driver runs no constructors, so this and all that it refers to are `constinit`.
-extern const Backend kBackend;
+extern const Backend kBackend;  // NOLINT(bugprone-dynamic-static-initializers)
 
 }  // namespace branchfuzz::driver

@@ -207,7 +207,7 @@ std::optional<AgentSpec> TargetOptions::agent(const fs::path& folder) const {
 std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
     if (agent && wanted.empty()) most = std::min(most, agent->workers);
     std::size_t count = std::clamp<std::size_t>(most, 1, parse_workers(wanted));
-    if (count > 1 && spec.shares_input_path()) {
+    if (count > 1 && (agent ? shares_remote_input(spec) : spec.shares_input_path())) {
         note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
         count = 1;
     }

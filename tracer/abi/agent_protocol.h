@@ -33,7 +33,8 @@ constexpr std::string_view kGreeting = "branchfuzz-agent\n\x1a\xff";
 constexpr std::uint32_t kVersion = 1;
 
 enum class Type : std::uint32_t {
-    launch = 1,
+    none,
+    launch,
     batch,
     interest,
     diagnose,

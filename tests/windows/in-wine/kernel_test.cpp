@@ -65,7 +65,8 @@ HAL_DISPATCH make_hal() {
     HAL_DISPATCH table{};
     // The second routine, whose name is a macro.
     auto* const routine = &set_information;
-    std::memcpy(reinterpret_cast<char*>(&table) + 2 * sizeof(void*), &routine, sizeof routine);
+    std::memcpy(reinterpret_cast<char*>(&table) + 2 * sizeof(void*),
+                static_cast<const void*>(&routine), sizeof routine);
     return table;
 }
 

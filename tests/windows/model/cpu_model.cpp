@@ -37,7 +37,11 @@ CpuModel::Fate CpuModel::branch(std::uint32_t cpu, std::uint64_t from, std::uint
     const Fate fate = records ? store(cpu, from, to) : Fate::not_recorded;
     on_branch(from, to, fate);
     std::uint32_t& countdown = cores_[cpu].pmi_countdown;
-    if (countdown != 0 && --countdown == 0) raise_pmi(cpu);
+    if (countdown == 1) {
+        raise_pmi(cpu);
+    } else if (countdown != 0) {
+        --countdown;
+    }
     return fate;
 }
 

@@ -92,7 +92,7 @@ public:
                 exchange(progress, end, timeout, *tally_);
             } catch (const LinkDown& down) {
                 // Half of a history cannot be taken back.
-                const bool is_told = connection_->reader->has_told_part();
+                const bool is_told = connection_->reader && connection_->reader->has_told_part();
                 disconnect();
                 tally_->clear_counts();
                 report_drop(down, inputs.first(end).subspan(progress.done));
@@ -135,6 +135,8 @@ private:
     [[nodiscard]] std::size_t batch_size(std::span<const ByteView> inputs) const {
         if (inputs.front().size() > kLargestInput)
             throw Error("an agent takes no input over 255 MB.\nLeave it out, or lower -G.");
+        // The sink may run another copy of the target as soon as it hears of a run.
+        if (shares_remote_input(spec_)) return 1;
         std::size_t count = 1;
         for (std::size_t bytes = inputs.front().size(); count < std::min(inputs.size(), pace_);) {
             bytes += inputs[count].size();
@@ -278,6 +280,12 @@ protocol::Ready probe_agent(const AgentSpec& agent, const TargetSpec& spec) {
     } catch (const LinkDown& down) {
         throw Error("{}.\n{}", down.what(), kHowToReachAgent);
     }
+}
+
+bool shares_remote_input(const TargetSpec& spec) {
+    const std::string& path = spec.input_file;
+    return spec.shares_input_path() || path.find(':') == 1 || path.starts_with('\\') ||
+           path.starts_with("..");
 }
 
 std::string name_of(Source source) {

@@ -30,6 +30,9 @@ struct AgentSpec {
 /// be reached, or cannot run the target.
 protocol::Ready probe_agent(const AgentSpec& agent, const TargetSpec& spec);
 
+/// As TargetSpec::shares_input_path, for the paths of Windows.
+bool shares_remote_input(const TargetSpec& spec);
+
 /// Such as "step".
 std::string name_of(protocol::Source source);
 

@@ -1,6 +1,8 @@
 #include "tracer/windows/agent/crash_detector.h"
 
-#include <dbghelp.h>
+#include <algorithm>
+
+#include "tracer/windows/agent/stack_walk.h"
 
 namespace branchfuzz::agent {
 namespace {
@@ -77,30 +79,13 @@ std::string assertion_message(const Process& process, const protocol::Exception&
 
 /// Whether the thread's stack still leads back through the handlers to the fault.
 bool is_handling(const Thread& thread, const protocol::Exception& fault) {
-    constexpr int kDeepestHandler = 64;
-    CONTEXT context = thread.context(CONTEXT_FULL);
-    const std::uint64_t fault_sp = fault.registers[kStackPointer];
-    HANDLE process = thread.process->handle;
-    // The dispatcher keeps a copy of the registers between the fault and its handlers.
-    if (context.Rsp + sizeof context > fault_sp) return false;
-    SymSetOptions(SYMOPT_DEFERRED_LOADS | SYMOPT_IGNORE_NT_SYMPATH | SYMOPT_NO_PROMPTS);
-    if (SymInitialize(process, "", TRUE) == FALSE) return false;
-    STACKFRAME64 frame{.AddrPC = {context.Rip, 0, AddrModeFlat},
-                       .AddrFrame = {context.Rbp, 0, AddrModeFlat},
-                       .AddrStack = {context.Rsp, 0, AddrModeFlat}};
-    const std::uint64_t dispatcher = system_function(L"ntdll.dll", "KiUserExceptionDispatcher");
     constexpr std::uint64_t kDispatcherSize = 0x60;
-    bool found = false;
-    for (int depth = 0; depth < kDeepestHandler && !found; ++depth) {
-        if (StackWalk64(IMAGE_FILE_MACHINE_AMD64, process, thread.handle, &frame, &context, nullptr,
-                        SymFunctionTableAccess64, SymGetModuleBase64, nullptr) == FALSE) {
-            break;
-        }
-        found =
-            frame.AddrPC.Offset - dispatcher < kDispatcherSize || frame.AddrPC.Offset == fault.pc;
-    }
-    SymCleanup(process);
-    return found;
+    // The dispatcher keeps a copy of the registers between the fault and its handlers.
+    if (thread.context().Rsp + sizeof(CONTEXT) > fault.registers[kStackPointer]) return false;
+    const std::uint64_t dispatcher = system_function(L"ntdll.dll", "KiUserExceptionDispatcher");
+    return std::ranges::any_of(walk_stack(thread), [&](std::uint64_t pc) {
+        return pc - dispatcher < kDispatcherSize || pc == fault.pc;
+    });
 }
 
 }  // namespace

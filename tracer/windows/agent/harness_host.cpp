@@ -20,11 +20,6 @@ T* map_section(const wchar_t* name) {
                    : nullptr;
 }
 
-template <typename Function>
-Function find_export(HMODULE library, const char* name) {
-    return reinterpret_cast<Function>(reinterpret_cast<void*>(GetProcAddress(library, name)));
-}
-
 TestOneInput load_harness(std::span<wchar_t*> arguments) {
     const std::string path = narrow(arguments[0]);
     HMODULE library = LoadLibraryExW(arguments[0], nullptr, LOAD_WITH_ALTERED_SEARCH_PATH);

@@ -25,11 +25,13 @@ void for_each_part(HANDLE file, Visit visit) {
 }
 
 std::wstring path_of(HANDLE file) {
-    std::wstring path(MAX_PATH, L'\0');
-    DWORD length = 0;
-    while ((length = GetFinalPathNameByHandleW(file, path.data(), path.size(), 0)) > path.size())
-        path.resize(length);
-    path.resize(length);
+    std::wstring path(kLongestPath, L'\0');
+    DWORD length = GetFinalPathNameByHandleW(file, path.data(), kLongestPath, VOLUME_NAME_DOS);
+    // Some RAM disks have no name that Windows can find.
+    if (length == 0)
+        length = GetFinalPathNameByHandleW(file, path.data(), kLongestPath,
+                                           FILE_NAME_OPENED | VOLUME_NAME_NT);
+    path = path.substr(0, length);
     if (path.starts_with(L"\\\\?\\UNC\\")) return L'\\' + path.substr(7);
     return path.starts_with(L"\\\\?\\") ? path.substr(4) : path;
 }

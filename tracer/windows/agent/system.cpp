@@ -4,11 +4,6 @@
 #include <charconv>
 
 namespace branchfuzz::agent {
-namespace {
-
-constexpr DWORD kLongestPath = 32768;
-
-}  // namespace
 
 void fail_to(const std::string& what, DWORD error) {
     throw Failure("cannot " + what + ": " + error_text(error) + '.');

@@ -26,10 +26,18 @@ std::wstring widen(std::string_view utf8);
 std::string narrow(std::wstring_view text);
 std::wstring lower_case(std::wstring text);
 
+constexpr DWORD kLongestPath = 32768;
+
 /// Made absolute from the agent's own folder.
 std::wstring full_path(const std::wstring& path);
 std::wstring own_path();
 std::wstring file_name_of(const std::wstring& path);
+
+/// Null if there is none.
+template <typename Function>
+Function find_export(HMODULE library, const char* name) {
+    return reinterpret_cast<Function>(reinterpret_cast<void*>(GetProcAddress(library, name)));
+}
 
 /// The time since some start, by the performance counter.
 Duration now();

@@ -5,6 +5,9 @@
 namespace branchfuzz::agent {
 namespace {
 
+/// The start of the year 2000. It makes runs repeat, and tells an input from a file of the user's.
+constexpr FILETIME kInputDate{0x256d'4000, 0x01bf'53eb};
+
 bool exists(const std::wstring& path) {
     return GetFileAttributesW(path.c_str()) != INVALID_FILE_ATTRIBUTES;
 }
@@ -67,6 +70,7 @@ std::wstring with_full_path(const std::wstring& word) {
 void keep_original(const std::wstring& path) {
     WIN32_FILE_ATTRIBUTE_DATA about{};
     if (GetFileAttributesExW(path.c_str(), GetFileExInfoStandard, &about) == FALSE) return;
+    if (CompareFileTime(&about.ftLastWriteTime, &kInputDate) == 0) return;
     for (int number = 1; about.nFileSizeLow != 0; ++number) {
         const std::wstring copy =
             path + L".original" + (number > 1 ? widen(std::to_string(number)) : L"");
@@ -81,7 +85,7 @@ void keep_original(const std::wstring& path) {
 
 std::wstring find_program(const protocol::Launch& launch) {
     const std::wstring name = widen(launch.command.at(0));
-    std::wstring path(32768, L'\0');
+    std::wstring path(kLongestPath, L'\0');
     if (exists(name)) return full_path(name);
     path.resize(SearchPathW(nullptr, name.c_str(), launch.is_harness ? L".dll" : L".exe",
                             path.size(), path.data(), nullptr));
@@ -106,7 +110,6 @@ Workspace::Workspace(const protocol::Launch& launch, EngineLink& link)
     input_path_ =
         private_folder_ + (needs_dot ? L"\\input." : L"\\input") + widen(launch.extension);
     if (!file.empty()) input_path_ = full_path(is_absolute(file) ? file : folder_ + L'\\' + file);
-    if (!input_path_.starts_with(root_)) keep_original(input_path_);
     input_is_named_ = !file.empty() || std::ranges::any_of(launch.command, [](const auto& word) {
         return word.find("@@") != std::string::npos;
     });
@@ -124,7 +127,6 @@ Workspace::Workspace(const protocol::Launch& launch, EngineLink& link)
 Workspace::~Workspace() {
     standard_input_ = {};
     outputs_ = {};
-    DeleteFileW(input_path_.c_str());
     empty_folder(root_);
     RemoveDirectoryW(root_.c_str());
 }
@@ -149,11 +151,18 @@ StartPlan Workspace::prepare(const std::vector<std::wstring>& words, std::string
     standard_input_ = {};
     CreateDirectoryW(private_folder_.c_str(), nullptr);
     empty_folder(private_folder_);
-    if (input_path_.starts_with(root_)) make_folders_above(input_path_, private_folder_.size());
+    if (input_path_.starts_with(root_)) {
+        make_folders_above(input_path_, private_folder_.size());
+    } else if (!std::exchange(has_kept_original_, true)) {
+        keep_original(input_path_);
+    }
     // A virus scanner may still have the last input open.
     for (int tries = 100;; --tries) {
         const Handle file = open_file(input_path_, GENERIC_WRITE, CREATE_ALWAYS);
-        if (file && write_all(file.get(), input)) break;
+        if (file && write_all(file.get(), input)) {
+            SetFileTime(file.get(), &kInputDate, nullptr, &kInputDate);
+            break;
+        }
         const DWORD error = GetLastError();
         if (tries == 0) fail_to("write the input to " + narrow(input_path_), error);
         Sleep(10);

@@ -40,6 +40,7 @@ private:
     std::wstring folder_;
     std::wstring input_path_;
     bool input_is_named_ = false;
+    bool has_kept_original_ = false;
     Handle standard_input_;
     std::array<Handle, 2> outputs_;
 };

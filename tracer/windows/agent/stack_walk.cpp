@@ -1,0 +1,34 @@
+#include "tracer/windows/agent/stack_walk.h"
+
+#include <dbghelp.h>
+
+namespace branchfuzz::agent {
+
+// The library is not imported, since a harness's host would then have it too, and with it DLLs
+// that take the place of the harness's own.
+#define DBGHELP(name) find_export<decltype(&(name))>(library, #name)
+
+std::vector<std::uint64_t> walk_stack(const Thread& thread) {
+    constexpr std::size_t kDeepest = 64;
+    static HMODULE library = LoadLibraryExW(L"dbghelp.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    if (library == nullptr) return {};
+    HANDLE process = thread.process->handle;
+    DBGHELP(SymSetOptions)(SYMOPT_DEFERRED_LOADS | SYMOPT_IGNORE_NT_SYMPATH | SYMOPT_NO_PROMPTS);
+    if (DBGHELP(SymInitialize)(process, "", TRUE) == FALSE) return {};
+
+    CONTEXT context = thread.context(CONTEXT_FULL);
+    STACKFRAME64 frame{.AddrPC = {context.Rip, 0, AddrModeFlat},
+                       .AddrFrame = {context.Rbp, 0, AddrModeFlat},
+                       .AddrStack = {context.Rsp, 0, AddrModeFlat}};
+    std::vector<std::uint64_t> frames;
+    while (frames.size() < kDeepest &&
+           DBGHELP(StackWalk64)(IMAGE_FILE_MACHINE_AMD64, process, thread.handle, &frame, &context,
+                                nullptr, DBGHELP(SymFunctionTableAccess64),
+                                DBGHELP(SymGetModuleBase64), nullptr) != FALSE) {
+        frames.push_back(frame.AddrPC.Offset);
+    }
+    DBGHELP(SymCleanup)(process);
+    return frames;
+}
+
+}  // namespace branchfuzz::agent
