@@ -5,25 +5,28 @@
 namespace branchfuzz::agent {
 namespace {
 
+#define ADVAPI(name) UNIMPORTED(L"advapi32.dll", name)
+
 /// Administrators hold it, but not enabled.
 void enable_profiling_privilege() {
     HANDLE opened = nullptr;
-    if (OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &opened) == FALSE) return;
+    if (ADVAPI(OpenProcessToken)(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &opened) == FALSE)
+        return;
     const Handle token(opened);
     TOKEN_PRIVILEGES wanted{1, {{{}, SE_PRIVILEGE_ENABLED}}};
-    LookupPrivilegeValueW(nullptr, L"SeSystemProfilePrivilege", &wanted.Privileges[0].Luid);
-    AdjustTokenPrivileges(token.get(), FALSE, &wanted, 0, nullptr, nullptr);
+    ADVAPI(LookupPrivilegeValueW)(nullptr, L"SeSystemProfilePrivilege", &wanted.Privileges[0].Luid);
+    ADVAPI(AdjustTokenPrivileges)(token.get(), FALSE, &wanted, 0, nullptr, nullptr);
 }
 
 /// The driver never starts with the machine, and a campaign should go on after a restart.
 void start_installed_driver() {
-    SC_HANDLE manager = OpenSCManagerW(nullptr, nullptr, SC_MANAGER_CONNECT);
+    SC_HANDLE manager = ADVAPI(OpenSCManagerW)(nullptr, nullptr, SC_MANAGER_CONNECT);
     if (manager == nullptr) return;
-    if (SC_HANDLE service = OpenServiceW(manager, L"branchfuzz-bts", SERVICE_START)) {
-        StartServiceW(service, 0, nullptr);
-        CloseServiceHandle(service);
+    if (SC_HANDLE service = ADVAPI(OpenServiceW)(manager, L"branchfuzz-bts", SERVICE_START)) {
+        ADVAPI(StartServiceW)(service, 0, nullptr);
+        ADVAPI(CloseServiceHandle)(service);
     }
-    CloseServiceHandle(manager);
+    ADVAPI(CloseServiceHandle)(manager);
 }
 
 Handle open_device(const wchar_t* path) {

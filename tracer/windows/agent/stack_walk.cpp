@@ -4,14 +4,10 @@
 
 namespace branchfuzz::agent {
 
-// The library is not imported, since a harness's host would then have it too, and with it DLLs
-// that take the place of the harness's own.
-#define DBGHELP(name) find_export<decltype(&(name))>(library, #name)
+#define DBGHELP(name) UNIMPORTED(L"dbghelp.dll", name)
 
 std::vector<std::uint64_t> walk_stack(const Thread& thread) {
     constexpr std::size_t kDeepest = 64;
-    static HMODULE library = LoadLibraryExW(L"dbghelp.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-    if (library == nullptr) return {};
     HANDLE process = thread.process->handle;
     DBGHELP(SymSetOptions)(SYMOPT_DEFERRED_LOADS | SYMOPT_IGNORE_NT_SYMPATH | SYMOPT_NO_PROMPTS);
     if (DBGHELP(SymInitialize)(process, "", TRUE) == FALSE) return {};

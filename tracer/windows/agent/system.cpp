@@ -60,6 +60,14 @@ std::wstring file_name_of(const std::wstring& path) {
     return path.substr(path.find_last_of(L"\\/") + 1);
 }
 
+HMODULE load_system_library(const wchar_t* name) {
+    HMODULE library = GetModuleHandleW(name);
+    if (library == nullptr) library = LoadLibraryExW(name, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    if (const DWORD error = GetLastError(); library == nullptr)
+        fail_to("load " + narrow(name), error);
+    return library;
+}
+
 Duration now() {
     static const double kTick = [] {
         LARGE_INTEGER frequency;

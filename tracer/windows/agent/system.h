@@ -39,6 +39,12 @@ Function find_export(HMODULE library, const char* name) {
     return reinterpret_cast<Function>(reinterpret_cast<void*>(GetProcAddress(library, name)));
 }
 
+/// A function of a system DLL that the agent does not import. A harness's host would have that DLL
+/// too, which slows each start, and may bring others that take the place of the harness's own.
+#define UNIMPORTED(library, name) \
+    find_export<decltype(&(name))>(load_system_library(library), #name)
+HMODULE load_system_library(const wchar_t* name);
+
 /// The time since some start, by the performance counter.
 Duration now();
 /// Those of the agent's processor group.
