@@ -59,7 +59,7 @@ protected:
     static void TearDownTestSuite() { wine.reset(); }
 
     std::unique_ptr<Tracer> tracer(const std::string& name, const Words& command) {
-        AgentSpec agent = agent_named(name == "bts" ? model_agent_ : agent_, folder_.path(),
+        AgentSpec agent = agent_named(name == "bts" ? model_agent_ + " 2>log" : agent_, folder_.path(),
                                       name == "native" ? "" : name);
         if (name == "native") agent.source = protocol::Source::none;
         agent.is_harness = command[0].ends_with(".dll");
@@ -135,7 +135,6 @@ TEST_F(Windows, BtsThroughDriverAndModelGivesTheBranchesOfStep) {
     const auto step = tracer("step", {kPuppet, "@@"});
     const auto bts = tracer("bts", {kPuppet, "@@"});
     EXPECT_EQ(bts->describe().name, "bts-model");
-    // The model's other programs fill a buffer in every 230 of the puppet's instructions.
     for (const char* input : {"work hard", "count300", "plugin", "mend", "null", "smash"}) {
         SCOPED_TRACE(input);
         Recorder expected(modules_, true);
@@ -151,6 +150,8 @@ TEST_F(Windows, BtsThroughDriverAndModelGivesTheBranchesOfStep) {
             EXPECT_EQ(differences(Runs(modules_, *bts, {input}).edges[0], expected.edges), "");
         }
     }
+    const std::string log = read_text(folder_ / "log");
+    EXPECT_GT(std::stoi(log.substr(log.rfind(' '))), 30) << "threshold interrupts";
 }
 
 TEST_F(Windows, AHarnessGivesTheSameEdgesInEveryRunUnderStepAndBts) {

@@ -29,6 +29,15 @@ public:
         words_.resize(1);
     }
 
+    /// For the tests, on standard error.
+    void report_interrupts() const {
+        bts::Totals totals;
+        DWORD size = 0;
+        DeviceIoControl(device_.handle(), static_cast<DWORD>(bts::Request::read), nullptr, 0, &totals,
+                        sizeof totals, &size, nullptr);
+        write_all(GetStdHandle(STD_ERROR_HANDLE), "interrupts " + std::to_string(totals.interrupts) + '\n');
+    }
+
 private:
     BtsDevice& device_;
     std::vector<std::uint64_t> words_;
@@ -64,7 +73,10 @@ public:
         Stepper::drain();
         flushed().drain();
     }
-    void end_run() override { flushed().end_run(); }
+    void end_run() override {
+ flushed().end_run();
+ feed_.report_interrupts();
+}
     void on_modules_changed(Process& process) override {
         Stepper::on_modules_changed(process);
         flushed().on_modules_changed(process);

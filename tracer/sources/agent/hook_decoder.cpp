@@ -1,6 +1,7 @@
 /// Hooks see functions begin and end, and nothing between. This tells that as calls and returns.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "tracer/image/code_walk.h"
@@ -20,10 +21,19 @@ Location hook_before(Location site) {
     return site.with_offset(site.offset - kHookLength);
 }
 
-Location function_around(Location location, const RemoteModules& modules) {
-    if (location.is_outside()) return location;
-    return location.with_offset(
-        modules.image_of(location).function_start(location.offset).value_or(location.offset));
+/// The function whose call of _penter is at `hook`. One with no frame is not in .pdata, and then the
+/// hook is its first instruction.
+Location function_entered_at(Location hook, const RemoteModules& modules) {
+    using Kind = FlowStop::Kind;
+    constexpr int kMostBranchesInPrologue = 8;
+    const CodeImage& image = modules.image_of(hook);
+    const std::uint32_t start = image.function_start(hook.offset).value_or(hook.offset);
+    FlowStop stop = next_stop(image, start, CpuMode::bits64);
+    for (int i = 0; i < kMostBranchesInPrologue && stop.at < hook.offset; ++i) {
+        if (stop.kind != Kind::call && stop.kind != Kind::conditional) break;
+        stop = next_stop(image, stop.next, CpuMode::bits64);
+    }
+    return stop.at == hook.offset ? hook.with_offset(start) : hook;
 }
 
 class HookDecoder final : public RecordDecoder {
@@ -40,30 +50,33 @@ private:
         bool is_outside = false;
     };
 
-    /// A call that returns to some site.
-    struct Call {
-        std::optional<Branch> branch;
-        Location function;
-    };
-
     void take(Record record) override {
         const Location site = modules_.locate(record.to);
         if (site.is_outside() || record.mark() == Mark::stop) return;
-        const Location function = call_to(record.to).function;
+        const Location hook = hook_before(site);
         last_exit_ = {};
-        if (record.mark() == Mark::leave) {
-            leave(function, hook_before(site));
-        } else {
-            enter(call_to(record.from),
-                  {function, hook_before(site), modules_.locate(record.from)});
-        }
+        if (record.mark() == Mark::leave) return leave(hook);
+
+        const auto [function, is_new_function] = functions_.try_emplace(record.to);
+        if (is_new_function) starts_.insert(function->second = function_entered_at(hook, modules_));
+        const Location caller = modules_.locate(record.from);
+        const auto [call, is_new_call] = calls_.try_emplace(record.from);
+        if (is_new_call) call->second = call_returning_to(caller, modules_);
+        enter(call->second, {function->second, hook, caller});
     }
 
-    void enter(const Call& call, Frame frame) {
+    [[nodiscard]] Location function_around(Location place) const {
+        const Location listed =
+            place.with_offset(modules_.image_of(place).function_start(place.offset).value_or(0));
+        const auto after = starts_.upper_bound(place);
+        return after == starts_.begin() ? listed : std::max(listed, *std::prev(after));
+    }
+
+    void enter(const std::optional<Branch>& call, Frame frame) {
         constexpr std::size_t kMostFrames = 1 << 20;
-        if (call.branch) {
-            come_back_to(call.function, call.branch->from);
-            emit({call.branch->from, frame.function, call.branch->kind, call.branch->length});
+        if (call) {
+            come_back_to(call->from);
+            emit({call->from, frame.function, call->kind, call->length});
         } else {
             frame.returns_to = {};
             if (!frames_.empty() && !std::exchange(frames_.back().is_outside, true))
@@ -74,17 +87,17 @@ private:
         frames_.push_back(frame);
     }
 
-    void leave(Location function, Location hook) {
-        come_back_to(function, hook);
+    void leave(Location hook) {
+        come_back_to(hook);
         if (frames_.empty()) return;
         emit({hook, frames_.back().returns_to, BranchKind::ret, kHookLength});
         frames_.pop_back();
         last_exit_ = hook;
     }
 
-    /// Execution is at `place`, in `function`. If that is an active one, all above it have been
-    /// left by an exception or a longjmp.
-    void come_back_to(Location function, Location place) {
+    /// Execution is at `place`. If that is in an active function, all above that have been left by an
+    /// exception or a longjmp.
+    void come_back_to(Location place) {
         constexpr std::size_t kDeepestSearch = 4096;
         if (frames_.empty()) return;
         const Frame top = frames_.back();
@@ -94,7 +107,7 @@ private:
         }
         const auto searched = std::span(frames_).last(std::min(frames_.size(), kDeepestSearch));
         const auto active =
-            std::ranges::find(searched.rbegin(), searched.rend(), function, &Frame::function);
+            std::ranges::find(searched.rbegin(), searched.rend(), function_around(place), &Frame::function);
         if (active == searched.rend() || active == searched.rbegin()) return;
         frames_.resize(frames_.size() - (active - searched.rbegin()));
         frames_.back().is_outside = false;
@@ -126,7 +139,7 @@ private:
         if (!crash.location.is_outside()) return;
         const std::optional<Branch> call = last_call(crash);
         if (call) {
-            come_back_to(function_around(call->from, modules_), call->from);
+            come_back_to(call->from);
             emit(*call);
         } else if (crash.wild_pc && !last_exit_.is_outside()) {
             emit({last_exit_, {}, BranchKind::ret, kHookLength});
@@ -144,7 +157,7 @@ private:
             const std::optional<Branch> call = call_returning_to(caller, modules_);
             if (!call || caller == innermost.returns_to) break;
             if (call->from != innermost.hook &&
-                function_around(call->from, modules_) == innermost.function) {
+                function_around(call->from) == innermost.function) {
                 return !crash.wild_pc || may_go_wild(*call) ? call : std::nullopt;
             }
             if (crash.wild_pc) break;
@@ -158,21 +171,16 @@ private:
                image.code_at(next_stop(image, call.from.offset, CpuMode::bits64).target).empty();
     }
 
-    const Call& call_to(abi::Site site) {
-        const auto [known, is_new] = calls_.try_emplace(site);
-        if (const Location location = modules_.locate(site); is_new && !location.is_outside()) {
-            known->second = {call_returning_to(location, modules_),
-                             function_around(location.with_offset(location.offset - 1), modules_)};
-        }
-        return known->second;
-    }
-
     std::vector<Frame> frames_;
     std::uint32_t thread_ = 0;
     std::map<std::uint32_t, std::vector<Frame>> others_;
     /// The last hook, if that was of an exit.
     Location last_exit_;
-    std::unordered_map<abi::Site, Call> calls_;
+    /// By the site after each call of _penter, and after each other call.
+    std::unordered_map<abi::Site, Location> functions_;
+    std::unordered_map<abi::Site, std::optional<Branch>> calls_;
+    /// Of the functions that have been entered.
+    std::set<Location> starts_;
 };
 
 }  // namespace
@@ -184,11 +192,10 @@ std::unique_ptr<RecordDecoder> make_hook_decoder(const RemoteModules& modules, T
 std::optional<Edge> hook_edge(Record record, const RemoteModules& modules) {
     const Location site = modules.locate(record.to);
     if (site.is_outside()) return std::nullopt;
-    const Location function = function_around(hook_before(site), modules);
-    if (record.mark() == Mark::leave) return Edge{function, hook_before(site)};
+    if (record.mark() == Mark::leave) return Edge{hook_before(site), {}};
     if (record.is_mark()) return std::nullopt;
     const std::optional<Branch> call = call_returning_to(modules.locate(record.from), modules);
-    return Edge{call ? call->from : Location{}, function};
+    return Edge{call ? call->from : Location{}, function_entered_at(hook_before(site), modules)};
 }
 
 }  // namespace branchfuzz

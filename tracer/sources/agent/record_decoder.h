@@ -45,7 +45,7 @@ std::unique_ptr<RecordDecoder> make_bts_decoder(const RemoteModules& modules, Tr
 std::unique_ptr<RecordDecoder> make_step_decoder(const RemoteModules& modules, TraceSink& sink);
 std::unique_ptr<RecordDecoder> make_hook_decoder(const RemoteModules& modules, TraceSink& sink);
 
-/// The feedback of hooks: from a call to the function, or from a function to the exit that it took.
+/// The feedback of hooks: from a call to the function, or from a function's exit to outside.
 std::optional<Edge> hook_edge(abi::Record record, const RemoteModules& modules);
 
 }  // namespace branchfuzz
