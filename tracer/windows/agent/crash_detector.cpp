@@ -32,7 +32,7 @@ std::uint64_t exit_function() {
 
 protocol::Exception describe(const Thread& thread, const EXCEPTION_RECORD& record) {
     const Process& process = *thread.process;
-    const CONTEXT context = thread.context(CONTEXT_CONTROL | CONTEXT_INTEGER);
+    const CONTEXT context = thread.context(CONTEXT_FULL);
     protocol::Exception crash{
         .code = record.ExceptionCode,
         .access = record.NumberParameters > 0 ? record.ExceptionInformation[0] : 0,

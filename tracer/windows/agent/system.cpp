@@ -27,6 +27,7 @@ std::string hex(std::uint64_t value) {
 std::wstring widen(std::string_view utf8) {
     std::wstring text(utf8.size(), L'\0');
     const int size = static_cast<int>(utf8.size());
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
     text.resize(MultiByteToWideChar(CP_UTF8, 0, utf8.data(), size, text.data(), size));
     return text;
 }

@@ -36,7 +36,7 @@ std::wstring file_name_of(const std::wstring& path);
 /// Null if there is none.
 template <typename Function>
 Function find_export(HMODULE library, const char* name) {
-    return reinterpret_cast<Function>(reinterpret_cast<void*>(GetProcAddress(library, name)));
+    return reinterpret_cast<Function>(reinterpret_cast<void (*)()>(GetProcAddress(library, name)));
 }
 
 /// A function of a system DLL that the agent does not import. A harness's host would have that DLL

@@ -92,7 +92,7 @@ SEEN static void exit_from_deep(void) {
 }
 
 static void exit_quietly(int signal) {
-    exit(signal - SIGSEGV);
+    _Exit(signal - SIGSEGV);
 }
 
 static void misbehave(void) {
