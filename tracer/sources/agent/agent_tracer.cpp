@@ -80,7 +80,7 @@ public:
     }
 
     void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
-        if (!tally_) tally_.emplace(sink.wants().arrivals);
+        EdgeTally& tally = tally_ ? *tally_ : tally_.emplace(sink.wants().arrivals);
         Progress progress{inputs, sink};
         // The inputs before this were in flight when the link dropped.
         std::size_t suspects_end = 0;
@@ -89,12 +89,13 @@ public:
             const std::size_t end =
                 progress.done + (is_suspect ? 1 : batch_size(inputs.subspan(progress.done)));
             try {
-                exchange(progress, end, timeout, *tally_);
+                exchange(progress, end, timeout, tally);
             } catch (const LinkDown& down) {
                 // Half of a history cannot be taken back.
-                const bool is_told = connection_->reader && connection_->reader->has_told_part();
+                const std::optional<RunReader>& reader = connection_->reader;
+                const bool is_told = reader && reader->has_told_part();
                 disconnect();
-                tally_->clear_counts();
+                tally.clear_counts();
                 report_drop(down, inputs.first(end).subspan(progress.done));
                 suspects_end = std::max(suspects_end, end);
                 if (is_told && progress.goes_on) sink.on_event({Event::Kind::gap});
@@ -103,7 +104,7 @@ public:
             } catch (...) {
                 // The agent is in the middle of a batch.
                 disconnect();
-                tally_->clear_counts();
+                tally.clear_counts();
                 throw;
             }
         }
