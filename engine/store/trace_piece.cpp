@@ -40,6 +40,10 @@ TraceStep take_step(ByteView& bytes, const ModuleNumbers& numbers) {
     return step;
 }
 
+void advance(Clock& clock, ByteView& bytes) {
+    for (const auto field : kClockFields) clock.*field += take_varint(bytes);
+}
+
 Event event_of(const TraceStep& step) {
     const Event::Kind kind = kEventKinds[step.code - kFirstEventCode];
     if (kind != Event::Kind::entered) return {kind, step.to, step.number};
@@ -115,7 +119,7 @@ std::uint64_t decode_piece(ByteView bytes, const ModuleNumbers& numbers, TraceSi
         if (opcode > kClock || steps == kMostStepsInPiece)
             throw DamagedRecord("its trace cannot be decoded");
         if (opcode == kClock) {
-            for (const auto field : kClockFields) clock.*field += take_varint(bytes);
+            advance(clock, bytes);
             flush();
             sink.on_clock(clock);
             continue;

@@ -1,4 +1,4 @@
-set(protector -fstack-protector-explicit)
+set(protector -fstack-protector)
 add_target_program(programs/bug_zoo.c FLAGS ${protector})
 add_target_program(programs/bug_zoo.c NAME bug_zoo_static FLAGS ${protector} -static)
 add_target_program(programs/bug_zoo.c NAME bug_zoo_no_plt FLAGS ${protector} -fno-plt -fno-pie -no-pie)

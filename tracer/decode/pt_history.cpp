@@ -229,18 +229,20 @@ void PtHistory::on_interrupt(std::uint64_t ip) {
 /// The direct branches before it have no packet, and so the time of the last one.
 void PtHistory::date_decision(BranchKind kind) {
     if (!dates_) return;
-    if (const std::optional<PacketDates::Psb> psb = dates_->of_psb()) {
+    PacketDates& dates = *dates_;
+    if (const std::optional<PacketDates::Psb> psb = dates.of_psb()) {
         const auto after = std::ranges::find_if(
             unconfirmed_, [&](const Unconfirmed& direct) { return direct.holds(psb->ip); });
         std::vector<Unconfirmed> later(after, unconfirmed_.end());
         unconfirmed_.erase(after, unconfirmed_.end());
         confirm();
-        if (!later.empty()) tell_time({psb->clock.ticks, psb->clock.nanoseconds, time_told_.cycles});
+        if (!later.empty())
+            tell_time({psb->clock.ticks, psb->clock.nanoseconds, time_told_.cycles});
         unconfirmed_ = std::move(later);
     }
     confirm();
     const bool has_tip = kind == BranchKind::indirect_jump || kind == BranchKind::indirect_call;
-    tell_time(has_tip ? dates_->of_transfer() : dates_->of_bit());
+    tell_time(has_tip ? dates.of_transfer() : dates.of_bit());
 }
 
 void PtHistory::tell_time(const Clock& clock) {
@@ -280,9 +282,7 @@ void PtHistory::close_branch(std::uint64_t destination) {
 /// Drops what the last piece decoded past the start of this one.
 void PtHistory::join_piece(std::uint64_t first_ip) {
     if (!std::exchange(at_seam_, false)) return;
-    const auto holds_start = [&](const Unconfirmed& direct) {
-        return direct.holds(first_ip);
-    };
+    const auto holds_start = [&](const Unconfirmed& direct) { return direct.holds(first_ip); };
     unconfirmed_.erase(std::ranges::find_if(unconfirmed_, holds_start), unconfirmed_.end());
     open_.reset();
     straight_from_ = first_ip;

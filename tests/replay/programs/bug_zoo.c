@@ -5,7 +5,11 @@
 
 #include "tests/behaviours/behaviour.h"
 
+#if __has_attribute(noipa)
 #define SEPARATE __attribute__((noipa))
+#else
+#define SEPARATE __attribute__((noinline))
+#endif
 #define UNPROTECTED __attribute__((no_stack_protector))
 static unsigned char input[256];
 static unsigned char* const data = input + 3;
@@ -67,7 +71,7 @@ SEPARATE UNPROTECTED static void smash(void) {
     overrun(buffer);
 }
 
-SEPARATE __attribute__((stack_protect)) static void smash_canary(void) {
+SEPARATE static void smash_canary(void) {
     char buffer[8];
     overrun(buffer);
 }

@@ -3,13 +3,13 @@ namespace shapes {
 
 int* volatile nowhere;
 
-[[gnu::noipa]] void unwind(int levels) {
+[[gnu::noinline]] void unwind(int levels) {
     if (levels == 0) throw levels;
     unwind(levels - 1);
     *nowhere = 1;
 }
 
-[[gnu::noipa]] void draw(int size) {
+[[gnu::noinline]] void draw(int size) {
     *nowhere = size;
 }
 
