@@ -22,7 +22,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
-foreach(folder abi base model image encode decode serve process runtime sources windows)
+foreach(folder abi base model image encode decode serve process runtime harness sources windows)
     add_subdirectory(tracer/${folder})
 endforeach()
 foreach(folder feedback store crash mutate fuzz replay coverage cli)

@@ -17,7 +17,8 @@ add_library(branchfuzz_sanitizers INTERFACE)
 if(BRANCHFUZZ_SANITIZE)
     target_compile_options(branchfuzz_sanitizers INTERFACE -O1 -fsanitize=address,undefined
                            -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
-                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+                           $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
     target_link_options(branchfuzz_sanitizers INTERFACE -fsanitize=address,undefined)
 endif()
 

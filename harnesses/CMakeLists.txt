@@ -3,3 +3,21 @@ add_executable(tagfile tagfile.c)
 target_compile_options(tagfile PRIVATE -O2 -Wall -Wextra -Werror)
 target_link_options(tagfile PRIVATE -s)
 set_target_properties(tagfile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/harnesses)
+
+find_package(LibXml2 REQUIRED)
+find_package(PNG REQUIRED)
+
+# NAME.c becomes NAME-harness.so.
+function(add_harness name)
+    add_library(${name}-harness MODULE ${name}.c)
+    target_compile_options(${name}-harness PRIVATE -O2 -Wall -Wextra -Werror)
+    target_link_libraries(${name}-harness PRIVATE ${ARGN})
+    set_target_properties(${name}-harness PROPERTIES
+        PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/harnesses)
+    add_dependencies(tagfile ${name}-harness)
+endfunction()
+
+add_harness(libpng PNG::PNG)
+add_harness(libxml2 LibXml2::LibXml2)
+add_harness(template)
+add_harness(zlib ZLIB::ZLIB)

@@ -18,7 +18,7 @@ Source source_named(const std::string& name) {
 }
 
 void check(const AgentSpec& agent, const TargetSpec& spec) {
-    if (spec.mode == Mode::fork)
+    if (spec.mode == Mode::fork || spec.mode == Mode::snapshot || spec.mode == Mode::persistent)
         throw Error("Windows has no fork.\nLeave out --mode, or give a DLL to --harness.");
     if (agent.is_harness && (!spec.input_file.empty() || !spec.extension.empty()))
         throw Error(

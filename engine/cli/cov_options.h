@@ -10,7 +10,8 @@ namespace branchfuzz {
 
 /// The command line of `cov`.
 struct CovOptions {
-    /// Returns false if it has printed the help. Throws an Error for options that do not go together.
+    /// Returns false if it has printed the help. Throws an Error for options that do not go
+    /// together.
     bool parse(const Words& words);
 
     std::string inputs;

@@ -10,6 +10,8 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
     untouched.spec.mode = Mode::exec;
     untouched.spec.stderr_file = errors->path();
     Target ordered = target;
+    // A few runs gain nothing from reuse, and a crash's history must not depend on it.
+    if (ordered.spec.mode != Mode::exec && !ordered.agent) ordered.spec.mode = Mode::fork;
     if (ordered.source == LocalSource::soft) ordered.source = LocalSource::soft_pt;
     if (ordered.spec.stderr_file.empty()) ordered.spec.stderr_file = errors->path();
     if (untouched.agent && ordered.agent) {

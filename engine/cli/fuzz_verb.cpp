@@ -62,6 +62,8 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
         return find_module_problem(target.spec, seen);
     };
 
+    if (target.spec.is_harness && CustomMutator::is_in(target.spec.program()))
+        options.custom_mutator = {target.spec.program(), target.spec.environment};
     if (given.seeds != "-") options.seeds = list_inputs(given.seeds);
     for (const std::string& path : given.dictionaries) {
         std::ranges::move(load_dictionary(path), std::back_inserter(options.tokens));
@@ -70,8 +72,14 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
 }
 
 WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement placement) {
-    return {placement.core, target.make_tracer(modules, placement),
-            make_examiner_tracers(without_output(target), modules, placement)};
+    WorkerTracers tracers{placement.core, target.make_tracer(modules, placement),
+                          make_examiner_tracers(without_output(target), modules, placement)};
+    if (!target.agent) {
+        TargetSpec spec = without_output(target).spec;
+        if (spec.mode == Mode::persistent) spec.mode = Mode::automatic;
+        tracers.compares = make_local_tracer(LocalSource::soft, spec, modules, placement);
+    }
+    return tracers;
 }
 
 }  // namespace
@@ -108,6 +116,11 @@ int fuzz_verb(const Arguments& arguments) {
     }
     if (target.agent) target.agent->spec.in_flight_folder = folder.path() / "in-flight";
     ModuleSet modules;
+    options.make_fresh_tracer = [&] {
+        Target fresh = without_output(target);
+        fresh.spec.mode = Mode::fork;
+        return fresh.make_tracer(modules, {cores.front(), options.largest_input});
+    };
     std::vector<WorkerTracers> tracers;
     tracers.reserve(cores.size());
     for (const int core : cores)

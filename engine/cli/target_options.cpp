@@ -13,11 +13,28 @@ namespace branchfuzz {
 namespace {
 
 Mode mode_named(const std::string& name) {
-    if (name.empty() || name == "auto") return Mode::automatic;
-    if (name == "fork") return Mode::fork;
-    if (name == "exec") return Mode::exec;
-    throw Error("this branchfuzz has no mode named '{}'.\nUse auto, fork or exec.",
-                printable(name));
+    using enum Mode;
+    for (const Mode mode : {automatic, snapshot, fork, exec, persistent}) {
+        if (name.empty() || name == name_of(mode)) return mode;
+    }
+    throw Error(
+        "this branchfuzz has no mode named '{}'.\nUse auto, snapshot, fork, exec or persistent.",
+        printable(name));
+}
+
+void check_mode(const Target& target) {
+    const TargetSpec& spec = target.spec;
+    if (spec.mode == Mode::persistent && !spec.is_harness)
+        throw Error("--mode persistent calls a harness again and again.\nName one with --harness.");
+    if (spec.mode == Mode::snapshot &&
+        (target.source == LocalSource::pt || target.source == LocalSource::bts)) {
+        throw Error(
+            "only the translator takes snapshots, and the tracer {} runs the untouched program.\n"
+            "Use --tracer soft, or another mode.",
+            name_of(target.source));
+    }
+    if (spec.is_harness && (!spec.input_file.empty() || !spec.extension.empty()))
+        throw Error("a harness gets its input in memory.\nLeave out -f and -e.");
 }
 
 std::uint64_t memory_limit(const std::string& text) {
@@ -80,11 +97,13 @@ std::string long_name(const std::string& names) {
 template <typename Self, typename Visit>
 void TargetOptions::for_each_option(Self& self, Visit visit) {
     visit("--tracer", "NAME", self.tracer_, "auto, pt, bts, soft or soft-pt");
-    visit("--mode", "NAME", self.mode_, "auto, fork or exec");
+    visit("--mode", "NAME", self.mode_, "auto, snapshot, fork, exec or persistent");
     visit("--agent", "COMMAND", self.agent_,
           "Run on Windows through this command; the tracers are bts, step and hooks");
     visit("--harness", "LIBRARY", self.harness_,
-          "With --agent: a DLL that exports LLVMFuzzerTestOneInput");
+          "In place of a program: a library with LLVMFuzzerTestOneInput");
+    visit("--guard-heap", "", self.guard_heap_,
+          "Make heap overruns and use after free crash at once");
     visit("--module", "NAME", self.modules_,
           "Cover only this file name, prefix or glob; repeatable");
     visit("-t,--timeout", "MS", self.timeout_, "Milliseconds a run may take; with a +, a ceiling");
@@ -171,31 +190,39 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
     target.record = {folder, to_words(), command};
 
     if (!timeout_.empty()) target.timeout = parse_timeout(timeout_);
-    target.spec = {
-        .command = command,
-        .base_folder = folder,
-        .mode = has_harness() && mode_ == "persistent" ? Mode::automatic : mode_named(mode_),
-        .modules = modules_,
-        .memory_limit = memory_limit(memory_),
-        .input_file = input_file_,
-        .extension = extension_,
-        .environment = environment_,
-        .working_folder = working_folder_,
-        .writable_paths = writable_paths_,
-        .allow_network = allow_network_,
-        .sandbox = !no_sandbox_,
-        .repeatable = !no_repeatable_,
-        .stdout_file = output_file(stdout_file_),
-        .stderr_file = output_file(stderr_file_)};
+    target.spec = {.command = command,
+                   .base_folder = folder,
+                   .mode = mode_named(mode_),
+                   .guard_heap = guard_heap_,
+                   .modules = modules_,
+                   .memory_limit = memory_limit(memory_),
+                   .input_file = input_file_,
+                   .extension = extension_,
+                   .environment = environment_,
+                   .working_folder = working_folder_,
+                   .writable_paths = writable_paths_,
+                   .allow_network = allow_network_,
+                   .sandbox = !no_sandbox_,
+                   .repeatable = !no_repeatable_,
+                   .stdout_file = output_file(stdout_file_),
+                   .stderr_file = output_file(stderr_file_)};
     check(target.spec);
     if (std::optional<AgentSpec> remote = agent(folder)) {
         remote->is_harness = has_harness();
+        if (has_harness() && target.spec.mode == Mode::persistent)
+            target.spec.mode = Mode::automatic;
+        if (guard_heap_)
+            throw Error(
+                "--guard-heap is for Linux programs.\nOn Windows, use the page heap of gflags.");
         target.agent = prepare_agent(std::move(*remote), target.spec);
         return target;
     }
-    if (has_harness()) throw Error("--harness takes a Windows DLL, and so needs --agent.");
+    target.spec.is_harness = has_harness();
     prepare_target(target.spec);
-    target.source = choose_tracer(tracer_);
+    // Only the translator has snapshots.
+    const bool is_free = tracer_.empty() || tracer_ == "auto";
+    target.source = choose_tracer(is_free && target.spec.mode == Mode::snapshot ? "soft" : tracer_);
+    check_mode(target);
     keep_original(target.spec, inputs);
     return target;
 }

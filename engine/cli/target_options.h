@@ -67,6 +67,7 @@ private:
     std::string working_folder_;
     Words writable_paths_;
     bool allow_network_ = false;
+    bool guard_heap_ = false;
     bool no_sandbox_ = false;
     bool no_repeatable_ = false;
     std::string stdout_file_;

@@ -33,8 +33,8 @@ struct Comparison final : TraceSink {
 
 TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs) {
     ModuleSet modules;
-    const auto tracer =
-        target.make_tracer(modules, {.largest_input = std::max(input.size(), Placement{}.largest_input)});
+    const auto tracer = target.make_tracer(
+        modules, {.largest_input = std::max(input.size(), Placement{}.largest_input)});
     TargetTrial trial{.description = tracer->describe()};
     Comparison comparison;
     const Duration timeout = target.timeout ? target.timeout->limit : 10s;
@@ -59,7 +59,8 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
     }
     const Words seen = tracer->modules_seen();
     for (const std::string& name : std::set(seen.begin(), seen.end()))
-        (abi::is_covered(target.spec.modules, name.c_str()) ? trial.covered : trial.not_covered).push_back(name);
+        (abi::is_covered(target.spec.modules, name.c_str()) ? trial.covered : trial.not_covered)
+            .push_back(name);
     return trial;
 }
 

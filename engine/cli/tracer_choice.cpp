@@ -17,7 +17,8 @@ LocalSource choose_tracer(const std::string& name) {
     }
     for (const LocalSource source : {soft, soft_pt, pt, bts}) {
         if (name != name_of(source)) continue;
-        const auto problem = source == pt || source == bts ? find_tracer_problem(source) : std::nullopt;
+        const auto problem =
+            source == pt || source == bts ? find_tracer_problem(source) : std::nullopt;
         if (problem) throw Error("the tracer {} cannot work here: {}", name, *problem);
         return source;
     }

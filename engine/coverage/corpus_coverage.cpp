@@ -5,7 +5,8 @@
 namespace branchfuzz {
 
 std::span<const EdgeCoverage> CorpusCoverage::edges_from(Location branch) const {
-    return std::ranges::equal_range(edges, branch, {}, [](const EdgeCoverage& each) { return each.edge.from; });
+    return std::ranges::equal_range(edges, branch, {},
+                                    [](const EdgeCoverage& each) { return each.edge.from; });
 }
 
 const EdgeCoverage* CorpusCoverage::find(const Edge& edge) const {
@@ -14,18 +15,25 @@ const EdgeCoverage* CorpusCoverage::find(const Edge& edge) const {
 }
 
 std::uint32_t CorpusCoverage::smaller(std::uint32_t input, std::uint32_t other) const {
-return std::pair(inputs[input].file.size, input) < std::pair(inputs[other].file.size, other) ? input : other;
+    return std::pair(inputs[input].file.size, input) < std::pair(inputs[other].file.size, other)
+               ? input
+               : other;
 }
 
-std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges, const ModuleSet& modules) {
-std::vector<const EdgeCoverage*> sorted;
-sorted.reserve(edges.size());
-for (const EdgeCoverage& each : edges) sorted.push_back(&each);
+std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges,
+                                                 const ModuleSet& modules) {
+    std::vector<const EdgeCoverage*> sorted;
+    sorted.reserve(edges.size());
+    for (const EdgeCoverage& each : edges) sorted.push_back(&each);
     const auto key = [&](Location location) {
-        return std::pair(location.is_outside() ? std::string_view() : modules.at(location.module).name, location.offset);
+        return std::pair(
+            location.is_outside() ? std::string_view() : modules.at(location.module).name,
+            location.offset);
     };
-    std::ranges::sort(sorted, {}, [&](const EdgeCoverage* each) { return std::tuple(key(each->edge.from), key(each->edge.to), each->count); });
-return sorted;
+    std::ranges::sort(sorted, {}, [&](const EdgeCoverage* each) {
+        return std::tuple(key(each->edge.from), key(each->edge.to), each->count);
+    });
+    return sorted;
 }
 
 void CoverageTally::add(const Run& run) {
@@ -38,7 +46,8 @@ void CoverageTally::add(const Run& run) {
         edge.count += hit.count;
         ++edge.inputs;
         if (!is_arrival(edge.edge)) ++edges_by_input_[run.input];
-        if (std::pair(run.file.size, run.input) < std::pair(sizes_[hit.edge], edge.smallest_input)) {
+        if (std::pair(run.file.size, run.input) <
+            std::pair(sizes_[hit.edge], edge.smallest_input)) {
             sizes_[hit.edge] = run.file.size;
             edge.smallest_input = run.input;
         }
@@ -55,7 +64,8 @@ CorpusCoverage CoverageTally::finish(std::vector<InputResult> results) const {
     for (const EdgeCoverage& edge : edges_) {
         if (edge.count == 0) continue;
         (is_arrival(edge.edge) ? coverage.arrivals : coverage.edges).push_back(edge);
-        if (edge.inputs == 1 && !is_arrival(edge.edge)) ++coverage.inputs[edge.smallest_input].unique_edges;
+        if (edge.inputs == 1 && !is_arrival(edge.edge))
+            ++coverage.inputs[edge.smallest_input].unique_edges;
     }
     std::ranges::sort(coverage.edges, {}, &EdgeCoverage::edge);
     return coverage;

@@ -32,8 +32,8 @@ struct CorpusCoverage {
     [[nodiscard]] std::span<const EdgeCoverage> edges_from(Location branch) const;
     /// Null if no input took it.
     [[nodiscard]] const EdgeCoverage* find(const Edge& edge) const;
-/// Of two inputs of one size, the first.
-[[nodiscard]] std::uint32_t smaller(std::uint32_t input, std::uint32_t other) const;
+    /// Of two inputs of one size, the first.
+    [[nodiscard]] std::uint32_t smaller(std::uint32_t input, std::uint32_t other) const;
 
     std::vector<InputCoverage> inputs;
     /// In order of `edge`.
@@ -43,7 +43,8 @@ struct CorpusCoverage {
 
 /// In order of module name and offset. Ids depend on which worker came first, so they must not
 /// decide it.
-std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges, const ModuleSet& modules);
+std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>& edges,
+                                                 const ModuleSet& modules);
 
 class CoverageTally {
 public:

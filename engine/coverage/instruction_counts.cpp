@@ -17,7 +17,8 @@ std::optional<Location> cut_off_by(const Outcome& outcome, const ModuleSet& modu
     // An instruction that faults counts as run. After a trap, the pc is already past it.
     if (!outcome.crash.is_fault) return pc;
     if (outcome.crash.signal == SIGTRAP) return std::nullopt;
-    const std::uint32_t next = sure_successor(outline_at(modules.at(pc.module).image, pc.offset), pc.offset);
+    const std::uint32_t next =
+        sure_successor(outline_at(modules.at(pc.module).image, pc.offset), pc.offset);
     return next != kNone ? std::optional(pc.with_offset(next)) : std::nullopt;
 }
 
@@ -80,11 +81,12 @@ void InstructionCounter::add(const Edge& edge, std::uint64_t count) {
 }
 
 void InstructionCounter::add(const Outcome& outcome) {
-    if (const std::optional<Location> missed = cut_off_by(outcome, modules_)) --tally_at(*missed).entries;
+    if (const std::optional<Location> missed = cut_off_by(outcome, modules_))
+        --tally_at(*missed).entries;
 }
 
-/// Makes each tally's `entries` its instruction's count. A path leads only into earlier ones, so the
-/// latest goes first.
+/// Makes each tally's `entries` its instruction's count. A path leads only into earlier ones, so
+/// the latest goes first.
 void InstructionCounter::spread() {
     std::size_t end = nodes_.size();
     for (auto path = paths_.rbegin(); path != paths_.rend(); end = *path++) {
@@ -92,7 +94,8 @@ void InstructionCounter::spread() {
             const Node& node = nodes_[index];
             Tally& tally = tallies_[index];
             // Some tracers count the way back from the kernel as an arrival, and some do not.
-            tally.entries = node.follows_system_call ? std::max(tally.entries, tally.arrivals) : tally.entries + tally.arrivals;
+            tally.entries = node.follows_system_call ? std::max(tally.entries, tally.arrivals)
+                                                     : tally.entries + tally.arrivals;
             // After a gap in the trace, a decision may be all that is known to have run.
             tally.entries = std::max(tally.entries, tally.exits);
             if (node.successor == kNone || tally.entries == 0) continue;
@@ -108,7 +111,8 @@ InstructionCounts InstructionCounter::take_counts() {
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
         const Tally tally = std::exchange(tallies_[index], {});
         if (tally.entries == 0 || nodes_[index].length == 0) continue;
-        counts.push_back({locations_.keys()[index], static_cast<std::uint64_t>(tally.entries), nodes_[index].length, tally.starts_block});
+        counts.push_back({locations_.keys()[index], static_cast<std::uint64_t>(tally.entries),
+                          nodes_[index].length, tally.starts_block});
     }
     std::ranges::sort(counts, {}, &CountedInstruction::at);
     return counts;

@@ -10,7 +10,8 @@
 
 namespace branchfuzz {
 
-/// The instruction that is sure to follow the one at `offset`, or kNone after a decision or a return.
+/// The instruction that is sure to follow the one at `offset`, or kNone after a decision or a
+/// return.
 std::uint32_t sure_successor(const InstructionOutline& instruction, std::uint32_t offset);
 
 /// The first instruction that a crash kept from running, if that is covered and sure.

@@ -21,8 +21,10 @@ void Minimiser::add(const Run& run) {
     features.reserve(run.hits.size() + 1);
     std::uint64_t cost = 0;
     for (const EdgeHit& hit : run.hits) {
-        const int bucket = std::countr_zero(bucket_of(std::min<std::uint64_t>(hit.count, UINT32_MAX)));
-        features.push_back(1 + (hit.edge * for_each_edge) + (features_ == Features::buckets ? bucket : 0));
+        const int bucket =
+            std::countr_zero(bucket_of(std::min<std::uint64_t>(hit.count, UINT32_MAX)));
+        features.push_back(1 + (hit.edge * for_each_edge) +
+                           (features_ == Features::buckets ? bucket : 0));
         cost += hit.count;
         edges_ += is_taken_[hit.edge] ? 0 : 1;
         is_taken_[hit.edge] = true;
@@ -32,9 +34,12 @@ void Minimiser::add(const Run& run) {
     std::shared_ptr<const Candidate> candidate;
     for (const std::uint32_t feature : features) {
         if (rank >= bars_[feature]) continue;
-        if (!candidate) candidate = std::make_shared<Candidate>(WeightedSet{rank.first, FeatureSet(features)}, run.input);
+        if (!candidate)
+            candidate = std::make_shared<Candidate>(WeightedSet{rank.first, FeatureSet(features)},
+                                                    run.input);
         Lightest& places = lightest_[feature];
-        const auto place = std::ranges::find_if(places, [&](const auto& other) { return !other || rank < other->rank(); });
+        const auto place = std::ranges::find_if(
+            places, [&](const auto& other) { return !other || rank < other->rank(); });
         std::shift_right(place, places.end(), 1);
         *place = candidate;
         if (places.back()) bars_[feature] = places.back()->rank();

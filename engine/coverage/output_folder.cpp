@@ -15,34 +15,47 @@ namespace {
 /// The extension stays last, since a program may look at it.
 std::string numbered(const fs::path& name, std::size_t number, std::string_view suffix) {
     constexpr std::size_t kLongestExtension = 16;
-    const std::string extension = name.extension().native().size() <= kLongestExtension ? name.extension() : "";
-    const std::string end = (number > 1 ? fmt::format(".{}", number) : "") + extension + std::string(suffix);
-    return name.native().substr(0, std::min(name.native().size() - extension.size(), NAME_MAX - end.size())) + end;
+    const std::string extension =
+        name.extension().native().size() <= kLongestExtension ? name.extension() : "";
+    const std::string end =
+        (number > 1 ? fmt::format(".{}", number) : "") + extension + std::string(suffix);
+    return name.native().substr(
+               0, std::min(name.native().size() - extension.size(), NAME_MAX - end.size())) +
+           end;
 }
 
 void make_folder(const fs::path& folder) {
     std::error_code error;
     fs::create_directories(folder, error);
-    if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
-    if (error) throw Error("cannot write to the folder {}: {}.\nGive -o a folder that you can make.", shown(folder), error.message());
+    if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
+        error = {errno, std::generic_category()};
+    if (error)
+        throw Error("cannot write to the folder {}: {}.\nGive -o a folder that you can make.",
+                    shown(folder), error.message());
 }
 
 }  // namespace
 
 void check_apart(const fs::path& output, const fs::path& inputs) {
     std::error_code ignored;
-    const fs::path inside = fs::weakly_canonical(fs::absolute(output), ignored).lexically_relative(fs::canonical(inputs, ignored));
+    const fs::path inside = fs::weakly_canonical(fs::absolute(output), ignored)
+                                .lexically_relative(fs::canonical(inputs, ignored));
     if (inside.empty() || *inside.begin() == "..") return;
-    throw Error("writing to {} would change the inputs in {}.\nGive -o another path.", shown(output), shown(inputs));
+    throw Error("writing to {} would change the inputs in {}.\nGive -o another path.",
+                shown(output), shown(inputs));
 }
 
 void make_empty_folder(const fs::path& folder) {
     make_folder(folder);
     if (fs::is_empty(folder)) return;
-    throw Error("{} is not empty, and nothing in it is overwritten.\nGive -o a new folder, or an empty one.", shown(folder));
+    throw Error(
+        "{} is not empty, and nothing in it is overwritten.\nGive -o a new folder, or an empty "
+        "one.",
+        shown(folder));
 }
 
-std::vector<std::string> distinct_names(const std::vector<InputFile>& files, std::string_view suffix) {
+std::vector<std::string> distinct_names(const std::vector<InputFile>& files,
+                                        std::string_view suffix) {
     std::vector<std::string> names;
     std::set<std::string> used;
     std::map<std::string, std::size_t> numbers;
@@ -66,7 +79,8 @@ void copy_inputs(const std::vector<InputFile>& files, const fs::path& folder) {
             const fs::path path = folder / numbered(names[i], number, {});
             const fs::file_status status = fs::symlink_status(path);
             if (!fs::exists(status)) write_all(open_for_writing(path, O_EXCL).get(), content, path);
-            if (!fs::exists(status) || (fs::is_regular_file(status) && read_file(path) == content)) break;
+            if (!fs::exists(status) || (fs::is_regular_file(status) && read_file(path) == content))
+                break;
         }
     }
 }

@@ -18,23 +18,29 @@ std::optional<std::uint32_t> number_in(std::string_view text, int base) {
 
 /// Whether `wanted` is `whole`, or all of it up to one of `separators`.
 bool is_start_of(std::string_view wanted, std::string_view whole, std::string_view separators) {
-    return whole.starts_with(wanted) && (whole.size() == wanted.size() || separators.find(whole[wanted.size()]) != std::string_view::npos);
+    return whole.starts_with(wanted) &&
+           (whole.size() == wanted.size() ||
+            separators.find(whole[wanted.size()]) != std::string_view::npos);
 }
 
 bool is_named(std::string_view symbol, std::string_view wanted) {
     // A compiler's copies of a function are named such as `parse.constprop.0`.
-    if (is_start_of(wanted, symbol, ".")) return wanted == symbol || symbol.find(".cold") == std::string_view::npos;
+    if (is_start_of(wanted, symbol, "."))
+        return wanted == symbol || symbol.find(".cold") == std::string_view::npos;
     if (!symbol.starts_with("_Z") || symbol.find(".cold") != std::string_view::npos) return false;
     const std::string plain = demangle(symbol);
     // A template's name starts with the type that it returns.
     const std::size_t space = plain.rfind(' ', plain.find_first_of("<("));
-    return is_start_of(wanted, plain, "(<[ ") || (space != std::string::npos && is_start_of(wanted, std::string_view(plain).substr(space + 1), "(<["));
+    return is_start_of(wanted, plain, "(<[ ") ||
+           (space != std::string::npos &&
+            is_start_of(wanted, std::string_view(plain).substr(space + 1), "(<["));
 }
 
 void find_line(const Place& place, const Symbols& symbols, std::vector<std::uint32_t>& code) {
     for (const DebugInfo::Line& row : symbols.debug_info().lines()) {
         if (row.source.line != place.line || !row.is_statement) continue;
-        if (row.source.file == place.name || row.source.file.ends_with('/' + place.name)) code.push_back(row.code.start);
+        if (row.source.file == place.name || row.source.file.ends_with('/' + place.name))
+            code.push_back(row.code.start);
     }
 }
 
@@ -42,11 +48,13 @@ void find_function(const Place& place, const Symbols& symbols, Place::Offsets& f
     std::string_view name = place.name;
     if (name.ends_with("@plt")) name.remove_suffix(4);
     for (const Symbol& symbol : symbols.functions()) {
-        if (!symbol.is_stub && is_named(symbol.name, name)) found.code.push_back(symbol.offset + place.offset.value_or(0));
+        if (!symbol.is_stub && is_named(symbol.name, name))
+            found.code.push_back(symbol.offset + place.offset.value_or(0));
     }
     if (place.offset || symbols.file() == nullptr) return;
     for (const DebugInfo::Function& function : symbols.debug_info().functions()) {
-        if (function.is_inlined && is_named(function.name, name)) found.code.push_back(function.entry);
+        if (function.is_inlined && is_named(function.name, name))
+            found.code.push_back(function.entry);
     }
     for (const auto& [at, slot] : symbols.file()->slots()) {
         if (!slot.symbol.empty() && is_named(slot.symbol, name)) found.slots.push_back(at);

@@ -12,7 +12,9 @@ namespace branchfuzz {
 /// A covered module, with its functions and blocks.
 struct ModuleCode {
     [[nodiscard]] Location at(std::uint32_t offset) const { return {id, offset}; }
-    [[nodiscard]] Location start_of(std::uint32_t block) const { return at(map.blocks[block].code.start); }
+    [[nodiscard]] Location start_of(std::uint32_t block) const {
+        return at(map.blocks[block].code.start);
+    }
 
     ModuleId id;
     const Module* module;
@@ -32,9 +34,12 @@ public:
     [[nodiscard]] std::size_t position_of(ModuleId id) const { return positions_.at(id); }
 
     /// Where a block's last instruction leads if that is known beforehand, even in another module.
-    [[nodiscard]] std::optional<Location> target_of(const ModuleCode& code, std::uint32_t block) const;
+    [[nodiscard]] std::optional<Location> target_of(const ModuleCode& code,
+                                                    std::uint32_t block) const;
 
-    [[nodiscard]] std::string describe(Location location) const { return module_set_.describe(location); }
+    [[nodiscard]] std::string describe(Location location) const {
+        return module_set_.describe(location);
+    }
     /// The name of the function that holds `location`, or else where that starts. A name is a
     /// target's text.
     [[nodiscard]] std::string function_name(Location location) const;

@@ -60,7 +60,8 @@ struct Way {
 struct ProgramCoverage {
     ProgramCoverage(const ProgramCode& program, const CorpusCoverage& covering);
 
-    /// The ways out of a block that ends in a decision: those that its code names, and those that ran.
+    /// The ways out of a block that ends in a decision: those that its code names, and those that
+    /// ran.
     [[nodiscard]] std::vector<Way> ways_of(const ModuleCode& module, std::uint32_t block) const;
 
     const ProgramCode& code;

@@ -10,7 +10,8 @@
 namespace branchfuzz {
 
 void ReachFinder::add(const Run& run) {
-    for (const Edge& edge : run.edges.subspan(leads_there_.size())) leads_there_.push_back(leads_there(edge.to));
+    for (const Edge& edge : run.edges.subspan(leads_there_.size()))
+        leads_there_.push_back(leads_there(edge.to));
     std::uint64_t times = 0;
     for (const EdgeHit& hit : run.hits) times += leads_there_[hit.edge] ? hit.count : 0;
     const std::optional<Location> missed = cut_off_by(run.outcome, modules_);
@@ -48,7 +49,10 @@ std::vector<std::uint32_t> ReachFinder::inputs() const {
     if (!is_known) {
         std::string names;
         for (const std::string& name : searched) names += (names.empty() ? "" : ", ") + name;
-        throw Error("--reaches {} names no code in the covered modules: {}.\nGive MODULE+0xOFFSET as a report prints it, a symbol, or with DWARF FILE:LINE.", printable(place_.text), names);
+        throw Error(
+            "--reaches {} names no code in the covered modules: {}.\nGive MODULE+0xOFFSET as a "
+            "report prints it, a symbol, or with DWARF FILE:LINE.",
+            printable(place_.text), names);
     }
     std::vector found = found_;
     std::ranges::sort(found);

@@ -12,7 +12,8 @@ namespace branchfuzz {
 /// Finds the inputs that get to a place. Runs must count their arrivals.
 class ReachFinder {
 public:
-    ReachFinder(const ModuleSet& modules, Place place) : modules_(modules), symbolizer_(modules), place_(std::move(place)) {}
+    ReachFinder(const ModuleSet& modules, Place place)
+        : modules_(modules), symbolizer_(modules), place_(std::move(place)) {}
 
     void add(const Run& run);
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-
 #include "engine/coverage/parallel.h"
 
 namespace branchfuzz {
 namespace {
 
-/// The blocks of all modules in one numbering. Only those that never ran have successors, or are any.
+/// The blocks of all modules in one numbering. Only those that never ran have successors, or are
+/// any.
 class UncoveredGraph {
 public:
     explicit UncoveredGraph(const ProgramCoverage& coverage) : coverage_(coverage) {
@@ -34,7 +34,8 @@ public:
     }
 
     /// `marks` has an entry for each node, and none is `mark` yet.
-    Uncovered search(const std::vector<Location>& starts, std::vector<std::uint32_t>& marks, std::uint32_t mark) const {
+    Uncovered search(const std::vector<Location>& starts, std::vector<std::uint32_t>& marks,
+                     std::uint32_t mark) const {
         std::vector<std::uint32_t> pending;
         const auto visit = [&](std::uint32_t node) {
             if (node != kNone && std::exchange(marks[node], mark) != mark) pending.push_back(node);
@@ -48,7 +49,8 @@ public:
             found.blocks += node.bytes != 0 ? 1 : 0;
             found.functions += node.starts_function ? 1 : 0;
             found.bytes += node.bytes;
-            for (std::uint32_t i = node.first_successor; i < nodes_[index + 1].first_successor; ++i) visit(successors_[i]);
+            for (std::uint32_t i = node.first_successor; i < nodes_[index + 1].first_successor; ++i)
+                visit(successors_[i]);
         }
         return found;
     }
@@ -69,14 +71,18 @@ private:
         };
         for (std::uint32_t index = 0; index < map.blocks.size(); ++index) {
             const CodeBlock& block = map.blocks[index];
-            nodes_.push_back({static_cast<std::uint32_t>(successors_.size()), block.is_counted ? block.size() : 0,
-                              block.is_counted && map.functions[block.function].first_block == index});
+            nodes_.push_back(
+                {static_cast<std::uint32_t>(successors_.size()),
+                 block.is_counted ? block.size() : 0,
+                 block.is_counted && map.functions[block.function].first_block == index});
             if (module.hits[index] != 0) continue;
             link(block.next);
             link(block.target);
-            if (const auto cases = map.cases.find(index); cases != map.cases.end()) std::ranges::for_each(cases->second, link);
+            if (const auto cases = map.cases.find(index); cases != map.cases.end())
+                std::ranges::for_each(cases->second, link);
             if (block.target != kNone) continue;
-            const std::uint32_t imported = node_at(coverage_.code.target_of(*module.code, index).value_or(Location{}));
+            const std::uint32_t imported =
+                node_at(coverage_.code.target_of(*module.code, index).value_or(Location{}));
             if (imported != kNone) successors_.push_back(imported);
         }
     }
@@ -90,7 +96,8 @@ private:
 
 }  // namespace
 
-std::vector<Uncovered> measure_uncovered(const ProgramCoverage& coverage, const std::vector<std::vector<Location>>& starts) {
+std::vector<Uncovered> measure_uncovered(const ProgramCoverage& coverage,
+                                         const std::vector<std::vector<Location>>& starts) {
     constexpr std::size_t kBatch = 256;
     const UncoveredGraph graph(coverage);
     std::vector<Uncovered> found(starts.size());

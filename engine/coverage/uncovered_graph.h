@@ -16,6 +16,7 @@ struct Uncovered {
 
 /// For each set of starts, what can be reached from them by branches and calls, in any module,
 /// without passing code that ran.
-std::vector<Uncovered> measure_uncovered(const ProgramCoverage& coverage, const std::vector<std::vector<Location>>& starts);
+std::vector<Uncovered> measure_uncovered(const ProgramCoverage& coverage,
+                                         const std::vector<std::vector<Location>>& starts);
 
 }  // namespace branchfuzz

@@ -5,6 +5,7 @@ add_component(crash
             error_tail.cpp
             examiner.cpp
             hang_loop.cpp
+            input_sequence.cpp
             instruction.cpp
             portable_record.cpp
             run_recorder.cpp
@@ -12,4 +13,4 @@ add_component(crash
             shrinker.cpp
             thread_stacks.cpp
             verdict.cpp
-    USES store)
+    USES abi store)

@@ -15,7 +15,8 @@ struct TracedRun {
 
 struct RecordingWish {
     bool timing = false;
-    /// The run is known to hang, so it is ended once it has long been in code that it had run before.
+    /// The run is known to hang, so it is ended once it has long been in code that it had run
+    /// before.
     bool hangs = false;
 };
 

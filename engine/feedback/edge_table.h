@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,16 @@ public:
     [[nodiscard]] Edge at(EdgeIndex index) const {
         const std::scoped_lock held(mutex_);
         return edges_.keys()[index];
+    }
+
+    /// Those in which an edge starts.
+    [[nodiscard]] std::set<ModuleId> modules() const {
+        const std::scoped_lock held(mutex_);
+        std::set<ModuleId> found;
+        for (const Edge& edge : edges_.keys()) {
+            if (!edge.from.is_outside()) found.insert(edge.from.module);
+        }
+        return found;
     }
 
 private:

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "engine/fuzz/calibration.h"
 #include "engine/fuzz/pipeline.h"
 #include "engine/fuzz/reporter.h"
 #include "engine/fuzz/seeding.h"
+#include "engine/mutate/module_strings.h"
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
@@ -25,12 +27,26 @@ void admit(CampaignState& state, FuzzJob& job) {
     }
 }
 
+/// Solving gets a start, and then a share of the runs.
+bool may_solve(const Progress& progress) {
+    constexpr std::uint64_t kStart = 10'000;
+    return progress.solving_effort < kStart + (progress.runs / 4);
+}
+
+void learn_module_strings(CampaignState& state) {
+    for (const ModuleId module : state.edges.modules()) {
+        for (const Bytes& word : words_in(state.modules.at(module)))
+            state.mutator.add_token(Mutator::Source::module, word);
+    }
+}
+
 void fuzz(CampaignState& state, std::deque<Worker>& workers) {
     run_pipeline<FuzzJob>(
         workers, state.progress,
         [&](FuzzJob& job) {
             if (state.progress.is_over()) return false;
-            job.assignment = state.scheduler.next();
+            job.assignment =
+                state.scheduler.next(workers.front().can_solve() && may_solve(state.progress));
             return true;
         },
         [](Worker& worker, FuzzJob& job) { worker.fuzz(job.assignment, job.finds); },
@@ -42,7 +58,8 @@ void announce(const CampaignState& state, const Tracer::Description& tracer, std
                      state.options.banner, tracer.name, tracer.mode, workers,
                      workers == 1 ? "" : "s", state.options.random_seed));
     if (!tracer.mode_reason.empty()) {
-        warn(fmt::format("each run starts the program anew, which is slow, because {}",
+        warn(fmt::format("each run {}, which is slow, because {}",
+                         tracer.mode == "fork" ? "is a fork" : "starts the program anew",
                          tracer.mode_reason));
     }
     note("the target " + describe(tracer.containment));
@@ -59,10 +76,13 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     std::deque<Worker> workers;
     for (WorkerTracers& set : tracers) workers.emplace_back(state, std::move(set));
     try {
+        check_target(state, workers.front());
+        calibrate_snapshots(options, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());
         Reporter reporter(state, tracer, workers.size());
         seed_corpus(state, workers);
+        learn_module_strings(state);
         if (!state.progress.is_over()) fuzz(state, workers);
         reporter.finish();
     } catch (const Interrupted&) {

@@ -1,5 +1,7 @@
 #include "engine/fuzz/investigator.h"
 
+#include "engine/crash/input_sequence.h"
+
 #include <bit>
 #include <utility>
 
@@ -54,9 +56,21 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     const bool may_be_new = known.confirmed ? new_path && !has_exact_signature(crash)
                                             : is_due(++known.sightings) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
-    const bool confirmed = examine_crash(input, &run, origin);
+    const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
+    const bool confirmed =
+        sequence ? examine_crash(*sequence, nullptr, origin) : examine_crash(input, &run, origin);
     known.confirmed = known.confirmed || confirmed;
     return confirmed;
+}
+
+/// Nothing unless the input crashes only after others that a persistent process had been given.
+std::optional<Bytes> Investigator::with_earlier_inputs(ByteView input, const OriginalRun& run) {
+    std::vector<Bytes> earlier = run.tracer.earlier_inputs();
+    const auto crashes = [&](ByteView tried) {
+        return examiner_.run_natively(tried, options_.timeout * 5).kind == Outcome::Kind::crashed;
+    };
+    if (earlier.empty() || crashes(input)) return std::nullopt;
+    return find_crashing_sequence(std::move(earlier), input, crashes);
 }
 
 bool Investigator::on_timeout(ByteView input, const Profile& profile, const Provenance& origin) {
@@ -105,7 +119,7 @@ void Investigator::record_crash(CrashRecord& record, const fs::path& saved, Dura
     identify_files(record);
     make_portable(examiner_.guide(), record);
     try {
-        examiner_.count_reproductions(record,  timeout);
+        examiner_.count_reproductions(record, timeout);
     } catch (const Interrupted&) {
         findings_.save_record(record, saved);
         throw;

@@ -27,6 +27,7 @@ private:
 
     bool on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                   const Provenance& origin);
+    std::optional<Bytes> with_earlier_inputs(ByteView input, const OriginalRun& run);
     bool on_timeout(ByteView input, const Profile& profile, const Provenance& origin);
     bool on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
                     const Provenance& origin);
@@ -36,7 +37,7 @@ private:
     bool examine_hang(ByteView input, const Provenance& origin);
 
     Examiner examiner_;
-    
+
     const CampaignOptions& options_;
     Progress& progress_;
     Findings& findings_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/crash/examiner.h"
+#include "engine/mutate/custom_mutator.h"
 #include "engine/store/input_files.h"
 #include "tracer/model/tracer.h"
 
@@ -20,6 +21,8 @@ struct WorkerTracers {
     int core = 0;
     std::unique_ptr<Tracer> coverage;
     ExaminerTracers examiner;
+    /// Null if the target's compares cannot be logged.
+    std::unique_ptr<Tracer> compares{};
 };
 
 struct CampaignOptions {
@@ -35,6 +38,10 @@ struct CampaignOptions {
     std::optional<Duration> time_limit;
     std::optional<std::uint64_t> run_limit;
     bool stop_on_crash = false;
+    /// The harness, if it has a mutator or a crossover of its own.
+    std::optional<CustomMutator::Library> custom_mutator;
+    /// The target without snapshots, to check those against.
+    std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 
     /// For fuzzer_stats.
     std::string banner;

@@ -43,6 +43,8 @@ public:
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
     std::atomic<std::uint64_t> runs{0};
+    /// What solving compares has cost, in runs.
+    std::atomic<std::uint64_t> solving_effort{0};
     std::atomic<std::uint64_t> crashing_runs{0};
     std::atomic<std::uint64_t> timeouts{0};
     std::atomic<std::uint64_t> lost_traces{0};

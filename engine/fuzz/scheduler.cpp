@@ -46,6 +46,9 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
         ++entry.wins;
     }
     for (; !rare.empty(); rare.pop()) entry.rare_edges.push_back(rare.top().second);
+    const bool has_own_edge =
+        !entry.rare_edges.empty() && edges_[entry.rare_edges.back()].holders == 1;
+    unsolved_[has_own_edge ? 0 : 1].push_back(position);
     cycle_of_last_find_ = cycles_;
 }
 
@@ -56,8 +59,14 @@ bool Scheduler::empty() const {
 
 // The best of a few random inputs: the cost does not grow with the corpus, and since each pick
 // lowers a priority, picks end up in proportion to merit.
-Scheduler::Assignment Scheduler::next() {
+Scheduler::Assignment Scheduler::next(bool may_solve) {
     const std::scoped_lock held(mutex_);
+    for (std::vector<std::uint32_t>& unsolved : unsolved_) {
+        if (!may_solve || unsolved.empty()) continue;
+        const Entry& entry = entries_[unsolved.back()];
+        unsolved.pop_back();
+        return {entry.id, entry.depth, entry.data, {}, true};
+    }
     Entry* best = &entries_.back();
     double best_priority = priority(*best);
     for (std::size_t i = 0; i < kContenders; ++i) {

@@ -26,6 +26,8 @@ public:
         std::size_t depth = 0;
         ByteView parent;
         std::vector<ByteView> donors;
+        /// Its compares are to be solved, in place of a batch of mutants.
+        bool solves = false;
     };
 
     explicit Scheduler(std::uint64_t seed) : random_(seed) {}
@@ -33,8 +35,9 @@ public:
     /// `id` is its number in the queue, and `depth` counts its ancestors.
     void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile);
     [[nodiscard]] bool empty() const;
-    /// The corpus must not be empty.
-    Assignment next();
+    /// The corpus must not be empty. If `may_solve`, each input is first given once for that: those
+    /// with an edge of their own before the rest, and the newest first.
+    Assignment next(bool may_solve = false);
 
     /// Fills in the figures of the corpus, and adds the cycles done.
     void report(Stats& stats) const;
@@ -67,6 +70,8 @@ private:
     Random random_;
     std::deque<Entry> entries_;
     std::vector<EdgeRecord> edges_;
+    /// Positions in `entries_`.
+    std::array<std::vector<std::uint32_t>, 2> unsolved_;
     std::size_t current_id_ = 0;
     std::size_t picks_in_cycle_ = 0;
     std::uint64_t cycles_ = 0;

@@ -189,10 +189,13 @@ Duration calibrated_timeout(Duration slowest_seed, Duration ceiling) {
 
 }  // namespace
 
+void check_target(CampaignState& state, Worker& worker) {
+    check_input_is_read(state.options, worker);
+    check_modules(state, worker.tracer());
+}
+
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     const CampaignOptions& options = state.options;
-    check_input_is_read(options, workers.front());
-    check_modules(state, workers.front().tracer());
     Seeder seeder(state, workers);
     seeder.load_queue_and_seeds();
     const auto cut_short = [&] { return state.progress.is_stopped() || seeder.is_out_of_time(); };

@@ -6,6 +6,9 @@
 
 namespace branchfuzz {
 
+/// Throws an Error if the target ignores its input, or never loads a module that is to be covered.
+void check_target(CampaignState& state, Worker& worker);
+
 /// Starts a campaign's corpus from its earlier queue and its seeds, and calibrates the timeout.
 /// Seeds that crash or hang become findings. Throws an Error if the target ignores its input, or if
 /// no input at all can be fuzzed.

@@ -24,7 +24,7 @@ private:
     Function function_;
 };
 
-std::vector<ByteView> views_of(const std::vector<Bytes>& inputs) {
+std::vector<ByteView> views_of(std::span<const Bytes> inputs) {
     return {inputs.begin(), inputs.end()};
 }
 
@@ -38,7 +38,9 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
       progress(given, output.earlier_totals()),
       findings(output, known, progress),
       scheduler(given.random_seed + 1),
-      mutator(given.random_seed, given.tokens, given.largest_input) {}
+      mutator(given.random_seed, given.tokens, given.largest_input) {
+    if (given.custom_mutator) custom_mutator.emplace(*given.custom_mutator);
+}
 
 Worker::Worker(CampaignState& state, WorkerTracers tracers)
     : state_(state),
@@ -46,7 +48,12 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
       bitmap_(state.edges),
       investigator_({std::move(tracers_.examiner), state.modules, state.symbolizer}, state.options,
                     state.progress, state.findings),
-      mutants_(kBatchSize) {}
+      random_(state.options.random_seed),
+      mutants_(kBatchSize) {
+    if (tracers_.compares)
+        solver_.emplace(std::move(tracers_.compares), state.mutator, state.options.largest_input,
+                        state.options.random_seed);
+}
 
 /// Runs the inputs, and calls `on_exit(index, outcome, counts)` for each that exits, with its
 /// bitmap in `bitmap_`. Any other goes to the investigator. If `may_stop`, the campaign's end cuts
@@ -73,27 +80,62 @@ void Worker::run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop
 
 void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
     origin_ = {.parent_id = assignment.id};
-    state_.mutator.mutate(assignment.parent, assignment.donors, mutants_);
+    if (assignment.solves && solver_) {
+        state_.progress.solving_effort += solver_->solve(
+            assignment.parent, state_.progress.timeout,
+            {std::bind_front(&Worker::compare_paths, this),
+             [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); }});
+    } else {
+        mutate(assignment);
+        try_inputs(mutants_, finds);
+    }
+}
+
+void Worker::mutate(const Scheduler::Assignment& assignment) {
+    const auto seed = static_cast<std::uint32_t>(random_.below(UINT32_MAX) + state_.progress.runs);
+    if (!state_.custom_mutator ||
+        !state_.custom_mutator->mutate(assignment.parent, assignment.donors.front(), mutants_,
+                                       state_.options.largest_input, seed)) {
+        state_.mutator.mutate(assignment.parent, assignment.donors, mutants_);
+    }
+}
+
+/// Returns which have become finds.
+std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds) {
+    std::vector<bool> is_find(inputs.size());
+    if (state_.progress.is_over()) return is_find;
     std::vector<Candidate> candidates;
-    run(views_of(mutants_),
-        [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
-            if (!outcome.trace_whole || !bitmap_.has_news()) return;
-            bitmap_.remember();
-            Candidate candidate = candidate_of(mutants_[index], outcome, counts);
-            if (state_.coverage.judge(candidate.find.profile) != Novelty::none) {
-                candidates.push_back(std::move(candidate));
-            }
-        });
+    run(views_of(inputs), [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        if (!outcome.trace_whole || !bitmap_.has_news()) return;
+        bitmap_.remember();
+        Candidate candidate = candidate_of(inputs[index], outcome, counts);
+        candidate.index = index;
+        if (state_.coverage.judge(candidate.find.profile) != Novelty::none)
+            candidates.push_back(std::move(candidate));
+    });
 
     confirm_coverage(candidates);
     std::vector<Bitmap> bitmaps;
     for (Candidate& candidate : candidates) {
         if (!candidate.repeats) bitmap_.forget_all();
         if (candidate.find.novelty == Novelty::none) continue;
+        is_find[candidate.index] = true;
         finds.push_back(std::move(candidate.find));
         bitmaps.push_back(std::move(candidate.bitmap));
     }
     trim(std::span(finds).last(bitmaps.size()), bitmaps);
+    return is_find;
+}
+
+std::vector<bool> Worker::compare_paths(std::span<const Bytes> inputs) {
+    std::vector<bool> is_same(inputs.size());
+    if (state_.progress.is_over()) return is_same;
+    std::optional<Bitmap> first;
+    run(views_of(inputs), [&](std::size_t index, const Outcome&, const EdgeCounts&) {
+        if (index == 0) first = bitmap_.bitmap();
+        is_same[index] = first && bitmap_.equals(*first);
+    });
+    return is_same;
 }
 
 Worker::SeedTrial Worker::try_seed(ByteView input, const Provenance& origin) {

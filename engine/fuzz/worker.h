@@ -7,6 +7,7 @@
 #include "engine/feedback/bitmap_reader.h"
 #include "engine/fuzz/investigator.h"
 #include "engine/fuzz/scheduler.h"
+#include "engine/fuzz/solver.h"
 #include "engine/mutate/mutator.h"
 
 namespace branchfuzz {
@@ -25,6 +26,7 @@ struct CampaignState {
     Findings findings;
     Scheduler scheduler;
     Mutator mutator;
+    std::optional<CustomMutator> custom_mutator;
 };
 
 /// An input for the corpus. Its coverage is in the campaign's map already.
@@ -44,6 +46,8 @@ public:
 
     [[nodiscard]] int core() const { return tracers_.core; }
     [[nodiscard]] Tracer& tracer() const { return *tracers_.coverage; }
+
+    [[nodiscard]] bool can_solve() const { return solver_.has_value(); }
 
     /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
     /// none whose coverage is in the campaign's map.
@@ -73,10 +77,15 @@ private:
         Bitmap bitmap;
         /// Its reruns ended as it did.
         bool repeats = true;
+        /// Its place in its batch.
+        std::size_t index = 0;
     };
 
     template <typename OnExit>
     void run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop = true);
+    void mutate(const Scheduler::Assignment& assignment);
+    std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
+    std::vector<bool> compare_paths(std::span<const Bytes> inputs);
     Candidate candidate_of(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
     void trim(std::span<Find> finds, std::span<const Bitmap> bitmaps);
@@ -85,6 +94,8 @@ private:
     WorkerTracers tracers_;
     BitmapReader bitmap_;
     Investigator investigator_;
+    std::optional<Solver> solver_;
+    Random random_;
     Provenance origin_;
     std::vector<Bytes> mutants_;
     /// How the last run that did not exit ended, and whether the untouched program went wrong too.

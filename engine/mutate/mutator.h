@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -20,15 +23,27 @@ public:
     /// their bytes from `donors`.
     void mutate(ByteView parent, std::span<const ByteView> donors, std::span<Bytes> mutants);
 
+    /// Where a token comes from, the most trusted first.
+    enum class Source : std::uint8_t { user, compare, module };
+    /// A source keeps a few thousand, and each once.
+    void add_token(Source source, ByteView token);
+    /// Those that compares have given, in the order of their discovery.
+    [[nodiscard]] std::vector<Bytes> learned_tokens();
+
 private:
     void mutate_once(Bytes& data, std::span<const ByteView> donors);
     void splice(Bytes& data, ByteView donor);
+    void change_field(Bytes& data);
+    void replace_word(Bytes& data, ByteView word);
+    const Bytes* choose_token();
     void place(Bytes& data, ByteView piece);
 
     LibFuzzer& libfuzzer_;
     /// Used only within LibFuzzer::run, where callers take turns.
     Random random_;
-    std::vector<Bytes> tokens_;
+    std::mutex tokens_mutex_;
+    std::array<std::vector<Bytes>, 3> tokens_;
+    std::set<Bytes> known_tokens_;
     std::size_t largest_;
 };
 

@@ -33,7 +33,7 @@ public:
     }
 
     void on_clock(const Clock& clock) override { clock_ = clock; }
-    
+
     std::uint64_t position = 0;
 
 private:

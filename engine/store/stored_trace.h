@@ -2,7 +2,6 @@
 
 #include <optional>
 
-
 #include "engine/store/branch_sink.h"
 #include "engine/store/trace_piece.h"
 
@@ -31,11 +30,9 @@ public:
     TraceWriter(const TraceWriter&) = delete;
     TraceWriter& operator=(const TraceWriter&) = delete;
 
-    
     void on_branches(std::span<const Branch> branches) override;
     void on_event(const Event& event) override;
     void on_clock(const Clock& clock) override;
-    
 
     /// Ends the trace. The writer is of no further use.
     StoredTrace take();

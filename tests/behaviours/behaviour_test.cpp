@@ -9,6 +9,7 @@
 ///   // output: native  it prints what it prints when it runs on its own
 ///   // output: repeats it prints the same in every run
 ///   // mode: exec      it cannot be forked, and the tracer must notice
+///   // mode: snapshot  its runs can be restored from one
 ///   // tracers: translated
 ///   // arguments: ...  // library: NAME  // build: FLAGS
 #include <gmock/gmock.h>
@@ -72,10 +73,10 @@ protected:
         const auto tracer = make_local_tracer(source, spec, modules, {.core = sched_getcpu()});
         const Tracer::Description description = tracer->describe();
         SCOPED_TRACE(description.name + ' ' + description.mode);
-        EXPECT_EQ(description.mode,
-                  mode == Mode::exec || expected_["mode"] == "exec" ? "exec" : "fork");
-        EXPECT_EQ(description.mode_reason.empty(),
-                  mode == Mode::exec || description.mode == "fork");
+        if (mode != Mode::snapshot || expected_["mode"] == "exec") {
+            EXPECT_EQ(description.mode, expected_["mode"] == "exec" ? "exec" : name_of(mode));
+        }
+        EXPECT_EQ(description.mode_reason.empty(), description.mode == name_of(mode));
 
         // The second run has a warm cache, and the leavings of the first. The third is libipt's.
         const bool stops = expected_["ends"] == "timeout";
@@ -86,6 +87,9 @@ protected:
             ASSERT_EQ(ending_of(recorder.outcome), expected_["ends"]);
             if (source != LocalSource::native && !stops) check_edges(recorder);
             if (!spec.stdout_file.empty()) check_output(spec.stdout_file);
+        }
+        if (mode == Mode::snapshot && expected_["mode"] == "snapshot") {
+            EXPECT_EQ(tracer->describe().mode, "snapshot") << tracer->describe().mode_reason;
         }
     }
 
@@ -124,6 +128,8 @@ TEST_P(Behaviour, Holds) {
         check_under(LocalSource::soft_pt, mode);
         if (expected_["tracers"] != "translated") check_under(LocalSource::native, mode);
     }
+    check_under(LocalSource::soft, Mode::snapshot);
+    check_under(LocalSource::soft_pt, Mode::snapshot);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Behaviour, ::testing::ValuesIn(behaviour_names()),

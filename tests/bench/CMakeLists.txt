@@ -10,9 +10,13 @@ add_executable(branchfuzz-bench
     coverage_speed.cpp
     decoder_speed.cpp
     main.cpp
+    peer_speed.cpp
     replay_speed.cpp
     tracer_speed.cpp
     windows_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)
 target_precompile_headers(branchfuzz-bench REUSE_FROM engine_headers)
 set_target_properties(branchfuzz-bench PROPERTIES EXCLUDE_FROM_ALL ${BRANCHFUZZ_SANITIZE})
+
+# The benchmark compiles it for each fuzzer. This is for the linter.
+add_library(stb_image_program OBJECT EXCLUDE_FROM_ALL stb_image_program.c)

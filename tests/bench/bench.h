@@ -28,6 +28,8 @@ void bench_translation();
 void bench_engine();
 void bench_scaling();
 void bench_memory();
+void bench_peers();
+void bench_coverage();
 void bench_decoding();
 void bench_recordings();
 void bench_corpus();

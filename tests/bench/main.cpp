@@ -50,6 +50,8 @@ int main(int argc, char** argv) try {
         {"engine", bench_engine},
         {"scaling", bench_scaling},
         {"memory", bench_memory},
+        {"peers", bench_peers},
+        {"coverage", bench_coverage},
         {"decoding", bench_decoding},
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},

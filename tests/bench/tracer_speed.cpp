@@ -117,7 +117,7 @@ Bytes deflated_program() {
 }
 
 void compare_with_native(const std::string& work, ByteView input, int core) {
-    const TargetSpec spec = spec_for({test_program("library_loop"), work, "50"});
+    const TargetSpec spec = spec_for({test_program("library_loop"), work, "50"}, Mode::fork);
     ModuleSet modules;
     const auto native = make_local_tracer(LocalSource::native, spec, modules, {core});
     for (const LocalSource source : {LocalSource::soft, LocalSource::soft_pt}) {
@@ -140,8 +140,8 @@ void bench_fork() {
             const PlainForkServer baseline(program.command);
             ModuleSet modules;
             for (const LocalSource source : {LocalSource::soft, LocalSource::soft_pt}) {
-                const auto tracer =
-                    make_local_tracer(source, spec_for(program.command), modules, {core});
+                const auto tracer = make_local_tracer(source, spec_for(program.command, Mode::fork),
+                                                      modules, {core});
                 microseconds_of_run(*tracer, input);
                 compare(
                     program.name + ' ' + tracer->describe().name, "runs/s", 7,

@@ -2,5 +2,8 @@ add_target_program(programs/planted_bugs.c FLAGS -fno-stack-protector)
 add_target_program(programs/planted_bugs.c NAME planted_bugs_static FLAGS -static)
 add_target_program(programs/plugin_host.c)
 add_target_program(programs/puppet.c)
+add_target_program(programs/mutating_harness.c SHARED)
+add_target_program(programs/stateful_harness.c SHARED)
 
-add_test_program(campaign_tests engine bad_input_test.cpp fuzz_test.cpp target_test.cpp)
+add_test_program(campaign_tests engine bad_input_test.cpp fuzz_test.cpp harness_test.cpp
+                 target_test.cpp)

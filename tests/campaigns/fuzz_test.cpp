@@ -25,7 +25,10 @@ protected:
         Process engine(fuzz_command(options, {puppet_}), folder_.path());
         // The warden, its child, the fork server, the run, and the daemon with its parent.
         std::vector<pid_t> family;
-        EXPECT_TRUE(eventually([&] { return (family = engine.descendants()).size() >= 6; }));
+        EXPECT_TRUE(eventually([&] {
+            return fs::exists(folder_ / "out/default/queue") && !saved("queue").empty() &&
+                   (family = engine.descendants()).size() >= 6;
+        }));
         kill(engine.pid(), signal);
         Finished finished = engine.wait();
         for (const pid_t pid : family)

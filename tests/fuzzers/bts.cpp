@@ -18,7 +18,8 @@ void read_fuzzed(ByteView input) {
     decoder.feed(traced.trace.first(traced.cut));
     decoder.insert({Event::Kind::thread, {}, 2});
     decoder.feed(traced.trace.subspan(traced.cut));
-    decoder.end_threads(traced.layout.locate(RuntimeAddress{RandomWalk::kLoadAddress + traced.cut}));
+    decoder.end_threads(
+        traced.layout.locate(RuntimeAddress{RandomWalk::kLoadAddress + traced.cut}));
     decoder.finish();
 }
 

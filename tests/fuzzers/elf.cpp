@@ -16,7 +16,8 @@ void read_fuzzed(ByteView input) {
     std::vector<std::uint32_t> returns;
     for (const CodeImage::Segment& segment : image.segments()) {
         const std::uint32_t middle = segment.offset + (segment.code.size() / 2);
-        walk_to_decision(image, image.function_start(middle).value_or(middle), CpuMode::bits64, returns);
+        walk_to_decision(image, image.function_start(middle).value_or(middle), CpuMode::bits64,
+                         returns);
     }
 }
 

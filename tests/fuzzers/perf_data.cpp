@@ -28,12 +28,14 @@ Bytes seed_with(const PerfDataWriter::Options& options, int flags) {
     const PerfDataWriter::Origin parent{1, 1, 0, 100};
     const PerfDataWriter::Origin child{2, 2, 1, 200};
     writer.name_thread(parent, "walk");
-    writer.map(parent, {RandomWalk::kLoadAddress, kWalk.code.size(), RandomWalk::kFileOffset, "/walk"});
+    writer.map(parent,
+               {RandomWalk::kLoadAddress, kWalk.code.size(), RandomWalk::kFileOffset, "/walk"});
     writer.fork(child, parent);
     writer.map(child, {0x1000, 0x1000, 0, "/other", "0123"});
     for (const PerfDataWriter::Origin& origin : {parent, child, parent}) {
         writer.switch_in(origin);
-        writer.add_trace(origin, options.format == perf::TraceFormat::pt ? kWalk.trace : kWalk.bts());
+        writer.add_trace(origin,
+                         options.format == perf::TraceFormat::pt ? kWalk.trace : kWalk.bts());
         writer.lose_trace(origin);
     }
     writer.finish();

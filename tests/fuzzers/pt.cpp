@@ -30,7 +30,8 @@ void read_fuzzed(ByteView input) {
 
     EdgeTally tally(traced.options.arrivals);
     PtHistory history(traced.modules, tally, 1, traced.options);
-    history.set_clock(PtClock({.mtc_period = 3, .numerator = 250, .denominator = 2, .nominal_ratio = 30}));
+    history.set_clock(
+        PtClock({.mtc_period = 3, .numerator = 250, .denominator = 2, .nominal_ratio = 30}));
     traced.decode_with(history);
 }
 

@@ -17,10 +17,12 @@ struct TracedInput {
         return input;
     }
 
-    explicit TracedInput(ByteView input) : trace(input.subspan(std::min(input.size(), 1 + kCodeSize))) {
+    explicit TracedInput(ByteView input)
+        : trace(input.subspan(std::min(input.size(), 1 + kCodeSize))) {
         const auto flags = perf::load<std::uint8_t>(input);
         const auto code = perf::load<std::array<std::uint8_t, kCodeSize>>(input, 1);
-        const ModuleId module = modules.add({"code", CodeImage::of_code({code.begin(), code.end()})});
+        const ModuleId module =
+            modules.add({"code", CodeImage::of_code({code.begin(), code.end()})});
         layout.add(RuntimeAddress{RandomWalk::kLoadAddress}, kCodeSize, {module, 0});
         options.arrivals = (flags & 1) != 0;
         if ((flags & 2) != 0) options.cpu = {6, 94, 3};

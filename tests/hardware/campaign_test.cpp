@@ -20,7 +20,8 @@ TEST_P(SimulatedCampaign, FindsTheDemosBugAndKeepsInputsWithTheEdgesOfSoft) {
     const std::string tracer = std::get<0>(GetParam());
     const TempFolder out;
     const Finished fuzzed = run_verb(
-        {"fuzz", "-i", source_path("corpus/tagfile"), "-o", out.path(), "-s", "1", "-E", "600"}, tracer);
+        {"fuzz", "-i", source_path("corpus/tagfile"), "-o", out.path(), "-s", "1", "-E", "600"},
+        tracer);
     ASSERT_EQ(fuzzed.status, 0) << fuzzed.err;
     EXPECT_THAT(fuzzed.err, ::testing::HasSubstr("under the tracer " + tracer));
     EXPECT_GE(std::stoi(read_stats(out.path()).at("saved_crashes")), 1);

@@ -76,12 +76,15 @@ TEST_P(Conformance, CoversSignalHandlersAndTheWayToACrash) {
 TEST_P(Conformance, GivesTheHistoryOfSoftPt) {
     const TargetSpec spec = spec_for({test_program("branches_pie")});
     const auto history = [&](LocalSource source) {
-        return Recorder(modules_, true).run(*make_local_tracer(source, spec, modules_), "Mc: 12").branches;
+        return Recorder(modules_, true)
+            .run(*make_local_tracer(source, spec, modules_), "Mc: 12")
+            .branches;
     };
     EXPECT_TRUE(history(GetParam()) == history(LocalSource::soft_pt));
 }
 
-INSTANTIATE_TEST_SUITE_P(Hardware, Conformance, ::testing::Values(LocalSource::pt, LocalSource::bts),
+INSTANTIATE_TEST_SUITE_P(Hardware, Conformance,
+                         ::testing::Values(LocalSource::pt, LocalSource::bts),
                          [](const auto& each) { return name_of(each.param); });
 
 }  // namespace

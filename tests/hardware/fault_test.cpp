@@ -34,7 +34,9 @@ protected:
         for (const auto& [edge, count] : run.edges) EXPECT_LE(count, truth.at(edge)) << edge;
         EXPECT_FALSE(run.outcome.trace_whole);
     }
-    static std::string problem(LocalSource source) { return find_tracer_problem(source).value_or(""); }
+    static std::string problem(LocalSource source) {
+        return find_tracer_problem(source).value_or("");
+    }
 
     SimulatedPmu pmu_;
     ModuleSet modules_;
@@ -47,7 +49,8 @@ TEST_F(OnSimulatedPmu, OneEventServesManyRunsAcrossTheEndOfItsBuffer) {
         const auto traced = tracer(source);
         const EdgeMap first = record(*traced, "thread").edges;
         const std::size_t opened = pmu_.counts.opened;
-        for (int i = 0; i < 100; ++i) ASSERT_EQ(differences(first, record(*traced, "thread").edges), "");
+        for (int i = 0; i < 100; ++i)
+            ASSERT_EQ(differences(first, record(*traced, "thread").edges), "");
         EXPECT_EQ(pmu_.counts.opened, opened);
     }
     EXPECT_EQ(pmu_.open_events() + pmu_.counts.locked, 0U);
@@ -59,7 +62,8 @@ TEST_F(OnSimulatedPmu, AFullBufferGrowsAndTheRunIsMadeAgain) {
         for (const LocalSource source : {pt, bts}) {
             // The first buffer is small, since there is no memory for the first few sizes.
             pmu_.failing_mappings.clear();
-            for (std::size_t i = 1; i <= 8; ++i) pmu_.failing_mappings.insert(pmu_.counts.mappings + i);
+            for (std::size_t i = 1; i <= 8; ++i)
+                pmu_.failing_mappings.insert(pmu_.counts.mappings + i);
             pmu_.stops_silently = silently;
             const auto traced = tracer(source);
             traced->describe();

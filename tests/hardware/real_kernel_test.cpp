@@ -38,7 +38,8 @@ protected:
         Seen seen;
         event_->drain([&](const perf::KernelRecord& record, std::array<ByteView, 2> /*trace*/) {
             if (record.kind == Kind::exec) ++seen.execs;
-            if (record.kind == Kind::fork) ++(record.pid == record.parent ? seen.threads : seen.processes);
+            if (record.kind == Kind::fork)
+                ++(record.pid == record.parent ? seen.threads : seen.processes);
             if (record.kind == Kind::code) seen.files.emplace_back(record.path);
         });
         return seen;

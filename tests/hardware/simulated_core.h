@@ -28,7 +28,8 @@ struct CoreFaults {
 /// Writes the PT or BTS that a core would for a target's runs.
 ///
 /// The branches come from a twin of the target, which runs under `soft-pt` with every module
-/// covered. Modules get addresses of their own, and all of a run's tasks are threads of one process.
+/// covered. Modules get addresses of their own, and all of a run's tasks are threads of one
+/// process.
 class SimulatedCore final : private TraceSink {
 public:
     SimulatedCore(perf::TraceFormat format, const perf_event_attr& attribute, SimulatedRings& rings,

@@ -56,10 +56,10 @@ SimulatedPmu::~SimulatedPmu() {
 }
 
 void SimulatedPmu::set_cpu(const std::string& vendor, int model, const std::string& flags) {
-    files["/proc/cpuinfo"] =
-        fmt::format("processor\t: 0\nvendor_id\t: {}\ncpu family\t: 6\nmodel\t\t: {}\nmodel name\t: "
-                    "simulated\nstepping\t: 3\nflags\t\t: fpu {} sse2\n\n",
-                    vendor, model, flags);
+    files["/proc/cpuinfo"] = fmt::format(
+        "processor\t: 0\nvendor_id\t: {}\ncpu family\t: 6\nmodel\t\t: {}\nmodel name\t: "
+        "simulated\nstepping\t: 3\nflags\t\t: fpu {} sse2\n\n",
+        vendor, model, flags);
 }
 
 std::optional<std::string> SimulatedPmu::read_text(const std::string& path) {
@@ -126,7 +126,8 @@ int SimulatedPmu::set_filter(int event, const std::string& filter) {
     std::size_t count = 0;
     for (std::string item; std::getline(items, item, ','); ++count) {
         const std::string path = item.substr(item.find('@') + 1);
-        if (!item.starts_with("filter 0x") || path.find(' ') != std::string::npos) return fail(EINVAL, -1);
+        if (!item.starts_with("filter 0x") || path.find(' ') != std::string::npos)
+            return fail(EINVAL, -1);
         events_.at(event).filter.insert(std::filesystem::canonical(path));
     }
     counts.filters = count;
@@ -134,7 +135,8 @@ int SimulatedPmu::set_filter(int event, const std::string& filter) {
     return fits && events_.at(event).attribute.type == kPtType ? 0 : fail(EOPNOTSUPP, -1);
 }
 
-void SimulatedPmu::on_start_up(int event, const TargetSpec& spec, bool forks, const std::function<void()>& drain) {
+void SimulatedPmu::on_start_up(int event, const TargetSpec& spec, bool forks,
+                               const std::function<void()>& drain) {
     OpenEvent& open = event_of(event);
     open.tracing = std::make_unique<SimulatedCore>(
         open.attribute.type == kPtType ? perf::TraceFormat::pt : perf::TraceFormat::bts,

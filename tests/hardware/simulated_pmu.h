@@ -52,7 +52,8 @@ public:
     void* map(int event, std::size_t size, std::size_t offset) override;
     void unmap(void* address, std::size_t size) override;
     int set_filter(int event, const std::string& filter) override;
-    void on_start_up(int event, const TargetSpec& spec, bool forks, const std::function<void()>& drain) override;
+    void on_start_up(int event, const TargetSpec& spec, bool forks,
+                     const std::function<void()>& drain) override;
     void on_run(int event, ByteView input, Duration timeout,
                 const std::function<void()>& drain) override;
 

@@ -22,7 +22,8 @@ void SimulatedRings::record_exec(Task task) {
 }
 
 void SimulatedRings::record_fork(Task child, Task parent) {
-    record(PERF_RECORD_FORK, 0, parent, {pair(child.pid, parent.pid), pair(child.tid, parent.tid), 0});
+    record(PERF_RECORD_FORK, 0, parent,
+           {pair(child.pid, parent.pid), pair(child.tid, parent.tid), 0});
 }
 
 void SimulatedRings::record_mapping(Task task, std::uint64_t start, std::uint64_t size,

@@ -1,2 +1,5 @@
 add_target_program(long_token.c)
 add_target_program(nested_bytes.c)
+foreach(puzzle big_endian chain checksum decimal little_endian strings switches)
+    add_target_program(${puzzle}.c)
+endforeach()

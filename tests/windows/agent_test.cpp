@@ -210,11 +210,12 @@ TEST_F(AgentTrace, HooksGiveTheRealCallAndReturn) {
 
 TEST_F(AgentTrace, AHookStartsAFunctionThatHasNoUnwindingData) {
     // In .pdata the code at 0x1020 would be a part of `parse`, which has returned by then.
-    EXPECT_THAT(history(Source::hooks, {{site(0x1005), site(0x1015)},
-                                        {site(0x101d), site(0x1025)},
-                                        Record::of(Mark::leave, site(0x102a)),
-                                        Record::of(Mark::leave, site(0x101d))}),
-                ElementsAre("1000 1010 call", "1018 1020 call", "1025 101d return", "1018 1005 return"));
+    EXPECT_THAT(
+        history(Source::hooks, {{site(0x1005), site(0x1015)},
+                                {site(0x101d), site(0x1025)},
+                                Record::of(Mark::leave, site(0x102a)),
+                                Record::of(Mark::leave, site(0x101d))}),
+        ElementsAre("1000 1010 call", "1018 1020 call", "1025 101d return", "1018 1005 return"));
 }
 
 TEST(AgentExceptions, AreTheSignalsOfTheSameMistakes) {

@@ -59,8 +59,8 @@ protected:
     static void TearDownTestSuite() { wine.reset(); }
 
     std::unique_ptr<Tracer> tracer(const std::string& name, const Words& command) {
-        AgentSpec agent = agent_named(name == "bts" ? model_agent_ + " 2>log" : agent_, folder_.path(),
-                                      name == "native" ? "" : name);
+        AgentSpec agent = agent_named(name == "bts" ? model_agent_ + " 2>log" : agent_,
+                                      folder_.path(), name == "native" ? "" : name);
         if (name == "native") agent.source = protocol::Source::none;
         agent.is_harness = command[0].ends_with(".dll");
         agent.patience = {};

@@ -28,6 +28,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tracer/abi/compare_log.h"
 #include "tracer/abi/edge_slots.h"
 #include "tracer/abi/modules.h"
 #include "tracer/abi/syscall.h"
@@ -42,6 +43,13 @@ enum class Execution : std::uint8_t {
     packets,   ///< Translated, writing PT packets.
 };
 
+/// How a forked process makes more than one run.
+enum class Reuse : std::uint8_t {
+    none,
+    snapshot,    ///< It is put back as it was. Only the translator can do that.
+    persistent,  ///< A harness is called again.
+};
+
 /// The input's access and modification time, fixed so that runs repeat. A read moves the access
 /// time even under relatime, since it is not later than the modification time.
 constexpr std::int64_t kInputDate = 1'700'000'000;
@@ -50,6 +58,13 @@ constexpr std::int64_t kInputDate = 1'700'000'000;
 struct Settings {
     Execution execution;
     bool fork_server;
+    Reuse reuse;
+    /// The program is branchfuzz-harness (harness.h).
+    bool harness;
+    /// The counters are those of compares, and not of edges (compare_log.h).
+    bool log_compares;
+    /// For tests: a snapshot does without the kernel's page map.
+    bool ignore_page_map;
     bool repeatable;
     bool input_on_stdin;
     /// An encode::PacketForms.
@@ -113,7 +128,8 @@ enum class ForkObstacle : std::uint32_t {
     children,
     input_read,
     files,
-    shared_memory
+    shared_memory,
+    descriptors
 };
 
 /// The general registers, in the order of their encoding: rax, rcx, rdx, rbx, rsp, ...
@@ -165,6 +181,8 @@ struct RunReport {
     std::int64_t duration;
     /// Time spent translating or waiting for the engine, which does not count against the timeout.
     std::atomic<std::int64_t> excused;
+    /// How many runs its process had made before, if that is persistent.
+    std::uint32_t runs_before;
     CrashReport crash;
 };
 
@@ -179,6 +197,25 @@ struct EarlierRun {
 
 /// A hand-over costs two context switches, which is more than the engine's work on a run.
 constexpr std::size_t kLargestBatch = 64;
+
+/// How far the servers have got with a batch. A process that is reused serves too.
+struct BatchCursor {
+    /// The input that is run next. The rest is about the runs before it.
+    std::uint32_t position;
+    std::uint32_t counts_used;
+    std::int64_t time_used;
+};
+
+/// What keeps runs from being restored from a snapshot.
+struct SnapshotReport {
+    /// In place of a system call's number.
+    static constexpr std::int32_t kTooLarge = -1;
+
+    std::uint64_t restored_runs;
+    /// Those that had to end their process, and the system call for which the last one did.
+    std::uint64_t spoiled_runs;
+    std::int32_t cause;
+};
 
 struct Control {
     Futex doorbell;
@@ -200,6 +237,11 @@ struct Control {
     /// Under hardware tracing: the kernel may give one thread's trace under another's name.
     bool threads_mixed;
     RunReport run;
+    BatchCursor batch;
+    /// When a reused process began its current run; 0 between runs. Whoever sets it back to 0, that
+    /// process or the server, ends the run.
+    std::atomic<std::int64_t> run_start;
+    SnapshotReport snapshots;
     std::uint32_t earlier_size;
     std::array<EarlierRun, kLargestBatch> earlier;
 };
@@ -218,6 +260,7 @@ struct Channel {
     TraceRing trace;
     std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;
+    CompareLog compares;
 };
 
 }  // namespace branchfuzz::abi

@@ -66,11 +66,13 @@ inline bool module_matches(const char* pattern, const char* name) {
 /// The loader and the C and C++ run-time libraries, which are not covered by default.
 inline bool is_runtime_library(const char* name) {
     constexpr std::array kLibraries{
-        "ld-linux*.so*",   "ld-musl-*.so*", "ld-2.*.so",       "libc.so*",      "libc-2.*.so",
-        "libm.so*",        "libm-2.*.so",   "libmvec[.-]*so*", "libdl[.-]*so*", "librt[.-]*so*",
-        "libpthread*.so*", "libutil.so.1",  "libresolv*.so*",  "libanl.so*",    "libgcc_s*.so*",
-        "libstdc++.so*",   "libc++.so*",    "libc++abi.so*",   "libunwind.so*", "libatomic.so*",
-        "lib[alt]san.so*", "libubsan.so*",  "libclang_rt.*"};
+        "ld-linux*.so*",      "ld-musl-*.so*", "ld-2.*.so",       "libc.so*",
+        "libc-2.*.so",        "libm.so*",      "libm-2.*.so",     "libmvec[.-]*so*",
+        "libdl[.-]*so*",      "librt[.-]*so*", "libpthread*.so*", "libutil.so.1",
+        "libresolv*.so*",     "libanl.so*",    "libgcc_s*.so*",   "libstdc++.so*",
+        "libc++.so*",         "libc++abi.so*", "libunwind.so*",   "libatomic.so*",
+        "lib[alt]san.so*",    "libubsan.so*",  "libclang_rt.*",   "branchfuzz-harness",
+        "branchfuzz-guard.so"};
     return std::ranges::any_of(kLibraries,
                                [&](const char* glob) { return fnmatch(glob, name, 0) == 0; });
 }

@@ -9,7 +9,7 @@
 namespace branchfuzz {
 
 pid_t spawn(const fs::path& program, const std::vector<std::string>& arguments,
-            std::span<const int> descriptors) {
+            std::span<const int> descriptors, const std::vector<std::string>& environment) {
     const int count = static_cast<int>(descriptors.size());
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -26,7 +26,7 @@ pid_t spawn(const fs::path& program, const std::vector<std::string>& arguments,
 
     pid_t pid = 0;
     const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes,
-                                  to_argv(arguments).data(), to_argv({}).data());
+                                  to_argv(arguments).data(), to_argv(environment).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw Error("cannot start {}: {}.", shown(program), errno_text(error));

@@ -9,10 +9,10 @@
 
 namespace branchfuzz {
 
-/// Starts a program in a session of its own, with no environment. It gets `descriptors` as 0, 1, 2
-/// and so on, and no others. There is no fork, whose cost would grow with the engine's memory.
+/// Starts a program in a session of its own, with only `environment`. It gets `descriptors` as 0,
+/// 1, 2 and so on, and no others. There is no fork, whose cost would grow with the engine's memory.
 pid_t spawn(const std::filesystem::path& program, const std::vector<std::string>& arguments,
-            std::span<const int> descriptors);
+            std::span<const int> descriptors, const std::vector<std::string>& environment = {});
 
 /// The path of a helper program that is installed with this one.
 std::filesystem::path helper_path(const std::string& name);

@@ -20,5 +20,6 @@ add_component(decode
             pt_packet.cpp
             pt_splicer.cpp
             pt_walker.cpp
+            step_counts.cpp
     USES image
     LIBRARIES ${IPT_LIBRARY} TBB::tbb)

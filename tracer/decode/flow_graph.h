@@ -40,7 +40,9 @@ class FlowGraph {
 public:
     /// Where a state's table starts in `steps()`.
     using State = std::uint32_t;
-    static constexpr State kTableSize = 128;
+    /// A line more than the 128 that it needs, so that the usual steps of all tables do not compete
+    /// for the same sets of the cache.
+    static constexpr State kTableSize = 136;
 
     /// Tracing is off.
     static constexpr State kOff = 0;
@@ -65,10 +67,9 @@ public:
     /// The path with no edge and no effect.
     static constexpr std::uint32_t kEmptyPath = 1;
 
-    /// The edges of one Step as slots of the tally, and how often it has been taken of late. Spare
-    /// places name slots of no edge, so that adding a path up needs no branch.
+    /// The edges of one Step as slots of the tally. Spare places name slots of no edge, so that
+    /// adding a path up needs no branch.
     struct Path {
-        std::uint32_t count = 0;
         std::array<std::uint32_t, 7> slots{0, 1, 2, 3, 4, 5, 6};
     };
 
@@ -121,7 +122,7 @@ public:
     [[nodiscard]] const Spot& spot_of(State state) const { return node(state).key.spot; }
 
     [[nodiscard]] const Step* steps() const { return steps_.data(); }
-    [[nodiscard]] std::span<Path> paths() { return paths_; }
+    [[nodiscard]] std::span<const Path> paths() const { return paths_; }
     [[nodiscard]] const Effect* effects() const { return effects_.data(); }
     [[nodiscard]] const State* pushed() const { return pushed_.data(); }
 

@@ -59,9 +59,10 @@ void PacketDates::read_packet() {
     const PtPacket packet = parse_pt_packet(rest_);
     rest_ = packet.is_broken() ? ByteView{} : rest_.subspan(packet.size);
     clock_.take(packet, rest_);
-    if (packet.kind == Kind::psb || packet.kind == Kind::psb_end) in_psb_ = packet.kind == Kind::psb;
+    if (packet.kind == Kind::psb || packet.kind == Kind::psb_end)
+        in_psb_ = packet.kind == Kind::psb;
     if (packet.kind == Kind::fup && in_psb_) psb_ = {clock_.now(), packet.ip(0).value_or(0)};
-const int bits =
+    const int bits =
         packet.kind == Kind::tnt ? static_cast<int>(std::bit_width(packet.payload)) - 1 : 1;
     if (packet.kind > Kind::tip_disable || bits <= 0) return;
     if (waiting_.size() == kMostWaiting) waiting_.pop_front();

@@ -40,7 +40,7 @@ private:
     struct Unconfirmed {
         [[nodiscard]] bool holds(std::uint64_t ip) const { return first <= ip && ip <= last; }
 
-/// The straight code that ends in the branch.
+        /// The straight code that ends in the branch.
         std::uint64_t first;
         std::uint64_t last;
         Branch branch;

@@ -20,6 +20,12 @@ std::uint64_t load_word(const std::uint8_t* at) {
     return word;
 }
 
+/// How many of the next seven bytes are `byte`, in a row.
+std::size_t repeats_of(std::uint8_t byte, const std::uint8_t* at) {
+    const std::uint64_t differences = load_word(at) ^ (byte * std::uint64_t{0x0101'0101'0101'0101});
+    return std::countr_zero(differences | std::uint64_t{1} << 56) / 8;
+}
+
 }  // namespace
 
 inline unsigned PtWalker::CallStack::apply(const FlowGraph& graph, std::uint32_t path) {
@@ -40,12 +46,14 @@ PtWalker::Walk PtWalker::walk(ByteView piece, std::size_t start) {
     while (true) {
         if (!stream_.in_psb && !stream_.fup_is_claimed && stream_.bits == kNoBits) {
             graph_.tracks_calls() ? run_built_steps<true>() : run_built_steps<false>();
-            if (!take_bits()) return walk;
+            if (graph_.tracks_calls() && !take_bits()) return walk;
         }
+        while (piece.data()[at_] == 0) at_ += repeats_of(0, piece.data() + at_);
         if (at_ >= piece.size()) break;
         const PtPacket packet = parse_pt_packet(piece.subspan(at_));
         if (packet.kind == Kind::psb) break;
         at_ += packet.size;
+        if (packet.is_aside()) continue;
         if (!apply(packet)) return walk;
         if (packet.kind == Kind::psb_end) walk.first = stream_.state;
     }
@@ -71,53 +79,59 @@ void PtWalker::run_built_steps() {
     const std::uint64_t context = transfers_.context(stream_.context.mode);
     const std::uint8_t* const end = piece_.data() + piece_.size();
     const std::uint8_t* at = piece_.data() + at_;
-    StepCounts::Cursor counts = counts_.borrow();
-    Step taken{stream_.state, stream_.last_path};
+    const StepCounts::Cursor counts = counts_.cursor();
+    std::size_t state = stream_.state;
+    std::size_t path = stream_.last_path;
     std::uint64_t last_ip = stream_.context.last_ip;
+    const auto take_step = [&](const Step& step, std::uint32_t times = 1) {
+        state = step.next;
+        path = step.path;
+        counts.count(path, times);
+    };
     while (true) {
         const std::uint8_t header = *at;
         if ((header & 1) == 0) {
             // Padding and extended packets index the first two steps, which are never built.
-            const Step step = steps[taken.next + (header >> 1)];
+            const Step step = steps[state + (header >> 1)];
             if (step.path == 0) {
                 if (header != 0) break;
-                at += std::countr_zero(load_word(at) | std::uint64_t{1} << 56) / 8;
+                at += repeats_of(0, at);
                 continue;
             }
-            taken = step;
-            ++at;
+            // A short loop gives the same packet over and over.
+            const std::size_t times =
+                !kTracksCalls && step.next == state ? repeats_of(header, at) : 1;
+            take_step(step, times);
+            at += times;
         } else {
             // Only IP packets with an address have entries, so no other packet can match one.
             const IpForm& form = ip_form_of(header);
             const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
-            const TransferCache::Entry& known = transfers[TransferCache::index_of(taken.next, ip)];
-            if (known.key != TransferCache::key_of(taken.next, header & kIpOpcodeMask, context) ||
+            const TransferCache::Entry& known = transfers[TransferCache::index_of(state, ip)];
+            if (known.key != TransferCache::key_of(state, header & kIpOpcodeMask, context) ||
                 known.ip != ip || form.mask == 0 || form.size >= end - at) {
                 break;
             }
-            taken = known.step;
+            take_step(known.step);
             last_ip = ip;
             at += 1 + form.size;
         }
-        counts.count(taken.path);
         if constexpr (kTracksCalls) {
             unsigned bits = 0;
-            while ((bits = calls_.apply(graph_, taken.path)) != 0) {
-                taken.next = calls_.pop();
-                if (steps[taken.next + bits].path == 0) break;
-                taken = steps[taken.next + bits];
-                counts.count(taken.path);
+            while ((bits = calls_.apply(graph_, path)) != 0) {
+                state = calls_.pop();
+                if (steps[state + bits].path == 0) break;
+                take_step(steps[state + bits]);
             }
             if (bits == 0) continue;
             stream_.bits = bits;
-            if (taken.next == FlowGraph::kOff) taken.next = FlowGraph::kLostCall;
+            if (state == FlowGraph::kOff) state = FlowGraph::kLostCall;
             break;
         }
     }
-    counts_.give_back(counts);
     at_ = at - piece_.data();
-    stream_.state = taken.next;
-    stream_.last_path = taken.path;
+    stream_.state = state;
+    stream_.last_path = path;
     stream_.context.last_ip = last_ip;
 }
 
@@ -169,7 +183,7 @@ bool PtWalker::take_bits() {
 }
 
 void PtWalker::take(Step step) {
-    counts_.count(step.path);
+    counts_.cursor().count(step.path);
     stream_.state = step.next;
     stream_.last_path = step.path;
     const std::uint64_t left = graph_.tracks_calls() ? calls_.apply(graph_, step.path) : 0;

@@ -21,16 +21,17 @@ public:
         FlowGraph::Step step;
     };
 
-    static std::uint64_t key_of(FlowGraph::State state, std::uint8_t opcode,
-                                std::uint64_t context) {
+    static std::uint64_t key_of(std::size_t state, std::uint8_t opcode, std::uint64_t context) {
         return state | std::uint64_t{opcode} << 32 | context;
     }
     [[nodiscard]] std::uint64_t context(CpuMode mode) const {
         return std::uint64_t{static_cast<std::uint8_t>(mode)} << 38 |
                std::uint64_t{layouts_.front().second} << 40;
     }
-    static std::size_t index_of(FlowGraph::State state, std::uint64_t ip) {
-        return ((ip ^ std::uint64_t{state} << 20) * 0x9e3779b97f4a7c15) >> (64 - kIndexBits);
+    /// The state comes last, since the hot loop has the address early.
+    static std::size_t index_of(std::size_t state, std::uint64_t ip) {
+        return (((ip * 0x9e3779b97f4a7c15) >> (64 - kIndexBits)) + (state / 8)) %
+               (1U << kIndexBits);
     }
 
     [[nodiscard]] Entry* entries() { return entries_.data(); }

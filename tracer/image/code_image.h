@@ -64,8 +64,6 @@ private:
     std::vector<std::uint32_t> function_starts_;
 };
 
-
-
 /// The identity of a file that has no build id.
 std::string identity_of_content(ByteView content);
 

@@ -65,17 +65,34 @@ ProgramTraits check_program(const fs::path& path) {
         }
         const ElfProgram program = parse_program(file, subject);
         if (!program.has_entry_point) {
-            throw Error("{} is a library, not a program.\nName a program that loads it.", subject);
+            throw Error(
+                "{} is a library, not a program.\nName a program that loads it, or a harness with "
+                "--harness.",
+                subject);
         }
         if (!program.interpreter.empty()) {
             check_executable_file(
                 program.interpreter,
                 fmt::format("{}, the dynamic loader of {}", shown(program.interpreter), subject));
         }
-        return {is_sanitized(as_text(file))};
+        return {is_sanitized(as_text(file)), program.interpreter.empty()};
     }
     throw Error("{} is a script behind too many #! lines.\nName the interpreter itself.",
                 shown(path));
+}
+
+ProgramTraits check_harness(const fs::path& path) {
+    const Bytes file = read_file(path);
+    const bool is_program = !parse_program(file, shown(path)).interpreter.empty();
+    if (is_program || as_text(file).find("LLVMFuzzerTestOneInput") == std::string_view::npos) {
+        throw Error(
+            "{} is {}.\nBuild the harness with `cc -shared -fPIC`, and in C++ declare that "
+            "function extern \"C\".",
+            shown(path),
+            is_program ? "a program, not a library with LLVMFuzzerTestOneInput"
+                       : "a library without LLVMFuzzerTestOneInput");
+    }
+    return {is_sanitized(as_text(file))};
 }
 
 }  // namespace branchfuzz

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tracer/base/bytes.h"
+#include "tracer/model/compares.h"
 #include "tracer/model/location.h"
 #include "tracer/model/outcome.h"
 
@@ -65,6 +66,9 @@ public:
         bool arrivals = false;
         /// With `order`: the time, where the trace has it. It turns on `pt`'s timing packets.
         bool time = false;
+        /// The operands of compares, in place of counts. Only `soft` gives them. A tracer is asked
+        /// the same for all its life.
+        bool compares = false;
     };
 
     virtual ~TraceSink() = default;
@@ -74,6 +78,8 @@ public:
     virtual void on_event(const Event& /*event*/) {}
     /// The time of the branches and events that follow. Only a trace with timing packets has any.
     virtual void on_clock(const Clock& /*clock*/) {}
+    /// Just before the end of the run that made them.
+    virtual void on_compares(Compares /*compares*/) {}
     /// Run `index` of the batch has ended. Returns whether to go on with the next.
     virtual bool on_run_end(std::size_t index, const Outcome& outcome,
                             const EdgeCounts& counts) = 0;
@@ -112,6 +118,11 @@ public:
     /// Gives the run that has just ended to `sink` as well, in order and with its start-up, without
     /// running anything. To be called from `on_run_end`. False if the run's trace was not kept.
     virtual bool retell(TraceSink& /*sink*/) { return false; }
+    /// The inputs that the crashed process had been given before the one that crashed it, oldest
+    /// first, if it was persistent. To be called from `on_run_end`.
+    [[nodiscard]] virtual std::vector<Bytes> earlier_inputs() const { return {}; }
+    /// Later runs are not restored from a snapshot. `reason` continues "because".
+    virtual void give_up_snapshots(const std::string& /*reason*/) {}
     /// The file names of the modules that runs have executed or loaded so far, covered or not.
     [[nodiscard]] virtual std::vector<std::string> modules_seen() const = 0;
 };

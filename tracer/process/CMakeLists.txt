@@ -1,5 +1,5 @@
 add_component(process
-    SOURCES launch_plan.cpp target_process.cpp target_spec.cpp
+    SOURCES launch_plan.cpp mode_reasons.cpp target_process.cpp target_spec.cpp
     USES model serve)
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.

@@ -102,6 +102,11 @@ std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
         set_variable(environment, "TMPDIR=" + kScratch);
     if (bind_now) set_variable(environment, "LD_BIND_NOW=1");
     for (const std::string& entry : spec.environment) set_variable(environment, paths.adapt(entry));
+    if (spec.guard_heap) {
+        const char* own = spec.variable("LD_PRELOAD");
+        set_variable(environment, "LD_PRELOAD=" + helper_path("branchfuzz-guard.so").native() +
+                                      (own != nullptr ? ':' + paths.adapt(own) : ""));
+    }
     return environment;
 }
 
@@ -159,7 +164,7 @@ bool mentions_shm(const abi::Channel& channel) {
 
 }  // namespace
 
-void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
+void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Channel& channel) {
     abi::Launch& launch = channel.launch;
     abi::Settings& settings = channel.settings;
     const fs::path input_name = input_path_of(spec);
@@ -172,8 +177,13 @@ void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
         const bool is_name = arguments.empty() && argument.find('/') == std::string::npos;
         arguments.push_back(is_name ? argument : with_input(paths.adapt(argument), input));
     }
+    const fs::path program = spec.is_harness ? helper_path("branchfuzz-harness") : spec.program();
+    if (spec.is_harness) {
+        arguments = {program, spec.program(), std::to_string(choices.largest_input)};
+        if (choices.reuse == abi::Reuse::persistent) arguments.emplace_back("persistent");
+    }
     fill(launch.arguments, arguments);
-    fill(launch.environment, environment_of(spec, bind_now, paths));
+    fill(launch.environment, environment_of(spec, choices.bind_now, paths));
     fill(launch.writable_paths, writable_paths_of(spec));
     fill(settings.module_patterns, spec.modules);
     settings.scratch_links.clear();
@@ -184,7 +194,7 @@ void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
 
     const std::string folder =
         spec.working_folder.empty() ? kScratch : spec.resolve(spec.working_folder).native();
-    require_fit(launch.program.assign(spec.program().native()) && launch.input_path.assign(input) &&
+    require_fit(launch.program.assign(program.native()) && launch.input_path.assign(input) &&
                 launch.working_folder.assign(folder) &&
                 settings.runtime_path.assign(helper_path("branchfuzz-runtime").native()));
     launch.sandbox = spec.sandbox;
@@ -192,6 +202,9 @@ void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel) {
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
     settings.packet_forms = spec.packet_forms;
+    settings.ignore_page_map = spec.ignore_page_map;
+    settings.harness = spec.is_harness;
+    settings.reuse = choices.reuse;
     settings.start_date = start_date(spec);
     settings.memory_limit = spec.memory_limit;
     settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();

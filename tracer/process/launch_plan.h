@@ -5,8 +5,15 @@
 
 namespace branchfuzz {
 
+/// What the user's description leaves open.
+struct LaunchChoices {
+    bool bind_now = true;
+    abi::Reuse reuse = abi::Reuse::none;
+    std::size_t largest_input = 0;
+};
+
 /// Writes into a channel what the warden needs to start the target: its command, environment, input
 /// path and the paths that it may write to. Throws an Error for a spec that cannot work.
-void plan_launch(const TargetSpec& spec, bool bind_now, abi::Channel& channel);
+void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Channel& channel);
 
 }  // namespace branchfuzz

@@ -8,6 +8,7 @@
 #include <bit>
 #include <memory>
 
+#include "tracer/abi/harness.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
@@ -15,6 +16,7 @@
 #include "tracer/base/spawn.h"
 #include "tracer/base/text.h"
 #include "tracer/process/launch_plan.h"
+#include "tracer/process/mode_reasons.h"
 
 namespace branchfuzz {
 namespace {
@@ -22,6 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kStartPatience = 20s;
+constexpr Duration kSnapshotPatience = 3s;
 constexpr int kLoaderFailed = 127;
 constexpr std::size_t kBatchRoom = 1 << 20;
 
@@ -30,6 +33,12 @@ std::string last_line_of(const Descriptor& file) {
     std::string text(as_text(read_file(fmt::format("/proc/self/fd/{}", file.get()), 1 << 16)));
     text.erase(text.find_last_not_of('\n') + 1);
     return printable(text.substr(text.rfind('\n') + 1, kLongest));
+}
+
+/// A harness's crash may need all the inputs of a persistent process.
+Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
+    if (spec.is_harness) placement.largest_input += 2 * abi::kMostPersistentBytes;
+    return placement;
 }
 
 Crash crash_of(const abi::CrashReport& report) {
@@ -51,13 +60,15 @@ Crash crash_of(const abi::CrashReport& report) {
 TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement)
     : spec_(std::move(spec)),
       execution_(execution),
-      placement_(placement),
-      memory_(sizeof(abi::Channel) + placement.largest_input + kBatchRoom),
+      placement_(with_room_for_sequences(placement, spec_)),
+      memory_(sizeof(abi::Channel) + placement_.largest_input + kBatchRoom),
       channel_(*static_cast<abi::Channel*>(memory_.data())) {}
 
-void TargetProcess::count_arrivals(bool wanted) {
-    if (channel_.settings.count_arrivals != wanted) stop();
-    channel_.settings.count_arrivals = wanted;
+void TargetProcess::choose_counting(bool arrivals, bool compares) {
+    abi::Settings& settings = channel_.settings;
+    if (settings.count_arrivals != arrivals || settings.log_compares != compares) stop();
+    settings.count_arrivals = arrivals;
+    settings.log_compares = compares;
 }
 
 void TargetProcess::trace_by_hardware(std::function<void(pid_t)> attach) {
@@ -66,34 +77,54 @@ void TargetProcess::trace_by_hardware(std::function<void(pid_t)> attach) {
 }
 
 void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
-    if (!mode_chosen_) choose_mode(drain, discard);
+    if (mode_ == Mode::automatic) choose_mode(drain, discard);
     if (is_running()) return;
     discard();
-    if (!launch(forks_, open_output(spec_.stderr_file).get(), drain)) {
+    if (!launch(mode_, open_output(spec_.stderr_file).get(), drain)) {
         throw Error("{} did not start again after its server ended.\nCheck that it still runs.",
                     shown(spec_.program()));
     }
 }
 
-/// Brings the program to its entry point, which shows whether it starts and whether it can be
-/// forked.
+Mode TargetProcess::fastest_mode() const {
+    const bool is_native = execution_ == abi::Execution::native;
+    if (spec_.mode == Mode::automatic && is_native)
+        return spec_.is_harness ? Mode::persistent : Mode::fork;
+    if (spec_.mode == Mode::automatic) return Mode::snapshot;
+    return spec_.mode == Mode::snapshot && is_native ? Mode::fork : spec_.mode;
+}
+
+/// Starts the program in one mode after another, which also shows whether it starts at all.
 void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>& discard) {
-    const auto try_forking = [&](const Descriptor& errors) {
+    const abi::Control& control = channel_.control;
+    const auto try_mode = [&](Mode mode, const Descriptor& errors) {
         discard();
-        return launch(true, errors.get(), drain);
+        return launch(mode, errors.get(), drain);
     };
     const auto loader_failed = [&] {
-        const int status = channel_.control.server_status;
-        return WIFEXITED(status) && WEXITSTATUS(status) == kLoaderFailed;
+        return WIFEXITED(control.server_status) &&
+               WEXITSTATUS(control.server_status) == kLoaderFailed;
     };
 
-    forks_ = try_forking(open_output(spec_.stderr_file));
-    if (!forks_ && loader_failed()) {
+    const Mode wanted = fastest_mode();
+    const bool reuses = wanted == Mode::snapshot || wanted == Mode::persistent;
+    if (reuses && try_mode(wanted, open_output(spec_.stderr_file))) {
+        mode_ = wanted;
+        return;
+    }
+    if (reuses) {
+        mode_reason_ = control.fork_obstacle == abi::ForkObstacle::descriptors
+                           ? explain(control.fork_obstacle)
+                           : "it does not get as far as its input, or takes long to";
+    }
+
+    bool forks = try_mode(Mode::fork, open_output(spec_.stderr_file));
+    if (!forks && loader_failed()) {
         // Some programs name symbols that no library has, and never call them.
         bind_now_ = false;
         const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
-        forks_ = try_forking(errors);
-        if (!forks_ && loader_failed()) {
+        forks = try_mode(Mode::fork, errors);
+        if (!forks && loader_failed()) {
             throw Error(
                 "{} cannot start: {}\nIf it needs libraries of its own, add --env "
                 "LD_LIBRARY_PATH=FOLDER.{}",
@@ -101,26 +132,29 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
                 spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "");
         }
         stop();
+        if (forks && reuses && try_mode(wanted, open_output(spec_.stderr_file))) {
+            mode_reason_.clear();
+            mode_ = wanted;
+            return;
+        }
     }
-    if (!forks_ && spec_.mode != Mode::exec) mode_reason_ = obstacle_text();
-    if (spec_.mode == Mode::exec) {
-        forks_ = false;
-        stop();
-    }
-    mode_chosen_ = true;
+    if (!forks && wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);
+    mode_ = forks && wanted != Mode::exec ? Mode::fork : Mode::exec;
+    if (mode_ == Mode::exec) stop();
 }
 
-std::string TargetProcess::obstacle_text() const {
-    switch (channel_.control.fork_obstacle) {
-        case abi::ForkObstacle::threads: return "it starts a thread before its entry point";
-        case abi::ForkObstacle::children: return "it starts a process before its entry point";
-        case abi::ForkObstacle::input_read: return "it reads its input before its entry point";
-        case abi::ForkObstacle::files: return "it makes files before its entry point";
-        case abi::ForkObstacle::shared_memory:
-            return "it maps shared memory before its entry point";
-        case abi::ForkObstacle::none: break;
-    }
-    return "with an empty input it does not reach its entry point";
+TargetProcess::ModeReport TargetProcess::report_mode() const {
+    const abi::SnapshotReport& report = channel_.control.snapshots;
+    if (mode_ == Mode::snapshot && report.spoiled_runs > report.restored_runs)
+        return {Mode::fork, explain(report)};
+    return {mode_, mode_reason_};
+}
+
+void TargetProcess::give_up_snapshots(std::string reason) {
+    if (mode_ != Mode::snapshot) return;
+    stop();
+    mode_ = Mode::fork;
+    mode_reason_ = std::move(reason);
 }
 
 Descriptor TargetProcess::open_output(const std::string& file) const {
@@ -128,14 +162,17 @@ Descriptor TargetProcess::open_output(const std::string& file) const {
 }
 
 /// Returns whether a server is ready.
-bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) {
+bool TargetProcess::launch(Mode mode, int stderr_fd, const Drain& drain) {
     abi::Control& control = *std::construct_at(&channel_.control);
     channel_.refusal.assign({});
-    plan_launch(spec_, bind_now_, channel_);
+    const abi::Reuse reuse = mode == Mode::snapshot     ? abi::Reuse::snapshot
+                             : mode == Mode::persistent ? abi::Reuse::persistent
+                                                        : abi::Reuse::none;
+    plan_launch(spec_, {bind_now_, reuse, placement_.largest_input}, channel_);
     channel_.launch.core = placement_.core;
     channel_.launch.hardware_traced = attach_ != nullptr;
     channel_.settings.execution = execution_;
-    channel_.settings.fork_server = fork_server;
+    channel_.settings.fork_server = mode != Mode::exec;
 
     std::array<int, 2> pipe_ends{};
     if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
@@ -150,11 +187,13 @@ bool TargetProcess::launch(bool fork_server, int stderr_fd, const Drain& drain) 
                     std::array{no_input.get(), output.get(), stderr_fd, wardens_end.get()});
 
     if (attach_) attach_tracer(drain);
-    if (wait_until([&] { return control.phase == abi::Phase::ready; }, kStartPatience, drain)) {
+    // A first try at a snapshot runs the program's own code, which may do anything.
+    const bool is_trial = mode == Mode::snapshot && mode_ == Mode::automatic;
+    const Duration patience = is_trial && !spec_.is_harness ? kSnapshotPatience : kStartPatience;
+    if (wait_until([&] { return control.phase == abi::Phase::ready; }, patience, drain))
         return true;
-    }
     stop();
-    if (control.refused) throw Error("{}", channel_.refusal.view());
+    if (control.refused && !is_trial) throw Error("{}", channel_.refusal.view());
     return false;
 }
 
@@ -202,7 +241,9 @@ std::size_t TargetProcess::write_inputs(std::span<const ByteView> inputs) {
         throw Error("an input of {} bytes is over the limit of {}.\nRaise it with -G.",
                     inputs.front().size(), placement_.largest_input);
     }
-    const std::size_t most = execution_ == abi::Execution::counters ? abi::kLargestBatch : 1;
+    const bool takes_batch =
+        execution_ == abi::Execution::counters && !channel_.settings.log_compares;
+    const std::size_t most = takes_batch ? abi::kLargestBatch : 1;
     std::size_t count = 0;
     std::size_t end = 0;
     for (const ByteView input : inputs.first(std::min(most, inputs.size()))) {

@@ -35,10 +35,11 @@ public:
     ~TargetProcess() { stop(); }
 
     [[nodiscard]] bool is_running() const { return warden_ != 0; }
-    /// Whether the translator counts arrivals too. A change ends the server.
-    void count_arrivals(bool wanted);
-    /// `attach` is given each new warden before that starts anything. The target is then kept on one
-    /// core, and drained as it runs.
+    /// What the translator's counters count besides edges, or in their place. A change ends the
+    /// server.
+    void choose_counting(bool arrivals, bool compares);
+    /// `attach` is given each new warden before that starts anything. The target is then kept on
+    /// one core, and drained as it runs.
     void trace_by_hardware(std::function<void(pid_t)> attach);
     /// Starts a server, in the fastest mode that suits the program. `discard` is called before each
     /// attempt, to drop the trace so far. Throws an Error if the program cannot start.
@@ -61,21 +62,31 @@ public:
     [[nodiscard]] abi::Channel& channel() const { return channel_; }
     [[nodiscard]] const TargetSpec& spec() const { return spec_; }
     [[nodiscard]] int core() const { return placement_.core; }
-    [[nodiscard]] bool forks() const { return forks_; }
-    /// Why it does not fork although it was free to.
-    [[nodiscard]] const std::string& mode_reason() const { return mode_reason_; }
+    /// That of the server. Never `automatic`.
+    [[nodiscard]] Mode mode() const { return mode_; }
+    [[nodiscard]] bool forks() const { return mode_ != Mode::exec; }
+
+    struct ModeReport {
+        Mode mode;
+        /// Why it is slower than it was free to be.
+        std::string reason;
+    };
+    /// As `mode`, but runs that a snapshot cannot restore are forks.
+    [[nodiscard]] ModeReport report_mode() const;
+    /// Forks at the entry point from now on.
+    void give_up_snapshots(std::string reason);
 
 private:
-    bool launch(bool fork_server, int stderr_fd, const Drain& drain);
+    bool launch(Mode mode, int stderr_fd, const Drain& drain);
+    [[nodiscard]] Mode fastest_mode() const;
     void attach_tracer(const Drain& drain);
     void choose_mode(const Drain& drain, const std::function<void()>& discard);
-    [[nodiscard]] std::string obstacle_text() const;
+
     [[nodiscard]] Descriptor open_output(const std::string& file) const;
     template <typename Done>
     bool wait_until(Done done, Duration patience, const Drain& drain);
     std::size_t write_inputs(std::span<const ByteView> inputs);
     [[nodiscard]] Outcome read_outcome() const;
-    
 
     TargetSpec spec_;
     abi::Execution execution_;
@@ -86,10 +97,10 @@ private:
     std::function<void(pid_t)> attach_;
     pid_t warden_ = 0;
     Descriptor lifeline_;
-    bool mode_chosen_ = false;
-    bool forks_ = false;
+    Mode mode_ = Mode::automatic;
     bool bind_now_ = true;
     std::string mode_reason_;
+
     std::size_t earlier_runs_ = 0;
 };
 

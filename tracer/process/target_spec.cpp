@@ -10,9 +10,14 @@
 
 namespace branchfuzz {
 
+const char* name_of(Mode mode) {
+    constexpr std::array kNames{"auto", "exec", "fork", "snapshot", "persistent"};
+    return kNames[static_cast<std::size_t>(mode)];
+}
+
 fs::path TargetSpec::program() const {
     const std::string& name = command.at(0);
-    if (name.find('/') != std::string::npos) return resolve(name);
+    if (is_harness || name.find('/') != std::string::npos) return resolve(name);
 
     const char* const search_path = variable("PATH");
     std::istringstream folders(search_path != nullptr ? search_path

@@ -7,7 +7,10 @@
 
 namespace branchfuzz {
 
-enum class Mode : std::uint8_t { automatic, exec, fork };
+enum class Mode : std::uint8_t { automatic, exec, fork, snapshot, persistent };
+
+/// As --mode names it.
+const char* name_of(Mode mode);
 
 /// A program and how to run it, as the user gave it. One description serves every verb and tracer.
 struct TargetSpec {
@@ -16,6 +19,9 @@ struct TargetSpec {
     /// The folder that the user's relative paths start from.
     std::filesystem::path base_folder;
     Mode mode = Mode::automatic;
+    /// The command is one word: a library with libFuzzer's interface.
+    bool is_harness = false;
+    bool guard_heap = false;
     /// Patterns that choose the covered modules.
     std::vector<std::string> modules;
     /// In bytes; 0 is no limit.
@@ -32,6 +38,8 @@ struct TargetSpec {
     bool repeatable = true;
     /// For tests: the encode::PacketForms that `soft-pt` is to use.
     std::uint8_t packet_forms = 0;
+    /// For tests: snapshots do as on a kernel without a page map.
+    bool ignore_page_map = false;
     /// Where the program's output goes; empty discards it.
     std::string stdout_file;
     std::string stderr_file;

@@ -2,9 +2,12 @@ add_component(runtime IN_TARGET
     SOURCES dispatcher.cpp guest/clock.cpp guest/entropy.cpp guest/memory_calls.cpp
             guest/path_calls.cpp guest/process_calls.cpp guest/signal_capture.cpp
             guest/signal_delivery.cpp guest/syscalls.cpp guest/vdso.cpp packet_stream.cpp
-            runtime.cpp start/executable.cpp start/fork_server.cpp start/loader.cpp switch.S
+            runtime.cpp snapshot/call_effects.cpp snapshot/descriptors.cpp snapshot/mappings.cpp
+            snapshot/pages.cpp snapshot/snapshot.cpp snapshot/start_up.cpp
+            start/executable.cpp start/fork_server.cpp start/loader.cpp switch.S
             thread.cpp translate/assembler.cpp translate/block_builder.cpp
-            translate/code_cache.cpp translate/instruction.cpp translate/linker.cpp
+            translate/code_cache.cpp translate/compare_probes.cpp
+            translate/instruction.cpp translate/linker.cpp
             translate/probes.cpp translate/region.cpp translate/translator.cpp
             translate/warm_up.cpp
     USES serve encode

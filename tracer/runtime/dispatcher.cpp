@@ -9,6 +9,7 @@
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/guest/syscalls.h"
 #include "tracer/runtime/start/fork_server.h"
+#include "tracer/runtime/translate/compare_probes.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -65,6 +66,7 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
     switch (exit.kind) {
         case Exit::Kind::no_pad: return {.needs_pad = true, .site = exit.site};
         case Exit::Kind::instruction: carry_out(runtime, thread, exit); return {};
+        case Exit::Kind::log_call:
         case Exit::Kind::untranslated:
         case Exit::Kind::changed: thread.pc = exit.pc; break;
     }
@@ -100,15 +102,26 @@ bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
     return false;
 }
 
+/// Runs up to an exit that needs more than a note.
+void run_through_logs(Runtime& runtime, Thread& thread) {
+    for (run_translated(); thread.exit != 0; run_translated()) {
+        const Exit& exit = runtime.translator.linker().exit(thread.exit);
+        if (exit.kind != Exit::Kind::log_call) return;
+        log_call(runtime.channel, thread, exit);
+        thread.pc = exit.pc;
+        thread.resume_at = exit.resume_at;
+    }
+}
+
 void run_once(Runtime& runtime, Thread& thread) {
     thread.signals.watching = thread.handled_crash.is_watched();
     if (!thread.signals.watching) {
-        run_translated();
+        run_through_logs(runtime, thread);
         return;
     }
     const std::int64_t start = abi::now();
     thread.flags |= kTrapFlag;
-    run_translated();
+    run_through_logs(runtime, thread);
     thread.flags &= ~kTrapFlag;
     // The stepping may have ended long before the runtime was entered again.
     constexpr std::int64_t kLongestWatch = 100 * abi::kMillisecond;
@@ -128,7 +141,8 @@ void run_guest(Runtime& runtime, Thread& thread) {
             if (thread.pc != interrupted) count_arrival(runtime, thread);
             arrival = {};
         }
-        if (thread.pc == runtime.fork_point && thread.pc != 0) serve_forks(runtime, thread);
+        if (thread.pc == runtime.fork_point && thread.pc != 0)
+            runtime.fork_server->reach_entry(thread);
         if (prepare_to_run(runtime, thread, std::exchange(arrival, {}))) {
             run_once(runtime, thread);
             arrival = take_exit(runtime, thread);

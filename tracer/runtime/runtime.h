@@ -12,6 +12,8 @@
 
 namespace branchfuzz::runtime {
 
+class ForkServer;
+
 /// What starts afresh with each run, and is shared by all of its processes.
 struct RunState {
     SharedStream stream;
@@ -62,9 +64,12 @@ public:
 
     /// The guest's heap, which the runtime places where the kernel would have.
     Range heap;
-    /// Where the guest is to be forked; 0 once it has been, or if it is not to be.
+    /// Null unless the guest is to be forked, or has been.
+    ForkServer* fork_server = nullptr;
+    /// Its entry point, until it has got there.
     Address fork_point = 0;
     bool started_thread = false;
+    bool started_process = false;
     /// The runtime's program, libraries and cache.
     RangeSet own_memory;
     abi::Path input_path{};

@@ -37,6 +37,8 @@ struct GuestSignals {
     bool stepping = false;
     /// The thread is being stepped for HandledCrash.
     bool watching = false;
+    /// Set whenever a handler is entered.
+    bool has_had_handler = false;
     /// The mask that the interrupted system call had set for its duration.
     std::optional<std::uint64_t> waiting_mask;
     /// Branches that had fallen through where the thread was stopped (Origin::unlogged).

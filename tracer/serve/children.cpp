@@ -83,25 +83,26 @@ void kill_descendants() {
     }
 }
 
-RunTimer::RunTimer(abi::Control& control)
-    : control_(control), start_(abi::now()), timeout_(control.timeout) {}
+RunTimer::RunTimer(abi::Control& control, std::int64_t start)
+    : control_(control), start_(start), timeout_(control.timeout) {}
 
 std::int64_t RunTimer::own_time() const {
-const std::int64_t excused = std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
-return std::max<std::int64_t>(abi::now() - start_ - excused, 0);
+    const std::int64_t excused =
+        std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
+    return std::max<std::int64_t>(abi::now() - start_ - excused, 0);
 }
 
 bool RunTimer::wait() {
     const std::uint64_t child_signal = signal_bit(SIGCHLD);
     for (;;) {
         const std::int64_t elapsed = own_time();
-if (elapsed >= timeout_) {
-control_.run.timed_out = !ended_;
-if (!ended_) control_.run.duration = elapsed;
-return false;
-}
-const timespec left = abi::to_timespec(timeout_ - elapsed);
-if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
+        if (elapsed >= timeout_) {
+            control_.run.timed_out = !ended_;
+            if (!ended_) control_.run.duration = elapsed;
+            return false;
+        }
+        const timespec left = abi::to_timespec(timeout_ - elapsed);
+        if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
             return true;
         }
     }
@@ -118,9 +119,9 @@ void RunTimer::all_ended() {
     control_.run.duration = own_time();
 }
 
-void await_run(abi::Channel& channel, pid_t first_process) {
+void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
     abi::Control& control = channel.control;
-    RunTimer timer(control);
+    RunTimer timer(control, start);
     while (timer.wait()) {
         int status = 0;
         long pid = 0;
@@ -139,6 +140,34 @@ void await_run(abi::Channel& channel, pid_t first_process) {
         sys(SYS_wait4, first_process, nullptr, __WALL, nullptr);
     }
     kill_descendants();
+}
+
+bool await_runs(abi::Channel& channel, pid_t process) {
+    // The process does not say when it starts a run, so the clock is looked at this often.
+    constexpr std::int64_t kLongestSleep = 20 * abi::kMillisecond;
+    const std::uint64_t child_signal = signal_bit(SIGCHLD);
+    abi::Control& control = channel.control;
+    for (;;) {
+        siginfo_t ended{};
+        sys(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr);
+        std::int64_t start = control.run_start;
+        const std::int64_t left =
+            start == 0 ? kLongestSleep : control.timeout - RunTimer(control, start).own_time();
+        if (ended.si_pid != 0 && start == 0) {
+            kill_descendants();
+            return false;
+        }
+        if (ended.si_pid == 0 && left > 0) {
+            const timespec sleep = abi::to_timespec(std::min(left, kLongestSleep));
+            sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &sleep, sizeof child_signal);
+        } else if (control.run_start.compare_exchange_strong(start, 0)) {
+            // A run that has ended in time has done so, however late that is noticed.
+            if (ended.si_pid != 0) start = std::max(start, abi::now() - (control.timeout / 2));
+            sys(SYS_kill, sys(SYS_getpid), SIGCHLD);
+            await_run(channel, process, start);
+            return true;
+        }
+    }
 }
 
 }  // namespace branchfuzz::serve

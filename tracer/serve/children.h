@@ -18,7 +18,7 @@ void kill_descendants();
 /// Decides how long a server waits for a run. SIGCHLD must be blocked.
 class RunTimer {
 public:
-    explicit RunTimer(abi::Control& control);
+    explicit RunTimer(abi::Control& control, std::int64_t start = abi::now());
 
     /// Sleeps until a child changes state. Returns false once time is up.
     [[nodiscard]] bool wait();
@@ -26,12 +26,10 @@ public:
     void first_process_ended(int wait_status);
     /// Descendants that end by themselves count towards the run's duration.
     void all_ended();
+    /// The time so far, without what is excused.
+    [[nodiscard]] std::int64_t own_time() const;
 
 private:
-/// The time so far, without what is excused.
-[[nodiscard]] std::int64_t own_time() const;
-
-
     abi::Control& control_;
     std::int64_t start_;
     std::int64_t timeout_;
@@ -39,6 +37,10 @@ private:
 };
 
 /// Waits for a run that is not traced with ptrace, and leaves none of its processes.
-void await_run(abi::Channel& channel, pid_t first_process);
+void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start = abi::now());
+
+/// The same for a process that makes runs by itself until one does not end well. Returns false if
+/// it ended between two.
+bool await_runs(abi::Channel& channel, pid_t process);
 
 }  // namespace branchfuzz::serve

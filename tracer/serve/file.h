@@ -35,6 +35,14 @@ public:
     /// The descriptor, or the negative errno of the failed open.
     [[nodiscard]] int fd() const { return fd_; }
 
+    /// Gives it a number of `lowest` or more, if it is open. False if there is no such number.
+    bool move_to(int lowest) {
+        if (fd_ < 0 || fd_ >= lowest) return true;
+        const auto moved = static_cast<int>(sys(SYS_fcntl, fd_, F_DUPFD_CLOEXEC, lowest));
+        if (moved >= 0) sys(SYS_close, std::exchange(fd_, moved));
+        return moved >= 0;
+    }
+
     template <typename T>
     bool read_at(std::uint64_t offset, T& value) const {
         return sys(SYS_pread64, fd_, &value, sizeof value, offset) == sizeof value;

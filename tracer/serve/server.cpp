@@ -11,32 +11,34 @@
 
 namespace branchfuzz::serve {
 
-Server::Server(abi::Channel& channel)
-    : channel_(channel), workspace_(channel), served_(channel.control.requested) {
+Server::Server(abi::Channel& channel) : channel_(channel), workspace_(channel) {
     sys(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
     channel.control.phase = abi::Phase::ready;
     abi::ring(channel.control.doorbell);
 }
 
-void Server::begin_run() {
+void Server::begin_run(Preparation preparation) {
     abi::Control& control = channel_.control;
-    if (position_ == 0) {
-        while (control.requested == served_) abi::wait_while(control.requested, served_);
-        served_ = control.requested;
-        counts_used_ = 0;
-        time_used_ = 0;
-    }
+    const std::uint32_t served = control.completed;
+    while (control.requested == served) abi::wait_while(control.requested, served);
     std::construct_at(&control.run);
-    const std::uint32_t start = position_ == 0 ? 0 : control.input_ends[position_ - 1];
-    workspace_.prepare({channel_.input() + start, control.input_ends[position_] - start});
+    if (preparation == Preparation::whole_folder) workspace_.prepare(input_of(channel_));
+    if (preparation == Preparation::input_file) workspace_.write_input(input_of(channel_));
+}
+
+std::span<const std::uint8_t> Server::input_of(abi::Channel& channel) {
+    const abi::Control& control = channel.control;
+    const std::uint32_t position = control.batch.position % abi::kLargestBatch;
+    const std::uint32_t start = position == 0 ? 0 : control.input_ends[position - 1];
+    return {channel.input() + start, control.input_ends[position] - start};
 }
 
 void Server::end_run() {
     abi::Control& control = channel_.control;
     if (!control.run.input_touched) control.run.input_touched = workspace_.input_was_read();
     if (set_aside()) return;
-    position_ = 0;
-    control.completed = served_;
+    control.batch = {};
+    control.completed = control.requested.load();
     abi::ring(control.doorbell);
 }
 
@@ -46,21 +48,24 @@ bool Server::set_aside() {
     constexpr std::int64_t kLongestBatch = 100 * abi::kMillisecond;
     abi::Control& control = channel_.control;
     const abi::RunReport& run = control.run;
+    abi::BatchCursor& batch = control.batch;
     const std::uint32_t counts = channel_.edges.size();
-    time_used_ += run.duration;
+    batch.time_used += run.duration;
     const bool exited =
         WIFEXITED(run.wait_status) && !run.crashed && !run.timed_out && !control.refused;
-    if (!exited || position_ + 1 >= std::min<std::size_t>(control.batch_size, abi::kLargestBatch) ||
-        time_used_ > kLongestBatch || counts_used_ + counts > channel_.earlier_counts.size()) {
+    if (!exited ||
+        batch.position + 1 >= std::min<std::size_t>(control.batch_size, abi::kLargestBatch) ||
+        batch.time_used > kLongestBatch ||
+        batch.counts_used + counts > channel_.earlier_counts.size()) {
         return false;
     }
     std::uint32_t* const counters = channel_.edges.counters.data();
-    std::memcpy(&channel_.earlier_counts[counts_used_], counters, counts * sizeof *counters);
+    std::memcpy(&channel_.earlier_counts[batch.counts_used], counters, counts * sizeof *counters);
     std::memset(counters, 0, counts * sizeof *counters);
-    control.earlier[position_] = {run.wait_status, run.input_touched, run.duration, counts_used_,
-                                  counts};
-    control.earlier_size = ++position_;
-    counts_used_ += counts;
+    control.earlier[batch.position] = {run.wait_status, run.input_touched, run.duration,
+                                       batch.counts_used, counts};
+    control.earlier_size = ++batch.position;
+    batch.counts_used += counts;
     return true;
 }
 

@@ -14,21 +14,25 @@ public:
     /// Makes this process the reaper of every run, and tells the engine that it is ready.
     explicit Server(abi::Channel& channel);
 
+    /// How much a run needs done before it starts.
+    enum class Preparation : std::uint8_t { nothing, input_file, whole_folder };
+
     /// Waits for an input, and puts it in place.
-    void begin_run();
+    void begin_run(Preparation preparation = Preparation::whole_folder);
+
     /// Keeps the run's report, or hands the batch back to the engine.
     void end_run();
+    /// Moves this object's descriptors to `lowest` or above. False if there is no room.
+    bool move_descriptors(int lowest) { return workspace_.move_descriptors(lowest); }
+
+    /// That of the current run.
+    static std::span<const std::uint8_t> input_of(abi::Channel& channel);
 
 private:
     bool set_aside();
 
     abi::Channel& channel_;
     Workspace workspace_;
-    std::uint32_t served_;
-    /// The input that is run next. The rest is about the runs before it in the batch.
-    std::uint32_t position_ = 0;
-    std::uint32_t counts_used_ = 0;
-    std::int64_t time_used_ = 0;
 };
 
 /// Tells the engine why the program cannot be forked at its entry point, and ends this process.

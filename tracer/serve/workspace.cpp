@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "tracer/serve/refuse.h"
 
@@ -30,6 +31,16 @@ void Workspace::attach_stdin() const {
 
 void Workspace::prepare(std::span<const std::uint8_t> input) {
     if (fingerprint() != clean_fingerprint_) rebuild();
+    input_size_ = SIZE_MAX;
+    write_input(input);
+}
+
+bool Workspace::move_descriptors(int lowest) {
+    lowest_descriptor_ = lowest;
+    return folder_.move_to(lowest) && tmp_.move_to(lowest) && input_.move_to(lowest);
+}
+
+void Workspace::write_input(std::span<const std::uint8_t> input) {
     for (std::size_t done = 0; done < input.size();) {
         const long result = sys(SYS_pwrite64, input_.fd(), &input[done], input.size() - done, done);
         if (result <= 0) {
@@ -38,7 +49,8 @@ void Workspace::prepare(std::span<const std::uint8_t> input) {
         }
         done += result;
     }
-    sys(SYS_ftruncate, input_.fd(), input.size());
+    if (input.size() < std::exchange(input_size_, input.size()))
+        sys(SYS_ftruncate, input_.fd(), input.size());
     const std::array<timespec, 2> times{kInputTime, kInputTime};
     sys(SYS_utimensat, input_.fd(), nullptr, times.data(), 0);
     if (settings_.input_on_stdin) sys(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
@@ -128,6 +140,7 @@ void Workspace::open_input() {
         sys(SYS_unlink, settings_.input_path.c_str());
     input_ =
         File(AT_FDCWD, settings_.input_path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW, kInputMode);
+    input_.move_to(lowest_descriptor_);
     if (!input_) {
         refuse(channel_, {"cannot create the input file ", path, ": ", error_text(input_.fd()),
                           ".\nGive -f a path that you can write to."});

@@ -17,6 +17,10 @@ public:
     void attach_stdin() const;
     /// Undoes whatever the last run did to the folder, and writes the input.
     void prepare(std::span<const std::uint8_t> input);
+    /// For when the last run is known to have changed no file.
+    void write_input(std::span<const std::uint8_t> input);
+    /// Keeps this object's descriptors at `lowest` or above from now on. False if there is no room.
+    bool move_descriptors(int lowest);
     /// Whether the file has been read or mapped since it was written.
     [[nodiscard]] bool input_was_read() const;
 
@@ -35,6 +39,8 @@ private:
     File tmp_;
     File input_;
     std::uint64_t clean_fingerprint_ = 0;
+    std::size_t input_size_ = 0;
+    int lowest_descriptor_ = 0;
 };
 
 }  // namespace branchfuzz::serve

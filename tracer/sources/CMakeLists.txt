@@ -8,6 +8,7 @@ add_component(sources
             agent/run_reader.cpp
             agent/transport.cpp
             channel_modules.cpp
+            compare_reader.cpp
             counter_reader.cpp
             gap_report.cpp
             hardware/hardware_reader.cpp

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <set>
 
 #include "tracer/base/error.h"
+#include "tracer/base/files.h"
 #include "tracer/base/text.h"
 #include "tracer/image/program_check.h"
+#include "tracer/sources/compare_reader.h"
 #include "tracer/sources/counter_reader.h"
 #include "tracer/sources/hardware/hardware_reader.h"
 #include "tracer/sources/packet_reader.h"
@@ -31,7 +34,8 @@ public:
         } else if (source == LocalSource::soft_pt) {
             reader_ = std::make_unique<PacketReader>(channel.trace, modules_, modules);
         } else if (source != LocalSource::native) {
-            const auto format = source == LocalSource::pt ? perf::TraceFormat::pt : perf::TraceFormat::bts;
+            const auto format =
+                source == LocalSource::pt ? perf::TraceFormat::pt : perf::TraceFormat::bts;
             reader_ = std::make_unique<HardwareReader>(format, process_, modules_, modules);
         }
     }
@@ -40,8 +44,8 @@ public:
         ensure_started();
         const abi::Containment& granted = process_.channel().control.containment;
         return {.name = name_of(source_),
-                .mode = process_.forks() ? "fork" : "exec",
-                .mode_reason = process_.mode_reason(),
+                .mode = name_of(process_.report_mode().mode),
+                .mode_reason = process_.report_mode().reason,
                 .containment = {granted.files, granted.network, granted.signals},
                 .gives_order = gives_order()};
     }
@@ -51,16 +55,19 @@ public:
             throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
                         name_of(source_));
         }
-        if (source_ == LocalSource::soft) process_.count_arrivals(sink.wants().arrivals);
+        if (source_ == LocalSource::soft)
+            process_.choose_counting(sink.wants().arrivals, sink.wants().compares);
         // Start-up is put into the counters before a run, so such a sink gets one run at a time.
         const bool singly = sink.wants().start_up;
         bool goes_on = true;
         for (std::size_t index = 0; goes_on && index < inputs.size();) {
             reader_->prepare(sink.wants());
- ensure_started();
- reader_->begin_run(sink);
+            ensure_started();
+            reader_->begin_run(sink);
             Outcome outcome = process_.run(inputs.subspan(index, singly ? 1 : std::dynamic_extent),
                                            timeout, drain_);
+            if (process_.mode() == Mode::persistent)
+                remember(inputs.subspan(index, process_.earlier_runs() + 1));
             for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
                 const TargetProcess::EarlierRun earlier = process_.earlier_run(i);
                 goes_on =
@@ -68,7 +75,8 @@ public:
             }
             if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
             const EdgeCounts counts = reader_->end_run(outcome);
- if (reader_->rejects_run()) continue;
+            if (reader_->rejects_run()) continue;
+            if (sink.wants().compares) sink.on_compares(read_compares(process_.channel()));
             last_outcome_ = &outcome;
             goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
             last_outcome_ = nullptr;
@@ -80,6 +88,15 @@ public:
         return last_outcome_ != nullptr && reader_->retell(sink, *last_outcome_);
     }
 
+    [[nodiscard]] std::vector<Bytes> earlier_inputs() const override {
+        if (history_.empty()) return {};
+        return {history_.begin(), history_.end() - 1};
+    }
+
+    void give_up_snapshots(const std::string& reason) override {
+        process_.give_up_snapshots(reason);
+    }
+
     [[nodiscard]] std::vector<std::string> modules_seen() const override {
         return modules_.names();
     }
@@ -87,6 +104,13 @@ public:
 private:
     [[nodiscard]] bool gives_order() const {
         return source_ != LocalSource::soft && source_ != LocalSource::native;
+    }
+
+    /// Keeps the inputs of the persistent process that has just run these.
+    void remember(std::span<const ByteView> inputs) {
+        for (const ByteView input : inputs) history_.emplace_back(input.begin(), input.end());
+        const std::size_t kept = process_.channel().control.run.runs_before + 1;
+        while (history_.size() > kept) history_.pop_front();
     }
 
     void locate(Crash& crash) {
@@ -112,6 +136,7 @@ private:
     TargetProcess::Drain drain_ = [this] { reader_->drain(); };
     /// Set while a sink hears of it.
     const Outcome* last_outcome_ = nullptr;
+    std::deque<Bytes> history_;
 };
 
 }  // namespace
@@ -133,7 +158,15 @@ std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& 
 }
 
 void prepare_target(TargetSpec& spec) {
-    if (!check_program(spec.program()).sanitized) return;
+    const ProgramTraits traits =
+        spec.is_harness ? check_harness(spec.program()) : check_program(spec.program());
+    if (spec.guard_heap && traits.is_static) {
+        throw Error(
+            "--guard-heap replaces malloc, and {} is linked statically, so it has its own.\n"
+            "Leave the option out.",
+            shown(spec.program()));
+    }
+    if (!traits.sanitized) return;
     // A later option wins, so the user's own come last. The leak checker cannot work under ptrace.
     for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
         const char* own = spec.variable(name);

@@ -98,7 +98,8 @@ void RunDecoder::start_decoding() {
         const auto on_gap = [this](const Gap& gap) {
             lost_trace_ = lost_trace_ || gap.cause == Gap::Cause::lost;
         };
-        if (!pt_counter_) pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals, on_gap});
+        if (!pt_counter_)
+            pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals, on_gap});
         decoder_ = &*pt_counter_;
     } else {
         if (!bts_counter_) bts_counter_.emplace(modules_, bts_tally_.emplace(wants.arrivals));

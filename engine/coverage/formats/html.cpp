@@ -46,13 +46,15 @@ Bytes deflated(std::string_view text) {
 }
 
 std::string base64(ByteView bytes) {
-    constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    constexpr std::string_view kDigits =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::string text;
     for (std::size_t at = 0; at < bytes.size(); at += 3) {
         const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
         std::uint32_t group = 0;
         for (std::size_t i = 0; i < 3; ++i) group = group << 8 | (i < count ? bytes[at + i] : 0);
-        for (std::size_t i = 0; i < 4; ++i) text += i <= count ? kDigits[group >> (18 - (6 * i)) & 63] : '=';
+        for (std::size_t i = 0; i < 4; ++i)
+            text += i <= count ? kDigits[group >> (18 - (6 * i)) & 63] : '=';
     }
     return text;
 }
@@ -62,10 +64,12 @@ std::string packed_listings(const ProgramCoverage& coverage) {
     std::vector<std::string> packs((listed.size() + kListingsInAPack - 1) / kListingsInAPack);
     for_each_index(packs.size(), [&](std::size_t pack) {
         const std::span rest = std::span(listed).subspan(pack * kListingsInAPack);
-        packs[pack] = base64(deflated(json_listings(coverage, rest.first(std::min(kListingsInAPack, rest.size())))));
+        packs[pack] = base64(
+            deflated(json_listings(coverage, rest.first(std::min(kListingsInAPack, rest.size())))));
     });
     std::string json = fmt::format(R"({{"inAPack": {}, "packs": [)", kListingsInAPack);
-    for (const std::string& pack : packs) json += fmt::format("{}\n\"{}\"", &pack == packs.data() ? "" : ",", pack);
+    for (const std::string& pack : packs)
+        json += fmt::format("{}\n\"{}\"", &pack == packs.data() ? "" : ",", pack);
     return json + "]}";
 }
 

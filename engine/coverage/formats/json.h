@@ -23,6 +23,7 @@ struct ListedFunction {
 };
 
 /// For the page: an array with the disassembled blocks of each function.
-std::string json_listings(const ProgramCoverage& coverage, std::span<const ListedFunction> functions);
+std::string json_listings(const ProgramCoverage& coverage,
+                          std::span<const ListedFunction> functions);
 
 }  // namespace branchfuzz

@@ -33,9 +33,10 @@ public:
     void report_interrupts() const {
         bts::Totals totals;
         DWORD size = 0;
-        DeviceIoControl(device_.handle(), static_cast<DWORD>(bts::Request::read), nullptr, 0, &totals,
-                        sizeof totals, &size, nullptr);
-        write_all(GetStdHandle(STD_ERROR_HANDLE), "interrupts " + std::to_string(totals.interrupts) + '\n');
+        DeviceIoControl(device_.handle(), static_cast<DWORD>(bts::Request::read), nullptr, 0,
+                        &totals, sizeof totals, &size, nullptr);
+        write_all(GetStdHandle(STD_ERROR_HANDLE),
+                  "interrupts " + std::to_string(totals.interrupts) + '\n');
     }
 
 private:
@@ -74,9 +75,9 @@ public:
         flushed().drain();
     }
     void end_run() override {
- flushed().end_run();
- feed_.report_interrupts();
-}
+        flushed().end_run();
+        feed_.report_interrupts();
+    }
     void on_modules_changed(Process& process) override {
         Stepper::on_modules_changed(process);
         flushed().on_modules_changed(process);

@@ -85,10 +85,12 @@ std::uint64_t BufferReader::find_overlap(const Chunk& chunk) const {
     if (last.size < kSample) return 0;
     Bytes sample;
     file_.append(last.file_offset + last.size - kSample, kSample, sample);
-    const std::string_view end = as_text(sample).substr(0, as_text(sample).find_last_not_of('\0') + 1);
+    const std::string_view end =
+        as_text(sample).substr(0, as_text(sample).find_last_not_of('\0') + 1);
     for (std::uint64_t at = 0; !end.empty() && at < chunk.size; at += kBlockSize) {
         Bytes block;
-        file_.append(chunk.file_offset + at, std::min(kBlockSize + kSample, chunk.size - at), block);
+        file_.append(chunk.file_offset + at, std::min(kBlockSize + kSample, chunk.size - at),
+                     block);
         const std::size_t found = as_text(block).find(end);
         if (found != std::string_view::npos) return at + found + end.size();
     }

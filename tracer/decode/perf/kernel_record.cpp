@@ -45,8 +45,9 @@ void read_mapping(const perf_event_header& header, ByteView body, KernelRecord& 
     const auto mapping = load<Mapping>(body);
     const bool is_long = header.type == PERF_RECORD_MMAP2;
     const std::size_t path_at = is_long ? sizeof mapping : offsetof(Mapping, build_id_size);
-    const bool is_data = (header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 ||
-                         (is_long && mapping.protection != 0 && (mapping.protection & PROT_EXEC) == 0);
+    const bool is_data =
+        (header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 ||
+        (is_long && mapping.protection != 0 && (mapping.protection & PROT_EXEC) == 0);
     if (is_data || path_at > body.size()) return;
     record.kind = Kind::code;
     read_thread(body, 0, record);

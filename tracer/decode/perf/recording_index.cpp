@@ -65,14 +65,16 @@ public:
             case kTraceRecord: take_chunk(offset + record.size(), load<TraceRecord>(record)); break;
             case kCompressedRecord:
             case kSecondCompressedRecord:
-                throw Error("{} is compressed.\nRecord without -z, or unpack it with `perf inject`.",
-                            shown(file_.path()));
+                throw Error(
+                    "{} is compressed.\nRecord without -z, or unpack it with `perf inject`.",
+                    shown(file_.path()));
             default: take(offset, parse_kernel_record(record, sample_type_of(record))); break;
         }
     }
 
     void on_damage(std::uint64_t offset) override {
-        if (index_.damage.empty() || index_.damage.back() != offset) index_.damage.push_back(offset);
+        if (index_.damage.empty() || index_.damage.back() != offset)
+            index_.damage.push_back(offset);
     }
 
     RecordingIndex finish() {
@@ -184,9 +186,10 @@ private:
     void check_for_trace() const {
         if (!buffers_.empty()) return;
         if (!index_.damage.empty()) {
-            throw Error("{} is cut or broken at offset {:#x}, before any trace.\nCopy or record it "
-                        "again.",
-                        shown(file_.path()), index_.damage.front());
+            throw Error(
+                "{} is cut or broken at offset {:#x}, before any trace.\nCopy or record it "
+                "again.",
+                shown(file_.path()), index_.damage.front());
         }
         throw Error("{} holds no PT or BTS trace.\nRecord with `perf record -e intel_pt//u`.",
                     shown(file_.path()));

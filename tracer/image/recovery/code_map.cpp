@@ -81,7 +81,7 @@ void link_block(CodeMap& map, std::uint32_t index, const InstructionOutline& las
     CodeBlock& block = map.blocks[index];
     block.flow = last.flow;
     if (goes_on(last.flow)) block.next = block_starting(map, block.code.end);
-    
+
     if (last.target == kNone) return;
     if (last.flow != Flow::indirect_jump && last.flow != Flow::indirect_call) {
         block.target = block_starting(map, last.target);

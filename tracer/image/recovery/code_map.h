@@ -23,7 +23,7 @@ struct CodeBlock {
     Flow flow = Flow::trap;
     /// Padding and PLT entries are in no total.
     bool is_counted = true;
-    
+
     std::uint32_t function = 0;
     /// The block that follows if no branch is taken, or when a call returns.
     std::uint32_t next = kNone;

@@ -45,7 +45,7 @@ void CodeSweep::explore(std::uint32_t start) {
 
 void CodeSweep::follow(std::uint32_t at) {
     bool only_padding = true;
-while (mark(at).length == 0) {
+    while (mark(at).length == 0) {
         const InstructionOutline outline = outline_at(image_, at);
         if (outline.length == 0) return;
         const bool is_branch = outline.flow != Flow::onward || outline.is_system_call;
@@ -53,9 +53,9 @@ while (mark(at).length == 0) {
         here.length = outline.length;
         here.is_branch = is_branch;
         here.is_padding = outline.is_padding;
-// Another function may follow the padding after a call that does not return.
-if (only_padding && !outline.is_padding && at % kAlignment == 0) here.starts_block = true;
-only_padding = is_branch || (only_padding && outline.is_padding);
+        // Another function may follow the padding after a call that does not return.
+        if (only_padding && !outline.is_padding && at % kAlignment == 0) here.starts_block = true;
+        only_padding = is_branch || (only_padding && outline.is_padding);
         if (is_branch) branches_.push_back({at, outline});
         if (outline.reference != kNone) references_.push_back({at, outline.reference});
         if (is_direct(outline.flow)) pending_.push_back(outline.target);
@@ -70,7 +70,6 @@ only_padding = is_branch || (only_padding && outline.is_padding);
 }
 
 void CodeSweep::explore_rest(CodeRange area) {
-    
     for (std::uint64_t next = area.start; next < area.end;) {
         const auto at = static_cast<std::uint32_t>(next);
         if (const std::uint8_t length = mark(at).length; length != 0) {

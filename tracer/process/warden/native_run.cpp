@@ -5,12 +5,16 @@
 
 #include <utility>
 
+#include "tracer/abi/harness.h"
 #include "tracer/process/warden/hardware_support.h"
 #include "tracer/serve/children.h"
+#include "tracer/serve/server.h"
 
 namespace branchfuzz::warden {
 
-void NativeRun::supervise() {
+bool NativeRun::supervise() {
+    channel_.control.run.runs_before = runs_++;
+    input_bytes_ += serve::Server::input_of(channel_).size();
     serve::RunTimer timer(channel_.control);
     tasks_[first_.tid()].started = true;
     first_.resume();
@@ -23,6 +27,13 @@ void NativeRun::supervise() {
         int handled = 0;
         for (; handled < kMostAtOnce && (tid = waitpid(-1, &status, __WALL | WNOHANG)) > 0;
              ++handled) {
+            if (waits_for_input(Tracee(tid), status)) {
+                timer.first_process_ended(0);
+                if (runs_ < abi::kMostPersistentRuns && input_bytes_ <= abi::kMostPersistentBytes)
+                    return true;
+                kill_all();
+                return false;
+            }
             if (WIFSTOPPED(status)) {
                 on_stop(Tracee(tid), status);
                 continue;
@@ -34,6 +45,12 @@ void NativeRun::supervise() {
     }
     if (tasks_.empty()) timer.all_ended();
     kill_all();
+    return false;
+}
+
+bool NativeRun::waits_for_input(Tracee tracee, int status) const {
+    return channel_.settings.reuse == abi::Reuse::persistent && tracee.tid() == first_.tid() &&
+           status == W_STOPCODE(SIGTRAP) && tracee.registers().rax == abi::kNextInputCall;
 }
 
 void NativeRun::on_stop(Tracee tracee, int status) {

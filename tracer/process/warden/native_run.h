@@ -16,8 +16,9 @@ public:
     /// `first` is stopped, and followed with all options.
     NativeRun(abi::Channel& channel, Tracee first) : channel_(channel), first_(first) {}
 
-    /// Lets it run, and fills in the run's report. None of its processes is left afterwards.
-    void supervise();
+    /// Lets it run, and fills in the run's report. Returns true if it is a persistent harness that
+    /// waits for the next call; otherwise none of its processes is left.
+    bool supervise();
 
 private:
     struct Task {
@@ -36,12 +37,15 @@ private:
     void report(Tracee tracee, abi::CrashReport crash);
     void on_end(pid_t tid);
     void kill_all();
+    [[nodiscard]] bool waits_for_input(Tracee tracee, int status) const;
 
     abi::Channel& channel_;
     Tracee first_;
     std::map<pid_t, Task> tasks_;
     /// Tasks that have ended, since that can be heard of before their parent's event.
     std::set<pid_t> ended_;
+    std::uint32_t runs_ = 0;
+    std::uint64_t input_bytes_ = 0;
 };
 
 }  // namespace branchfuzz::warden

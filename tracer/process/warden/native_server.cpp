@@ -144,9 +144,11 @@ private:
 template <typename Start>
 [[noreturn]] void serve_runs(abi::Channel& channel, Start start) {
     serve::Server server(channel);
-    for (;;) {
-        server.begin_run();
-        NativeRun(channel, start()).supervise();
+    for (std::optional<NativeRun> run;;) {
+        server.begin_run(run ? serve::Server::Preparation::input_file
+                             : serve::Server::Preparation::whole_folder);
+        if (!run) run.emplace(channel, start());
+        if (!run->supervise()) run.reset();
         server.end_run();
     }
 }

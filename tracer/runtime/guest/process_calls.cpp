@@ -12,6 +12,7 @@
 #include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/start/executable.h"
+#include "tracer/runtime/start/fork_server.h"
 #include "tracer/serve/exec_runtime.h"
 #include "tracer/serve/refuse.h"
 
@@ -98,6 +99,7 @@ long clone_copying_memory(Runtime& runtime, Thread& thread, const CloneRequest& 
     thread.borrows_memory = false;
     thread.tid = static_cast<pid_t>(sys(SYS_gettid));
     apply_to_child(request, thread);
+    if (runtime.fork_point != 0) runtime.fork_server = nullptr;
     runtime.fork_point = 0;
     return 0;
 }
@@ -146,7 +148,7 @@ long do_clone(Runtime& runtime, Thread& thread, const Syscall& call) {
     const CloneRequest request = request_of(call);
     // The child must take no signal before it has a context of its own.
     if (const long result = set_kernel_mask(kAllSignals); result != 0) return result;
-    if (request.has(CLONE_THREAD)) runtime.started_thread = true;
+    (request.has(CLONE_THREAD) ? runtime.started_thread : runtime.started_process) = true;
     const long result = request.has(CLONE_VM) ? clone_sharing_memory(runtime, thread, request)
                                               : clone_copying_memory(runtime, thread, request);
     set_guest_mask(thread, thread.signals.blocked);
@@ -175,8 +177,9 @@ long do_execve(Runtime& runtime, Thread& thread, const Syscall& call) {
 
     serve::RuntimeEnvironment* const storage = exec_environment(thread);
     if (storage == nullptr) return -ENOMEM;
-    // A program that replaces itself before its entry point is still the one to fork.
-    const bool serves = runtime.fork_point != 0 && !thread.borrows_memory;
+    // A program that replaces itself before it is forked is still the one to fork.
+    const bool serves = runtime.fork_server != nullptr && runtime.fork_server->is_starting() &&
+                        !thread.borrows_memory;
     char** const environment =
         storage->build(runtime.channel_id, serves ? abi::Role::fork_server : abi::Role::descendant,
                        path.c_str(), reinterpret_cast<char**>(args[2]));

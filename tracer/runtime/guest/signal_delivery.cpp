@@ -154,6 +154,7 @@ void deliver(Runtime& runtime, Thread& thread, const siginfo_t& info, bool force
         act_by_default(runtime, thread, info);
         return;
     }
+    thread.signals.has_had_handler = true;
     if ((action.flags & SA_RESETHAND) != 0) {
         installed.handler = kDefaultAction;
         install_action(signal, installed);

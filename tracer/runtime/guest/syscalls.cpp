@@ -11,6 +11,7 @@
 #include "tracer/runtime/guest/process_calls.h"
 #include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/guest/signal_delivery.h"
+#include "tracer/runtime/start/fork_server.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -136,20 +137,27 @@ long perform(Runtime& runtime, Thread& thread, const Syscall& call) {
 
 }  // namespace
 
+Syscall call_in(Thread& thread) {
+    return {static_cast<int>(thread[Reg::rax]),
+            {thread[Reg::rdi], thread[Reg::rsi], thread[Reg::rdx], thread[Reg::r10],
+             thread[Reg::r8], thread[Reg::r9]}};
+}
+
 void handle_syscall(Runtime& runtime, Thread& thread) {
     constexpr Address kSyscallLength = 2;
-    const Syscall call{static_cast<int>(thread[Reg::rax]),
-                       {thread[Reg::rdi], thread[Reg::rsi], thread[Reg::rdx], thread[Reg::r10],
-                        thread[Reg::r8], thread[Reg::r9]}};
-    const Address next = thread[Reg::rcx] = thread.pc;
+    thread[Reg::rcx] = thread.pc;
     thread[Reg::r11] = thread.flags;
     runtime.write_packets(thread);
 
-    const long result =
-        thread.signal_waits != 0 ? SYSCALL_INTERRUPTED : perform(runtime, thread, call);
-    if (result == -EINTR && thread.signal_waits != 0) note_interrupted_wait(thread, call);
-    // The pc is another only after rt_sigreturn, whose result is any value that rax held.
-    if (result == SYSCALL_INTERRUPTED && thread.pc == next) {
+    long result = SYSCALL_INTERRUPTED;
+    if (thread.signal_waits == 0) {
+        result = runtime.fork_server != nullptr ? runtime.fork_server->make_call(thread, perform)
+                                                : perform(runtime, thread, call_in(thread));
+    }
+    if (result == -EINTR && thread.signal_waits != 0)
+        note_interrupted_wait(thread, call_in(thread));
+    // After rt_sigreturn the result is any value that rax held.
+    if (result == SYSCALL_INTERRUPTED && static_cast<long>(thread[Reg::rax]) != result) {
         thread.pc -= kSyscallLength;
     } else {
         thread[Reg::rax] = result;

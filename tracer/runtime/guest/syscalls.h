@@ -4,6 +4,9 @@
 
 namespace branchfuzz::runtime {
 
+/// The call that the thread's registers describe.
+Syscall call_in(Thread& thread);
+
 /// Carries out the SYSCALL instruction before the thread's pc. If a signal must come first, the pc
 /// goes back to the instruction.
 void handle_syscall(Runtime& runtime, Thread& thread);

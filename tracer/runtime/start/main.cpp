@@ -13,6 +13,7 @@
 #include "tracer/runtime/dispatcher.h"
 #include "tracer/runtime/guest/memory_calls.h"
 #include "tracer/runtime/guest/signal_capture.h"
+#include "tracer/runtime/start/fork_server.h"
 #include "tracer/runtime/start/loader.h"
 #include "tracer/serve/refuse.h"
 
@@ -23,6 +24,7 @@ StartStack start_stack;
 abi::Role role;
 // Never destroyed, and not on the first stack, which becomes the guest's.
 alignas(Runtime) std::array<std::byte, sizeof(Runtime)> runtime_storage;
+alignas(ForkServer) std::array<std::byte, sizeof(ForkServer)> server_storage;
 
 bool has_parameters(char** environment) {
     for (std::size_t i = 0; i < abi::kRuntimeParameters; ++i) {
@@ -55,7 +57,11 @@ void start_guest(Context* context) {
     runtime.shared.run.stream.layout_version = 0;
     capture_signals(thread);
     const Address entry = load_program(runtime, thread, start_stack);
-    if (role == abi::Role::fork_server) runtime.fork_point = entry;
+    if (role == abi::Role::fork_server) {
+        runtime.fork_server =
+            std::construct_at(reinterpret_cast<ForkServer*>(server_storage.data()), runtime);
+        runtime.fork_point = entry;
+    }
     run_guest(runtime, thread);
 }
 

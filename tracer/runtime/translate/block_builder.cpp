@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "tracer/runtime/translate/compare_probes.h"
+
 namespace branchfuzz::runtime {
 
 using Kind = Instruction::Kind;
@@ -82,6 +84,11 @@ void BlockBuilder::emit_change_check(std::span<const Instruction> instructions) 
 }
 
 void BlockBuilder::emit(const Instruction& instruction) {
+    if (probes_.logs_compares() && region_.covered()) {
+        Origin& before = cache_.mark(instruction.address, unlogged_);
+        emit_compare_log(cache_, probes_, linker_, region_, instruction);
+        before.spilled = Reg::r11;
+    }
     Origin& origin = cache_.mark(instruction.address, unlogged_);
     switch (instruction.kind) {
         case Kind::plain:

@@ -49,6 +49,12 @@ public:
     T& make(const T& value = {}) {
         return *std::construct_at(static_cast<T*>(allocate(sizeof(T), alignof(T))), value);
     }
+    /// For types whose zero bytes are a value.
+    template <typename T>
+    std::span<T> make_array(std::size_t size) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+        return {static_cast<T*>(allocate(size * sizeof(T), alignof(T))), size};
+    }
     /// A record's name in 32 bits, and the reverse.
     [[nodiscard]] std::uint32_t id_of(const void* record) const;
     [[nodiscard]] void* record(std::uint32_t id) const { return records_ + id; }

@@ -2,6 +2,9 @@
 
 #include <Zydis/Zydis.h>
 
+#include <bit>
+#include <cstdlib>
+
 namespace branchfuzz::runtime {
 namespace {
 
@@ -66,6 +69,15 @@ void note_flags(const ZydisDecodedInstruction& decoded, Instruction& instruction
     }
 }
 
+Mem memory_of(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand) {
+    return {.base = general_register(operand.mem.base),
+            .index = general_register(operand.mem.index),
+            .scale = std::max<std::uint8_t>(operand.mem.scale, 1),
+            .segment = operand.mem.segment == ZYDIS_REGISTER_FS ? Segment::fs : Segment::none,
+            .address32 = decoded.address_width == 32,
+            .displacement = operand.mem.disp.value};
+}
+
 void note_first_operand(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand,
                         Instruction& instruction) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
@@ -73,13 +85,7 @@ void note_first_operand(const ZydisDecodedInstruction& decoded, const ZydisDecod
         if (operand.size != 64) instruction.width = operand.size == 32 ? Width::dword : Width::word;
         return;
     }
-    instruction.memory = {
-        .base = general_register(operand.mem.base),
-        .index = general_register(operand.mem.index),
-        .scale = std::max<std::uint8_t>(operand.mem.scale, 1),
-        .segment = operand.mem.segment == ZYDIS_REGISTER_FS ? Segment::fs : Segment::none,
-        .address32 = decoded.address_width == 32,
-        .displacement = operand.mem.disp.value};
+    instruction.memory = memory_of(decoded, operand);
 }
 
 /// The prefix bits that extend a SIB byte's index and a ModRM byte's base.
@@ -172,6 +178,53 @@ Instruction decode_instruction(Address address, Address source, bool find_stores
     if (rip_relative) note_rip_operand(decoded, operands, instruction);
     instruction.writes_memory = find_stores && std::ranges::any_of(operands, is_store);
     return instruction;
+}
+
+std::optional<Comparison> comparison_in(const Instruction& instruction) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction decoded;
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+    ZydisDecoderDecodeFull(&decoder, instruction.bytes.data(), instruction.length, &decoded,
+                           operands.data());
+    const ZydisMnemonic mnemonic = decoded.mnemonic;
+    Comparison comparison{static_cast<Width>(std::countr_zero(decoded.operand_width / 8U))};
+    auto& [first, second] = comparison.operands;
+    if (mnemonic == ZYDIS_MNEMONIC_LEA) {
+        // The start of a range check. Small offsets are addresses, or easy to guess.
+        constexpr std::int64_t kLeastOffset = 256;
+        const Mem memory = memory_of(decoded, operands[1]);
+        first.reg = memory.base;
+        second.value = -memory.displacement;
+        const bool subtracts = memory.base != Reg::none && memory.index == Reg::none &&
+                               comparison.width == Width::dword &&
+                               std::abs(memory.displacement) >= kLeastOffset;
+        return subtracts ? std::optional(comparison) : std::nullopt;
+    }
+    if (mnemonic != ZYDIS_MNEMONIC_CMP && mnemonic != ZYDIS_MNEMONIC_SUB &&
+        mnemonic != ZYDIS_MNEMONIC_XOR)
+        return std::nullopt;
+
+    for (std::size_t i = 0; i < comparison.operands.size(); ++i) {
+        const ZydisDecodedOperand& given = operands[i];
+        Comparison::Operand& operand = comparison.operands[i];
+        if (given.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            operand.value = given.imm.value.u;
+        } else if (given.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            operand.memory = memory_of(decoded, given);
+            if (instruction.rip_modrm != 0)
+                operand.memory->displacement = static_cast<std::int64_t>(instruction.target);
+            // The stack protector.
+            if (operand.memory->segment != Segment::none) return std::nullopt;
+        } else {
+            operand.reg = general_register(given.reg.value);
+            const bool is_high_byte =
+                given.reg.value >= ZYDIS_REGISTER_AH && given.reg.value <= ZYDIS_REGISTER_BH;
+            if (is_high_byte || operand.reg == Reg::rsp) return std::nullopt;
+        }
+    }
+    const bool is_with_itself = first.reg != Reg::none && first.reg == second.reg;
+    return is_with_itself ? std::nullopt : std::optional(comparison);
 }
 
 Reg relocate(Assembler& out, const Instruction& instruction) {

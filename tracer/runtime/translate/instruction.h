@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "tracer/runtime/translate/assembler.h"
@@ -70,6 +71,21 @@ struct Instruction {
 
 /// Decodes the instruction at guest `address`, whose bytes can be read at `source`.
 Instruction decode_instruction(Address address, Address source, bool find_stores = false);
+
+/// An instruction that compares two numbers, or takes one from the other as a switch does.
+struct Comparison {
+    /// A register, else memory, else `value`.
+    struct Operand {
+        Reg reg = Reg::none;
+        std::optional<Mem> memory{};
+        std::uint64_t value = 0;
+    };
+
+    Width width;
+    std::array<Operand, 2> operands;
+};
+/// The memory of a RIP-relative operand has the address itself.
+std::optional<Comparison> comparison_in(const Instruction& instruction);
 
 /// Emits a plain instruction so that it does the same from the cache. Returns the register that it
 /// keeps in `spill_scratch` meanwhile, if any.

@@ -14,6 +14,7 @@ struct Exit {
         no_pad,        ///< An indirect branch to the context's pc, from `site` if not null.
         changed,       ///< The guest has rewritten the block at `pc`.
         instruction,   ///< The runtime must carry out the instruction at `pc`.
+        log_call,      ///< Before the call at `pc`: compare_probes.h.
     };
 
     Kind kind;
@@ -23,6 +24,8 @@ struct Exit {
     Width width = Width::qword;
     Address pc = 0;
     Site* site = nullptr;
+    std::uint32_t slot = 0;
+    HostCode resume_at = nullptr;
 };
 
 /// Emits and patches the ways from one block to another.

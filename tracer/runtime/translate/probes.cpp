@@ -36,7 +36,8 @@ bool increment_is_harmless(const Region& region, Address pc) {
 Probes::Probes(CodeCache& cache)
     : cache_(cache),
       logs_(cache.channel().settings.execution == abi::Execution::packets),
-      counts_arrivals_(!logs_ && cache.channel().settings.count_arrivals) {}
+      logs_compares_(cache.channel().settings.log_compares),
+      counts_arrivals_(counts() && cache.channel().settings.count_arrivals) {}
 
 // Even where the flags are live the count is one instruction, so that it stays exact when threads
 // share the target's core.

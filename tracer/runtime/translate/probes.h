@@ -10,7 +10,8 @@ class Probes {
 public:
     explicit Probes(CodeCache& cache);
 
-    [[nodiscard]] bool counts() const { return !logs_; }
+    [[nodiscard]] bool counts() const { return !logs_ && !logs_compares_; }
+    [[nodiscard]] bool logs_compares() const { return logs_compares_; }
     [[nodiscard]] bool logs() const { return logs_; }
     [[nodiscard]] bool counts_arrivals() const { return counts_arrivals_; }
 
@@ -27,6 +28,7 @@ public:
 private:
     CodeCache& cache_;
     bool logs_;
+    bool logs_compares_;
     bool counts_arrivals_;
 };
 

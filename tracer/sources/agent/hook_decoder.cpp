@@ -21,8 +21,8 @@ Location hook_before(Location site) {
     return site.with_offset(site.offset - kHookLength);
 }
 
-/// The function whose call of _penter is at `hook`. One with no frame is not in .pdata, and then the
-/// hook is its first instruction.
+/// The function whose call of _penter is at `hook`. One with no frame is not in .pdata, and then
+/// the hook is its first instruction.
 Location function_entered_at(Location hook, const RemoteModules& modules) {
     using Kind = FlowStop::Kind;
     constexpr int kMostBranchesInPrologue = 8;
@@ -95,8 +95,8 @@ private:
         last_exit_ = hook;
     }
 
-    /// Execution is at `place`. If that is in an active function, all above that have been left by an
-    /// exception or a longjmp.
+    /// Execution is at `place`. If that is in an active function, all above that have been left by
+    /// an exception or a longjmp.
     void come_back_to(Location place) {
         constexpr std::size_t kDeepestSearch = 4096;
         if (frames_.empty()) return;
@@ -106,8 +106,8 @@ private:
                 {Event::Kind::entered, top.hook.with_offset(top.hook.offset + kHookLength)});
         }
         const auto searched = std::span(frames_).last(std::min(frames_.size(), kDeepestSearch));
-        const auto active =
-            std::ranges::find(searched.rbegin(), searched.rend(), function_around(place), &Frame::function);
+        const auto active = std::ranges::find(searched.rbegin(), searched.rend(),
+                                              function_around(place), &Frame::function);
         if (active == searched.rend() || active == searched.rbegin()) return;
         frames_.resize(frames_.size() - (active - searched.rbegin()));
         frames_.back().is_outside = false;
@@ -156,8 +156,7 @@ private:
         for (const Location caller : crash.callers) {
             const std::optional<Branch> call = call_returning_to(caller, modules_);
             if (!call || caller == innermost.returns_to) break;
-            if (call->from != innermost.hook &&
-                function_around(call->from) == innermost.function) {
+            if (call->from != innermost.hook && function_around(call->from) == innermost.function) {
                 return !crash.wild_pc || may_go_wild(*call) ? call : std::nullopt;
             }
             if (crash.wild_pc) break;

@@ -40,9 +40,10 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
       trace_size_(format == TraceFormat::pt ? kFirstPtSize : kFirstBtsSize),
       filtering_(pmu_.filters != 0 ? Filtering::not_yet : Filtering::never) {
     if (format == TraceFormat::pt && !quirks_of(pmu_.cpu).known) {
-        warn_once(fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
-                              "that all models have are handled",
-                              pmu_.cpu->family, pmu_.cpu->model));
+        warn_once(
+            fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
+                        "that all models have are handled",
+                        pmu_.cpu->family, pmu_.cpu->model));
     }
     process.trace_by_hardware([this](pid_t warden) { attach(warden); });
 }
@@ -69,9 +70,9 @@ void HardwareReader::attach(pid_t warden) {
     at_lock_limit_ = at_lock_limit_ || event_->is_at_lock_limit();
     if (event_->trace_size() < trace_size_) {
         trace_size_ = event_->trace_size();
-        warn_once(fmt::format("the trace buffer has only {} KiB, for lack of {}", trace_size_ >> 10,
-                              at_lock_limit_ ? "locked memory.\nIf traces are lost, raise `ulimit -l`."
-                                             : "memory"));
+        warn_once(fmt::format(
+            "the trace buffer has only {} KiB, for lack of {}", trace_size_ >> 10,
+            at_lock_limit_ ? "locked memory.\nIf traces are lost, raise `ulimit -l`." : "memory"));
     }
     const bool filters = filtering_ == Filtering::on_trial || filtering_ == Filtering::on;
     filters_set_ = filters ? code_.filter_count() : 0;
@@ -91,13 +92,14 @@ void HardwareReader::drain() {
 }
 
 void HardwareReader::end_start_up() {
-    system_.on_start_up(event_->descriptor(), process_.spec(), process_.forks(), [this] { read_rings(); });
+    system_.on_start_up(event_->descriptor(), process_.spec(), process_.forks(),
+                        [this] { read_rings(); });
     read_rings();
     starting_ = false;
 }
 
 void HardwareReader::begin_run(TraceSink& sink) {
-    code_.forget_processes(held_pid_);
+    if (!process_.forks()) code_.forget_processes();
     tid_ = 0;
     layout_.reset();
     decoder_.begin_run(sink);
@@ -110,8 +112,9 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
     read_rings();
     take_signals(UINT64_MAX);
     if (channel.control.threads_mixed) {
-        warn_once("the supervisor may not call perf_event_open, so threads cannot be told apart.\n"
-                  "Lower kernel.perf_event_paranoid, in place of giving branchfuzz a capability.");
+        warn_once(
+            "the supervisor may not call perf_event_open, so threads cannot be told apart.\n"
+            "Lower kernel.perf_event_paranoid, in place of giving branchfuzz a capability.");
     }
 
     // A campaign keeps a crash's first run, which may be its only one.
@@ -172,6 +175,7 @@ void HardwareReader::read_rings() {
 }
 
 void HardwareReader::take(const perf::KernelRecord& record, std::array<ByteView, 2> trace) {
+    if (record.kind == Kind::fork && record.parent == held_pid_) code_.forget_processes(held_pid_);
     code_.take(record);
     if (record.kind == Kind::exec && starting_) held_pid_ = record.pid;
     if (record.kind == Kind::lost) mark_loss();
@@ -199,7 +203,8 @@ void HardwareReader::take(const perf::KernelRecord& record, std::array<ByteView,
 /// A thread leaves the core to wait for the supervisor, so a signal falls between two records.
 void HardwareReader::take_signals(std::uint64_t until) {
     abi::TraceRing& ring = process_.channel().trace;
-    for (std::size_t i = 0; i < ring.sideband.size() && ring.sideband_tail < ring.sideband_head; ++i) {
+    for (std::size_t i = 0; i < ring.sideband.size() && ring.sideband_tail < ring.sideband_head;
+         ++i) {
         const abi::Sideband signal = ring.sideband[ring.sideband_tail % ring.sideband.size()];
         if (signal.position > until) return;
         ++ring.sideband_tail;

@@ -34,7 +34,8 @@ public:
 
     /// The kernel sees what a target does, and a model has to be told. `drain` stands for a reader
     /// that wakes up meanwhile.
-    virtual void on_start_up(int /*event*/, const TargetSpec& /*spec*/, bool /*forks*/, const std::function<void()>& /*drain*/) {}
+    virtual void on_start_up(int /*event*/, const TargetSpec& /*spec*/, bool /*forks*/,
+                             const std::function<void()>& /*drain*/) {}
     virtual void on_run(int /*event*/, ByteView /*input*/, Duration /*timeout*/,
                         const std::function<void()>& /*drain*/) {}
 };

@@ -22,7 +22,8 @@ std::uint64_t number_in(const std::string& text, std::string_view marker = "", i
 /// The first CPU's entry in /proc/cpuinfo.
 class CpuInfo {
 public:
-    explicit CpuInfo(PerfSystem& system) : text_('\n' + system.read_text("/proc/cpuinfo").value_or("")) {}
+    explicit CpuInfo(PerfSystem& system)
+        : text_('\n' + system.read_text("/proc/cpuinfo").value_or("")) {}
 
     [[nodiscard]] std::string field(const std::string& name) const {
         const std::size_t line = text_.find('\n' + name + '\t');
@@ -53,18 +54,20 @@ std::string explain_absence(const CpuInfo& cpu, TraceFormat format) {
     }
     const bool has_feature = cpu.has_flag(is_pt ? "intel_pt" : "bts");
     if (cpu.has_flag("hypervisor") && !has_feature) {
-        return fmt::format("this is a virtual machine, and its hypervisor does not pass {} on.\n"
-                           "Run on bare metal, or use --tracer soft.",
-                           feature);
+        return fmt::format(
+            "this is a virtual machine, and its hypervisor does not pass {} on.\n"
+            "Run on bare metal, or use --tracer soft.",
+            feature);
     }
     if (!has_feature) return fmt::format("this CPU has no {}.\n{}", feature, kUseSoft);
     if (!is_pt && cpu.has_flag("pti")) {
         return "Linux turns BTS off when page-table isolation (KPTI) is on.\nUse --tracer pt or "
                "soft. Booting with pti=off gives BTS, and leaves this CPU open to Meltdown.";
     }
-    return fmt::format("the CPU has {}, but the kernel offers no driver for it.\nMount /sys, use a "
-                       "kernel with CONFIG_PERF_EVENTS, and turn off tracing by the firmware.",
-                       feature);
+    return fmt::format(
+        "the CPU has {}, but the kernel offers no driver for it.\nMount /sys, use a "
+        "kernel with CONFIG_PERF_EVENTS, and turn off tracing by the firmware.",
+        feature);
 }
 
 void read_pt_details(Pmu& pmu, const std::function<std::string(const char*)>& read) {
@@ -81,7 +84,8 @@ void read_pt_details(Pmu& pmu, const std::function<std::string(const char*)>& re
     pmu.filters = read("nr_addr_filters").empty() ? capability("caps/num_address_ranges")
                                                   : number_in(read("nr_addr_filters"));
 
-    pmu.timing_config = field("format/tsc") | (capability("caps/psb_cyc") != 0 ? field("format/cyc") : 0);
+    pmu.timing_config =
+        field("format/tsc") | (capability("caps/psb_cyc") != 0 ? field("format/cyc") : 0);
     constexpr unsigned kShortestUsefulPeriod = 3;
     const std::uint64_t periods = capability("caps/mtc_periods") >> kShortestUsefulPeriod;
     if (capability("caps/mtc") != 0 && periods != 0) {
@@ -94,21 +98,24 @@ void read_pt_details(Pmu& pmu, const std::function<std::string(const char*)>& re
 }
 
 std::string explain_refusal(PerfSystem& system, const Pmu& pmu) {
-    const std::string setting = system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("");
+    const std::string setting =
+        system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("");
     const long level = std::strtol(setting.c_str(), nullptr, 10);
     // BTS can hold kernel addresses, so Linux asks for the right to trace the kernel.
     const long needed = pmu.format == TraceFormat::bts ? 1 : 2;
     if (level <= needed) {
-        return fmt::format("perf_event_open is denied although kernel.perf_event_paranoid is {}, as "
-                           "a container's seccomp profile does.\nGive the container CAP_PERFMON.",
-                           level);
+        return fmt::format(
+            "perf_event_open is denied although kernel.perf_event_paranoid is {}, as "
+            "a container's seccomp profile does.\nGive the container CAP_PERFMON.",
+            level);
     }
-    return fmt::format("kernel.perf_event_paranoid is {}, and {} needs {} or less.\nRun `sysctl "
-                       "kernel.perf_event_paranoid={}` as root, or run with {}.",
-                       level, pmu.name(), needed, needed,
-                       level > 2 ? "CAP_SYS_ADMIN: at this level, which Debian and Ubuntu add, "
-                                   "CAP_PERFMON is not enough"
-                                 : "CAP_PERFMON");
+    return fmt::format(
+        "kernel.perf_event_paranoid is {}, and {} needs {} or less.\nRun `sysctl "
+        "kernel.perf_event_paranoid={}` as root, or run with {}.",
+        level, pmu.name(), needed, needed,
+        level > 2 ? "CAP_SYS_ADMIN: at this level, which Debian and Ubuntu add, "
+                    "CAP_PERFMON is not enough"
+                  : "CAP_PERFMON");
 }
 
 }  // namespace
@@ -144,13 +151,15 @@ std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error) {
             return fmt::format("this kernel or its sandbox has no perf_event_open.\n{}", kUseSoft);
         case ENOENT:
         case ENODEV:
-            return fmt::format("the kernel lists intel_{} but has none for this core.\nChoose "
-                               "other cores with taskset, or use --tracer soft.",
-                               pmu.name());
+            return fmt::format(
+                "the kernel lists intel_{} but has none for this core.\nChoose "
+                "other cores with taskset, or use --tracer soft.",
+                pmu.name());
         default:
-            return fmt::format("the kernel rejects the event's settings: {}.\nUse Linux 4.15 or "
-                               "later, or --tracer soft.",
-                               errno_text(error));
+            return fmt::format(
+                "the kernel rejects the event's settings: {}.\nUse Linux 4.15 or "
+                "later, or --tracer soft.",
+                errno_text(error));
     }
 }
 

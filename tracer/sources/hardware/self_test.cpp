@@ -49,23 +49,28 @@ std::vector<int> cores_to_test() {
 }
 
 void test_on(int core, LocalSource source) {
-    const Edges expected{{{0x18, 0x30}, 750}, {{0x18, 0x1a}, 250}, {{0x20, 0x50}, 250},
-                         {{0x38, 0x10}, 999}, {{0x38, 0x3a}, 1}};
+    const Edges expected{{{0x18, 0x30}, 750},
+                         {{0x18, 0x1a}, 250},
+                         {{0x20, 0x50}, 250},
+                         {{0x38, 0x10}, 999},
+                         {{0x38, 0x3a}, 1}};
     ModuleSet modules;
     const auto tracer = make_local_tracer(
-        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/"}, modules, {core});
+        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/"}, modules,
+        {core});
     Collector collector(modules);
     // The second run has no PSB of its own, and filters if there are any.
     for (int round = 0; round < 2; ++round) {
         const ByteView input;
         tracer->run({&input, 1}, std::chrono::seconds(10), collector);
         if (collector.edges == expected && collector.whole) continue;
-        throw Error("its self-test{} gave {}.\nA hypervisor or a debugger may be using the "
-                    "hardware. Use --tracer soft.",
-                    core >= 0 ? fmt::format(" on core {}", core) : "",
-                    !collector.whole          ? "a trace with gaps"
-                    : collector.edges.empty() ? "no trace"
-                                              : "wrong edges");
+        throw Error(
+            "its self-test{} gave {}.\nA hypervisor or a debugger may be using the "
+            "hardware. Use --tracer soft.",
+            core >= 0 ? fmt::format(" on core {}", core) : "",
+            !collector.whole          ? "a trace with gaps"
+            : collector.edges.empty() ? "no trace"
+                                      : "wrong edges");
     }
 }
 

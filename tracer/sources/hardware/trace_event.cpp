@@ -63,8 +63,9 @@ TraceEvent::TraceEvent(PerfSystem& system, const Pmu& pmu, const Request& reques
         at_lock_limit_ = at_lock_limit_ || error == EPERM;
         if ((error == EPERM || error == ENOMEM) && trace_size_ > kSmallestTrace) continue;
         if (error == EPERM) {
-            throw Error("no locked memory is left for a trace buffer.\nRaise `ulimit -l` or "
-                        "kernel.perf_event_mlock_kb, or lower -j.");
+            throw Error(
+                "no locked memory is left for a trace buffer.\nRaise `ulimit -l` or "
+                "kernel.perf_event_mlock_kb, or lower -j.");
         }
         throw Error("cannot map a trace buffer: {}.\nFree some memory, or use --tracer soft.",
                     errno_text(error));
@@ -75,7 +76,8 @@ bool TraceEvent::map_rings() {
     constexpr std::size_t kFewestRecords = 32 << 10;
     constexpr std::size_t kMostRecords = 4 << 20;
     records_size_ = std::clamp(trace_size_ / 32, kFewestRecords, kMostRecords);
-    control_ = static_cast<perf_event_mmap_page*>(system_.map(event_, kPageSize + records_size_, 0));
+    control_ =
+        static_cast<perf_event_mmap_page*>(system_.map(event_, kPageSize + records_size_, 0));
     if (control_ == nullptr || trace_size_ == 0) return control_ != nullptr;
     control_->aux_offset = kPageSize + records_size_;
     control_->aux_size = trace_size_;
@@ -85,7 +87,8 @@ bool TraceEvent::map_rings() {
 
 void TraceEvent::release() {
     if (trace_ != nullptr) system_.unmap(std::exchange(trace_, nullptr), trace_size_);
-    if (control_ != nullptr) system_.unmap(std::exchange(control_, nullptr), kPageSize + records_size_);
+    if (control_ != nullptr)
+        system_.unmap(std::exchange(control_, nullptr), kPageSize + records_size_);
     if (event_ >= 0) system_.close_event(std::exchange(event_, -1));
 }
 
@@ -99,7 +102,8 @@ ClockRates TraceEvent::clock_rates(ClockRates rates) const {
 void TraceEvent::drain(const Listener& listener) {
     // The kernel reports lost records only once there is room again.
     constexpr std::size_t kLongestRecord = 4096 + 128;
-    const ByteView records(reinterpret_cast<const std::uint8_t*>(control_) + kPageSize, records_size_);
+    const ByteView records(reinterpret_cast<const std::uint8_t*>(control_) + kPageSize,
+                           records_size_);
     const std::uint64_t head = acquire(control_->data_head);
     const std::uint64_t room_needed = 2 * trace_size_ / kPartsInTrace;
     filled_ = filled_ || head - control_->data_tail > records_size_ - kLongestRecord ||

@@ -1,0 +1,223 @@
+#include "engine/fuzz/solver.h"
+
+#include <set>
+#include <unordered_set>
+
+#include "tracer/base/hash.h"
+
+namespace branchfuzz {
+namespace {
+
+/// In ordinary runs: one that logs, with the work on its log.
+constexpr std::uint64_t kObservingEffort = 12;
+constexpr std::size_t kMostColouringRuns = 160;
+constexpr std::size_t kMostTried = 768;
+constexpr std::size_t kMostRepaired = 192;
+/// A goal that so many inputs have been tried on is reached, or out of reach.
+constexpr unsigned kMostTriesOfGoal = 24;
+
+struct CompareSink final : TraceSink {
+    [[nodiscard]] Wants wants() const override { return {.compares = true}; }
+    void on_compares(Compares given) override { compares = std::move(given); }
+    bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
+                    const EdgeCounts& /*counts*/) override {
+        return true;
+    }
+
+    Compares compares;
+};
+
+const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
+    const auto after =
+        std::ranges::upper_bound(compares.numbers, site, {}, &Compares::Numbers::site);
+    return after != compares.numbers.begin() && (after - 1)->site == site ? &*(after - 1) : nullptr;
+}
+
+}  // namespace
+
+std::uint64_t Solver::solve(ByteView input, Duration timeout, const Runner& runner) {
+    constexpr int kSlowdown = 8;
+    runner_ = &runner;
+    timeout_ = timeout * kSlowdown;
+    effort_ = 0;
+    const Observed plain = observe({input.begin(), input.end()});
+    repairs_ = checksums_.are_checked_in(plain.compares);
+    Colouring colouring = colour(plain.input);
+    if (!repairs_ && checksums_.discover(plain, colouring.bytes_that_matter, observe_)) {
+        repairs_ = true;
+        colouring = colour(plain.input);
+    }
+    const Observed coloured = colouring.input == plain.input ? plain : observe(colouring.input);
+
+    std::vector<Replacement> replacements = find_replacements(plain, coloured);
+    follow_loops(plain, replacements);
+    try_replacements(plain.input, std::move(replacements));
+    try_digits(plain.input, coloured.input);
+    if (repairs_) {
+        // The campaign's other mutants of it will all fail the check.
+        std::vector<Bytes> mutants(kMostRepaired);
+        mutator_.mutate(input, {}, mutants);
+        try_inputs(mutants);
+    }
+    return effort_;
+}
+
+Observed Solver::observe(Bytes input) {
+    CompareSink sink;
+    const ByteView view = input;
+    tracer_->run({&view, 1}, timeout_, sink);
+    effort_ += kObservingEffort;
+    return {std::move(input), std::move(sink.compares)};
+}
+
+/// Changes stretches at random, and halves each that changes the path.
+Solver::Colouring Solver::colour(const Bytes& input) {
+    using Stretch = std::pair<std::size_t, std::size_t>;
+    Bytes noise = input;
+    for (std::uint8_t& byte : noise) byte ^= 1 + random_.below(255);
+    const auto with_noise = [&](Bytes bytes, Stretch stretch) {
+        std::copy(&noise[stretch.first], noise.data() + stretch.second, &bytes[stretch.first]);
+        return bytes;
+    };
+
+    Colouring colouring{input};
+    std::vector<Stretch> open{{0, input.size()}};
+    for (std::size_t runs = 0; !open.empty() && (runs += open.size()) <= kMostColouringRuns;) {
+        std::vector<Bytes> variants;
+        variants.reserve(open.size());
+        for (const Stretch& stretch : open)
+            variants.push_back(with_noise(colouring.input, stretch));
+        const std::vector<bool> kept = keep_path(input, variants);
+
+        std::vector<Bytes> all{colouring.input};
+        std::vector<Stretch> halves;
+        for (std::size_t i = 0; i < open.size(); ++i) {
+            const auto [start, end] = open[i];
+            const std::size_t middle = (start + end) / 2;
+            if (kept[i]) {
+                all[0] = with_noise(all[0], open[i]);
+                colouring.input = variants[i];
+            } else if (middle == start) {
+                colouring.bytes_that_matter.push_back(start);
+            } else {
+                halves.insert(halves.end(), {{start, middle}, {middle, end}});
+            }
+        }
+        if (std::ranges::count(kept, true) > 1 && keep_path(input, all)[0])
+            colouring.input = all[0];
+        open = std::move(halves);
+    }
+    for (const auto& [start, end] : open) colouring.bytes_that_matter.push_back((start + end) / 2);
+    std::ranges::sort(colouring.bytes_that_matter);
+    return colouring;
+}
+
+std::vector<bool> Solver::keep_path(const Bytes& original, std::vector<Bytes>& variants) {
+    std::vector<Bytes> inputs{original};
+    for (Bytes& variant : variants) {
+        if (repairs_) checksums_.repair(variant, observe_);
+        inputs.push_back(variant);
+    }
+    effort_ += inputs.size();
+    const std::vector<bool> same = runner_->compare_paths(inputs);
+    return {same.begin() + 1, same.end()};
+}
+
+void Solver::try_replacements(const Bytes& input, std::vector<Replacement> replacements) {
+    std::erase_if(replacements, [&](const Replacement& each) {
+        if (each.is_keyword) mutator_.add_token(Mutator::Source::compare, each.patch.bytes);
+        return tries_[each.goal] >= (each.is_sure ? kMostTriesOfGoal : kMostTriesOfGoal / 4);
+    });
+    std::ranges::stable_sort(replacements, {}, [&](const Replacement& each) {
+        return std::tuple(!each.is_sure, tries_[each.goal], !each.is_exact);
+    });
+
+    std::unordered_set<std::uint64_t> seen{hash_bytes(input)};
+    std::set<std::uint64_t> goals;
+    std::vector<Bytes> inputs;
+    std::vector<const Patch*> patches;
+    // Fewer of a large input, which is slow to copy and to run.
+    const std::size_t most =
+        std::min(repairs_ ? kMostRepaired : kMostTried, (16 << 20) / (input.size() + 1));
+    for (const Replacement& each : replacements) {
+        if (inputs.size() >= most) break;
+        goals.insert(each.goal);
+        Bytes patched = each.patch.applied_to(input);
+        if (patched.empty() || patched.size() > largest_ ||
+            !seen.insert(hash_bytes(patched)).second)
+            continue;
+        inputs.push_back(std::move(patched));
+        patches.push_back(&each.patch);
+    }
+    for (const std::uint64_t goal : goals) ++tries_[goal];
+
+    constexpr std::size_t kLongestToken = 32;
+    const std::vector<bool> is_new = try_inputs(inputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Bytes& token = patches[i]->bytes;
+        if (is_new[i] && token.size() > 1 && token.size() <= kLongestToken)
+            mutator_.add_token(Mutator::Source::compare, token);
+    }
+}
+
+/// A loop that compares a byte at a time gives no new coverage for most of its steps.
+void Solver::follow_loops(const Observed& plain, const std::vector<Replacement>& replacements) {
+    constexpr unsigned kMostFollowed = 4;
+    constexpr std::size_t kMostSteps = 64;
+    std::vector<Bytes> ends;
+    for (const Replacement& start : replacements) {
+        const Compares::Numbers* last = last_turn(plain.compares, start.site);
+        if (!start.is_exact || start.patch.bytes.size() != 1 || last == nullptr ||
+            last->second_is_constant || last->turn != start.turn || last->turn == 0 ||
+            start.patch.at == 0) {
+            continue;
+        }
+        const Compares::Numbers& before = *(last - 1);
+        if (before.first != before.second ||
+            static_cast<std::uint8_t>(before.first) != plain.input[start.patch.at - 1] ||
+            loops_followed_[start.site]++ >= kMostFollowed) {
+            continue;
+        }
+        const bool wants_second = static_cast<std::uint8_t>(last->second) == start.patch.bytes[0];
+        Bytes input = start.patch.applied_to(plain.input);
+        for (std::size_t step = 0; step < kMostSteps; ++step) {
+            if (input.size() < start.patch.at + kMostSteps)
+                input.resize(std::min(start.patch.at + kMostSteps, largest_), ' ');
+            if (repairs_) checksums_.repair(input, observe_);
+            const Observed observed = observe(input);
+            const Compares::Numbers* next = last_turn(observed.compares, start.site);
+            if (next == nullptr || next->turn <= start.turn || next->first == next->second) break;
+            const std::size_t at = start.patch.at + next->turn - start.turn;
+            if (at >= input.size()) break;
+            input[at] = wants_second ? next->second : next->first;
+        }
+        ends.push_back(std::move(input));
+    }
+    try_inputs(ends);
+}
+
+/// Where text is parsed as a number outside the covered code, nothing rewards writing digits there.
+void Solver::try_digits(const Bytes& input, const Bytes& coloured) {
+    constexpr std::size_t kLongest = 256;
+    constexpr std::size_t kGroup = 6;
+    if (input.size() > kLongest || input == coloured) return;
+    Bytes digits = input;
+    std::size_t run = 0;
+    for (std::size_t at = 0; at < digits.size(); ++at) {
+        run = input[at] != coloured[at] ? run + 1 : 0;
+        if (run != 0) digits[at] = run % kGroup == 0 ? ' ' : '1' + random_.below(9);
+    }
+    if (repairs_) checksums_.repair(digits, observe_);
+    const Observed observed = observe(digits);
+    try_replacements(observed.input, find_decimal_replacements(observed));
+}
+
+std::vector<bool> Solver::try_inputs(std::vector<Bytes>& inputs) {
+    for (Bytes& input : inputs) {
+        if (repairs_) checksums_.repair(input, observe_);
+    }
+    effort_ += inputs.size();
+    return runner_->try_inputs(inputs);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "engine/mutate/checksums.h"
+#include "engine/mutate/mutator.h"
+#include "tracer/model/tracer.h"
+
+namespace branchfuzz {
+
+/// Gets an input past the compares that it fails, since branch traces carry no values.
+///
+/// It colours the input, logs the compares of both versions under a tracer of its own, and tries
+/// the replacements that they suggest. If the target checks a checksum, each input that is tried
+/// has that repaired first.
+class Solver {
+public:
+    /// The worker's side. Each takes any number of inputs.
+    struct Runner {
+        /// Which of them take the path of the first.
+        std::function<std::vector<bool>(std::span<const Bytes>)> compare_paths;
+        /// Which of them are new to the corpus, where they then go.
+        std::function<std::vector<bool>(std::span<const Bytes>)> try_inputs;
+    };
+
+    /// `tracer` must give compares.
+    Solver(std::unique_ptr<Tracer> tracer, Mutator& mutator, std::size_t largest_input,
+           std::uint64_t seed)
+        : tracer_(std::move(tracer)), mutator_(mutator), largest_(largest_input), random_(seed) {}
+
+    /// Returns its effort, in ordinary runs.
+    std::uint64_t solve(ByteView input, Duration timeout, const Runner& runner);
+
+private:
+    struct Colouring {
+        Bytes input;
+        /// The middles of the stretches that could not be changed.
+        std::vector<std::size_t> bytes_that_matter;
+    };
+
+    Observed observe(Bytes input);
+    Colouring colour(const Bytes& input);
+    std::vector<bool> keep_path(const Bytes& original, std::vector<Bytes>& variants);
+    void try_replacements(const Bytes& input, std::vector<Replacement> replacements);
+    void follow_loops(const Observed& plain, const std::vector<Replacement>& replacements);
+    void try_digits(const Bytes& input, const Bytes& coloured);
+    std::vector<bool> try_inputs(std::vector<Bytes>& inputs);
+
+    std::unique_ptr<Tracer> tracer_;
+    Mutator& mutator_;
+    std::size_t largest_;
+    Random random_;
+    Checksums checksums_;
+    Observe observe_ = [this](Bytes input) { return observe(std::move(input)); };
+    /// For how many inputs each goal has been tried, and each loop followed.
+    std::unordered_map<std::uint64_t, unsigned> tries_;
+    std::unordered_map<std::uint32_t, unsigned> loops_followed_;
+
+    // Of the current call.
+    const Runner* runner_ = nullptr;
+    Duration timeout_{};
+    bool repairs_ = false;
+    std::uint64_t effort_ = 0;
+};
+
+}  // namespace branchfuzz

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "tracer/base/bytes.h"
+
+namespace branchfuzz {
+
+/// Bytes in place of others.
+struct Patch {
+    [[nodiscard]] Bytes applied_to(ByteView input) const {
+        Bytes result(input.begin(), input.begin() + static_cast<long>(std::min(at, input.size())));
+        result.insert(result.end(), bytes.begin(), bytes.end());
+        const ByteView rest = input.subspan(std::min(at + removed, input.size()));
+        result.insert(result.end(), rest.begin(), rest.end());
+        return result;
+    }
+
+    std::size_t at = 0;
+    std::size_t removed = 0;
+    Bytes bytes;
+};
+
+/// How a number is written in an input.
+struct Encoding {
+    /// Those that hold both numbers of a compare of `width` bytes, the widest first.
+    static std::vector<Encoding> for_pair(std::uint64_t first, std::uint64_t second,
+                                          std::size_t width) {
+        const auto fits = [&](std::uint64_t value, std::size_t size) {
+            if (size == width) return true;
+            const std::uint64_t ones = ~std::uint64_t{0} >> (64 - (8 * width));
+            return value >> (8 * size) == 0 || (value ^ ones) >> ((8 * size) - 1) == 0;
+        };
+        std::vector<Encoding> encodings;
+        for (const std::size_t size : {8, 6, 4, 3, 2, 1}) {
+            if (size > width || !fits(first, size) || !fits(second, size)) continue;
+            encodings.push_back({size, false});
+            if (size > 1) encodings.push_back({size, true});
+        }
+        return encodings;
+    }
+
+    [[nodiscard]] Bytes write(std::uint64_t value) const {
+        Bytes bytes(size);
+        for (std::size_t i = 0; i < size; ++i)
+            bytes[is_big_endian ? size - 1 - i : i] = value >> (8 * i);
+        return bytes;
+    }
+
+    std::size_t size;
+    bool is_big_endian;
+};
+
+}  // namespace branchfuzz

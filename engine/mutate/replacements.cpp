@@ -1,0 +1,266 @@
+#include "engine/mutate/replacements.h"
+
+#include <array>
+#include <cctype>
+#include <set>
+#include <string>
+
+#include "tracer/base/hash.h"
+
+namespace branchfuzz {
+namespace {
+
+constexpr std::size_t kMostPlaces = 4;
+constexpr std::size_t kMostReplacements = 20'000;
+
+/// The same execution of the same compare in another run; else `own`.
+template <typename Compare>
+const Compare& counterpart(const Compare& own, const std::vector<Compare>& others) {
+    const auto key = [](const Compare& each) { return std::pair(each.site, each.turn); };
+    const auto found = std::ranges::lower_bound(others, key(own), {}, key);
+    return found != others.end() && key(*found) == key(own) ? *found : own;
+}
+
+std::uint64_t goal_of(std::uint32_t site, std::uint64_t wanted) {
+    return (wanted * 0x9e3779b97f4a7c15) + site;
+}
+
+std::int64_t as_signed(std::uint64_t value, std::size_t width) {
+    const std::size_t shift = 64 - (8 * width);
+    return static_cast<std::int64_t>(value << shift) >> shift;
+}
+
+ByteView up_to_zero(ByteView bytes) {
+    return {bytes.begin(), std::ranges::find(bytes, 0)};
+}
+
+class Finder {
+public:
+    Finder(const Observed& plain, const Observed& coloured) : plain_(plain), coloured_(coloured) {
+        // Positions past this are seldom worth the time that each compare would take.
+        constexpr std::size_t kReach = 64 << 10;
+        for (std::size_t at = 0; at < std::min(coloured.input.size(), kReach); ++at)
+            positions_[coloured.input[at]].push_back(at);
+    }
+
+    /// One operand of a compare in both runs, and what the other was.
+    struct Operand {
+        const Compares::Numbers& compare;
+        std::uint64_t plain;
+        std::uint64_t coloured;
+        std::uint64_t wanted;
+        std::uint64_t goal;
+    };
+
+    template <typename Visit>
+    void for_each_operand(Visit visit) {
+        std::set<std::array<std::uint64_t, 4>> seen;
+        for (const Compares::Numbers& own : plain_.compares.numbers) {
+            if (found.size() > kMostReplacements) return;
+            const Compares::Numbers& other = counterpart(own, coloured_.compares.numbers);
+            if (!seen.insert({own.first, own.second, other.first, other.second}).second) continue;
+            const auto goal = [&](std::uint64_t wanted, std::uint64_t also) {
+                return goal_of(
+                    own.site,
+                    wanted == also && (own.second_is_constant || own.width == 1) ? wanted : 0);
+            };
+            visit(Operand{own, own.first, other.first, own.second, goal(own.second, other.second)});
+            if (!own.second_is_constant)
+                visit(Operand{own, own.second, other.second, own.first,
+                              goal(own.first, other.first)});
+        }
+    }
+
+    void replace_binary(const Operand& operand) {
+        const bool is_sure = operand.plain != operand.coloured;
+        bool any = false;
+        for (const Encoding encoding :
+             Encoding::for_pair(operand.plain, operand.wanted, operand.compare.width)) {
+            // A wide match that may be chance does not speak for the narrow ones.
+            if (any && is_sure && !encoding.is_big_endian) return;
+            for (const std::size_t at :
+                 places_of(encoding.write(operand.plain), encoding.write(operand.coloured),
+                           encoding.size)) {
+                any = true;
+                for (const int step : {0, 1, -1}) {
+                    const std::uint64_t value = operand.wanted + step;
+                    if (value != operand.plain && (step == 0 || is_sure || encoding.size > 1))
+                        add(operand, {at, encoding.size, encoding.write(value)}, is_sure,
+                            step == 0);
+                }
+            }
+        }
+    }
+
+    void replace_decimal(const Operand& operand) {
+        const std::size_t width = operand.compare.width;
+        if (width == 1 || operand.plain == operand.wanted) return;
+        const std::string text = std::to_string(as_signed(operand.plain, width));
+        const std::string_view input = as_text(plain_.input);
+        const auto is_digit = [&](std::size_t at) {
+            return at < input.size() && std::isdigit(plain_.input[at]) != 0;
+        };
+        // One digit is everywhere, and is easy to guess.
+        if (text.size() == 1 && operand.wanted < 256) return;
+        std::size_t places = 0;
+        for (std::size_t at = input.find(text);
+             at != std::string_view::npos && places < kMostPlaces; at = input.find(text, at + 1)) {
+            if (is_digit(at + text.size()) || (text.size() < 3 && is_digit(at - 1))) continue;
+            ++places;
+            const bool is_sure = text.size() > 3;
+            for (const int step : {0, 1, -1}) {
+                const std::uint64_t value = operand.wanted + step;
+                for (const std::string& wanted :
+                     std::set{std::to_string(as_signed(value, width)), std::to_string(value)})
+                    add(operand, {at, text.size(), {wanted.begin(), wanted.end()}}, is_sure,
+                        step == 0);
+            }
+        }
+    }
+
+    void replace_size(const Operand& operand) {
+        constexpr std::size_t kMostGrowth = 8192;
+        const std::size_t size = plain_.input.size();
+        if (operand.plain != size || operand.coloured != size ||
+            operand.wanted > size + kMostGrowth)
+            return;
+        for (const std::size_t wanted : {operand.wanted, operand.wanted + 1}) {
+            if (wanted != size && wanted != 0)
+                add(operand, {std::min(size, wanted), size, Bytes(wanted - std::min(size, wanted))},
+                    true, false);
+        }
+    }
+
+    void replace_strings() {
+        for (const Compares::Strings& own : plain_.compares.strings) {
+            if (found.size() > kMostReplacements) return;
+            const Compares::Strings& other = counterpart(own, coloured_.compares.strings);
+            replace_string(own, own.first, other.first, own.second, own.second == other.second);
+            replace_string(own, own.second, other.second, own.first, own.first == other.first);
+        }
+    }
+
+    /// A compiler may test several words at once, so that none alone makes a difference.
+    void join_neighbours() {
+        std::vector<Replacement> sure;
+        std::ranges::copy_if(found, std::back_inserter(sure), [](const Replacement& each) {
+            return each.is_sure && each.is_exact && each.patch.removed == each.patch.bytes.size();
+        });
+        constexpr std::uint32_t kNearSites = 3;
+        for (std::size_t first = 0; first < sure.size(); ++first) {
+            Replacement joined = sure[first];
+            for (std::size_t i = first + 1;
+                 i < sure.size() && sure[i].site - joined.site <= kNearSites; ++i) {
+                const Patch& next = sure[i].patch;
+                Patch& patch = joined.patch;
+                if (next.at > patch.at + patch.removed || next.at + next.removed < patch.at)
+                    continue;
+                const std::size_t start = std::min(patch.at, next.at);
+                const std::size_t end = std::max(patch.at + patch.removed, next.at + next.removed);
+                if (end - start == patch.removed || sure[i].site == joined.site) continue;
+                Bytes bytes(end - start);
+                std::ranges::copy(patch.bytes, &bytes[patch.at - start]);
+                std::ranges::copy(next.bytes, &bytes[next.at - start]);
+                patch = {start, bytes.size(), bytes};
+                joined.site = sure[i].site;
+                found.push_back(joined);
+            }
+        }
+    }
+
+    std::vector<Replacement> found;
+
+private:
+    /// How many bytes from `at` on are those of both patterns.
+    [[nodiscard]] std::size_t match_at(std::size_t at, ByteView plain, ByteView coloured) const {
+        std::size_t size = 0;
+        while (size < plain.size() && at + size < plain_.input.size() &&
+               plain_.input[at + size] == plain[size] &&
+               coloured_.input[at + size] == coloured[size]) {
+            ++size;
+        }
+        return size;
+    }
+
+    /// The first few where at least `least` bytes match.
+    [[nodiscard]] std::vector<std::size_t> places_of(ByteView plain, ByteView coloured,
+                                                     std::size_t least) const {
+        // By the rarest byte, since binary files are full of zeroes.
+        const auto count_of = [&](std::uint8_t byte) { return positions_[byte].size(); };
+        const std::size_t anchor =
+            std::ranges::min_element(coloured.first(least), {}, count_of) - coloured.begin();
+        std::vector<std::size_t> places;
+        for (const std::size_t at : positions_[coloured[anchor]]) {
+            if (at >= anchor && match_at(at - anchor, plain, coloured) >= least)
+                places.push_back(at - anchor);
+            if (places.size() == kMostPlaces) break;
+        }
+        return places;
+    }
+
+    void add(const Operand& operand, Patch patch, bool is_sure, bool is_exact) {
+        found.push_back({std::move(patch), operand.compare.site, operand.compare.turn, operand.goal,
+                         is_sure, is_exact});
+    }
+
+    void replace_string(const Compares::Strings& call, ByteView plain, ByteView coloured,
+                        ByteView wanted, bool is_constant) {
+        const std::size_t own_size = up_to_zero(coloured).size();
+        const std::size_t least =
+            std::min({own_size, std::size_t{call.length != 0 ? call.length : 4U}, std::size_t{4}});
+        if (least == 0) return;
+        const bool is_sure = !std::ranges::equal(plain.first(least), coloured.first(least));
+        const ByteView text = up_to_zero(wanted);
+        const bool is_keyword =
+            is_constant && text.size() >= 2 && text.size() <= 32 &&
+            std::ranges::all_of(text, [](int each) { return std::isprint(each) != 0; });
+        for (const std::size_t at : places_of(plain, coloured, least)) {
+            const auto add_text = [&](std::size_t removed, ByteView bytes) {
+                if (bytes.empty() ||
+                    (removed == bytes.size() && std::ranges::equal(bytes, plain.first(removed))))
+                    return;
+                found.push_back({{at, removed, {bytes.begin(), bytes.end()}},
+                                 call.site,
+                                 call.turn,
+                                 goal_of(call.site, is_keyword ? hash_bytes(text) : 0),
+                                 is_sure || is_keyword,
+                                 false,
+                                 is_keyword && bytes.size() == text.size()});
+            };
+            add_text(call.length, wanted.first(call.length));
+            if (!is_keyword && !(is_sure && is_constant)) continue;
+            add_text(text.size(), text);
+            add_text(std::min(match_at(at, plain, coloured), own_size), text);
+            if (text.size() < wanted.size())
+                add_text(text.size() + 1, wanted.first(text.size() + 1));
+        }
+    }
+
+    const Observed& plain_;
+    const Observed& coloured_;
+    /// Where each byte value is in the coloured input.
+    std::array<std::vector<std::size_t>, 256> positions_;
+};
+
+}  // namespace
+
+std::vector<Replacement> find_replacements(const Observed& plain, const Observed& coloured) {
+    Finder finder(plain, coloured);
+    finder.for_each_operand([&](const Finder::Operand& operand) {
+        finder.replace_binary(operand);
+        finder.replace_decimal(operand);
+        finder.replace_size(operand);
+    });
+    finder.join_neighbours();
+    finder.replace_strings();
+    return std::move(finder.found);
+}
+
+std::vector<Replacement> find_decimal_replacements(const Observed& observed) {
+    Finder finder(observed, observed);
+    finder.for_each_operand(
+        [&](const Finder::Operand& operand) { finder.replace_decimal(operand); });
+    return std::move(finder.found);
+}
+
+}  // namespace branchfuzz

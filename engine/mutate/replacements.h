@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/mutate/patch.h"
+#include "tracer/model/compares.h"
+
+namespace branchfuzz {
+
+/// An input, and what the target compared when it ran.
+struct Observed {
+    Bytes input;
+    Compares compares;
+};
+
+/// A change that may make a compare come out the other way.
+struct Replacement {
+    Patch patch;
+    std::uint32_t site = 0;
+    std::uint32_t turn = 0;
+    /// Stands for the site and the value that it wants, if that is always the same.
+    std::uint64_t goal = 0;
+    /// The operand changed with these bytes, so they are surely where it comes from.
+    bool is_sure = false;
+    /// It gives the other operand itself, and not a neighbour.
+    bool is_exact = true;
+    /// The other operand is a text that the input had no part in.
+    bool is_keyword = false;
+};
+
+/// Finds the bytes that each operand came from, and puts the other operand there: in both byte
+/// orders, in each width, off by one, as decimal text, or as a string. If an operand is the size,
+/// it changes the size.
+///
+/// `coloured` has the size of `plain` and takes the same path, with as many bytes as possible
+/// changed at random. An operand must match at the same place in both. They may be the same.
+std::vector<Replacement> find_replacements(const Observed& plain, const Observed& coloured);
+
+/// Only those for decimal text.
+std::vector<Replacement> find_decimal_replacements(const Observed& observed);
+
+}  // namespace branchfuzz

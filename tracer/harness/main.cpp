@@ -1,0 +1,114 @@
+/// branchfuzz-harness: calls a library with libFuzzer's interface (abi/harness.h). On its own it
+/// makes one call, with its standard input, which suits a debugger.
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+#include "tracer/abi/harness.h"
+#include "tracer/abi/syscall.h"
+
+namespace branchfuzz {
+namespace {
+
+/// The loader's, so that the engine shows the message.
+constexpr int kCannotLoad = 127;
+
+using TestOneInput = int(const std::uint8_t*, std::size_t);
+using Initialize = int(int*, char***);
+
+/// Memory that ends at a guard page.
+class Buffer {
+public:
+    explicit Buffer(std::size_t capacity) : capacity_(abi::page_ceil(capacity)) {
+        void* start = mmap(nullptr, capacity_ + abi::kPageSize, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (start == MAP_FAILED) {
+            std::perror("no memory for the input");
+            std::exit(kCannotLoad);
+        }
+        end_ = static_cast<std::uint8_t*>(start) + capacity_;
+        mprotect(end_, abi::kPageSize, PROT_NONE);
+    }
+
+    std::span<const std::uint8_t> next_input(bool has_run, bool is_persistent) {
+        const long size = abi::sys(abi::kNextInputCall, end_, capacity_, has_run);
+        if (size >= 0) return {end_ - size, end_};
+        if (has_run && !is_persistent) _exit(0);
+        if (has_run) asm volatile("int3" : : "a"(abi::kNextInputCall));
+
+        std::uint8_t* const start = end_ - capacity_;
+        std::size_t used = 0;
+        for (long part = 0; (part = read(STDIN_FILENO, start + used, capacity_ - used)) > 0;)
+            used += part;
+        return place({start, used});
+    }
+
+    std::span<const std::uint8_t> place(std::span<const std::uint8_t> bytes) {
+        std::memmove(end_ - bytes.size(), bytes.data(), bytes.size());
+        return {end_ - bytes.size(), end_};
+    }
+
+private:
+    std::size_t capacity_;
+    std::uint8_t* end_;
+};
+
+void test_each(TestOneInput* test, std::span<const std::uint8_t> sequence) {
+    Buffer buffer(sequence.size());
+    for (std::uint32_t size = 0; sequence.size() >= sizeof size;
+         sequence = sequence.subspan(size)) {
+        std::memcpy(&size, sequence.data(), sizeof size);
+        sequence = sequence.subspan(sizeof size);
+        size = std::min<std::size_t>(size, sequence.size());
+        test(buffer.place(sequence.first(size)).data(), size);
+    }
+}
+
+}  // namespace
+}  // namespace branchfuzz
+
+/// A library's custom mutator refers to it, and is not called in this process.
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* /*data*/, std::size_t size,
+                                        std::size_t /*most*/) {
+    return size;
+}
+
+int main(int argc, char** argv) {
+    using namespace branchfuzz;
+    if (argc < 2) {
+        std::fputs("usage: branchfuzz-harness ./LIBRARY < INPUT\n", stderr);
+        return 2;
+    }
+    void* const library = dlopen(argv[1], RTLD_LAZY | RTLD_GLOBAL);
+    auto* const test = reinterpret_cast<TestOneInput*>(
+        library != nullptr ? dlsym(library, "LLVMFuzzerTestOneInput") : nullptr);
+    if (test == nullptr) {
+        std::fprintf(stderr, "%s\n", dlerror());
+        return kCannotLoad;
+    }
+    constexpr std::size_t kDefaultCapacity = 1 << 30;
+    Buffer buffer(argc > 2 ? std::strtoull(argv[2], nullptr, 10) : kDefaultCapacity);
+    const bool is_persistent = argc > 3;
+
+    if (auto* initialize = reinterpret_cast<Initialize*>(dlsym(library, "LLVMFuzzerInitialize"))) {
+        static std::array<char*, 2> arguments{argv[1], nullptr};
+        static char** pointer = arguments.data();
+        static int count = 1;
+        initialize(&count, &pointer);
+    }
+    for (bool has_run = false;; has_run = true) {
+        const std::span<const std::uint8_t> input = buffer.next_input(has_run, is_persistent);
+        const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
+        if (text.starts_with(abi::kSequenceMagic)) {
+            test_each(test, input.subspan(abi::kSequenceMagic.size()));
+        } else {
+            test(input.data(), input.size());
+        }
+    }
+}

@@ -1,0 +1,118 @@
+#include "tracer/runtime/translate/compare_probes.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+using abi::CompareLog;
+using Kind = Instruction::Kind;
+
+/// This variant has no branch log, so the operands wait there.
+Mem staging_of(std::size_t operand, std::size_t offset = 0) {
+    return Mem::context(static_cast<std::int64_t>(kLogOffset + (8 * operand) + offset));
+}
+
+void emit_staging(Assembler& out, const Comparison& comparison, std::size_t index) {
+    const Comparison::Operand& operand = comparison.operands[index];
+    if (operand.reg != Reg::none) {
+        out.store(staging_of(index), operand.reg);
+    } else if (operand.memory) {
+        Mem memory = *operand.memory;
+        if (memory.base == Reg::none && !fits_int32(memory.displacement)) {
+            out.move(Reg::r11, std::exchange(memory.displacement, 0));
+            memory.base = Reg::r11;
+        }
+        out.load(Reg::r11, memory, comparison.width);
+        out.store(staging_of(index), Reg::r11);
+        out.load(Reg::r11, Mem::context(CONTEXT_SPILL_SCRATCH));
+    } else {
+        out.store_dword(staging_of(index), static_cast<std::uint32_t>(operand.value));
+        out.store_dword(staging_of(index, 4), operand.value >> 32);
+    }
+}
+
+void emit_numbers(Assembler& out, const Comparison& comparison, const std::uint32_t& counter,
+                  const CompareLog::Numbers& record) {
+    emit_staging(out, comparison, 0);
+    emit_staging(out, comparison, 1);
+    out.load(Reg::rcx, Mem::absolute(&counter), Width::byte);
+    out.move(Reg::r11, abi::to_word(&record));
+    out.lea(Reg::rcx, {.base = Reg::rcx, .index = Reg::r11});
+    for (const std::size_t index : {0, 1}) {
+        out.load(Reg::r11, staging_of(index));
+        out.store(Mem::at(Reg::rcx, static_cast<std::int64_t>(index * sizeof record.first)),
+                  Reg::r11);
+    }
+    out.load(Reg::rcx, Mem::absolute(&counter), Width::dword);
+    out.lea(Reg::rcx, Mem::at(Reg::rcx, CompareLog::kStep), Width::dword);
+    out.store(Mem::absolute(&counter), Reg::rcx, Width::dword);
+}
+
+/// Goes to the runtime until the record is full.
+void emit_call(CodeCache& cache, Linker& linker, const Instruction& call,
+               const std::uint32_t& counter, std::uint32_t slot) {
+    constexpr std::int64_t kFull = std::tuple_size_v<CompareLog::Calls> * CompareLog::kStep;
+    Assembler& out = cache.hot();
+    out.load(Reg::rcx, Mem::absolute(&counter), Width::dword);
+    out.lea(Reg::rcx, Mem::at(Reg::rcx, -kFull), Width::dword);
+    out.jump_unless_rcx_zero().aim(cache.cold().here());
+    Linker::emit_restore(out);
+    Linker::emit_restore(cache.cold());
+    linker.emit_exit(
+        cache.cold(),
+        {.kind = Exit::Kind::log_call, .pc = call.address, .slot = slot, .resume_at = out.here()});
+}
+
+/// A function that compares is reached by a call, or by a jump through the PLT in place of one.
+bool may_call(const Instruction& instruction) {
+    return instruction.kind == Kind::call || instruction.kind == Kind::indirect_call ||
+           (instruction.kind == Kind::indirect_jump && instruction.rip_modrm != 0);
+}
+
+template <typename Bytes>
+bool read_argument(Address address, Bytes& bytes) {
+    // Most that are no pointers are small, and a fault is slow.
+    constexpr Address kLowest = 1 << 16;
+    bytes = {};
+    return address >= kLowest && address >> 47 == 0 &&
+           guarded_copy(bytes.data(), reinterpret_cast<void*>(address), bytes.size()) <
+               bytes.size();
+}
+
+}  // namespace
+
+void emit_compare_log(CodeCache& cache, Probes& probes, Linker& linker, const Region& region,
+                      const Instruction& instruction) {
+    const std::optional<Comparison> comparison =
+        instruction.kind == Kind::plain ? comparison_in(instruction) : std::nullopt;
+    if (!comparison && !may_call(instruction)) return;
+    std::uint32_t form = 0;
+    if (comparison) {
+        const Comparison::Operand& second = comparison->operands[1];
+        form = 1U << static_cast<unsigned>(comparison->width);
+        if (second.reg == Reg::none && !second.memory) form |= CompareLog::kSecondIsConstant;
+    }
+    const std::uint32_t& counter = probes.counter(region.place_of(instruction.address), {0, form});
+    const auto slot = static_cast<std::uint32_t>(&counter - cache.channel().edges.counters.data());
+    if (slot >= CompareLog::kCapacity) return;
+
+    linker.emit_spill();
+    if (!comparison) {
+        emit_call(cache, linker, instruction, counter, slot);
+        return;
+    }
+    emit_numbers(cache.hot(), *comparison, counter, cache.channel().compares.records[slot].numbers);
+    Linker::emit_restore(cache.hot());
+}
+
+void log_call(abi::Channel& channel, Thread& thread, const Exit& exit) {
+    std::uint32_t& counter = channel.edges.counters[exit.slot];
+    CompareLog::Calls& calls = channel.compares.records[exit.slot].calls;
+    if (counter / CompareLog::kStep >= calls.size()) return;
+    CompareLog::Call& call = calls[counter / CompareLog::kStep];
+    counter += CompareLog::kStep;
+    call.length = thread[Reg::rdx] <= call.first.size() ? thread[Reg::rdx] : 0;
+    call.is_valid =
+        read_argument(thread[Reg::rdi], call.first) && read_argument(thread[Reg::rsi], call.second);
+}
+
+}  // namespace branchfuzz::runtime
