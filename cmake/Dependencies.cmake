@@ -19,3 +19,9 @@ set(LIBFUZZER_LIBRARY ${CMAKE_BINARY_DIR}/libFuzzerMutate.a)
 file(COPY_FILE ${LIBFUZZER_ARCHIVE} ${LIBFUZZER_LIBRARY})
 execute_process(COMMAND ${CMAKE_AR} d ${LIBFUZZER_LIBRARY} FuzzerMain.o FuzzerInterceptors.o
                 COMMAND_ERROR_IS_FATAL ANY)
+
+# Our own readers' fuzzers want its main, and leave memcmp to the sanitizer.
+set(LIBFUZZER_WITH_MAIN ${CMAKE_BINARY_DIR}/libFuzzerMain.a)
+file(COPY_FILE ${LIBFUZZER_ARCHIVE} ${LIBFUZZER_WITH_MAIN})
+execute_process(COMMAND ${CMAKE_AR} d ${LIBFUZZER_WITH_MAIN} FuzzerInterceptors.o
+                COMMAND_ERROR_IS_FATAL ANY)

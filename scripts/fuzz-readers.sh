@@ -1,25 +1,27 @@
 #!/usr/bin/env bash
 # Fuzzes our own readers with libFuzzer, under ASan and UBSan.
-#   scripts/fuzz-readers.sh                     a short, seeded run of each
 #   scripts/fuzz-readers.sh SECONDS [NAME...]   that long for each, or for those named
-# The names are those of tests/fuzzers/. An input that fails is left in build/fuzz.
+#   scripts/fuzz-readers.sh                     a short, seeded run of each
+# The names are those of tests/fuzzers/. An input that fails is left in the build folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-limit=(-seed=1 -runs=2000)
+scripts/install-packages.sh
 if (($# > 0)); then
-    limit=("-max_total_time=$1")
+    folder=build/fuzz limit=("-max_total_time=$1")
     shift
+    CC=clang-22 CXX=clang++-22 cmake -S . -B "$folder" -G Ninja --log-level=WARNING \
+        -DBRANCHFUZZ_SANITIZE=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+else
+    # The sanitized tests' build saves minutes. It gives no coverage, so only the seeds are mutated.
+    folder=build/sanitize limit=(-seed=1 -runs=500 -keep_seed=1)
+    cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DBRANCHFUZZ_SANITIZE=ON
 fi
 names=("$@")
-
-scripts/install-packages.sh
-CC=clang-22 CXX=clang++-22 cmake -S . -B build/fuzz -G Ninja --log-level=WARNING \
-    -DBRANCHFUZZ_SANITIZE=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
 targets=("${names[@]/#/fuzz_}")
-cmake --build build/fuzz --parallel "$(nproc)" --target "${targets[@]:-fuzzers}"
+cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]:-fuzzers}"
 
-cd build/fuzz
+cd "$folder"
 ((${#names[@]} > 0)) || mapfile -t names < <(find fuzzers -maxdepth 1 -type f -printf '%f\n' | sort)
 for name in "${names[@]}"; do
     mkdir -p "corpus/$name"

@@ -18,7 +18,7 @@ constexpr unsigned kMostTriesOfGoal = 24;
 
 struct CompareSink final : TraceSink {
     [[nodiscard]] Wants wants() const override { return {.compares = true}; }
-    void on_compares(Compares given) override { compares = std::move(given); }
+    void on_compares(Compares&& given) override { compares = std::move(given); }
     bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                     const EdgeCounts& /*counts*/) override {
         return true;

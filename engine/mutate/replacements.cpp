@@ -15,10 +15,10 @@ constexpr std::size_t kMostReplacements = 20'000;
 
 /// The same execution of the same compare in another run; else `own`.
 template <typename Compare>
-const Compare& counterpart(const Compare& own, const std::vector<Compare>& others) {
+const Compare* counterpart(const Compare& own, const std::vector<Compare>& others) {
     const auto key = [](const Compare& each) { return std::pair(each.site, each.turn); };
     const auto found = std::ranges::lower_bound(others, key(own), {}, key);
-    return found != others.end() && key(*found) == key(own) ? *found : own;
+    return found != others.end() && key(*found) == key(own) ? &*found : &own;
 }
 
 std::uint64_t goal_of(std::uint32_t site, std::uint64_t wanted) {
@@ -57,7 +57,7 @@ public:
         std::set<std::array<std::uint64_t, 4>> seen;
         for (const Compares::Numbers& own : plain_.compares.numbers) {
             if (found.size() > kMostReplacements) return;
-            const Compares::Numbers& other = counterpart(own, coloured_.compares.numbers);
+            const Compares::Numbers& other = *counterpart(own, coloured_.compares.numbers);
             if (!seen.insert({own.first, own.second, other.first, other.second}).second) continue;
             const auto goal = [&](std::uint64_t wanted, std::uint64_t also) {
                 return goal_of(
@@ -134,7 +134,7 @@ public:
     void replace_strings() {
         for (const Compares::Strings& own : plain_.compares.strings) {
             if (found.size() > kMostReplacements) return;
-            const Compares::Strings& other = counterpart(own, coloured_.compares.strings);
+            const Compares::Strings& other = *counterpart(own, coloured_.compares.strings);
             replace_string(own, own.first, other.first, own.second, own.second == other.second);
             replace_string(own, own.second, other.second, own.first, own.first == other.first);
         }

@@ -1,4 +1,4 @@
-# Built only by scripts/fuzz-readers.sh, with Clang. See fuzzer.h.
+# Built only by scripts/fuzz-readers.sh. See fuzzer.h.
 add_custom_target(fuzzers)
 
 add_library(fuzzer_support STATIC EXCLUDE_FROM_ALL fuzzer.cpp ../packets/random_walk.cpp)
@@ -9,7 +9,12 @@ target_compile_definitions(fuzzer_support PUBLIC BRANCHFUZZ_SOURCE_DIR="${PROJEC
 function(add_fuzzer name)
     add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
     target_link_libraries(fuzz_${name} PRIVATE fuzzer_support ${ARGN})
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_link_libraries(fuzz_${name} PRIVATE ${LIBFUZZER_WITH_MAIN})
+    endif()
+    target_precompile_headers(fuzz_${name} REUSE_FROM engine_headers)
     set_target_properties(fuzz_${name} PROPERTIES
         OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fuzzers)
     add_dependencies(fuzzers fuzz_${name})

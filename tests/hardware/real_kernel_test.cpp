@@ -23,9 +23,10 @@ protected:
 
     void SetUp() override {
         process_.trace_by_hardware([&](pid_t warden) {
-            event_.emplace(PerfSystem::current(),
-                           Pmu{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
-                           TraceEvent::Request{warden, process_.core()});
+            event_ = std::make_unique<TraceEvent>(
+                PerfSystem::current(),
+                Pmu{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+                TraceEvent::Request{warden, process_.core()});
         });
         try {
             process_.start([] {}, [] {});
@@ -52,7 +53,7 @@ protected:
         return drain();
     }
 
-    std::optional<TraceEvent> event_;
+    std::unique_ptr<TraceEvent> event_;
     TargetProcess process_{spec_for({test_program("family")}), abi::Execution::native, {}};
 };
 

@@ -133,7 +133,9 @@ void SimulatedCore::write_pt(const Branch& branch) {
 void SimulatedCore::disturb() {
     const Location pc = pc_;
     if (pc.is_outside()) return;
-    if (until_drop_ != 0 && --until_drop_ == 0) {
+    if (until_drop_ > 1) {
+        --until_drop_;
+    } else if (std::exchange(until_drop_, 0) == 1) {
         to_drop_ = 1 + random_.below(50);
         if (drop_is_overflow_) writer_.overflow(out_);
         enter_kernel(true);

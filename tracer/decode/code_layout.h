@@ -34,8 +34,8 @@ public:
 
     void clear() { ranges_.clear(); }
 
-    /// `first` is the location of the byte at `start`. The range replaces what it overlaps.
-    void add(RuntimeAddress start, std::uint64_t size, Location first, bool covered = true);
+    /// `first` is the location of the byte at `address`. The range replaces what it overlaps.
+    void add(RuntimeAddress address, std::uint64_t size, Location first, bool covered = true);
     /// Whether adding this would change the meaning of an address that has one.
     [[nodiscard]] bool conflicts_with(const Range& range) const;
 

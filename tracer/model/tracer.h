@@ -79,7 +79,7 @@ public:
     /// The time of the branches and events that follow. Only a trace with timing packets has any.
     virtual void on_clock(const Clock& /*clock*/) {}
     /// Just before the end of the run that made them.
-    virtual void on_compares(Compares /*compares*/) {}
+    virtual void on_compares(Compares&& /*compares*/) {}
     /// Run `index` of the batch has ended. Returns whether to go on with the next.
     virtual bool on_run_end(std::size_t index, const Outcome& outcome,
                             const EdgeCounts& counts) = 0;

@@ -55,7 +55,7 @@ public:
         report();
         const Outcome outcome{.trace_whole = gaps_.count() == 0, .input_touched = true};
         if (counter_) {
-            give_totals(outcome);
+            give_totals(counter_->take_totals(), outcome);
         } else {
             sink_.on_run_end(0, outcome, tally_.counts());
         }
@@ -142,8 +142,7 @@ private:
         }
     }
 
-    void give_totals(const Outcome& outcome) {
-        std::vector<ParallelCounter::Total> totals = counter_->take_totals();
+    void give_totals(std::vector<ParallelCounter::Total> totals, const Outcome& outcome) {
         std::vector<Edge> edges;
         edges.reserve(totals.size());
         for (const ParallelCounter::Total& total : totals) edges.push_back(total.edge);

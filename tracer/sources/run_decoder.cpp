@@ -27,7 +27,8 @@ EdgeCounts RunDecoder::end_run(Outcome& outcome) {
     if (start_up_gaps_ + finish(*std::exchange(decoder_, nullptr), outcome) != 0)
         outcome.trace_whole = false;
     if (std::exchange(ordered_, nullptr)) return {};
-    return pt_counter_ ? pt_counter_->counts() : bts_tally_->counts();
+    if (pt_counter_) return pt_counter_->counts();
+    return bts_tally_ ? bts_tally_->counts() : EdgeCounts{};
 }
 
 void RunDecoder::clear() {

@@ -47,7 +47,8 @@ int main(void) {
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     CHECK(fresh != MAP_FAILED && fresh[0] == 0);
 
-    data = own = fresh[0] = kept[2 * kPage] = 1;
+    data = own = 1;
+    fresh[0] = kept[2 * kPage] = 1;
     // The kernel's writes count too.
     CHECK(read(file, &bss[40 * kPage], 4) == 4 && deep(20) == 20);
     CHECK(munmap(kept, kPage) == 0 && close(creat("left", 0600)) == 0);

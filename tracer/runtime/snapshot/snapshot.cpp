@@ -103,7 +103,8 @@ bool Snapshot::restore(Runtime& runtime, Thread& thread) {
     if (!pages_.restore()) return false;
     descriptors_.restore();
     restore_signals(thread);
-    if (umask_) sys(SYS_umask, *std::exchange(umask_, std::nullopt));
+    if (umask_) sys(SYS_umask, *umask_);
+    umask_.reset();
     changed_files_ = false;
 
     thread.pc = pc_;

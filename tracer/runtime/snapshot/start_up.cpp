@@ -41,8 +41,7 @@ bool can_share_path_call(const Runtime& runtime, const Syscall& call, bool opens
     const bool exists =
         sys(SYS_newfstatat, arguments.folder, arguments.path, &file, AT_EMPTY_PATH) == 0;
     if (exists && is_input(runtime, file)) return false;
-    return !opens || path == "/dev/null" ||
-           (!arguments.may_write && !(exists && S_ISFIFO(file.st_mode)));
+    return !opens || path == "/dev/null" || (!arguments.may_write && !S_ISFIFO(file.st_mode));
 }
 
 bool can_share_memory_call(const Runtime& runtime, const Syscall& call) {

@@ -76,6 +76,7 @@ long ForkServer::make_call(Thread& thread, Perform perform) {
     return result;
 }
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): each phase but `single` has a server
 /// Returns only in a fork, which is about to make a run.
 void ForkServer::serve(Thread& thread) {
     const abi::Reuse reuse = channel_.settings.reuse;
@@ -181,6 +182,8 @@ void ForkServer::call_harness_again(Thread& thread) {
     channel_.control.run.runs_before = runs_;
     thread.log_cursor = {};
 }
+
+// NOLINTEND(bugprone-unchecked-optional-access)
 
 void ForkServer::spoil(long cause) {
     phase_ = Phase::single;

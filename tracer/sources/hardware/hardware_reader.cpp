@@ -43,7 +43,7 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
         warn_once(
             fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
                         "that all models have are handled",
-                        pmu_.cpu->family, pmu_.cpu->model));
+                        pmu_.cpu.family, pmu_.cpu.model));
     }
     process.trace_by_hardware([this](pid_t warden) { attach(warden); });
 }
@@ -65,8 +65,8 @@ void HardwareReader::discard() {
 }
 
 void HardwareReader::attach(pid_t warden) {
-    event_.emplace(system_, pmu_,
-                   TraceEvent::Request{warden, process_.core(), wants_.time, trace_size_});
+    event_ = std::make_unique<TraceEvent>(
+        system_, pmu_, TraceEvent::Request{warden, process_.core(), wants_.time, trace_size_});
     at_lock_limit_ = at_lock_limit_ || event_->is_at_lock_limit();
     if (event_->trace_size() < trace_size_) {
         trace_size_ = event_->trace_size();

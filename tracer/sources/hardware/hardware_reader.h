@@ -53,7 +53,7 @@ private:
     LiveCode code_;
     RunDecoder decoder_;
 
-    std::optional<TraceEvent> event_;
+    std::unique_ptr<TraceEvent> event_;
     TraceSink::Wants wants_;
     std::size_t trace_size_;
     bool at_lock_limit_ = false;

@@ -27,7 +27,7 @@ struct Pmu {
     std::uint64_t timing_config = 0;
     ClockRates rates;
     std::size_t filters = 0;
-    std::optional<CpuModel> cpu;
+    CpuModel cpu;
 };
 
 /// Why perf_event_open failed with `error`, and on the next line the remedy.
