@@ -15,10 +15,10 @@ target_compile_options(branchfuzz_options INTERFACE
 
 add_library(branchfuzz_sanitizers INTERFACE)
 if(BRANCHFUZZ_SANITIZE)
-    target_compile_options(branchfuzz_sanitizers INTERFACE -O1 -fsanitize=address,undefined
-                           -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
-                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
-                           $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+    # GCC takes longer to optimise this build than its tests would gain. Clang's is for fuzzing.
+    target_compile_options(branchfuzz_sanitizers INTERFACE $<IF:$<CXX_COMPILER_ID:GNU>,-O0,-O1>
+                           -fsanitize=address,undefined -fno-sanitize-recover=all
+                           -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
     target_link_options(branchfuzz_sanitizers INTERFACE -fsanitize=address,undefined)
 endif()
 

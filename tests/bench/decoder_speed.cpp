@@ -8,6 +8,7 @@
 #include "tests/packets/outside_traces.h"
 #include "tracer/base/error.h"
 #include "tracer/decode/libipt_image.h"
+#include "tracer/decode/parallel_counter.h"
 #include "tracer/decode/pt_counter.h"
 #include "tracer/sources/channel_modules.h"
 #include "tracer/sources/recording.h"
@@ -253,16 +254,18 @@ void bench_recordings() {
     ModuleSet modules;
     const Subject subject = long_trace_of_xmllint(modules);
     const TempFolder folder;
-    RecordingSpec small = write_recording(subject, 100'000'000, folder);
+    const std::size_t repeats = (100'000'000 / subject.trace.size()) + 1;
     const auto rate_with = [&](std::size_t threads) {
-        return rate_of(fs::file_size(small.trace), [&, threads] {
-            ModuleSet fresh;
-            Recorder recorder(fresh, false);
-            small.threads = threads;
-            play_recording(small, fresh, recorder);
+        return rate_of(repeats * subject.trace.size(), [&, threads] {
+            ParallelCounter counter(modules, {}, threads);
+            counter.set_layout(subject.layout);
+            for (std::size_t i = 0; i < repeats; ++i) counter.feed(subject.trace);
+            if (counter.finish() != 0 || counter.take_totals().empty())
+                throw Error("a trace has gaps.");
         });
     };
-    compare("2 threads to 1", "MB/s", kRounds, rate_with(2), rate_with(1));
+    compare("2 threads to 1", "MB/s", (2 * kRounds) + 1, rate_with(2), rate_with(1));
+    const RecordingSpec small = write_recording(subject, 100'000'000, folder);
     const RecordingSpec large = write_recording(subject, 1'000'000'000, folder);
     compare(
         "1 GB to 100 MB", "KB", 3, [&] { return peak_memory_of_cov(large); },

@@ -109,12 +109,11 @@ void PtWalker::run_built_steps() {
             // Only IP packets with an address have entries, so no other packet can match one.
             const IpForm& form = ip_form_of(header);
             const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
-            const TransferCache::Entry& known = transfers[TransferCache::index_of(state, ip)];
-            if (known.key != TransferCache::key_of(state, header & kIpOpcodeMask, context) ||
-                known.ip != ip || form.mask == 0 || form.size >= end - at) {
-                break;
-            }
-            take_step(known.step);
+            const TransferCache::Entry* known = TransferCache::find(
+                transfers, state, TransferCache::key_of(state, header & kIpOpcodeMask, context),
+                ip);
+            if (known == nullptr || form.mask == 0 || form.size >= end - at) break;
+            take_step(known->step);
             last_ip = ip;
             at += 1 + form.size;
         }
@@ -259,8 +258,8 @@ bool PtWalker::transfer(std::uint64_t ip, const PtPacket& packet, bool is_consta
     }
     if (is_constant) {
         const std::uint64_t context = transfers_.context(stream_.context.mode);
-        transfers_.entries()[TransferCache::index_of(from, ip)] = {
-            ip, TransferCache::key_of(from, packet.header & kIpOpcodeMask, context), *step};
+        transfers_.add(
+            from, {ip, TransferCache::key_of(from, packet.header & kIpOpcodeMask, context), *step});
     }
     return true;
 }

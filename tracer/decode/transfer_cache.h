@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -28,13 +29,27 @@ public:
         return std::uint64_t{static_cast<std::uint8_t>(mode)} << 38 |
                std::uint64_t{layouts_.front().second} << 40;
     }
-    /// The state comes last, since the hot loop has the address early.
-    static std::size_t index_of(std::size_t state, std::uint64_t ip) {
-        return (((ip * 0x9e3779b97f4a7c15) >> (64 - kIndexBits)) + (state / 8)) %
-               (1U << kIndexBits);
+    /// Null if there is none. `entries` are those of a cache.
+    static const Entry* find(const Entry* entries, std::size_t state, std::uint64_t key,
+                             std::uint64_t ip) {
+        const Entry* entry = &entries[index_of(state, ip)];
+        if (entry->key == key && entry->ip == ip) [[likely]]
+            return entry;
+        for (const Entry& later : std::span(entry + 1, kWays - 1)) {
+            if (later.key == key && later.ip == ip) return &later;
+        }
+        return nullptr;
+    }
+    /// It takes the first of its places, and those that were there move on.
+    void add(std::size_t state, Entry entry) {
+        if (find(entries(), state, entry.key, entry.ip) != nullptr) return;
+        for (Entry& place : std::span(entries_).subspan(index_of(state, entry.ip), kWays)) {
+            std::swap(place, entry);
+            if (entry.key == 0) return;
+        }
     }
 
-    [[nodiscard]] Entry* entries() { return entries_.data(); }
+    [[nodiscard]] const Entry* entries() const { return entries_.data(); }
     void clear() { std::ranges::fill(entries_, Entry{}); }
 
     [[nodiscard]] const CodeLayout& layout() const { return layouts_.front().first; }
@@ -56,9 +71,17 @@ public:
 
 private:
     static constexpr unsigned kIndexBits = 15;
+    static constexpr std::size_t kWays = 3;
+
+    /// The state comes last, since the hot loop has the address early.
+    static std::size_t index_of(std::size_t state, std::uint64_t ip) {
+        return (((ip * 0x9e3779b97f4a7c15) >> (64 - kIndexBits)) + (state / 8)) %
+               (1U << kIndexBits);
+    }
+
     using Numbered = std::pair<CodeLayout, std::uint32_t>;
 
-    std::vector<Entry> entries_ = std::vector<Entry>(1U << kIndexBits);
+    std::vector<Entry> entries_ = std::vector<Entry>((1U << kIndexBits) + kWays);
     /// The last few, the current one first. A run has few, and the next run the same.
     std::vector<Numbered> layouts_{{CodeLayout{}, 0}};
     std::uint32_t layout_count_ = 0;
