@@ -10,9 +10,9 @@ namespace {
 
 Words fuzz_command(const BenchProgram& program, const fs::path& out, const std::string& workers,
                    const std::string& seconds) {
-    return branchfuzz_command(
-        {"fuzz", "-i", program.seeds, "-o", out, "-s", "1", "-j", workers, "-V", seconds},
-        program.command);
+    return branchfuzz_command({"fuzz", "-i", program.seeds, "-o", out, "-s", "1", "--mode", "fork",
+                               "-j", workers, "-V", seconds},
+                              program.command);
 }
 
 Finished check(const Finished& finished) {

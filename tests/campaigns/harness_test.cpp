@@ -1,4 +1,4 @@
-#include "tracer/abi/harness.h"
+
 #include "tests/campaigns/fixture.h"
 
 namespace branchfuzz::testing {
@@ -36,9 +36,7 @@ TEST_F(Harness, ACrashThatNeedsEarlierInputsIsSavedWithThemAndReplays) {
     for (const char* content : {"1", "2 arms", "3", "4 fires"})
         seed(content, content[1] != 0 ? content + 2 : content);
     const Finished finished = fuzz_harness(stateful_, {"--mode", "persistent", "-E", "0"});
-    using namespace std::string_literals;
-    ASSERT_THAT(contents("crashes"),
-                ElementsAre(std::string(abi::kSequenceMagic) + "\4\0\0\0arms\5\0\0\0fires"s))
+    ASSERT_THAT(contents("crashes"), ElementsAre(read_text(source_path("tests/formats/inputs-1"))))
         << finished.err;
     EXPECT_EQ(run(branchfuzz_command({"replay", "-i", saved("crashes").at(0)})).status, 1);
 }
