@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
 #   --sanitize   the engine's tests, under ASan and UBSan
+#   --sanitize-parts   only those of its parts and of the driver, which CI has time for
 #   --hardware   the conformance tests of `pt` and `bts`, on this machine's own PMU
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,12 +17,20 @@ case ${1:-} in
     ctest --test-dir build/sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error \
         --label-regex engine
     ;;
+--sanitize-parts)
+    scripts/install-packages.sh
+    programs=(packet_tests unit_tests windows_tests)
+    cmake -S . -B build/sanitize -G Ninja -DBRANCHFUZZ_SANITIZE=ON --log-level=WARNING
+    cmake --build build/sanitize --parallel "$(nproc)" --target "${programs[@]}"
+    printf 'build/sanitize/tests/%s\n' "${programs[@]}" |
+        xargs -P "$(nproc)" -I {} env {} --gtest_brief=1
+    ;;
 --hardware)
     scripts/build.sh --tests
     BRANCHFUZZ_REAL_PMU=1 build/tests/hardware_tests --gtest_filter='Hardware/Conformance.*'
     ;;
 *)
-    echo "error: $1 is not an option. Use none, --sanitize or --hardware." >&2
+    echo "error: $1 is not an option. Use none, --sanitize, --sanitize-parts or --hardware." >&2
     exit 2
     ;;
 esac

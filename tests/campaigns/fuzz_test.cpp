@@ -181,7 +181,7 @@ TEST_F(Campaign, TheSameCommandResumesAndLosesNothing) {
     EXPECT_THAT(finished.err, HasSubstr("resuming"));
     EXPECT_THAT(saved("queue"), IsSupersetOf(queue));
     EXPECT_EQ(std::ranges::count(contents("queue"), "fine"), 1);
-    EXPECT_THAT(saved("crashes"), SizeIs(1));
+    EXPECT_EQ(std::ranges::count(contents("crashes"), "crash"), 1);
     EXPECT_GE(stat("execs_done"), 400);
 }
 

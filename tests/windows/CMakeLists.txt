@@ -1,5 +1,8 @@
 add_library(native_model STATIC model/cpu_model.cpp)
 target_link_libraries(native_model PUBLIC branchfuzz_driver)
+# The driver's classes have no type information for UBSan to check.
+set_source_files_properties(model/cpu_model.cpp driver_test.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 
 add_test_program(windows_tests engine agent_test.cpp driver_test.cpp)
 target_link_libraries(windows_tests PRIVATE native_model)

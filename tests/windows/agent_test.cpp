@@ -41,7 +41,8 @@ TEST(PeFile, GivesCodeFunctionsNamesAndIdentity) {
     EXPECT_EQ(symbols.describe(MadePe::kMain), "long_name_of_main");
     EXPECT_EQ(symbols.describe(MadePe::kParse + 13), "parse+0xd");
     EXPECT_EQ(symbols.describe(MadePe::kStub), "puts@plt");
-    const auto slots = ModuleFile::open(module, {})->slots();
+    const auto file = ModuleFile::open(module, {});
+    const auto slots = file->slots();
     EXPECT_EQ(slots.at(MadePe::kSlot).symbol, "puts");
     EXPECT_EQ(slots.at(MadePe::kPointer).target, MadePe::kParse);
 }
