@@ -73,8 +73,7 @@ bool PtWalker::learn_to_track_calls() {
 /// The hot loop: padding, and packets whose steps are built. It stops before any other packet, or
 /// at a landing whose step is not.
 template <bool kTracksCalls>
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): one loop, whose state stays in
-// registers
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers
 void PtWalker::run_built_steps() {
     const Step* const steps = graph_.steps();
     const TransferCache::Entry* const transfers = transfers_.entries();
