@@ -52,8 +52,9 @@ RC_GTEST_PROP(CrashRecordReader, NoticesAnyDamage, ()) {
     static const Bytes whole = read_file(kSample);
     // Bytes 16 to 23 are the versions, for which other values are good too.
     Bytes bytes = damaged(whole);
-    RC_PRE(bytes.size() != whole.size() ||
-           !std::equal(bytes.begin() + 24, bytes.end(), whole.begin() + 24));
+    const bool is_damaged = bytes.size() != whole.size() ||
+                            !std::equal(bytes.begin() + 24, bytes.end(), whole.begin() + 24);
+    RC_PRE(is_damaged);
     const auto read = [&] {
         ModuleSet modules;
         Told told;
