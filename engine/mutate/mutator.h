@@ -27,8 +27,6 @@ public:
     enum class Source : std::uint8_t { user, compare, module };
     /// A source keeps a few thousand, and each once.
     void add_token(Source source, ByteView token);
-    /// Those that compares have given, in the order of their discovery.
-    [[nodiscard]] std::vector<Bytes> learned_tokens();
 
 private:
     void mutate_once(Bytes& data, std::span<const ByteView> donors);
