@@ -55,6 +55,7 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
         options.timeout = target.timeout->limit;
         options.calibrate_timeout = target.timeout->is_ceiling;
     }
+    options.must_repeat = !given.random_seed.empty() && options.run_limit;
     options.stop_on_crash = given.stop_on_crash;
     options.banner = target.file_name();
     options.ignored_input_message = target.ignored_input_message();

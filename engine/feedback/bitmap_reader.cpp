@@ -5,6 +5,20 @@
 #include <numeric>
 
 namespace branchfuzz {
+namespace {
+
+// Every run is summed. The compiler makes vector code only of a loop with a known length.
+[[gnu::target_clones("avx2", "default")]] std::uint64_t sum_of(
+    std::span<const std::uint32_t> rest) {
+    constexpr std::size_t kBlock = 256;
+    std::uint64_t sum = 0;
+    for (; rest.size() >= kBlock; rest = rest.subspan(kBlock)) {
+        for (std::size_t i = 0; i < kBlock; ++i) sum += rest[i];
+    }
+    return std::accumulate(rest.begin(), rest.end(), sum);
+}
+
+}  // namespace
 
 void BitmapReader::read(const EdgeCounts& run) {
     if (run.edges.size() > indices_.size()) {
@@ -49,7 +63,7 @@ Profile BitmapReader::profile() const {
 }
 
 std::uint64_t cost_of(const EdgeCounts& run) {
-    return std::accumulate(run.counts.begin(), run.counts.end(), std::uint64_t{0});
+    return sum_of(run.counts);
 }
 
 }  // namespace branchfuzz

@@ -27,10 +27,10 @@ void admit(CampaignState& state, FuzzJob& job) {
     }
 }
 
-/// Solving gets a start, and then a share of the runs.
+/// Solving gets a start, and then a quarter of the effort.
 bool may_solve(const Progress& progress) {
-    constexpr std::uint64_t kStart = 10'000;
-    return progress.solving_effort < kStart + (progress.runs / 4);
+    constexpr Effort kStart = 10'000 * kRunEffort;
+    return progress.solving_effort < kStart + (progress.mutating_effort / 3);
 }
 
 void learn_module_strings(CampaignState& state) {

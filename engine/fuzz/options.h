@@ -34,6 +34,8 @@ struct CampaignOptions {
     /// With `calibrate_timeout`, the most that it may become.
     Duration timeout = std::chrono::seconds(1);
     bool calibrate_timeout = true;
+    /// The same command is to give the same queue, so little may depend on a clock.
+    bool must_repeat = false;
 
     std::optional<Duration> time_limit;
     std::optional<std::uint64_t> run_limit;

@@ -21,6 +21,7 @@ Progress::Progress(const CampaignOptions& options, const StatsTotals& earlier)
       last_crash(earlier.last_crash),
       last_hang(earlier.last_hang),
       timeout(options.timeout),
+      cut_off(options.timeout),
       options_(options),
       earlier_(earlier) {}
 

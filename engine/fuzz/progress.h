@@ -6,6 +6,7 @@
 #include <ctime>
 #include <string>
 
+#include "engine/fuzz/effort.h"
 #include "engine/fuzz/options.h"
 #include "engine/store/stats.h"
 
@@ -43,8 +44,9 @@ public:
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
     std::atomic<std::uint64_t> runs{0};
-    /// What solving compares has cost, in runs.
-    std::atomic<std::uint64_t> solving_effort{0};
+    /// What mutating, and solving compares, have cost.
+    std::atomic<Effort> mutating_effort{0};
+    std::atomic<Effort> solving_effort{0};
     std::atomic<std::uint64_t> crashing_runs{0};
     std::atomic<std::uint64_t> timeouts{0};
     std::atomic<std::uint64_t> lost_traces{0};
@@ -54,6 +56,8 @@ public:
     std::atomic<std::uint64_t> last_crash;
     std::atomic<std::uint64_t> last_hang;
     std::atomic<Duration> timeout;
+    /// How long a mutant's first run may take: see Worker::screen. At most `timeout`.
+    std::atomic<Duration> cut_off;
 
 private:
     const CampaignOptions& options_;

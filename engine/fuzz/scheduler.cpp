@@ -1,6 +1,7 @@
 #include "engine/fuzz/scheduler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <queue>
 #include <utility>
 
@@ -10,10 +11,6 @@ namespace {
 constexpr std::size_t kRareEdgesKept = 16;
 constexpr std::size_t kContenders = 24;
 constexpr std::size_t kDonors = 4;
-
-/// What any run costs besides its branches, and what a byte costs, in branches.
-constexpr double kRunEffort = 50'000;
-constexpr double kByteEffort = 16;
 constexpr double kWinnerBonus = 4;
 
 }  // namespace
@@ -24,8 +21,9 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
     Entry& entry = entries_.emplace_back();
     entry.id = id;
     entry.depth = depth;
-    entry.effort = kRunEffort + static_cast<double>(profile.cost) +
-                   (kByteEffort * static_cast<double>(data.size()));
+    entry.branches = profile.cost;
+    entry.effort = static_cast<double>(effort_of(profile.cost, data.size()));
+    sum_of_log_efforts_ += std::log(entry.effort);
     entry.data = std::move(data);
     entry.data.shrink_to_fit();
 
@@ -48,7 +46,8 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
     for (; !rare.empty(); rare.pop()) entry.rare_edges.push_back(rare.top().second);
     const bool has_own_edge =
         !entry.rare_edges.empty() && edges_[entry.rare_edges.back()].holders == 1;
-    unsolved_[has_own_edge ? 0 : 1].push_back(position);
+    const bool is_slow = share_of(entry) < 0.5;
+    if (has_own_edge || !is_slow) unsolved_[has_own_edge && !is_slow ? 0 : 1].push_back(position);
     cycle_of_last_find_ = cycles_;
 }
 
@@ -63,35 +62,61 @@ Scheduler::Assignment Scheduler::next(bool may_solve) {
     const std::scoped_lock held(mutex_);
     for (std::vector<std::uint32_t>& unsolved : unsolved_) {
         if (!may_solve || unsolved.empty()) continue;
-        const Entry& entry = entries_[unsolved.back()];
+        Assignment assignment = assign(unsolved.back());
+        assignment.solves = true;
         unsolved.pop_back();
-        return {entry.id, entry.depth, entry.data, {}, true};
+        return assignment;
     }
-    Entry* best = &entries_.back();
-    double best_priority = priority(*best);
+    std::size_t best = entries_.size() - 1;
+    double best_priority = priority(entries_[best]);
     for (std::size_t i = 0; i < kContenders; ++i) {
-        Entry& contender = entries_[random_.below(entries_.size())];
-        if (const double value = priority(contender); value > best_priority) {
-            best = &contender;
+        const std::size_t contender = random_.below(entries_.size());
+        if (const double value = priority(entries_[contender]); value > best_priority) {
+            best = contender;
             best_priority = value;
         }
     }
-    ++best->picks;
-    current_id_ = best->id;
+    Assignment assignment = assign(best);
+    Entry& entry = entries_[best];
+    ++entry.picks;
+    entry.spent += entry.effort * assignment.share * kBatchSize;
+    current_id_ = entry.id;
     count_pick();
 
-    Assignment assignment{best->id, best->depth, best->data, {}};
     for (std::size_t i = 0; i < kDonors; ++i) {
         assignment.donors.emplace_back(entries_[random_.below(entries_.size())].data);
     }
     return assignment;
 }
 
+void Scheduler::settle(const Assignment& assignment, Effort effort) {
+    const std::scoped_lock held(mutex_);
+    Entry& entry = entries_[assignment.position];
+    entry.spent += static_cast<double>(effort) - (entry.effort * assignment.share * kBatchSize);
+}
+
+Scheduler::Assignment Scheduler::assign(std::size_t position) const {
+    const Entry& entry = entries_[position];
+    return {.id = entry.id,
+            .depth = entry.depth,
+            .parent = entry.data,
+            .share = share_of(entry),
+            .branches = entry.branches,
+            .position = position};
+}
+
 double Scheduler::priority(const Entry& entry) const {
     double rarity = 1.0 / static_cast<double>(entries_.size());
     for (const EdgeIndex edge : entry.rare_edges) rarity += 1.0 / edges_[edge].holders;
-    const double merit = rarity * (entry.wins > 0 ? kWinnerBonus : 1) / entry.effort;
-    return merit / static_cast<double>(1 + entry.picks);
+    const double merit = rarity * (entry.wins > 0 ? kWinnerBonus : 1);
+    return merit / ((entry.effort * kBatchSize) + entry.spent);
+}
+
+/// No turn is to cost much more than a few turns of a typical input.
+double Scheduler::share_of(const Entry& entry) const {
+    constexpr double kTolerance = 2;
+    const double typical = std::exp(sum_of_log_efforts_ / static_cast<double>(entries_.size()));
+    return std::clamp(kTolerance * typical / entry.effort, 1.0 / 32, 1.0);
 }
 
 /// A cycle is as many picks as there are inputs.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "engine/feedback/profile.h"
+#include "engine/fuzz/effort.h"
 #include "engine/mutate/random.h"
 #include "engine/store/stats.h"
 #include "tracer/base/bytes.h"
@@ -16,10 +18,12 @@ namespace branchfuzz {
 
 /// The corpus in memory, and the choice of what to mutate next. Thread-safe.
 ///
-/// An input's share of the runs grows with the rarity of its edges, and shrinks with its size and
-/// its cost. Nothing depends on a clock, so that a seeded campaign repeats.
+/// An input's share of the effort grows with the rarity of its edges, so one whose mutants are slow
+/// gets few runs. Nothing depends on a clock, so that a seeded campaign repeats.
 class Scheduler {
 public:
+    static constexpr std::size_t kBatchSize = 64;
+
     /// The views stay valid for as long as the scheduler lives.
     struct Assignment {
         std::size_t id = 0;
@@ -28,6 +32,12 @@ public:
         std::vector<ByteView> donors;
         /// Its compares are to be solved, in place of a batch of mutants.
         bool solves = false;
+        /// The part of the usual number of runs that it gets. Below 1 if the input is slow.
+        double share = 1;
+        /// How many edges a run of the parent takes.
+        std::uint64_t branches = 0;
+        /// For `settle`.
+        std::size_t position = 0;
     };
 
     explicit Scheduler(std::uint64_t seed) : random_(seed) {}
@@ -36,8 +46,11 @@ public:
     void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile);
     [[nodiscard]] bool empty() const;
     /// The corpus must not be empty. If `may_solve`, each input is first given once for that: those
-    /// with an edge of their own before the rest, and the newest first.
+    /// with an edge of their own before the rest, and the newest first. A slow one counts as one of
+    /// the rest if it has such an edge, and is left out if not.
     Assignment next(bool may_solve = false);
+    /// Says what the mutants of an assignment have cost. Until then each counts as its parent does.
+    void settle(const Assignment& assignment, Effort effort);
 
     /// Fills in the figures of the corpus, and adds the cycles done.
     void report(Stats& stats) const;
@@ -47,8 +60,10 @@ private:
         std::size_t id = 0;
         std::size_t depth = 0;
         Bytes data;
-        /// What running and mutating it takes, in branches.
+        std::uint64_t branches = 0;
+        /// What running it takes, and what its mutants have taken.
         double effort = 0;
+        double spent = 0;
         /// Its rarest edges when it was added. All of them would take more memory than the input.
         std::vector<EdgeIndex> rare_edges;
         /// For how many edges it is the input of least effort.
@@ -64,6 +79,8 @@ private:
     };
 
     [[nodiscard]] double priority(const Entry& entry) const;
+    [[nodiscard]] double share_of(const Entry& entry) const;
+    [[nodiscard]] Assignment assign(std::size_t position) const;
     void count_pick();
 
     mutable std::mutex mutex_;
@@ -72,6 +89,7 @@ private:
     std::vector<EdgeRecord> edges_;
     /// Positions in `entries_`.
     std::array<std::vector<std::uint32_t>, 2> unsolved_;
+    double sum_of_log_efforts_ = 0;
     std::size_t current_id_ = 0;
     std::size_t picks_in_cycle_ = 0;
     std::uint64_t cycles_ = 0;

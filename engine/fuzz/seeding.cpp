@@ -152,7 +152,7 @@ public:
     [[nodiscard]] bool is_out_of_time() const {
         return state_.options.time_limit && state_.progress.elapsed() >= *state_.options.time_limit;
     }
-    [[nodiscard]] Duration slowest() const { return slowest_; }
+    [[nodiscard]] const std::vector<Duration>& durations() const { return durations_; }
     [[nodiscard]] const Outcome& last_failure() const { return last_failure_; }
 
 private:
@@ -167,7 +167,7 @@ private:
             return;
         }
         Find& find = *trial.find;
-        slowest_ = std::max(slowest_, find.duration);
+        durations_.push_back(find.duration);
         const std::size_t id = job.queue_id
                                    ? *job.queue_id
                                    : state_.folder.queue().add(find.data, find.origin.notes()).id;
@@ -177,14 +177,24 @@ private:
 
     CampaignState& state_;
     std::deque<Worker>& workers_;
-    Duration slowest_{};
+    std::vector<Duration> durations_;
     Outcome last_failure_;
 };
 
-/// Generous, since a run that a busy machine delays past it is wasted, and spoils a repeat.
-Duration calibrated_timeout(Duration slowest_seed, Duration ceiling) {
-    const Duration rounded = std::chrono::ceil<std::chrono::milliseconds>(slowest_seed * 5);
-    return std::min(std::max<Duration>(rounded, 50ms), ceiling);
+/// `durations` are those of the seeds.
+void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Duration> durations) {
+    std::ranges::sort(durations);
+    // Generous, since a run that a busy machine delays past it is wasted, and spoils a repeat.
+    const Duration rounded = std::chrono::ceil<std::chrono::milliseconds>(durations.back() * 5);
+    const Duration timeout = std::min(std::max<Duration>(rounded, 50ms), state.options.timeout);
+    state.progress.timeout = state.progress.cut_off = timeout;
+
+    // Elsewhere, ending a run costs more than it saves.
+    const Tracer::Description description = tracer.describe();
+    if (state.options.must_repeat || description.name != "soft" || description.mode == "persistent")
+        return;
+    const Duration median = durations[durations.size() / 2];
+    state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);
 }
 
 }  // namespace
@@ -209,9 +219,8 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     }
 
     if (state.coverage.totals().edges == 0) warn("no covered code has run so far; check --module");
-    if (options.calibrate_timeout) {
-        state.progress.timeout = calibrated_timeout(seeder.slowest(), options.timeout);
-    }
+    if (options.calibrate_timeout)
+        calibrate_timeouts(state, workers.front().tracer(), seeder.durations());
     state.folder.record_target();
     for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
         if (state.progress.is_over()) break;

@@ -8,8 +8,6 @@
 namespace branchfuzz {
 namespace {
 
-/// In ordinary runs: one that logs, with the work on its log.
-constexpr std::uint64_t kObservingEffort = 12;
 constexpr std::size_t kMostColouringRuns = 160;
 constexpr std::size_t kMostTried = 768;
 constexpr std::size_t kMostRepaired = 192;
@@ -19,12 +17,14 @@ constexpr unsigned kMostTriesOfGoal = 24;
 struct CompareSink final : TraceSink {
     [[nodiscard]] Wants wants() const override { return {.compares = true}; }
     void on_compares(Compares&& given) override { compares = std::move(given); }
-    bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
+    bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
                     const EdgeCounts& /*counts*/) override {
+        duration = outcome.duration;
         return true;
     }
 
     Compares compares;
+    Duration duration{};
 };
 
 const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
@@ -35,11 +35,14 @@ const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site)
 
 }  // namespace
 
-std::uint64_t Solver::solve(ByteView input, Duration timeout, const Runner& runner) {
+std::uint64_t Solver::solve(ByteView input, double share, Duration timeout, const Runner& runner) {
     constexpr int kSlowdown = 8;
+    constexpr int kTimeoutsForAll = 16;
     runner_ = &runner;
     timeout_ = timeout * kSlowdown;
-    effort_ = 0;
+    share_ = share;
+    observations_ = 0;
+    time_left_ = std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * share);
     const Observed plain = observe({input.begin(), input.end()});
     repairs_ = checksums_.are_checked_in(plain.compares);
     Colouring colouring = colour(plain.input);
@@ -55,18 +58,20 @@ std::uint64_t Solver::solve(ByteView input, Duration timeout, const Runner& runn
     try_digits(plain.input, coloured.input);
     if (repairs_) {
         // The campaign's other mutants of it will all fail the check.
-        std::vector<Bytes> mutants(kMostRepaired);
+        std::vector<Bytes> mutants(allowed(kMostRepaired));
         mutator_.mutate(input, {}, mutants);
         try_inputs(mutants);
     }
-    return effort_;
+    return observations_;
 }
 
 Observed Solver::observe(Bytes input) {
+    if (time_left_ <= Duration::zero()) return {std::move(input), {}};
     CompareSink sink;
     const ByteView view = input;
     tracer_->run({&view, 1}, timeout_, sink);
-    effort_ += kObservingEffort;
+    ++observations_;
+    time_left_ -= sink.duration;
     return {std::move(input), std::move(sink.compares)};
 }
 
@@ -82,7 +87,8 @@ Solver::Colouring Solver::colour(const Bytes& input) {
 
     Colouring colouring{input};
     std::vector<Stretch> open{{0, input.size()}};
-    for (std::size_t runs = 0; !open.empty() && (runs += open.size()) <= kMostColouringRuns;) {
+    for (std::size_t runs = 0;
+         !open.empty() && (runs += open.size()) <= allowed(kMostColouringRuns);) {
         std::vector<Bytes> variants;
         variants.reserve(open.size());
         for (const Stretch& stretch : open)
@@ -118,7 +124,6 @@ std::vector<bool> Solver::keep_path(const Bytes& original, std::vector<Bytes>& v
         if (repairs_) checksums_.repair(variant, observe_);
         inputs.push_back(variant);
     }
-    effort_ += inputs.size();
     const std::vector<bool> same = runner_->compare_paths(inputs);
     return {same.begin() + 1, same.end()};
 }
@@ -138,7 +143,7 @@ void Solver::try_replacements(const Bytes& input, std::vector<Replacement> repla
     std::vector<const Patch*> patches;
     // Fewer of a large input, which is slow to copy and to run.
     const std::size_t most =
-        std::min(repairs_ ? kMostRepaired : kMostTried, (16 << 20) / (input.size() + 1));
+        std::min(allowed(repairs_ ? kMostRepaired : kMostTried), (16 << 20) / (input.size() + 1));
     for (const Replacement& each : replacements) {
         if (inputs.size() >= most) break;
         goals.insert(each.goal);
@@ -216,7 +221,6 @@ std::vector<bool> Solver::try_inputs(std::vector<Bytes>& inputs) {
     for (Bytes& input : inputs) {
         if (repairs_) checksums_.repair(input, observe_);
     }
-    effort_ += inputs.size();
     return runner_->try_inputs(inputs);
 }
 

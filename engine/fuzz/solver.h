@@ -29,8 +29,8 @@ public:
            std::uint64_t seed)
         : tracer_(std::move(tracer)), mutator_(mutator), largest_(largest_input), random_(seed) {}
 
-    /// Returns its effort, in ordinary runs.
-    std::uint64_t solve(ByteView input, Duration timeout, const Runner& runner);
+    /// Makes `share` of the usual number of runs at most. Returns how many logged their compares.
+    std::uint64_t solve(ByteView input, double share, Duration timeout, const Runner& runner);
 
 private:
     struct Colouring {
@@ -39,6 +39,9 @@ private:
         std::vector<std::size_t> bytes_that_matter;
     };
 
+    [[nodiscard]] std::size_t allowed(std::size_t runs) const {
+        return static_cast<std::size_t>(share_ * static_cast<double>(runs));
+    }
     Observed observe(Bytes input);
     Colouring colour(const Bytes& input);
     std::vector<bool> keep_path(const Bytes& original, std::vector<Bytes>& variants);
@@ -61,7 +64,10 @@ private:
     const Runner* runner_ = nullptr;
     Duration timeout_{};
     bool repairs_ = false;
-    std::uint64_t effort_ = 0;
+    double share_ = 1;
+    std::uint64_t observations_ = 0;
+    /// For runs that log. Repairs make thousands of them, and some variants are very slow.
+    Duration time_left_{};
 };
 
 }  // namespace branchfuzz

@@ -8,7 +8,6 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::size_t kBatchSize = 64;
 constexpr std::size_t kReruns = 2;
 
 template <typename Function>
@@ -48,50 +47,116 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
       bitmap_(state.edges),
       investigator_({std::move(tracers_.examiner), state.modules, state.symbolizer}, state.options,
                     state.progress, state.findings),
-      random_(state.options.random_seed),
-      mutants_(kBatchSize) {
+      random_(state.options.random_seed) {
     if (tracers_.compares)
         solver_.emplace(std::move(tracers_.compares), state.mutator, state.options.largest_input,
                         state.options.random_seed);
 }
 
+/// Counts a run and reads its bitmap. Then calls `on_exit()`, or gives it to the investigator.
+template <typename OnExit>
+void Worker::take_run(ByteView input, const Outcome& outcome, const EdgeCounts& counts,
+                      OnExit on_exit) {
+    Progress& progress = state_.progress;
+    ++progress.runs;
+    if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
+    bitmap_.read(counts);
+    effort_ += outcome.kind == Outcome::Kind::timed_out ? kTimeoutEffort
+                                                        : effort_of(cost_of(counts), input.size());
+    if (outcome.kind == Outcome::Kind::exited) {
+        if (!outcome.trace_whole) ++progress.lost_traces;
+        on_exit();
+    } else {
+        last_outcome_ = outcome;
+        last_confirmed_ = investigator_.investigate(input, {outcome, counts, tracer()},
+                                                    bitmap_.profile(), progress.stamp(origin_));
+    }
+}
+
 /// Runs the inputs, and calls `on_exit(index, outcome, counts)` for each that exits, with its
-/// bitmap in `bitmap_`. Any other goes to the investigator. If `may_stop`, the campaign's end cuts
-/// it short.
+/// bitmap in `bitmap_`. If `may_stop`, the campaign's end cuts it short.
 template <typename OnExit>
 void Worker::run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop) {
-    Progress& progress = state_.progress;
     FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
-        ++progress.runs;
-        if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
-        bitmap_.read(counts);
-        if (outcome.kind == Outcome::Kind::exited) {
-            if (!outcome.trace_whole) ++progress.lost_traces;
-            on_exit(index, outcome, counts);
-        } else {
-            last_outcome_ = outcome;
-            last_confirmed_ = investigator_.investigate(inputs[index], {outcome, counts, tracer()},
-                                                        bitmap_.profile(), progress.stamp(origin_));
-        }
-        return !may_stop || !progress.is_over();
+        take_run(inputs[index], outcome, counts, [&] { on_exit(index, outcome, counts); });
+        return !may_stop || !state_.progress.is_over();
     });
-    tracer().run(inputs, progress.timeout, sink);
+    tracer().run(inputs, state_.progress.timeout, sink);
+}
+
+/// As `run`, for inputs of which most are worthless. One mutant in a hundred of an image claims to
+/// be huge, and those would take most of the time. So each is cut off early, and only some of them
+/// are run again with the whole timeout.
+template <typename OnExit>
+void Worker::screen(std::span<const Bytes> inputs, OnExit on_exit) {
+    Progress& progress = state_.progress;
+    const bool cuts_off = cut_off_ < progress.timeout.load();
+    std::vector<std::size_t> slow;
+    FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        if (!cuts_off || outcome.kind != Outcome::Kind::timed_out) {
+            take_run(inputs[index], outcome, counts, [&] { on_exit(index, outcome, counts); });
+        } else if (deserves_more_time(counts)) {
+            slow.push_back(index);
+        } else {
+            ++progress.runs;
+            effort_ += kCutOffEffort;
+        }
+        return !progress.is_over();
+    });
+    tracer().run(views_of(inputs), cuts_off ? cut_off_ : progress.timeout.load(), sink);
+
+    for (const std::size_t index : slow) {
+        if (progress.is_over()) break;
+        const ByteView input = inputs[index];
+        run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
+            on_exit(index, outcome, counts);
+        });
+    }
+}
+
+/// Of a run that was cut off.
+bool Worker::deserves_more_time(const EdgeCounts& counts) {
+    constexpr std::uint64_t kSampling = 32;
+    // It has waited, or the machine has made it wait.
+    if (cost_of(counts) < 2 * parent_branches_) return true;
+    bitmap_.read(counts);
+    const bool has_new_edge =
+        bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge &&
+        state_.findings.timeout_coverage.judge(bitmap_.profile()) == Novelty::new_edge;
+    return has_new_edge || ++runs_cut_off_ % kSampling == 0;
 }
 
 void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
     origin_ = {.parent_id = assignment.id};
+    effort_ = trial_effort_ = 0;
+    parent_branches_ = assignment.branches;
+    cut_off_ = std::min(
+        std::chrono::duration_cast<Duration>(state_.progress.cut_off.load() / assignment.share),
+        state_.progress.timeout.load());
     if (assignment.solves && solver_) {
-        state_.progress.solving_effort += solver_->solve(
-            assignment.parent, state_.progress.timeout,
-            {std::bind_front(&Worker::compare_paths, this),
-             [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); }});
-    } else {
-        mutate(assignment);
-        try_inputs(mutants_, finds);
+        solve(*solver_, assignment, finds);
+        return;
     }
+    mutate(assignment);
+    try_inputs(mutants_, finds);
+    state_.progress.mutating_effort += effort_;
+    // An input is not charged for what its finds cost to confirm and trim.
+    state_.scheduler.settle(assignment, trial_effort_);
+}
+
+void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment,
+                   std::vector<Find>& finds) {
+    // A run that logs its compares, with the work on its log.
+    constexpr Effort kObservingEffort = 24 * kRunEffort;
+    const std::uint64_t observations =
+        solver.solve(assignment.parent, assignment.share, cut_off_,
+                     {std::bind_front(&Worker::compare_paths, this),
+                      [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); }});
+    state_.progress.solving_effort += effort_ + (observations * kObservingEffort);
 }
 
 void Worker::mutate(const Scheduler::Assignment& assignment) {
+    mutants_.resize(static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize));
     const auto seed = static_cast<std::uint32_t>(random_.below(UINT32_MAX) + state_.progress.runs);
     if (!state_.custom_mutator ||
         !state_.custom_mutator->mutate(assignment.parent, assignment.donors.front(), mutants_,
@@ -105,7 +170,7 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
     std::vector<bool> is_find(inputs.size());
     if (state_.progress.is_over()) return is_find;
     std::vector<Candidate> candidates;
-    run(views_of(inputs), [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+    screen(inputs, [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
         if (!outcome.trace_whole || !bitmap_.has_news()) return;
         bitmap_.remember();
         Candidate candidate = candidate_of(inputs[index], outcome, counts);
@@ -113,6 +178,7 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
         if (state_.coverage.judge(candidate.find.profile) != Novelty::none)
             candidates.push_back(std::move(candidate));
     });
+    trial_effort_ = effort_;
 
     confirm_coverage(candidates);
     std::vector<Bitmap> bitmaps;
@@ -131,7 +197,7 @@ std::vector<bool> Worker::compare_paths(std::span<const Bytes> inputs) {
     std::vector<bool> is_same(inputs.size());
     if (state_.progress.is_over()) return is_same;
     std::optional<Bitmap> first;
-    run(views_of(inputs), [&](std::size_t index, const Outcome&, const EdgeCounts&) {
+    screen(inputs, [&](std::size_t index, const Outcome&, const EdgeCounts&) {
         if (index == 0) first = bitmap_.bitmap();
         is_same[index] = first && bitmap_.equals(*first);
     });
@@ -214,7 +280,7 @@ void Worker::trim(std::span<Find> finds, std::span<const Bitmap> bitmaps) {
             std::ranges::move(proposals, std::back_inserter(inputs));
         }
         if (inputs.empty()) break;
-        run(views_of(inputs), [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
+        screen(inputs, [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
             const auto [find, proposal] = owners[index];
             if (outcome.trace_whole && bitmap_.equals(bitmaps[find]))
                 trimmers[find].accept(proposal);

@@ -83,6 +83,12 @@ private:
 
     template <typename OnExit>
     void run(std::span<const ByteView> inputs, OnExit on_exit, bool may_stop = true);
+    template <typename OnExit>
+    void screen(std::span<const Bytes> inputs, OnExit on_exit);
+    template <typename OnExit>
+    void take_run(ByteView input, const Outcome& outcome, const EdgeCounts& counts, OnExit on_exit);
+    [[nodiscard]] bool deserves_more_time(const EdgeCounts& counts);
+    void solve(Solver& solver, const Scheduler::Assignment& assignment, std::vector<Find>& finds);
     void mutate(const Scheduler::Assignment& assignment);
     std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
     std::vector<bool> compare_paths(std::span<const Bytes> inputs);
@@ -98,6 +104,13 @@ private:
     Random random_;
     Provenance origin_;
     std::vector<Bytes> mutants_;
+    /// Of the current assignment.
+    Duration cut_off_{};
+    std::uint64_t parent_branches_ = 0;
+    std::uint64_t runs_cut_off_ = 0;
+    /// What the current assignment has cost, and how much of that was the first run of its inputs.
+    Effort effort_ = 0;
+    Effort trial_effort_ = 0;
     /// How the last run that did not exit ended, and whether the untouched program went wrong too.
     Outcome last_outcome_;
     bool last_confirmed_ = false;

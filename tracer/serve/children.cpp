@@ -151,8 +151,9 @@ bool await_runs(abi::Channel& channel, pid_t process) {
         siginfo_t ended{};
         sys(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr);
         std::int64_t start = control.run_start;
-        const std::int64_t left =
-            start == 0 ? kLongestSleep : control.timeout - RunTimer(control, start).own_time();
+        const std::int64_t left = start == 0
+                                      ? std::max<std::int64_t>(control.timeout, abi::kMillisecond)
+                                      : control.timeout - RunTimer(control, start).own_time();
         if (ended.si_pid != 0 && start == 0) {
             kill_descendants();
             return false;
