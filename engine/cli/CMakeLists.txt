@@ -14,6 +14,8 @@ add_component(cli
             recording_options.cpp
             replay_sources.cpp
             replay_verb.cpp
+            status_verb.cpp
+            suggestion.cpp
             target_options.cpp
             target_trial.cpp
             tmin_verb.cpp

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "engine/cli/suggestion.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 
@@ -12,15 +13,25 @@ namespace branchfuzz {
 OptionParser::OptionParser(const std::string& verb, const std::string& summary,
                            const std::string& example)
     : app_(std::make_unique<CLI::App>(summary, "branchfuzz " + verb)) {
-    app_->footer(
-        "The options are followed by -- PROGRAM [ARG...]. In the arguments, @@ becomes the\n"
-        "input's path; without it the input is standard input.\n\nExample:\n  " +
-        example);
+    app_->footer("Example:\n  " + example);
     app_->get_formatter()->column_width(32);
     app_->allow_extras();
 }
 
 OptionParser::~OptionParser() = default;
+
+void OptionParser::expect_program() {
+    expects_program_ = true;
+    app_->footer(
+        "The options are followed by -- PROGRAM [ARG...]. In the arguments, @@ becomes the\n"
+        "input's path; without it the input is standard input.\n\n" +
+        app_->get_footer());
+}
+
+void OptionParser::add_operand(const std::string& name, std::string& value,
+                               const std::string& help) {
+    app_->add_option(name, value, help)->type_name("");
+}
 
 void OptionParser::begin_group(const std::string& heading) {
     app_->option_defaults()->group(heading);
@@ -53,18 +64,26 @@ bool OptionParser::parse(const Words& words) {
         throw Error("{}.\nSee `{} --help`.", printable(error.what()), app_->get_name());
     }
     if (const Words extra = app_->remaining(); !extra.empty()) {
-        throw Error(
-            "{} is not an option of `{}`.\n{}", shell_words({extra.front()}), app_->get_name(),
-            extra.front().starts_with('-') ? "See --help for those that are."
-                                           : "If it is the program to run, put -- before it.");
+        throw Error("{} is not an option of `{}`.\n{}", shell_words({extra.front()}),
+                    app_->get_name(), way_out(extra.front()));
     }
     return true;
 }
 
+std::string OptionParser::way_out(const std::string& stray) const {
+    if (!stray.starts_with('-') && expects_program_)
+        return "If it is the program to run, put -- before it.";
+    Words names;
+    for (const CLI::Option* option : std::as_const(*app_).get_options()) {
+        for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    }
+    return suggestion(stray.substr(0, stray.find('=')), names) + "See --help for those that are.";
+}
+
 void check_format(const std::string& format, const Words& known) {
     if (std::ranges::count(known, format) != 0) return;
-    throw Error("this verb has no format named '{}'.\nUse {}.", printable(format),
-                fmt::join(known, " or "));
+    throw Error("this verb has no format named '{}'.\n{}Use {}.", printable(format),
+                suggestion(format, known), fmt::join(known, " or "));
 }
 
 std::string shell_words(const Words& words) {

@@ -21,6 +21,10 @@ public:
     OptionParser& operator=(const OptionParser&) = delete;
     ~OptionParser();
 
+    /// The help says that -- PROGRAM follows the options.
+    void expect_program();
+    /// A word that is no option.
+    void add_operand(const std::string& name, std::string& value, const std::string& help);
     /// Options that are added from now on are listed under this heading.
     void begin_group(const std::string& heading);
     /// `names` is such as "-i,--input". If it is given twice, the last one counts.
@@ -34,7 +38,10 @@ public:
     bool parse(const Words& words);
 
 private:
+    [[nodiscard]] std::string way_out(const std::string& stray) const;
+
     std::unique_ptr<CLI::App> app_;
+    bool expects_program_ = false;
 };
 
 /// A verb's command line, split at `--`.

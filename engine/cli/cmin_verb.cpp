@@ -2,11 +2,11 @@
 
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/verbs.h"
-#include "engine/coverage/formats/text_table.h"
 #include "engine/coverage/minimiser.h"
 #include "engine/coverage/output_folder.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/base/text_table.h"
 
 namespace branchfuzz {
 namespace {

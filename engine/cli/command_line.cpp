@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/cli/suggestion.h"
 #include "engine/cli/verbs.h"
 #include "tracer/base/error.h"
 #include "tracer/base/interrupt.h"
@@ -19,6 +20,7 @@ struct Verb {
 
 constexpr std::array kVerbs{
     Verb{"fuzz", "Fuzz a program", fuzz_verb},
+    Verb{"status", "Sum up a campaign's instances", status_verb},
     Verb{"replay", "Show how a run ended, and how it got there", replay_verb},
     Verb{"triage", "Sort crashes into groups, one for each bug", triage_verb},
     Verb{"tmin", "Shorten an input", tmin_verb},
@@ -47,8 +49,10 @@ int run(const Words& words) {
     }
     const auto* const verb = std::ranges::find(kVerbs, words[1], &Verb::name);
     if (verb == kVerbs.end()) {
-        throw Error("this branchfuzz has no verb named {}.\nSee `branchfuzz --help`.",
-                    shell_words({words[1]}));
+        Words names{"--help", "--version"};
+        for (const Verb& each : kVerbs) names.emplace_back(each.name);
+        throw Error("this branchfuzz has no verb named {}.\n{}See `branchfuzz --help`.",
+                    shell_words({words[1]}), suggestion(words[1], names));
     }
     const auto dashes = std::find(words.begin() + 2, words.end(), "--");
     return verb->run({Words(words.begin() + 2, dashes),

@@ -5,6 +5,7 @@
 #include "engine/fuzz/campaign.h"
 #include "engine/mutate/dictionary.h"
 #include "tracer/base/error.h"
+#include "tracer/base/log.h"
 
 namespace branchfuzz {
 namespace {
@@ -18,7 +19,11 @@ struct FuzzArguments {
     std::string random_seed;
     Words dictionaries;
     std::string largest_input;
+    std::string main_name;
+    std::string secondary_name;
+    Words foreign_folders;
     bool stop_on_crash = false;
+    bool no_screen = false;
 };
 
 void add_options(OptionParser& parser, FuzzArguments& given) {
@@ -34,8 +39,54 @@ void add_options(OptionParser& parser, FuzzArguments& given) {
                     "A file or folder of tokens; repeatable");
     parser.add_value("-G,--max-size", "BYTES", given.largest_input,
                      "The largest input; 1M by default");
+    parser.add_value("-M,--main", "NAME", given.main_name,
+                     "Be the instance OUT/NAME, which afl-fuzz -S reads too");
+    parser.add_value("-S,--secondary", "NAME", given.secondary_name, "Be the instance OUT/NAME");
+    parser.add_list("-F,--foreign", "DIR", given.foreign_folders,
+                    "Import the files that appear there; repeatable");
     parser.add_flag("--stop-on-crash", given.stop_on_crash,
                     "Stop at a confirmed crash, with status 1");
+    parser.add_flag("--no-screen", given.no_screen, "Print log lines, even on a terminal");
+}
+
+InstanceName instance_name(const FuzzArguments& given) {
+    const bool is_main = !given.main_name.empty();
+    if (is_main && !given.secondary_name.empty())
+        throw Error("an instance has one name, and both -M and -S are given.\nLeave out one.");
+    const std::string& name = is_main ? given.main_name : given.secondary_name;
+    if (name.empty()) return {};
+    // A folder of that name would make the campaign look like one instance.
+    if (!is_instance_name(name) || name == "queue") {
+        throw Error(
+            "{} cannot name an instance.\nUse up to 32 letters, digits, _ and -, other than "
+            "'queue'.",
+            shell_words({name}));
+    }
+    return {name, is_main};
+}
+
+void check_resumable(const fs::path& root, const fs::path& instance) {
+    if (is_instance(instance)) return;
+    const std::vector<fs::path> others = list_instances(root);
+    if (others.empty()) {
+        throw Error("-i - resumes a campaign, and {} holds none.\nGive -i a folder of seeds.",
+                    shown(root));
+    }
+    throw Error(
+        "-i - resumes an instance, and {} is none.\nName one, as with -S {}, or give -i a folder "
+        "of seeds.",
+        shown(instance), shown(others.front().filename()));
+}
+
+fs::path foreign_folder(const std::string& path) {
+    std::error_code ignored;
+    if (path.empty() || fs::is_regular_file(path, ignored))
+        throw Error("-F takes a folder, and '{}' is none.\nGive a single input to -i.",
+                    shown(path));
+    if (access(path.c_str(), R_OK | X_OK) != 0)
+        warn(fmt::format("-F {}: {}; it is imported once it can be read", shown(path),
+                         errno_text()));
+    return path;
 }
 
 CampaignOptions campaign_options(const FuzzArguments& given, const Target& target) {
@@ -57,6 +108,8 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
     }
     options.must_repeat = !given.random_seed.empty() && options.run_limit;
     options.stop_on_crash = given.stop_on_crash;
+    options.may_show_screen = !given.no_screen;
+    options.tracer_reason = target.source_reason;
     options.banner = target.file_name();
     options.ignored_input_message = target.ignored_input_message();
     options.find_module_problem = [&target](const Words& seen) {
@@ -66,6 +119,8 @@ CampaignOptions campaign_options(const FuzzArguments& given, const Target& targe
     if (target.spec.is_harness && CustomMutator::is_in(target.spec.program()))
         options.custom_mutator = {target.spec.program(), target.spec.environment};
     if (given.seeds != "-") options.seeds = list_inputs(given.seeds);
+    for (const std::string& path : given.foreign_folders)
+        options.foreign_folders.push_back(foreign_folder(path));
     for (const std::string& path : given.dictionaries) {
         std::ranges::move(load_dictionary(path), std::back_inserter(options.tokens));
     }
@@ -97,18 +152,17 @@ int fuzz_verb(const Arguments& arguments) {
         throw Error("fuzz needs -i SEEDS and -o OUT.\nSEEDS may be an empty folder.");
     }
     const bool only_resumes = given.seeds == "-";
-    if (only_resumes && !fs::exists(fs::path(given.output) / "default" / "queue")) {
-        throw Error("-i - resumes a campaign, and {} holds none.\nGive -i a folder of seeds.",
-                    shown(given.output));
-    }
+    const InstanceName name = instance_name(given);
+    const fs::path instance = fs::path(given.output) / name.text;
+    if (only_resumes) check_resumable(given.output, instance);
 
     Target target =
-        target_options.resolve(arguments.command, only_resumes ? given.output : given.seeds);
+        target_options.resolve(arguments.command, only_resumes ? instance.native() : given.seeds);
     CampaignOptions options = campaign_options(given, target);
     options.command_line = shell_words(arguments.whole);
     const std::vector<int> cores = target.worker_cores(given.workers);
 
-    CampaignFolder folder(given.output, target.record);
+    CampaignFolder folder(given.output, name, target.record);
     // What a campaign has stored stays usable, whatever -G was when it did.
     for (const Shelf::Item& item : folder.queue().earlier()) {
         if (given.largest_input.empty() && item.file.size <= kLargestInput) {

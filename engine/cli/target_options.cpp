@@ -120,6 +120,7 @@ void TargetOptions::for_each_option(Self& self, Visit visit) {
 
 void TargetOptions::add_to(OptionParser& parser) {
     parser.begin_group("Target");
+    parser.expect_program();
     for_each_option(
         *this, [&]<typename T>(const char* names, const char* kind, T& value, const char* help) {
             if constexpr (std::is_same_v<T, bool>) {
@@ -221,7 +222,10 @@ Target TargetOptions::to_target(const fs::path& folder, const Words& command,
     prepare_target(target.spec);
     // Only the translator has snapshots.
     const bool is_free = tracer_.empty() || tracer_ == "auto";
-    target.source = choose_tracer(is_free && target.spec.mode == Mode::snapshot ? "soft" : tracer_);
+    const TracerChoice choice =
+        choose_tracer(is_free && target.spec.mode == Mode::snapshot ? "soft" : tracer_);
+    target.source = choice.source;
+    target.source_reason = choice.reason;
     check_mode(target);
     keep_original(target.spec, inputs);
     return target;

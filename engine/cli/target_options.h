@@ -26,6 +26,7 @@ struct Target {
 
     TargetSpec spec;
     LocalSource source = LocalSource::soft;
+    std::string source_reason;
     /// Set for a Windows program, and then `source` has no meaning.
     std::optional<AgentTarget> agent;
     std::optional<TimeoutOption> timeout;

@@ -7,20 +7,21 @@
 
 namespace branchfuzz {
 
-LocalSource choose_tracer(const std::string& name) {
+TracerChoice choose_tracer(const std::string& name) {
     using enum LocalSource;
     if (name.empty() || name == "auto") {
         const std::optional<std::string> problem = find_tracer_problem(pt);
-        if (!problem) return pt;
-        note("tracing in software, not with pt: " + problem->substr(0, problem->find(".\n")));
-        return soft;
+        if (!problem) return {pt};
+        const std::string reason = problem->substr(0, problem->find(".\n"));
+        note("tracing in software, not with pt: " + reason);
+        return {soft, reason};
     }
     for (const LocalSource source : {soft, soft_pt, pt, bts}) {
         if (name != name_of(source)) continue;
         const auto problem =
             source == pt || source == bts ? find_tracer_problem(source) : std::nullopt;
         if (problem) throw Error("the tracer {} cannot work here: {}", name, *problem);
-        return source;
+        return {source};
     }
     throw Error("this branchfuzz has no tracer named '{}'.\nUse auto, pt, bts, soft or soft-pt.",
                 printable(name));

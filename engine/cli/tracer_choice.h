@@ -6,8 +6,14 @@
 
 namespace branchfuzz {
 
+struct TracerChoice {
+    LocalSource source = LocalSource::soft;
+    /// Why it is not `pt`, if it was not named.
+    std::string reason;
+};
+
 /// The tracer that --tracer means. `auto` takes `pt` if that passes its self-test, and else says
 /// why it takes `soft`. Throws an Error if a tracer that is named cannot work here.
-LocalSource choose_tracer(const std::string& name);
+TracerChoice choose_tracer(const std::string& name);
 
 }  // namespace branchfuzz

@@ -18,6 +18,7 @@ int triage_verb(const Arguments& arguments);
 int tmin_verb(const Arguments& arguments);
 int cov_verb(const Arguments& arguments);
 int cmin_verb(const Arguments& arguments);
+int status_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);
 
 }  // namespace branchfuzz

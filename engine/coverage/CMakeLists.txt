@@ -9,7 +9,6 @@ add_component(coverage
             formats/lcov.cpp
             formats/lighthouse.cpp
             formats/text.cpp
-            formats/text_table.cpp
             instruction_counts.cpp
             listing.cpp
             minimiser.cpp

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/fuzz/seeding.h"
 #include "tracer/base/files.h"
 
 namespace branchfuzz {
@@ -41,12 +42,8 @@ std::vector<RunEnd> endings_of(Tracer& tracer, std::span<const ByteView> inputs,
 void calibrate_snapshots(const CampaignOptions& options, std::deque<Worker>& workers) {
     Tracer& restored = workers.front().tracer();
     if (!options.make_fresh_tracer || restored.describe().mode != "snapshot") return;
-    const auto fits = [&](const InputFile& file) {
-        return file.size <= options.largest_input && access(file.path.c_str(), R_OK) == 0;
-    };
-    const auto file = std::ranges::find_if(options.seeds, fits);
-    const Bytes seed =
-        file != options.seeds.end() ? read_file(file->path, options.largest_input) : Bytes{'0'};
+    const InputFile* const file = first_usable_seed(options);
+    const Bytes seed = file != nullptr ? read_file(file->path, options.largest_input) : Bytes{'0'};
     // Each also runs after the other.
     const ByteView half = ByteView(seed).first(seed.size() / 2);
     std::vector<ByteView> inputs{seed, half, seed, half};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/fuzz/calibration.h"
+#include "engine/fuzz/importer.h"
 #include "engine/fuzz/pipeline.h"
 #include "engine/fuzz/reporter.h"
 #include "engine/fuzz/seeding.h"
@@ -13,16 +14,29 @@ namespace branchfuzz {
 namespace {
 
 struct FuzzJob {
+    /// If there are none, the job is the assignment.
+    std::optional<Inbox::Delivery> imports;
     Scheduler::Assignment assignment;
     std::vector<Find> finds;
 };
 
+void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
+    if (!job.imports) {
+        worker.fuzz(job.assignment, job.finds);
+        return;
+    }
+    worker.import(
+        read_new_inputs(job.imports->files, state.options.largest_input, state.known_inputs),
+        job.imports->source, job.finds);
+}
+
 void admit(CampaignState& state, FuzzJob& job) {
     for (Find& find : job.finds) {
-        const std::string notes =
-            find.origin.notes() + (find.novelty == Novelty::new_edge ? ",+cov" : "");
-        const std::size_t id = state.folder.queue().add(find.data, notes).id;
-        state.scheduler.add(id, job.assignment.depth + 1, std::move(find.data), find.profile);
+        const std::size_t id =
+            save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
+        state.scheduler.add(id, job.imports ? 0 : job.assignment.depth + 1, std::move(find.data),
+                            find.profile);
+        if (job.imports) ++state.progress.imported;
         Progress::set_to_now(state.progress.last_find);
     }
 }
@@ -41,16 +55,29 @@ void learn_module_strings(CampaignState& state) {
 }
 
 void fuzz(CampaignState& state, std::deque<Worker>& workers) {
+    Importer importer({state.folder.path(), state.options.foreign_folders});
     run_pipeline<FuzzJob>(
         workers, state.progress,
         [&](FuzzJob& job) {
             if (state.progress.is_over()) return false;
+            job.imports = importer.next();
+            if (job.imports) return true;
             job.assignment =
                 state.scheduler.next(workers.front().can_solve() && may_solve(state.progress));
             return true;
         },
-        [](Worker& worker, FuzzJob& job) { worker.fuzz(job.assignment, job.finds); },
+        [&](Worker& worker, FuzzJob& job) { work_on(state, worker, job); },
         [&](FuzzJob& job) { admit(state, job); });
+}
+
+void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers) {
+    try {
+        seed_corpus(state, workers);
+    } catch (const Interrupted&) {
+        return;
+    }
+    learn_module_strings(state);
+    if (!state.progress.is_over()) fuzz(state, workers);
 }
 
 void announce(const CampaignState& state, const Tracer::Description& tracer, std::size_t workers) {
@@ -81,9 +108,7 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());
         Reporter reporter(state, tracer, workers.size());
-        seed_corpus(state, workers);
-        learn_module_strings(state);
-        if (!state.progress.is_over()) fuzz(state, workers);
+        seed_and_fuzz(state, workers);
         reporter.finish();
     } catch (const Interrupted&) {
         note("interrupted before fuzzing began");

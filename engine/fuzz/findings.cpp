@@ -1,12 +1,31 @@
 #include "engine/fuzz/findings.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "engine/fuzz/disk_room.h"
 #include "tracer/base/hash.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
+namespace {
+
+/// For a finding that the campaign's own disk has had no room for, up to the end.
+void rescue(ByteView input) {
+    std::error_code ignored;
+    for (const fs::path& folder : {fs::temp_directory_path(ignored), fs::path("/dev/shm")}) {
+        std::string path = folder / "branchfuzz-finding-XXXXXX";
+        const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+        if (file && write(file.get(), input.data(), input.size()) == std::ssize(input)) {
+            warn(fmt::format("the disk is full, so a finding is saved as {}", shown(path)));
+            return;
+        }
+        if (file) unlink(path.c_str());
+    }
+}
+
+}  // namespace
 
 Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress)
     : folder_(folder), modules_(modules), progress_(progress) {
@@ -16,6 +35,15 @@ Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& p
                            note_in_name(item.file.path.filename().native(), "key").value_or(""));
         }
     }
+    for (const Shelf::Item& item : folder.crashes().earlier()) {
+        const fs::path& path = item.file.path;
+        crashes_.push_back(SavedCrash::at(path, recorded_verdict(path).value_or(Verdict{}).title));
+    }
+}
+
+std::vector<SavedCrash> Findings::crashes() {
+    const std::scoped_lock held(mutex_);
+    return crashes_;
 }
 
 std::optional<fs::path> Findings::save_crash(const Examination& crash, const Provenance& origin) {
@@ -42,13 +70,20 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
     if (path) {
         Progress::set_to_now(progress_.last_crash);
         log_line("crash", fmt::format("{}: {}", what, shown(*path)));
+        const std::scoped_lock held(mutex_);
+        crashes_.push_back(SavedCrash::at(*path, record.verdict.title));
     }
     return path;
 }
 
 void Findings::save_record(const CrashRecord& record, const fs::path& input) {
-    const std::scoped_lock held(mutex_);
-    folder_.write_record(record, modules_, input);
+    with_room(progress_, [&] {
+        const std::scoped_lock held(mutex_);
+        folder_.write_record(record, modules_, input);
+        for (SavedCrash& crash : crashes_) {
+            if (crash.path == input) crash.verdict = record.verdict.title;
+        }
+    });
 }
 
 void Findings::save_hang(ByteView input, const Provenance& origin) {
@@ -68,9 +103,18 @@ void Findings::save_unconfirmed(ByteView input, std::string_view why, const std:
 
 std::optional<fs::path> Findings::save(Shelf& shelf, ByteView input, const std::string& notes,
                                        const std::string& key) {
-    const std::scoped_lock held(mutex_);
-    if (!saved_.emplace(&shelf, key).second) return std::nullopt;
-    return shelf.add(input, fmt::format("{},key:{}", notes, key)).file.path;
+    try {
+        return with_room(progress_, [&]() -> std::optional<fs::path> {
+            const std::scoped_lock held(mutex_);
+            if (saved_.contains({&shelf, key})) return std::nullopt;
+            fs::path path = shelf.add(input, fmt::format("{},key:{}", notes, key)).file.path;
+            saved_.emplace(&shelf, key);
+            return path;
+        });
+    } catch (const DiskFull&) {
+        rescue(input);
+        throw;
+    }
 }
 
 std::string content_key(ByteView bytes) {

@@ -7,11 +7,12 @@
 #include "engine/crash/examiner.h"
 #include "engine/feedback/coverage_map.h"
 #include "engine/fuzz/progress.h"
+#include "engine/status/campaign_status.h"
 #include "engine/store/campaign_folder.h"
 
 namespace branchfuzz {
 
-/// Saves a campaign's crashes and hangs, each once. Thread-safe.
+/// Saves a campaign's crashes and hangs, each once. On a full disk it waits. Thread-safe.
 class Findings {
 public:
     Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress);
@@ -25,6 +26,8 @@ public:
     void save_unconfirmed(ByteView input, std::string_view why, const std::string& key,
                           const Provenance& origin);
 
+    /// All in `crashes/`. One whose record is missing or torn has no verdict.
+    [[nodiscard]] std::vector<SavedCrash> crashes();
     /// Whether this process has seen a crash confirmed, new or not.
     [[nodiscard]] bool crash_confirmed() const { return crash_confirmed_; }
 
@@ -43,6 +46,7 @@ private:
     std::atomic<bool> crash_confirmed_{false};
     std::mutex mutex_;
     std::set<std::pair<const Shelf*, std::string>> saved_;
+    std::vector<SavedCrash> crashes_;
 };
 
 /// Sixteen hexadecimal digits that stand for the bytes.

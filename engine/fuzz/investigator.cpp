@@ -1,11 +1,11 @@
 #include "engine/fuzz/investigator.h"
 
-#include "engine/crash/input_sequence.h"
-
 #include <bit>
 #include <utility>
 
+#include "engine/crash/input_sequence.h"
 #include "engine/crash/portable_record.h"
+#include "engine/fuzz/disk_room.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 
@@ -19,6 +19,11 @@ bool adds_edge(CoverageMap& map, const Profile& profile) {
 /// What did not confirm is tried again, less and less often.
 bool is_due(std::uint64_t sightings) {
     return sightings <= 8 || std::has_single_bit(sightings) || sightings % 64 == 0;
+}
+
+bool ends_soon() {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return interrupt_requested();
 }
 
 }  // namespace
@@ -35,6 +40,8 @@ bool Investigator::investigate(ByteView input, const OriginalRun& run, const Pro
         case Outcome::Kind::timed_out: return on_timeout(input, profile, origin);
         case Outcome::Kind::refused: return on_refusal(input, outcome, profile, origin);
         case Outcome::Kind::killed_server: {
+            // Slurm and systemd send SIGTERM to every process of a job at once.
+            if (ends_soon()) break;
             const bool first = !std::exchange(server_was_killed_, true);
             if (adds_edge(findings_.crash_coverage, profile) || first) {
                 findings_.save_unconfirmed(input, "killed-server", content_key(input), origin);
@@ -97,10 +104,9 @@ bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Prof
 }
 
 bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin) {
-    const Duration patience = std::max<Duration>(options_.timeout * 2, std::chrono::seconds(1));
     Examination crash;
     try {
-        crash = examiner_.examine({.input = input, .timeout = patience, .original = run});
+        crash = examine(input, run);
     } catch (...) {
         findings_.save_unconfirmed(input, "not-examined", content_key(input), origin);
         throw;
@@ -111,15 +117,31 @@ bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const P
     }
     const std::optional<fs::path> saved = findings_.save_crash(crash, origin);
     if (crash.is_confirmed() && options_.stop_on_crash) progress_.stop();
-    if (saved) record_crash(crash.record, *saved, patience);
+    if (saved) record_crash(crash.record, *saved);
     return crash.is_confirmed();
 }
 
-void Investigator::record_crash(CrashRecord& record, const fs::path& saved, Duration timeout) {
+void Investigator::record_again(ByteView input, const fs::path& saved) {
+    Examination crash = examine(input, nullptr);
+    if (crash.is_confirmed()) record_crash(crash.record, saved);
+}
+
+Examination Investigator::examine(ByteView input, const OriginalRun* run) {
+    // A long trace is kept in a temporary file.
+    return with_room(progress_, [&] {
+        return examiner_.examine({.input = input, .timeout = patience(), .original = run});
+    });
+}
+
+Duration Investigator::patience() const {
+    return std::max<Duration>(options_.timeout * 2, std::chrono::seconds(1));
+}
+
+void Investigator::record_crash(CrashRecord& record, const fs::path& saved) {
     identify_files(record);
     make_portable(examiner_.guide(), record);
     try {
-        examiner_.count_reproductions(record, timeout);
+        examiner_.count_reproductions(record, patience());
     } catch (const Interrupted&) {
         findings_.save_record(record, saved);
         throw;

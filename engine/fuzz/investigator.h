@@ -18,6 +18,8 @@ public:
     /// always is.
     bool investigate(ByteView input, const OriginalRun& run, const Profile& profile,
                      const Provenance& origin);
+    /// Examines a crash that is saved at `saved`, and writes its record if it still crashes.
+    void record_again(ByteView input, const fs::path& saved);
 
 private:
     struct Signature {
@@ -33,7 +35,9 @@ private:
                     const Provenance& origin);
     /// `run` is null if only the untouched program has crashed.
     bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
-    void record_crash(CrashRecord& record, const fs::path& saved, Duration timeout);
+    Examination examine(ByteView input, const OriginalRun* run);
+    [[nodiscard]] Duration patience() const;
+    void record_crash(CrashRecord& record, const fs::path& saved);
     bool examine_hang(ByteView input, const Provenance& origin);
 
     Examiner examiner_;

@@ -27,6 +27,8 @@ struct WorkerTracers {
 
 struct CampaignOptions {
     std::vector<InputFile> seeds;
+    /// Their files are imported while the campaign runs, as the queues of other instances are.
+    std::vector<fs::path> foreign_folders;
     std::vector<Bytes> tokens;
     std::uint64_t random_seed = 0;
     std::size_t largest_input = 1 << 20;
@@ -45,8 +47,10 @@ struct CampaignOptions {
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 
+    bool may_show_screen = true;
     /// For fuzzer_stats.
     std::string banner;
+    std::string tracer_reason;
     std::string command_line;
     /// The error for a target that does not touch its input.
     std::string ignored_input_message;

@@ -12,18 +12,23 @@ using std::chrono::duration_cast;
 std::string Provenance::notes() const {
     const std::string when = fmt::format(
         "time:{},execs:{}", duration_cast<std::chrono::milliseconds>(time).count(), runs);
-    return seed_name.empty() ? fmt::format("src:{:06},{}", parent_id, when)
-                             : fmt::format("{},orig:{}", when, plain_word(seed_name));
+    if (!seed_name.empty()) return fmt::format("{},orig:{}", when, plain_word(seed_name));
+    if (!source.empty()) return fmt::format("sync:{},{}", plain_word(source, 32), when);
+    return fmt::format("src:{:06},{}", parent_id, when);
 }
 
-Progress::Progress(const CampaignOptions& options, const StatsTotals& earlier)
-    : last_find(earlier.last_find),
-      last_crash(earlier.last_crash),
-      last_hang(earlier.last_hang),
+Progress::Progress(const CampaignOptions& options, CampaignFolder& folder)
+    : last_find(folder.earlier_totals().last_find),
+      last_crash(folder.earlier_totals().last_crash),
+      last_hang(folder.earlier_totals().last_hang),
       timeout(options.timeout),
       cut_off(options.timeout),
       options_(options),
-      earlier_(earlier) {}
+      earlier_(folder.earlier_totals()),
+      had_queue_(!folder.queue().earlier().empty()) {
+    for (const Shelf::Item& item : folder.queue().earlier())
+        imported += note_in_name(item.file.path.filename().native(), "sync") ? 1 : 0;
+}
 
 bool Progress::is_over() const {
     return is_stopped() || (options_.run_limit && runs >= *options_.run_limit) ||
@@ -46,7 +51,11 @@ StatsTotals Progress::totals() const {
             earlier_.cycles_done,
             last_find,
             last_crash,
-            last_hang};
+            last_hang,
+            earlier_.total_crashes + crashing_runs,
+            earlier_.total_timeouts + timeouts,
+            earlier_.lost_traces + lost_traces,
+            earlier_.refused_runs + refused_runs};
 }
 
 }  // namespace branchfuzz

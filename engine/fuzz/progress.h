@@ -8,7 +8,7 @@
 
 #include "engine/fuzz/effort.h"
 #include "engine/fuzz/options.h"
-#include "engine/store/stats.h"
+#include "engine/store/campaign_folder.h"
 
 namespace branchfuzz {
 
@@ -17,8 +17,9 @@ struct Provenance {
     /// The notes of its file name, in AFL++'s form.
     [[nodiscard]] std::string notes() const;
 
-    /// Empty for a mutant.
+    /// One is set for a seed, and the other for an import. A mutant has a parent.
     std::string seed_name;
+    std::string source;
     std::size_t parent_id = 0;
     Duration time{};
     std::uint64_t runs = 0;
@@ -27,7 +28,7 @@ struct Provenance {
 /// How far a campaign has got, and whether it may go on. Thread-safe.
 class Progress {
 public:
-    Progress(const CampaignOptions& options, const StatsTotals& earlier);
+    Progress(const CampaignOptions& options, CampaignFolder& folder);
 
     /// Since this process took the campaign up.
     [[nodiscard]] Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
@@ -35,6 +36,8 @@ public:
     [[nodiscard]] bool is_over() const;
     /// Whether an end has been asked for.
     [[nodiscard]] bool is_stopped() const;
+    /// Whether an earlier queue has still to be run.
+    [[nodiscard]] bool is_resuming() const { return had_queue_ && is_loading; }
     void stop() { stopped_ = true; }
 
     /// `origin` with the campaign's time and run count as they are now.
@@ -43,6 +46,13 @@ public:
 
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
+    /// Until the queue and the seeds have all run.
+    std::atomic<bool> is_loading{true};
+    /// How many writers wait for room on the disk.
+    std::atomic<int> waiting_for_room{0};
+    /// How many inputs of the queue came from other fuzzers.
+    std::atomic<std::size_t> imported{0};
+    // The counts of runs are this process's.
     std::atomic<std::uint64_t> runs{0};
     /// What mutating, and solving compares, have cost.
     std::atomic<Effort> mutating_effort{0};
@@ -62,6 +72,7 @@ public:
 private:
     const CampaignOptions& options_;
     StatsTotals earlier_;
+    bool had_queue_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::atomic<bool> stopped_{false};
 };

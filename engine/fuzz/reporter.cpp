@@ -2,67 +2,85 @@
 
 #include <fmt/core.h>
 
+#include "engine/fuzz/pause.h"
+#include "engine/mutate/dictionary.h"
+#include "engine/status/advice.h"
+#include "engine/status/figures.h"
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t kSecondsBetweenSaves = 5;
 
 double per_second(std::uint64_t count, Duration time) {
     return static_cast<double>(count) / std::max(std::chrono::duration<double>(time).count(), 1e-3);
 }
 
 std::string progress_line(const Stats& stats, double speed) {
-    const std::uint64_t seconds = stats.totals.run_time;
     std::string line = fmt::format(
-        "{}:{:02}:{:02} {} runs {:.0f}/s, corpus {}, edges {}, crashes {}, hangs {}, {:.1f}% "
-        "stable",
-        seconds / 3600, seconds / 60 % 60, seconds % 60, stats.totals.execs_done, speed,
-        stats.corpus_count, stats.edges_found, stats.saved_crashes, stats.saved_hangs,
-        stats.stability());
-    if (stats.saved_unconfirmed != 0)
-        line += fmt::format(", {} unconfirmed", stats.saved_unconfirmed);
-    if (stats.lost_traces != 0) line += fmt::format(", {} traces lost", stats.lost_traces);
+        "{} {} runs {:.0f}/s, corpus {}, edges {}, crashes {}, hangs {}, {:.1f}% stable",
+        clock_time(stats.totals.run_time), stats.totals.execs_done, speed, stats.corpus_count,
+        stats.edges_found, stats.saved_crashes, stats.saved_hangs, stats.stability());
+    const auto add = [&](std::uint64_t count, std::string_view what) {
+        if (count != 0) line += fmt::format(", {} {}", count, what);
+    };
+    add(stats.corpus_imported, "imported");
+    add(stats.saved_unconfirmed, "unconfirmed");
+    add(stats.totals.lost_traces, "traces lost");
     return line;
 }
 
-/// Every 5 seconds at first, and less often later, so that weeks of logs stay small.
+/// Every 5 seconds at first, and less often later, so that weeks of logs and plots stay small.
 bool is_due(std::uint64_t second) {
-    return second == 1 || second % (second <= 120 ? 5 : 60) == 0;
+    return second == 1 || second % (second <= 120 ? kSecondsBetweenSaves : 60) == 0;
 }
 
 }  // namespace
 
 Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std::size_t workers)
-    : state_(state) {
+    : state_(state),
+      status_{.folder = state.folder.path(),
+              .is_running = true,
+              .history = read_history(state.folder.path())},
+      saved_tokens_(state.mutator.learned_tokens().size()) {
+    fixed_.pid = getpid();
+    fixed_.host = host_name();
+    fixed_.version = "branchfuzz-" BRANCHFUZZ_VERSION;
     fixed_.start_time = std::time(nullptr);
     fixed_.workers = workers;
     fixed_.banner = state.options.banner;
     fixed_.command_line = state.options.command_line;
     fixed_.tracer = tracer.name;
+    fixed_.tracer_reason = state.options.tracer_reason;
     fixed_.mode = tracer.mode;
+    fixed_.mode_reason = tracer.mode_reason;
+    if (state.options.may_show_screen && Terminal::is_available()) terminal_.emplace();
     thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
 void Reporter::finish() {
     thread_ = {};
+    terminal_.reset();
     if (failure_) std::rethrow_exception(failure_);
-    const Stats stats = gather();
-    publish(stats);
-    note(progress_line(stats, stats.execs_per_sec));
+    gather();
+    status_.stats.activity = Activity::stopped;
+    note(progress_line(status_.stats, status_.stats.execs_per_sec));
+    save(true);
 }
 
 void Reporter::watch(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any sleeper;
-    std::unique_lock held(mutex);
+    // A terminal's size is looked at more often than the figures change.
+    const std::uint64_t ticks_a_second = terminal_ ? 8 : 1;
     try {
-        for (std::uint64_t second = 1;; ++second) {
-            sleeper.wait_for(held, stop, std::chrono::seconds(1), [] { return false; });
-            if (stop.stop_requested()) return;
-            if (!is_due(second) && !log_is_terminal()) continue;
-            const Stats stats = gather();
-            show_progress(progress_line(stats, stats.recent_execs_per_sec));
-            if (is_due(second)) publish(stats);
+        gather();
+        for (std::uint64_t tick = 1; pause_for(1000ms / ticks_a_second, stop); ++tick) {
+            const bool is_second = tick % ticks_a_second == 0;
+            if (is_second) report(tick / ticks_a_second);
+            if (terminal_ && (tick == 1 || is_second || terminal_->is_stale()))
+                terminal_->draw(status_);
         }
     } catch (...) {
         failure_ = std::current_exception();
@@ -70,37 +88,79 @@ void Reporter::watch(const std::stop_token& stop) {
     }
 }
 
-Stats Reporter::gather() {
-    const Progress& progress = state_.progress;
-    const Duration elapsed = progress.elapsed();
-    const std::uint64_t runs = progress.runs;
-    const CoverageMap::Totals coverage = state_.coverage.totals();
+void Reporter::report(std::uint64_t second) {
+    gather();
+    if (!terminal_) {
+        if (is_due(second)) note(progress_line(status_.stats, status_.speed()));
+        log_advice();
+    }
+    if (!is_due(second) && second % kSecondsBetweenSaves != 0 && !disk_is_full_) return;
+    try {
+        save(is_due(second));
+        disk_is_full_ = false;
+    } catch (const DiskFull&) {
+        disk_is_full_ = true;
+    }
+}
 
-    Stats stats = fixed_;
+/// Each piece once, but that of a full disk each time that it fills.
+void Reporter::log_advice() {
+    const std::vector<std::string_view> advice = advice_for(status_.stats);
+    for (const std::string_view text : advice) {
+        if (advised_.insert(text).second) log_line("advice", text);
+    }
+    if (status_.stats.activity != Activity::waiting_for_space &&
+        advised_.erase(kFullDiskAdvice) != 0)
+        note("the disk has room again");
+}
+
+void Reporter::gather() {
+    const Progress& progress = state_.progress;
+    const CoverageMap::Totals coverage = state_.coverage.totals();
+    Stats& stats = status_.stats = fixed_;
+    stats.activity = progress.is_loading ? Activity::loading : Activity::fuzzing;
+    if (disk_is_full_ || progress.waiting_for_room != 0)
+        stats.activity = Activity::waiting_for_space;
     stats.totals = progress.totals();
     stats.last_update = std::time(nullptr);
-    stats.execs_per_sec = per_second(runs, elapsed);
-    stats.recent_execs_per_sec = per_second(runs - std::exchange(sampled_runs_, runs),
-                                            elapsed - std::exchange(sampled_at_, elapsed));
     stats.corpus_count = state_.folder.queue().size();
+    stats.corpus_imported = progress.imported;
     stats.edges_found = coverage.edges;
     stats.unstable_edges = coverage.unstable;
-    stats.total_edges = progress.bitmap_size;
+    stats.total_edges = std::max<std::size_t>(progress.bitmap_size, coverage.edges);
     stats.saved_crashes = state_.folder.crashes().size();
     stats.saved_hangs = state_.folder.hangs().size();
     stats.saved_unconfirmed = state_.folder.unconfirmed().size();
-    stats.total_crashes = progress.crashing_runs;
-    stats.total_timeouts = progress.timeouts;
-    stats.lost_traces = progress.lost_traces;
-    stats.refused_runs = progress.refused_runs;
-    stats.exec_timeout_ms = progress.timeout.load() / std::chrono::milliseconds(1);
+    stats.exec_timeout_ms = progress.timeout.load() / 1ms;
     state_.scheduler.report(stats);
-    return stats;
+    gather_speed();
+    if (!progress.is_resuming()) status_.history.add(point_of(stats));
+    if (terminal_) status_.crashes = state_.findings.crashes();
 }
 
-void Reporter::publish(const Stats& stats) {
-    // afl-whatsup divides by the number of runs.
-    if (stats.totals.execs_done != 0) state_.folder.write_stats(stats);
+void Reporter::gather_speed() {
+    const Sample now{state_.progress.elapsed(), state_.progress.runs};
+    const Sample& then = samples_.front();
+    status_.stats.execs_per_sec = per_second(now.runs, now.time);
+    status_.stats.recent_execs_per_sec = per_second(now.runs - then.runs, now.time - then.time);
+    samples_.push_back(now);
+    if (samples_.size() > kSecondsBetweenSaves) samples_.pop_front();
+}
+
+void Reporter::save(bool with_plot_row) {
+    const Stats& stats = status_.stats;
+    // afl-whatsup divides by both.
+    if (stats.totals.execs_done == 0 ||
+        (stats.corpus_count == 0 && stats.activity == Activity::loading))
+        return;
+    state_.folder.write_stats(stats);
+    // Until the queue has run again, the edges are too few.
+    if (with_plot_row && !state_.progress.is_resuming()) state_.folder.add_plot_row(stats);
+    if (const std::vector<Bytes> tokens = state_.mutator.learned_tokens();
+        tokens.size() != saved_tokens_) {
+        state_.folder.write_tokens(format_dictionary(tokens));
+        saved_tokens_ = tokens.size();
+    }
 }
 
 }  // namespace branchfuzz

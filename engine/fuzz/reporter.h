@@ -1,31 +1,46 @@
 #pragma once
 
-#include <condition_variable>
 #include <exception>
+#include <set>
 #include <thread>
 
 #include "engine/fuzz/worker.h"
+#include "engine/status/terminal.h"
 
 namespace branchfuzz {
 
-/// Keeps the progress line, fuzzer_stats and plot_data current, from a thread of its own.
+/// From a thread of its own, keeps the status screen or the log current, and saves what a resumed
+/// campaign needs besides its inputs: fuzzer_stats, plot_data and the learned tokens.
 class Reporter {
 public:
     Reporter(CampaignState& state, const Tracer::Description& tracer, std::size_t workers);
 
-    /// Stops, writes the last figures, and prints them. Throws what the thread could not write.
+    /// Stops, saves the last figures, and prints them. Throws what could not be written.
     void finish();
 
 private:
+    struct Sample {
+        Duration time{};
+        std::uint64_t runs = 0;
+    };
+
     void watch(const std::stop_token& stop);
-    Stats gather();
-    void publish(const Stats& stats);
+    void report(std::uint64_t second);
+    void gather();
+    void gather_speed();
+    void save(bool with_plot_row);
+    void log_advice();
 
     CampaignState& state_;
+    InstanceStatus status_;
     /// The figures that do not change.
     Stats fixed_;
-    Duration sampled_at_{};
-    std::uint64_t sampled_runs_ = 0;
+    /// Of the last few seconds.
+    std::deque<Sample> samples_{Sample{}};
+    std::size_t saved_tokens_ = 0;
+    bool disk_is_full_ = false;
+    std::set<std::string_view> advised_;
+    std::optional<Terminal> terminal_;
     std::exception_ptr failure_;
     std::jthread thread_;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
+#include "engine/fuzz/disk_room.h"
 #include "engine/fuzz/pipeline.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
@@ -62,16 +64,12 @@ void check_input_is_read(const CampaignOptions& options, Worker& worker) {
     Tracer& tracer = worker.tracer();
     const Bytes byte{'0'};
     const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
-    const auto fits = [&](const InputFile& file) {
-        return file.size <= options.largest_input && access(file.path.c_str(), R_OK) == 0;
-    };
-    const auto seed = std::ranges::find_if(options.seeds, fits);
-    const Bytes first =
-        seed != options.seeds.end() ? read_file(seed->path, options.largest_input) : byte;
+    const InputFile* const seed = first_usable_seed(options);
+    const Bytes first = seed != nullptr ? read_file(seed->path, options.largest_input) : byte;
 
     // The seed is run again later, but it may never crash again.
     InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
-        if (seed != options.seeds.end() && !options.find_module_problem(tracer.modules_seen()))
+        if (seed != nullptr && !options.find_module_problem(tracer.modules_seen()))
             worker.investigate_seed(first, seed->path.filename(), outcome, counts);
     });
     tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
@@ -118,7 +116,6 @@ public:
     void load_queue_and_seeds() {
         const std::vector<Shelf::Item>& queue = state_.folder.queue().earlier();
         const std::vector<InputFile>& seeds = state_.options.seeds;
-        std::set<std::string> contents;
         std::size_t position = 0;
         load([&](SeedJob& job) {
             while (position < queue.size() + seeds.size()) {
@@ -127,7 +124,7 @@ public:
                 const InputFile& file = queued ? queue[index].file : seeds[index - queue.size()];
                 std::optional<Bytes> data = read_input(file, state_.options.largest_input);
                 if (data && data->empty()) warn(shown(file.path) + " is skipped: it is empty");
-                if (!data || data->empty() || !contents.insert(content_key(*data)).second) continue;
+                if (!data || data->empty() || !state_.known_inputs.add(*data)) continue;
                 job.data = std::move(*data);
                 job.name = file.path.filename();
                 if (queued) job.queue_id = queue[index].id;
@@ -168,15 +165,15 @@ private:
         }
         Find& find = *trial.find;
         durations_.push_back(find.duration);
-        const std::size_t id = job.queue_id
-                                   ? *job.queue_id
-                                   : state_.folder.queue().add(find.data, find.origin.notes()).id;
-        const bool was_found = job.queue_id && note_in_name(job.name, "src");
-        state_.scheduler.add(id, was_found ? 1 : 0, std::move(find.data), find.profile);
+        const std::size_t id = job.queue_id ? *job.queue_id : save_in_queue(state_, find, "");
+        const auto parent = job.queue_id ? number_in_name(job.name, "src") : std::nullopt;
+        const std::size_t depth = depths_[id] = parent ? depths_[*parent] + 1 : 0;
+        state_.scheduler.add(id, depth, std::move(find.data), find.profile);
     }
 
     CampaignState& state_;
     std::deque<Worker>& workers_;
+    std::unordered_map<std::size_t, std::size_t> depths_;
     std::vector<Duration> durations_;
     Outcome last_failure_;
 };
@@ -197,7 +194,29 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
     state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);
 }
 
+/// Earlier hangs are run so that they are not saved again. A crash gets its record if a kill has
+/// come between the two.
+void recall_findings(CampaignState& state, Worker& worker) {
+    const std::size_t largest = state.options.largest_input;
+    for (const SavedCrash& crash : state.findings.crashes()) {
+        if (!crash.verdict.empty() || state.progress.is_stopped()) continue;
+        if (const auto input = read_input({crash.path}, largest))
+            worker.record_crash(*input, crash.path);
+    }
+    for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
+        if (state.progress.is_over()) break;
+        if (const auto input = read_input(hang.file, largest)) worker.recall_hang(*input);
+    }
+}
+
 }  // namespace
+
+const InputFile* first_usable_seed(const CampaignOptions& options) {
+    const auto seed = std::ranges::find_if(options.seeds, [&](const InputFile& file) {
+        return file.size <= options.largest_input && access(file.path.c_str(), R_OK) == 0;
+    });
+    return seed != options.seeds.end() ? &*seed : nullptr;
+}
 
 void check_target(CampaignState& state, Worker& worker) {
     check_input_is_read(state.options, worker);
@@ -221,12 +240,9 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     if (state.coverage.totals().edges == 0) warn("no covered code has run so far; check --module");
     if (options.calibrate_timeout)
         calibrate_timeouts(state, workers.front().tracer(), seeder.durations());
-    state.folder.record_target();
-    for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
-        if (state.progress.is_over()) break;
-        if (const auto input = read_input(hang.file, options.largest_input))
-            workers.front().recall_hang(*input);
-    }
+    state.progress.is_loading = false;
+    with_room(state.progress, [&] { state.folder.record_target(); });
+    recall_findings(state, workers.front());
 }
 
 }  // namespace branchfuzz

@@ -6,6 +6,9 @@
 
 namespace branchfuzz {
 
+/// Null if none can be read within the limit.
+const InputFile* first_usable_seed(const CampaignOptions& options);
+
 /// Throws an Error if the target ignores its input, or never loads a module that is to be covered.
 void check_target(CampaignState& state, Worker& worker);
 

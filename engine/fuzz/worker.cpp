@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/fuzz/disk_room.h"
 #include "engine/fuzz/trimmer.h"
+#include "engine/mutate/dictionary.h"
 
 namespace branchfuzz {
 namespace {
@@ -34,11 +36,21 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
     : options(given),
       folder(output),
       modules(known),
-      progress(given, output.earlier_totals()),
+      progress(given, output),
       findings(output, known, progress),
       scheduler(given.random_seed + 1),
       mutator(given.random_seed, given.tokens, given.largest_input) {
+    if (fs::exists(output.tokens_path())) {
+        for (const Bytes& token : load_dictionary(output.tokens_path()))
+            mutator.add_token(Mutator::Source::compare, token);
+    }
     if (given.custom_mutator) custom_mutator.emplace(*given.custom_mutator);
+}
+
+std::size_t save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {
+    const std::string notes = find.origin.notes().append(suffix);
+    state.known_inputs.add(find.data);
+    return with_room(state.progress, [&] { return state.folder.queue().add(find.data, notes).id; });
 }
 
 Worker::Worker(CampaignState& state, WorkerTracers tracers)
@@ -144,6 +156,13 @@ void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& fi
     state_.scheduler.settle(assignment, trial_effort_);
 }
 
+void Worker::import(std::span<const Bytes> inputs, const std::string& source,
+                    std::vector<Find>& finds) {
+    origin_ = {.source = source};
+    cut_off_ = state_.progress.timeout;
+    try_inputs(inputs, finds);
+}
+
 void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment,
                    std::vector<Find>& finds) {
     // A run that logs its compares, with the work on its log.
@@ -189,7 +208,7 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
         finds.push_back(std::move(candidate.find));
         bitmaps.push_back(std::move(candidate.bitmap));
     }
-    trim(std::span(finds).last(bitmaps.size()), bitmaps);
+    if (origin_.source.empty()) trim(std::span(finds).last(bitmaps.size()), bitmaps);
     return is_find;
 }
 

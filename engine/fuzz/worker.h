@@ -6,6 +6,7 @@
 
 #include "engine/feedback/bitmap_reader.h"
 #include "engine/fuzz/investigator.h"
+#include "engine/fuzz/known_inputs.h"
 #include "engine/fuzz/scheduler.h"
 #include "engine/fuzz/solver.h"
 #include "engine/mutate/mutator.h"
@@ -24,6 +25,7 @@ struct CampaignState {
     EdgeTable edges;
     CoverageMap coverage;
     Findings findings;
+    KnownInputs known_inputs;
     Scheduler scheduler;
     Mutator mutator;
     std::optional<CustomMutator> custom_mutator;
@@ -39,6 +41,9 @@ struct Find {
     Duration duration{};
 };
 
+/// Writes it to the queue, once there is room, with `suffix` after its notes. Returns its id.
+std::size_t save_in_queue(CampaignState& state, const Find& find, std::string_view suffix);
+
 /// Drives one copy of the target: run, judge, rerun, trim.
 class Worker {
 public:
@@ -52,6 +57,9 @@ public:
     /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
     /// none whose coverage is in the campaign's map.
     void fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds);
+
+    /// As `fuzz`, for inputs from the other fuzzer `source`. They are kept as they are.
+    void import(std::span<const Bytes> inputs, const std::string& source, std::vector<Find>& finds);
 
     struct SeedTrial {
         /// Set if the seed exits, new coverage or not.
@@ -69,6 +77,10 @@ public:
 
     /// Runs a hang that was saved earlier, so that it is not saved again.
     void recall_hang(ByteView input);
+    /// Writes the record of a crash that was saved earlier at `saved`.
+    void record_crash(ByteView input, const fs::path& saved) {
+        investigator_.record_again(input, saved);
+    }
 
 private:
     /// A run with coverage that this worker had not seen.

@@ -131,6 +131,20 @@ ParsedDictionary parse_dictionary(ByteView file) {
     return dictionary;
 }
 
+std::string format_dictionary(const std::vector<Bytes>& tokens) {
+    std::string text = "# Tokens that branchfuzz has learned. Format 1.\n";
+    for (const Bytes& token : tokens) {
+        text += '"';
+        for (const std::uint8_t byte : token) {
+            const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+            text +=
+                is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+        }
+        text += "\"\n";
+    }
+    return text;
+}
+
 std::vector<Bytes> load_dictionary(const fs::path& path) {
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) return load_folder(path);

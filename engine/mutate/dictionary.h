@@ -29,6 +29,9 @@ struct ParsedDictionary {
 
 ParsedDictionary parse_dictionary(ByteView file);
 
+/// In the part of the syntax that AFL++ and libFuzzer both read, under a comment with its format.
+std::string format_dictionary(const std::vector<Bytes>& tokens);
+
 /// Loads a dictionary file, or a folder with a raw token in each file, and warns of each bad line.
 /// Throws an Error if it cannot be read.
 std::vector<Bytes> load_dictionary(const std::filesystem::path& path);

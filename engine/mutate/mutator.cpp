@@ -35,6 +35,11 @@ void Mutator::add_token(Source source, ByteView token) {
         tokens.emplace_back(token.begin(), token.end());
 }
 
+std::vector<Bytes> Mutator::learned_tokens() {
+    const std::scoped_lock held(tokens_mutex_);
+    return tokens_[static_cast<std::size_t>(Source::compare)];
+}
+
 /// Mostly none.
 const Bytes* Mutator::choose_token() {
     constexpr std::array<std::size_t, 3> kOdds{4, 12, 16};

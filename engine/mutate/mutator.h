@@ -27,6 +27,8 @@ public:
     enum class Source : std::uint8_t { user, compare, module };
     /// A source keeps a few thousand, and each once.
     void add_token(Source source, ByteView token);
+    /// Those from compares, oldest first.
+    [[nodiscard]] std::vector<Bytes> learned_tokens();
 
 private:
     void mutate_once(Bytes& data, std::span<const ByteView> donors);

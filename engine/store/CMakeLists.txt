@@ -3,8 +3,11 @@ add_component(store
             campaign_record.cpp
             crash_inputs.cpp
             crash_record.cpp
+            inbox.cpp
             input_files.cpp
+            instances.cpp
             perf_data_writer.cpp
+            plot_data.cpp
             record_code.cpp
             record_player.cpp
             record_section.cpp

@@ -1,91 +1,112 @@
 #include "engine/store/campaign_folder.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include "tracer/base/error.h"
+#include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
 namespace {
 
-Descriptor lock_instance(const fs::path& instance) {
+/// afl-fuzz's secondary instances read only the queues that have this file beside them.
+constexpr std::string_view kMainMarker = "is_main_node";
+
+/// Nothing is written to a campaign whose format is unknown.
+fs::path checked(fs::path instance) {
     std::error_code error;
-    fs::create_directories(instance, error);
-    Descriptor folder(open(instance.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!folder) {
-        throw Error(
-            "cannot create the output folder {}: {}.\nGive -o a folder that you can write to.",
-            shown(instance), error ? error.message() : errno_text());
-    }
-    if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        throw Error("another fuzzer is writing to {}.\nStop it, or give -o another folder.",
-                    shown(instance));
-    }
-    // Nothing is written to a campaign whose format is unknown.
-    if (fs::exists(instance / kCampaignRecordName, error)) read_campaign_record(instance);
-    return folder;
+    if (fs::exists(instance / kCampaignRecordName, error) && !is_torn_campaign_record(instance))
+        read_campaign_record(instance);
+    return instance;
 }
 
-Shelf open_shelf(const fs::path& instance, const std::string& name) {
-    return {instance / name, instance / (".staging-" + name)};
+Shelf open_shelf(const fs::path& instance, const std::string& name, Outlives outlives) {
+    return {instance / name, instance / (".staging-" + name), outlives};
 }
 
 }  // namespace
 
-CampaignFolder::CampaignFolder(const fs::path& root, CampaignRecord record)
-    : path_(root / "default"),
+CampaignFolder::CampaignFolder(const fs::path& root, const InstanceName& name,
+                               CampaignRecord record)
+    : path_(checked(root / name.text)),
       record_(std::move(record)),
-      lock_(lock_instance(path_)),
-      queue_(open_shelf(path_, "queue")),
-      crashes_(open_shelf(path_, "crashes")),
-      hangs_(open_shelf(path_, "hangs")),
-      unconfirmed_(open_shelf(path_, "unconfirmed")),
-      plot_(open_for_writing(path_ / "plot_data", O_APPEND)) {
-    constexpr std::size_t kLargestStats = 1 << 20;
-    if (fs::exists(path_ / "fuzzer_stats")) {
-        earlier_totals_ =
-            parse_stats_totals(as_text(read_file(path_ / "fuzzer_stats", kLargestStats)));
+      lock_(path_),
+      queue_(open_shelf(path_, "queue", Outlives::process)),
+      crashes_(open_shelf(path_, "crashes", Outlives::machine)),
+      hangs_(open_shelf(path_, "hangs", Outlives::machine)),
+      unconfirmed_(open_shelf(path_, "unconfirmed", Outlives::machine)),
+      earlier_totals_(read_fuzzer_stats(path_).totals),
+      plot_(path_) {
+    recover_totals();
+    const fs::path recorded = path_ / kCampaignRecordName;
+    if (fs::exists(recorded) && is_torn_campaign_record(path_)) {
+        fs::rename(recorded, recorded.native() + ".torn");
+        warn(shown(recorded) + " is not whole; it is kept as .torn, and written anew");
     }
-    if (lseek(plot_.get(), 0, SEEK_END) == 0) {
-        write_all(plot_.get(), as_bytes(plot_header()), path_ / "plot_data");
-    }
-
-    if (!fs::exists(path_ / kCampaignRecordName)) record_target();
+    if (!fs::exists(recorded)) record_target();
     // Later versions of afl-whatsup find an instance by this file.
-    write("fuzzer_setup", "# The target of this campaign is in campaign.json.\n");
+    write(path_ / "fuzzer_setup", "# The target of this campaign is in campaign.json.\n");
+    fs::remove(path_ / kMainMarker);
+    if (name.is_main) write(path_ / kMainMarker, "");
+}
+
+CampaignFolder::~CampaignFolder() {
+    std::error_code ignored;
+    fs::remove(path_ / kMainMarker, ignored);
+}
+
+/// fuzzer_stats is some seconds old after a kill, and may be lost with the machine.
+void CampaignFolder::recover_totals() {
+    const auto reach = [&](std::uint64_t seconds, std::uint64_t runs) {
+        earlier_totals_.run_time = std::max(earlier_totals_.run_time, seconds);
+        earlier_totals_.execs_done = std::max(earlier_totals_.execs_done, runs);
+    };
+    const History history = read_history(path_);
+    if (!history.points().empty())
+        reach(history.points().back().seconds, history.points().back().runs);
+    for (const Shelf* shelf : {&queue_, &crashes_, &hangs_, &unconfirmed_}) {
+        if (shelf->earlier().empty()) continue;
+        const std::string name = shelf->earlier().back().file.path.filename();
+        reach(number_in_name(name, "time").value_or(0) / 1000,
+              number_in_name(name, "execs").value_or(0));
+    }
 }
 
 void CampaignFolder::record_target() {
     std::string command;
     for (const std::string& argument : record_.command) command += printable(argument) + '\n';
-    write_by_rename(path_ / kCampaignRecordName, as_bytes(format_campaign_record(record_)),
-                    path_ / ".staging-target");
     write_by_rename(path_ / "cmdline", as_bytes(command), path_ / ".staging-target");
+    write_by_rename(path_ / kCampaignRecordName, as_bytes(format_campaign_record(record_)),
+                    path_ / ".staging-target", Outlives::machine);
 }
 
 void CampaignFolder::write_record(const CrashRecord& record, const ModuleSet& modules,
                                   const fs::path& finding) {
     const fs::path path = record_path_of(finding);
-    const fs::path staging = path_ / ".staging-record";
-    const Descriptor file = open_for_writing(staging, O_TRUNC);
-    write_crash_record(record, modules,
-                       [&](ByteView bytes) { write_all(file.get(), bytes, path); });
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (!error) fs::rename(staging, path, error);
-    if (error)
-        throw Error("cannot write {}: {}.\nCheck the campaign's folder.", shown(path),
-                    error.message());
+    const auto fill = [&](int fd) {
+        write_crash_record(record, modules, [&](ByteView bytes) { write_all(fd, bytes, path); });
+    };
+    make_folders(path.parent_path());
+    write_by_rename(path, fill, path_ / ".staging-record", Outlives::machine);
 }
 
 void CampaignFolder::write_stats(const Stats& stats) {
-    write("fuzzer_stats", format_fuzzer_stats(stats));
-    write_all(plot_.get(), as_bytes(format_plot_row(stats)), path_ / "plot_data");
+    write(path_ / "fuzzer_stats", format_fuzzer_stats(stats));
 }
 
-void CampaignFolder::write(std::string_view name, std::string_view text) {
-    write_by_rename(path_ / name, as_bytes(text), path_ / ".staging");
+void CampaignFolder::write_tokens(std::string_view dictionary) {
+    write(tokens_path(), dictionary);
+}
+
+void CampaignFolder::write(const fs::path& path, std::string_view text) const {
+    write_by_rename(path, as_bytes(text), path_ / ".staging");
+}
+
+std::optional<Verdict> recorded_verdict(const fs::path& finding) {
+    const fs::path path = record_path_of(finding);
+    try {
+        ModuleSet modules;
+        return read_crash_record(Spool::of_file(path), path, modules, as_recorded).verdict;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 fs::path record_path_of(const fs::path& finding) {

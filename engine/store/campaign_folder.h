@@ -2,6 +2,8 @@
 
 #include "engine/store/campaign_record.h"
 #include "engine/store/crash_record.h"
+#include "engine/store/instances.h"
+#include "engine/store/plot_data.h"
 #include "engine/store/shelf.h"
 #include "engine/store/stats.h"
 
@@ -10,13 +12,18 @@ namespace branchfuzz {
 /// One instance of a campaign on disk, in AFL++'s layout. docs/formats.md describes it.
 class CampaignFolder {
 public:
-    /// Opens `root`/default, creating it or resuming it, and locks it against a second writer.
-    /// Throws an Error if it cannot, or if the campaign is from a later version.
-    CampaignFolder(const fs::path& root, CampaignRecord record);
+    /// Opens the instance in `root`, creating it or resuming it, and locks it against a second
+    /// writer. Throws an Error if it cannot, or if the campaign is from a later version.
+    CampaignFolder(const fs::path& root, const InstanceName& name, CampaignRecord record);
+    CampaignFolder(const CampaignFolder&) = delete;
+    CampaignFolder& operator=(const CampaignFolder&) = delete;
+    ~CampaignFolder();
 
     [[nodiscard]] const fs::path& path() const { return path_; }
-    /// Where earlier sessions had got to.
+    /// Where the campaign had got to before it was opened.
     [[nodiscard]] const StatsTotals& earlier_totals() const { return earlier_totals_; }
+    /// The dictionary of the tokens that it has learned. There may be none yet.
+    [[nodiscard]] fs::path tokens_path() const { return path_ / "tokens.dict"; }
 
     Shelf& queue() { return queue_; }
     Shelf& crashes() { return crashes_; }
@@ -29,25 +36,31 @@ public:
     /// Writes the record of the finding that is saved at `finding`. For one thread at a time.
     void write_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& finding);
 
-    /// Replaces fuzzer_stats and adds a row to plot_data. For one thread at a time.
+    // For one thread at a time.
     void write_stats(const Stats& stats);
+    void add_plot_row(const Stats& stats) { plot_.add(stats); }
+    void write_tokens(std::string_view dictionary);
 
 private:
-    void write(std::string_view name, std::string_view text);
+    void recover_totals();
+    void write(const fs::path& path, std::string_view text) const;
 
     fs::path path_;
     CampaignRecord record_;
-    Descriptor lock_;
+    InstanceLock lock_;
     Shelf queue_;
     Shelf crashes_;
     Shelf hangs_;
     Shelf unconfirmed_;
     StatsTotals earlier_totals_;
-    Descriptor plot_;
+    PlotWriter plot_;
 };
 
 /// Where a campaign keeps the record of one of its findings, if that has one: for
 /// `crashes/id:000007,...` it is `records/crashes-000007.record`.
 fs::path record_path_of(const fs::path& finding);
+
+/// Nothing if the finding's record is missing or cannot be read.
+std::optional<Verdict> recorded_verdict(const fs::path& finding);
 
 }  // namespace branchfuzz

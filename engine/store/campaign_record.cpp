@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/store/instances.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 
@@ -24,6 +25,10 @@ bool has_record(const fs::path& folder) {
 }
 
 }  // namespace
+
+bool is_torn_campaign_record(const fs::path& instance) {
+    return !nlohmann::json::accept(read_file(instance / kCampaignRecordName, kLargestRecord));
+}
 
 std::string format_campaign_record(const CampaignRecord& record) {
     const nlohmann::ordered_json json{{"format", kCampaignFormat},
@@ -65,7 +70,10 @@ std::optional<fs::path> find_instance(const fs::path& path) {
     std::error_code error;
     fs::path folder = fs::canonical(path, error);
     if (error) return std::nullopt;
-    if (has_record(folder / "default")) return folder / "default";
+    if (has_record(folder / kDefaultInstance)) return folder / kDefaultInstance;
+    for (const fs::path& instance : list_instances(folder)) {
+        if (has_record(instance)) return instance;
+    }
     for (; folder.has_relative_path(); folder = folder.parent_path()) {
         if (has_record(folder)) return folder;
     }

@@ -23,6 +23,9 @@ struct CampaignRecord {
     std::vector<std::string> command;
 };
 
+/// A record that is no whole JSON document, as a machine that loses power may leave it.
+bool is_torn_campaign_record(const fs::path& instance);
+
 std::string format_campaign_record(const CampaignRecord& record);
 
 /// Throws an Error whose text continues a sentence about the file.
@@ -32,7 +35,8 @@ CampaignRecord parse_campaign_record(std::string_view text);
 /// version.
 CampaignRecord read_campaign_record(const fs::path& instance);
 
-/// The instance folder that holds `path`, is `path`, or is the default one in `path`.
+/// The instance folder that holds `path` or is `path`. For a campaign's own folder, its default
+/// instance, or else the first that records a target.
 std::optional<fs::path> find_instance(const fs::path& path);
 
 }  // namespace branchfuzz

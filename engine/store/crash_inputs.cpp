@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/store/instances.h"
 #include "tracer/base/error.h"
 
 namespace branchfuzz {
@@ -9,10 +10,9 @@ namespace {
 
 constexpr std::size_t kLargestInput = 1U << 30;
 
-bool is_instance(const fs::path& folder) {
+bool has_crashes(const fs::path& folder) {
     std::error_code ignored;
-    return fs::is_directory(folder / "queue", ignored) &&
-           fs::is_directory(folder / "crashes", ignored);
+    return is_instance(folder) && fs::is_directory(folder / "crashes", ignored);
 }
 
 /// AFL++ renames `crashes` to `crashes.DATE` when it resumes.
@@ -43,9 +43,9 @@ std::size_t size_of_input(const InputFile& file) {
 std::vector<InputFile> list_crashes(const fs::path& path) {
     std::vector<fs::path> folders;
     std::error_code ignored;
-    if (is_instance(path)) add_crash_folders(path, folders);
+    if (has_crashes(path)) add_crash_folders(path, folders);
     for (const fs::path& entry : fs::directory_iterator(path, ignored)) {
-        if (is_instance(entry)) add_crash_folders(entry, folders);
+        if (has_crashes(entry)) add_crash_folders(entry, folders);
     }
     if (folders.empty()) folders.push_back(path);
     std::ranges::sort(folders);

@@ -1,37 +1,26 @@
 #include "engine/store/stats.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
+#include <sys/utsname.h>
 
+#include <array>
 #include <charconv>
+#include <cmath>
+#include <map>
 
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
 namespace {
 
+constexpr std::array<std::string_view, 4> kActivityNames{"fuzzing", "loading", "waiting-for-space",
+                                                         "stopped"};
+
 double percent(std::size_t part, std::size_t whole) {
     return whole == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-double bitmap_coverage(const Stats& stats) {
-    return percent(stats.edges_found, std::max(stats.total_edges, stats.edges_found));
-}
-
-std::uint64_t value_of(std::string_view text, std::string_view key) {
-    while (!text.empty()) {
-        std::string_view line = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-        if (line.substr(0, line.find_first_of(" :")) != key) continue;
-        line.remove_prefix(std::min(line.find_first_not_of(" :", key.size()), line.size()));
-        std::uint64_t value = 0;
-        std::from_chars(line.begin(), line.end(), value);
-        return value;
-    }
-    return 0;
-}
-
-/// afl-whatsup evaluates the file as shell code, and only some versions leave this line out.
+/// afl-whatsup evaluates the file as shell code, with each value in double quotes.
 std::string inert(std::string_view text) {
     std::string result = printable(text);
     for (char& letter : result) {
@@ -40,75 +29,138 @@ std::string inert(std::string_view text) {
     return result;
 }
 
+/// The keys that are written as they are, and read back.
+template <typename AnyStats, typename Visit>
+void for_each_key(AnyStats& stats, Visit visit) {
+    visit("start_time", stats.start_time);
+    visit("last_update", stats.last_update);
+    visit("run_time", stats.totals.run_time);
+    visit("fuzzer_pid", stats.pid);
+    visit("cycles_done", stats.totals.cycles_done);
+    visit("cycles_wo_finds", stats.cycles_wo_finds);
+    visit("execs_done", stats.totals.execs_done);
+    visit("execs_per_sec", stats.execs_per_sec);
+    visit("execs_ps_last_min", stats.recent_execs_per_sec);
+    visit("corpus_count", stats.corpus_count);
+    visit("corpus_favored", stats.corpus_favored);
+    visit("corpus_found", stats.corpus_found);
+    visit("corpus_imported", stats.corpus_imported);
+    visit("max_depth", stats.max_depth);
+    visit("cur_item", stats.cur_item);
+    visit("pending_favs", stats.pending_favs);
+    visit("pending_total", stats.pending_total);
+    visit("saved_crashes", stats.saved_crashes);
+    visit("saved_hangs", stats.saved_hangs);
+    visit("saved_unconfirmed", stats.saved_unconfirmed);
+    visit("total_crashes", stats.totals.total_crashes);
+    visit("total_tmout", stats.totals.total_timeouts);
+    visit("lost_traces", stats.totals.lost_traces);
+    visit("refused_runs", stats.totals.refused_runs);
+    visit("last_find", stats.totals.last_find);
+    visit("last_crash", stats.totals.last_crash);
+    visit("last_hang", stats.totals.last_hang);
+    visit("exec_timeout", stats.exec_timeout_ms);
+    visit("edges_found", stats.edges_found);
+    visit("total_edges", stats.total_edges);
+    visit("var_byte_count", stats.unstable_edges);
+    visit("workers", stats.workers);
+    visit("host", stats.host);
+    visit("tracer_reason", stats.tracer_reason);
+    visit("mode_reason", stats.mode_reason);
+    visit("afl_version", stats.version);
+}
+
+std::string as_value(std::uint64_t number) {
+    return std::to_string(number);
+}
+std::string as_value(double number) {
+    return fmt::format("{:.2f}", number);
+}
+std::string as_value(const std::string& text) {
+    return inert(text);
+}
+
+void read_value(std::string_view text, std::uint64_t& number) {
+    std::from_chars(text.begin(), text.end(), number);
+}
+void read_value(std::string_view text, double& number) {
+    std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+    if (!std::isfinite(number) || number < 0) number = 0;
+}
+void read_value(std::string_view text, std::string& value) {
+    value = text;
+}
+
+std::map<std::string_view, std::string_view> values_in(std::string_view text) {
+    std::map<std::string_view, std::string_view> values;
+    for (text = text.substr(0, text.rfind('\n') + 1); !text.empty();) {
+        const std::string_view line = take_line(text);
+        const std::size_t colon = line.find(':');
+        if (colon == std::string_view::npos) continue;
+        const std::size_t start = std::min(line.find_first_not_of(' ', colon + 1), line.size());
+        values.emplace(line.substr(0, line.find_first_of(" :")), line.substr(start));
+    }
+    return values;
+}
+
 }  // namespace
 
+std::string_view name_of(Activity activity) {
+    return kActivityNames.at(static_cast<std::size_t>(activity));
+}
+
 double Stats::stability() const {
-    return 100 - percent(unstable_edges, edges_found);
+    return 100 - percent(std::min(unstable_edges, edges_found), edges_found);
+}
+
+double Stats::bitmap_coverage() const {
+    return percent(edges_found, std::max(total_edges, edges_found));
 }
 
 std::string format_fuzzer_stats(const Stats& stats) {
     std::string text;
     const auto add = [&](std::string_view key, const auto& value) {
-        text += fmt::format("{:<18}: {}\n", key, value);
+        text += fmt::format("{:<18}: {}\n", key, as_value(value));
     };
-    add("start_time", stats.start_time);
-    add("last_update", stats.last_update);
-    add("run_time", stats.totals.run_time);
-    add("fuzzer_pid", getpid());
-    add("cycles_done", stats.totals.cycles_done);
-    add("cycles_wo_finds", stats.cycles_wo_finds);
-    add("execs_done", stats.totals.execs_done);
-    add("execs_per_sec", fmt::format("{:.2f}", stats.execs_per_sec));
-    add("corpus_count", stats.corpus_count);
-    add("corpus_favored", stats.corpus_favored);
-    add("corpus_found", stats.corpus_found);
-    add("corpus_imported", 0);
-    add("max_depth", stats.max_depth);
-    add("cur_item", stats.cur_item);
-    add("pending_favs", stats.pending_favs);
-    add("pending_total", stats.pending_total);
-    add("stability", fmt::format("{:.2f}%", stats.stability()));
-    add("bitmap_cvg", fmt::format("{:.2f}%", bitmap_coverage(stats)));
-    add("saved_crashes", stats.saved_crashes);
-    add("saved_hangs", stats.saved_hangs);
-    add("saved_unconfirmed", stats.saved_unconfirmed);
-    add("total_crashes", stats.total_crashes);
-    add("total_tmout", stats.total_timeouts);
-    add("lost_traces", stats.lost_traces);
-    add("refused_runs", stats.refused_runs);
-    add("last_find", stats.totals.last_find);
-    add("last_crash", stats.totals.last_crash);
-    add("last_hang", stats.totals.last_hang);
-    add("exec_timeout", stats.exec_timeout_ms);
-    add("edges_found", stats.edges_found);
-    add("total_edges", std::max(stats.total_edges, stats.edges_found));
-    add("var_byte_count", stats.unstable_edges);
-    add("workers", stats.workers);
+    for_each_key(stats, add);
+    add("stability", as_value(stats.stability()) + '%');
+    add("bitmap_cvg", as_value(stats.bitmap_coverage()) + '%');
+    add("activity", std::string(name_of(stats.activity)));
     add("afl_banner", plain_word(stats.banner));
-    add("afl_version", "branchfuzz-" BRANCHFUZZ_VERSION);
     add("target_mode", plain_word(stats.tracer) + ' ' + plain_word(stats.mode));
-    add("command_line", inert(stats.command_line));
+    add("command_line", stats.command_line);
     return text;
 }
 
-StatsTotals parse_stats_totals(std::string_view text) {
-    return {value_of(text, "run_time"),    value_of(text, "execs_done"),
-            value_of(text, "cycles_done"), value_of(text, "last_find"),
-            value_of(text, "last_crash"),  value_of(text, "last_hang")};
+Stats parse_fuzzer_stats(std::string_view text) {
+    std::map<std::string_view, std::string_view> values = values_in(text);
+    Stats stats;
+    for_each_key(stats, [&](std::string_view key, auto& value) { read_value(values[key], value); });
+    for (std::size_t i = 0; i < kActivityNames.size(); ++i) {
+        if (values["activity"] == kActivityNames[i]) stats.activity = static_cast<Activity>(i);
+    }
+    stats.banner = values["afl_banner"];
+    stats.command_line = values["command_line"];
+    if (stats.version.starts_with("branchfuzz")) {
+        const std::string_view both = values["target_mode"];
+        stats.tracer = both.substr(0, both.find(' '));
+        stats.mode = both.substr(both.rfind(' ') + 1);
+    }
+    return stats;
 }
 
-std::string_view plot_header() {
-    return "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, "
-           "map_size, saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, "
-           "edges_found\n";
+Stats read_fuzzer_stats(const fs::path& instance) {
+    constexpr std::size_t kLargestStats = 1 << 20;
+    const fs::path path = instance / "fuzzer_stats";
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored)) return {};
+    return parse_fuzzer_stats(as_text(read_file(path, kLargestStats)));
 }
 
-std::string format_plot_row(const Stats& stats) {
-    return fmt::format(
-        "{}, {}, {}, {}, {}, {}, {:.2f}%, {}, {}, {}, {:.2f}, {}, {}\n", stats.totals.run_time,
-        stats.totals.cycles_done, stats.cur_item, stats.corpus_count, stats.pending_total,
-        stats.pending_favs, bitmap_coverage(stats), stats.saved_crashes, stats.saved_hangs,
-        stats.max_depth, stats.recent_execs_per_sec, stats.totals.execs_done, stats.edges_found);
+std::string host_name() {
+    utsname machine{};
+    uname(&machine);
+    return plain_word(machine.nodename);
 }
 
 }  // namespace branchfuzz

@@ -1,10 +1,12 @@
-/// fuzzer_stats and plot_data, in the forms that AFL++'s tools read.
+/// fuzzer_stats, in the form that AFL++'s tools read. Limit: the first MiB is read.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "tracer/base/files.h"
 
 namespace branchfuzz {
 
@@ -19,13 +21,26 @@ struct StatsTotals {
     std::uint64_t last_find = 0;
     std::uint64_t last_crash = 0;
     std::uint64_t last_hang = 0;
+    std::uint64_t total_crashes = 0;
+    std::uint64_t total_timeouts = 0;
+    std::uint64_t lost_traces = 0;
+    std::uint64_t refused_runs = 0;
 };
+
+/// What the writer is doing. AFL++ does not say, and counts as fuzzing.
+enum class Activity : std::uint8_t { fuzzing, loading, waiting_for_space, stopped };
+
+std::string_view name_of(Activity activity);
 
 struct Stats {
     /// The share of the edges that have never varied between runs of one input, in percent.
     [[nodiscard]] double stability() const;
+    /// The share of `total_edges` that has been found, in percent.
+    [[nodiscard]] double bitmap_coverage() const;
 
     StatsTotals totals;
+    Activity activity = Activity::fuzzing;
+    std::uint64_t pid = 0;
     std::uint64_t start_time = 0;
     std::uint64_t last_update = 0;
     /// Since the start, and in the last few seconds.
@@ -35,6 +50,7 @@ struct Stats {
     std::size_t corpus_count = 0;
     std::size_t corpus_favored = 0;
     std::size_t corpus_found = 0;
+    std::size_t corpus_imported = 0;
     std::size_t max_depth = 0;
     std::size_t cur_item = 0;
     std::size_t pending_favs = 0;
@@ -47,24 +63,29 @@ struct Stats {
     std::size_t saved_crashes = 0;
     std::size_t saved_hangs = 0;
     std::size_t saved_unconfirmed = 0;
-    std::uint64_t total_crashes = 0;
-    std::uint64_t total_timeouts = 0;
-    std::uint64_t lost_traces = 0;
-    std::uint64_t refused_runs = 0;
     std::uint64_t exec_timeout_ms = 0;
     std::size_t workers = 0;
     std::string banner;
+    std::string host;
+    /// Such as `branchfuzz-0.1.0`, or `++4.04c`.
+    std::string version;
+    /// Empty unless the writer is branchfuzz. A reason continues "because".
     std::string tracer;
+    std::string tracer_reason;
     std::string mode;
+    std::string mode_reason;
     std::string command_line;
 };
 
 std::string format_fuzzer_stats(const Stats& stats);
 
-/// What a fuzzer_stats file has of the totals. A value that is missing or no number is 0.
-StatsTotals parse_stats_totals(std::string_view text);
+/// Reads ours and AFL++'s. A value that is missing, cut short or no number is 0.
+Stats parse_fuzzer_stats(std::string_view text);
 
-std::string_view plot_header();
-std::string format_plot_row(const Stats& stats);
+/// Those of the instance folder `instance`; all 0 if it has none yet.
+Stats read_fuzzer_stats(const fs::path& instance);
+
+/// This machine's name, as `Stats::host` has it.
+std::string host_name();
 
 }  // namespace branchfuzz

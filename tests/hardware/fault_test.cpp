@@ -186,10 +186,10 @@ TEST_F(OnSimulatedPmu, EachKindOfCoreIsTested) {
 }
 
 TEST_F(OnSimulatedPmu, AutoTakesPtOnlyAfterTheSelfTestAndANamedTracerIsNeverReplaced) {
-    EXPECT_EQ(choose_tracer("auto"), pt);
+    EXPECT_EQ(choose_tracer("auto").source, pt);
     pmu_.faults.traces_nothing = true;
     ::testing::internal::CaptureStderr();
-    EXPECT_EQ(choose_tracer("auto"), soft);
+    EXPECT_EQ(choose_tracer("auto").source, soft);
     EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("self-test gave no trace"));
     EXPECT_THROW(choose_tracer("pt"), Error);
 }

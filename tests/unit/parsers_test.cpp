@@ -115,12 +115,12 @@ RC_GTEST_PROP(CampaignRecordFile, DamageIsAnErrorOrARecord, ()) {
 RC_GTEST_PROP(StatsFile, TotalsComeBackAndNamesStayInert,
               (std::uint64_t time, std::uint64_t runs, const std::string& name)) {
     Stats stats;
-    stats.totals = {time, runs, 3, 4, 5, 6};
-    stats.banner = stats.command_line = name + "\nexecs_done : 1\"$(`";
+    stats.totals = {time, runs, 3, 4, 5, 6, 7, 8, 9, 10};
+    stats.banner = stats.command_line = stats.mode_reason = name + "\nexecs_done : 1\"$(`";
     const std::string text = format_fuzzer_stats(stats);
-    RC_ASSERT(parse_stats_totals(text) == stats.totals);
+    RC_ASSERT(parse_fuzzer_stats(text).totals == stats.totals);
     RC_ASSERT(text.find_first_of("\"$`\\\r") == std::string::npos);
-    RC_ASSERT(parse_stats_totals(name) == StatsTotals{});
+    RC_ASSERT(parse_fuzzer_stats(name).totals == StatsTotals{});
 }
 
 RC_GTEST_PROP(MemoryMapLine, GivesItsFieldsOrNothing,

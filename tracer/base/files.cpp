@@ -11,10 +11,12 @@ namespace branchfuzz {
 namespace {
 
 [[noreturn]] void fail_to_write(const fs::path& path) {
-    const bool full = errno == ENOSPC || errno == EDQUOT;
-    throw Error("cannot write {}: {}.\n{}", shown(path), errno_text(),
-                full ? "Free some space and run the command again."
-                     : "Choose a place that you can write to.");
+    if (errno == ENOSPC || errno == EDQUOT) {
+        throw DiskFull("cannot write {}: {}.\nFree some space and run the command again.",
+                       shown(path), errno_text());
+    }
+    throw Error("cannot write {}: {}.\nChoose a place that you can write to.", shown(path),
+                errno_text());
 }
 
 }  // namespace
@@ -53,9 +55,27 @@ void write_all(int fd, ByteView bytes, const fs::path& path) {
     }
 }
 
-void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging) {
-    write_all(open_for_writing(staging, O_TRUNC).get(), bytes, path);
+void make_folders(const fs::path& path) {
+    std::error_code error;
+    fs::create_directories(path, error);
+    errno = error.value();
+    if (error) fail_to_write(path);
+}
+
+void write_by_rename(const fs::path& path, const std::function<void(int fd)>& fill,
+                     const fs::path& staging, Outlives outlives) {
+    const Descriptor file = open_for_writing(staging, O_TRUNC);
+    fill(file.get());
+    if (outlives == Outlives::machine && fdatasync(file.get()) != 0 && errno != EINVAL)
+        fail_to_write(path);
+    // A network file system reports a full disk only when a descriptor is closed.
+    if (close(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) != 0 && errno != EBADF) fail_to_write(path);
     if (rename(staging.c_str(), path.c_str()) != 0) fail_to_write(path);
+}
+
+void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging,
+                     Outlives outlives) {
+    write_by_rename(path, [&](int fd) { write_all(fd, bytes, path); }, staging, outlives);
 }
 
 }  // namespace branchfuzz

@@ -2,15 +2,23 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <string>
 
 #include "tracer/base/bytes.h"
 #include "tracer/base/descriptor.h"
+#include "tracer/base/error.h"
 
 namespace branchfuzz {
 
 namespace fs = std::filesystem;
+
+/// A write has failed for want of space or quota, and may succeed later.
+class DiskFull : public Error {
+public:
+    using Error::Error;
+};
 
 /// A path as it may be shown in a message.
 std::string shown(const fs::path& path);
@@ -24,7 +32,16 @@ Descriptor open_for_writing(const fs::path& path, int flags);
 /// `path` is only for the error.
 void write_all(int fd, ByteView bytes, const fs::path& path);
 
-/// Writes `staging` and renames it to `path`, so that `path` is whole or absent.
-void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging);
+/// Creates the folder `path` and those above it.
+void make_folders(const fs::path& path);
+
+/// What a file outlives. The machine's end takes a wait for the disk.
+enum class Outlives : std::uint8_t { process, machine };
+
+/// Has `fill` write the file `staging`, and renames it to `path`, which is thus whole or absent.
+void write_by_rename(const fs::path& path, const std::function<void(int fd)>& fill,
+                     const fs::path& staging, Outlives outlives = Outlives::process);
+void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging,
+                     Outlives outlives = Outlives::process);
 
 }  // namespace branchfuzz

@@ -12,10 +12,16 @@
 namespace branchfuzz {
 namespace {
 
+std::mutex log_mutex;
+std::function<void(const std::string&)> diversion;
+
 void write_text(const std::string& text, bool is_progress) {
-    static std::mutex mutex;
     static bool progress_shown = false;
-    const std::scoped_lock held(mutex);
+    const std::scoped_lock held(log_mutex);
+    if (diversion) {
+        if (!is_progress) diversion(text);
+        return;
+    }
     const std::string output = (progress_shown ? "\r\x1b[K" : "") + text;
     std::fwrite(output.data(), 1, output.size(), stderr);
     progress_shown = is_progress;
@@ -42,6 +48,11 @@ void show_progress(std::string_view line) {
     winsize size{};
     const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
     write_text(printable(line.substr(0, known ? size.ws_col - 1 : 79)), true);
+}
+
+void divert_log(std::function<void(const std::string&)> take) {
+    const std::scoped_lock held(log_mutex);
+    diversion = std::move(take);
 }
 
 bool log_is_terminal() {

@@ -1,6 +1,8 @@
 /// Progress, warnings and errors, on standard error. Thread-safe.
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 namespace branchfuzz {
@@ -18,5 +20,9 @@ inline void warn(std::string_view message) {
 /// On a terminal, replaces the last progress line; elsewhere prints a line.
 void show_progress(std::string_view line);
 bool log_is_terminal();
+
+/// Until it is called with nothing, `take` gets each message in place of standard error: printable
+/// lines, each with its end. Calls of `take` do not overlap, and it must not log.
+void divert_log(std::function<void(const std::string&)> take);
 
 }  // namespace branchfuzz

@@ -72,6 +72,21 @@ std::string plain_word(std::string_view text, std::size_t longest) {
     return word;
 }
 
+std::string as_markup(std::string_view text) {
+    std::string result;
+    for (const char letter : printable(text)) {
+        const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+        result += is_markup ? "&#" + std::to_string(int{letter}) + ';' : std::string{letter};
+    }
+    return result;
+}
+
+std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+}
+
 int hex_digit(char digit) {
     if (digit >= '0' && digit <= '9') return digit - '0';
     if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;

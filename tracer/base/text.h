@@ -19,6 +19,12 @@ std::string from_field(std::string_view field);
 /// `_`.
 std::string plain_word(std::string_view text, std::size_t longest = 64);
 
+/// For the text or a quoted attribute of HTML or SVG: as `printable`, with entities for markup.
+std::string as_markup(std::string_view text);
+
+/// Removes the first line from `text`, and returns it without its end.
+std::string_view take_line(std::string_view& text);
+
 /// The value of a hexadecimal digit, or -1.
 int hex_digit(char digit);
 

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "engine/coverage/blockers.h"
-#include "engine/coverage/formats/text_table.h"
 #include "engine/coverage/listing.h"
 #include "tracer/base/text.h"
+#include "tracer/base/text_table.h"
 
 namespace branchfuzz {
 namespace {

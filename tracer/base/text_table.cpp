@@ -1,4 +1,4 @@
-#include "engine/coverage/formats/text_table.h"
+#include "tracer/base/text_table.h"
 
 #include <fmt/core.h>
 

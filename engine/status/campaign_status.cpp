@@ -1,0 +1,119 @@
+#include "engine/status/campaign_status.h"
+
+#include <csignal>
+#include <ctime>
+#include <fstream>
+#include <set>
+
+#include "engine/store/campaign_folder.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+/// A process id may have been given to another program since.
+bool is_live_fuzzer(std::uint64_t pid) {
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
+    return line.find("fuzz") != std::string::npos && line.find(") Z ") == std::string::npos;
+}
+
+bool is_running(const Stats& stats, std::uint64_t now) {
+    // Enough for a copy that is made every few minutes.
+    constexpr std::uint64_t kLongestSilence = 600;
+    if (stats.activity == Activity::stopped) return false;
+    const bool is_here = stats.host.empty() || stats.host == host_name();
+    return is_here ? is_live_fuzzer(stats.pid) : stats.last_update + kLongestSilence >= now;
+}
+
+std::vector<SavedCrash> read_crashes(const fs::path& instance) {
+    std::vector<SavedCrash> crashes;
+    std::error_code ignored;
+    if (!fs::is_directory(instance / "crashes", ignored)) return crashes;
+    for (const InputFile& file : list_inputs(instance / "crashes")) {
+        if (!file.path.filename().native().starts_with("id")) continue;
+        crashes.push_back(
+            SavedCrash::at(file.path, recorded_verdict(file.path).value_or(Verdict{}).title));
+    }
+    return crashes;
+}
+
+InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
+    InstanceStatus instance{.folder = folder};
+    try {
+        instance.stats = read_fuzzer_stats(folder);
+        instance.is_running = is_running(instance.stats, now);
+        instance.history = read_history(folder);
+        instance.crashes = read_crashes(folder);
+        instance.stats.saved_crashes = instance.crashes.size();
+    } catch (const Error& error) {
+        const std::string_view message = error.what();
+        warn(message.substr(0, message.find('\n')));
+    }
+    return instance;
+}
+
+void add_up(CampaignStatus& status) {
+    CampaignStatus::Totals& totals = status.totals;
+    std::set<std::string> keys;
+    for (const InstanceStatus& instance : status.instances) {
+        const Stats& stats = instance.stats;
+        totals.running += instance.is_running ? 1 : 0;
+        totals.run_time += stats.totals.run_time;
+        totals.runs += stats.totals.execs_done;
+        totals.speed += instance.speed();
+        totals.corpus += stats.corpus_count;
+        if (!stats.tracer.empty()) totals.edges = std::max(totals.edges, stats.edges_found);
+        totals.crashes += stats.saved_crashes;
+        totals.hangs += stats.saved_hangs;
+        totals.unconfirmed += stats.saved_unconfirmed;
+        totals.lost_traces += stats.totals.lost_traces;
+        totals.last_find = std::max(totals.last_find, stats.totals.last_find);
+        for (const SavedCrash& crash : instance.crashes) {
+            if (crash.key.empty()) {
+                ++status.ungrouped;
+            } else if (keys.insert(crash.key).second) {
+                status.groups.push_back(crash);
+            }
+        }
+    }
+}
+
+}  // namespace
+
+SavedCrash SavedCrash::at(const fs::path& path, std::string verdict) {
+    const std::string name = path.filename();
+    const std::uint64_t signal = number_in_name(name, "sig").value_or(NSIG);
+    return {path, note_in_name(name, "key").value_or(""),
+            signal < NSIG ? signal_name(static_cast<int>(signal)) : "",
+            note_in_name(name, "at").value_or(""), std::move(verdict)};
+}
+
+std::string_view InstanceStatus::state() const {
+    return name_of(is_running ? stats.activity : Activity::stopped);
+}
+
+double InstanceStatus::speed() const {
+    if (!is_running) return 0;
+    // afl-fuzz gives no recent speed in its first minute.
+    const bool has_recent = !stats.tracer.empty() || stats.recent_execs_per_sec != 0;
+    return has_recent ? stats.recent_execs_per_sec : stats.execs_per_sec;
+}
+
+CampaignStatus read_campaign_status(const fs::path& folder) {
+    CampaignStatus status{.folder = folder, .now = static_cast<std::uint64_t>(std::time(nullptr))};
+    std::vector<fs::path> instances = list_instances(folder);
+    if (instances.empty() && is_instance(folder)) instances = {fs::canonical(folder)};
+    if (instances.empty()) {
+        const std::string why =
+            access(folder.c_str(), R_OK) != 0 ? errno_text() : "no folder in it has a queue";
+        throw Error("{} holds no campaign: {}.\nName the folder that `fuzz -o` was given.",
+                    shown(folder), why);
+    }
+    for (const fs::path& instance : instances)
+        status.instances.push_back(read_instance(instance, status.now));
+    add_up(status);
+    return status;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,19 @@
+/// Numbers and times, for people.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace branchfuzz {
+
+/// `1,234,567`.
+std::string grouped(std::uint64_t number);
+std::string rounded(double number);
+
+/// `1:02:03`, or from a day on `2d 1:02:03`.
+std::string clock_time(std::uint64_t seconds);
+
+/// `5 min ago`, or `never` for the date 0. Both are Unix times.
+std::string time_since(std::uint64_t date, std::uint64_t now);
+
+}  // namespace branchfuzz

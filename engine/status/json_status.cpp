@@ -1,0 +1,69 @@
+#include <nlohmann/json.hpp>
+
+#include "engine/status/advice.h"
+#include "engine/status/reports.h"
+#include "tracer/base/text.h"
+
+namespace branchfuzz {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json instance_json(const InstanceStatus& instance) {
+    const Stats& stats = instance.stats;
+    return {{"name", printable(instance.folder.filename().native())},
+            {"fuzzer", printable(stats.version)},
+            {"host", printable(stats.host)},
+            {"state", instance.state()},
+            {"tracer", printable(stats.tracer)},
+            {"mode", printable(stats.mode)},
+            {"mode_reason", printable(stats.mode_reason)},
+            {"run_time", stats.totals.run_time},
+            {"runs", stats.totals.execs_done},
+            {"runs_per_second", instance.speed()},
+            {"corpus", stats.corpus_count},
+            {"imported", stats.corpus_imported},
+            {"edges", stats.edges_found},
+            {"crashes", stats.saved_crashes},
+            {"hangs", stats.saved_hangs},
+            {"unconfirmed", stats.saved_unconfirmed},
+            {"lost_traces", stats.totals.lost_traces},
+            {"stability", stats.stability()},
+            {"last_find", stats.totals.last_find},
+            {"last_update", stats.last_update},
+            {"advice", advice_for(stats)}};
+}
+
+}  // namespace
+
+std::string json_status(const CampaignStatus& status) {
+    const CampaignStatus::Totals& totals = status.totals;
+    Json json{{"format", kStatusFormat},
+              {"totals",
+               {{"instances", status.instances.size()},
+                {"running", totals.running},
+                {"run_time", totals.run_time},
+                {"runs", totals.runs},
+                {"runs_per_second", totals.speed},
+                {"corpus", totals.corpus},
+                {"edges", totals.edges},
+                {"crashes", totals.crashes},
+                {"crash_groups", status.groups.size()},
+                {"hangs", totals.hangs},
+                {"unconfirmed", totals.unconfirmed},
+                {"lost_traces", totals.lost_traces},
+                {"last_find", totals.last_find}}},
+              {"instances", Json::array()},
+              {"crash_groups", Json::array()}};
+    for (const InstanceStatus& instance : status.instances)
+        json["instances"].push_back(instance_json(instance));
+    for (const SavedCrash& crash : status.groups) {
+        json["crash_groups"].push_back({{"signal", crash.signal},
+                                        {"verdict", printable(crash.verdict)},
+                                        {"location", printable(crash.place)},
+                                        {"input", shown(crash.path)}});
+    }
+    return json.dump(2) + '\n';
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "engine/status/advice.h"
+#include "engine/status/figures.h"
+#include "engine/status/reports.h"
+#include "tracer/base/text.h"
+#include "tracer/base/text_table.h"
+
+namespace branchfuzz {
+namespace {
+
+std::string table_of(const Rows& rows) {
+    TextTable table(rows.front());
+    for (std::vector<std::string> row : std::span(rows).subspan(1)) {
+        for (std::string& cell : row) cell = printable(cell);
+        table.add(std::move(row));
+    }
+    return table.text();
+}
+
+}  // namespace
+
+Rows total_rows(const CampaignStatus& status) {
+    const CampaignStatus::Totals& totals = status.totals;
+    return {{"running", fmt::format("{} of {}", totals.running, status.instances.size())},
+            {"time in all", clock_time(totals.run_time)},
+            {"runs", grouped(totals.runs)},
+            {"runs a second", rounded(totals.speed)},
+            {"corpus", grouped(totals.corpus)},
+            {"most edges", grouped(totals.edges)},
+            {"last find", time_since(totals.last_find, status.now)},
+            {"crash groups", grouped(status.groups.size())},
+            {"hangs", grouped(totals.hangs)},
+            {"unconfirmed", grouped(totals.unconfirmed)}};
+}
+
+Rows instance_rows(const CampaignStatus& status) {
+    Rows rows{
+        {"state", "time", "runs", "runs/s", "corpus", "edges", "crashes", "stable", "instance"}};
+    for (const InstanceStatus& instance : status.instances) {
+        const Stats& stats = instance.stats;
+        std::string name = instance.folder.filename();
+        if (!stats.tracer.empty()) name += fmt::format(" ({} {})", stats.tracer, stats.mode);
+        if (stats.version.starts_with("++")) name += " (AFL++)";
+        rows.push_back({std::string(instance.state()), clock_time(stats.totals.run_time),
+                        grouped(stats.totals.execs_done), rounded(instance.speed()),
+                        grouped(stats.corpus_count), grouped(stats.edges_found),
+                        grouped(stats.saved_crashes), fmt::format("{:.1f}%", stats.stability()),
+                        name});
+    }
+    return rows;
+}
+
+Rows crash_rows(const CampaignStatus& status) {
+    Rows rows{{"signal", "verdict", "place", "input"}};
+    for (const SavedCrash& crash : status.groups)
+        rows.push_back({crash.signal, crash.verdict, crash.place, crash.path});
+    return rows;
+}
+
+std::vector<std::string> advice_lines(const CampaignStatus& status) {
+    std::map<std::string, std::vector<std::string>> names;
+    for (const InstanceStatus& instance : status.instances) {
+        std::vector<std::string> texts;
+        for (const std::string_view text : advice_for(instance.stats)) texts.emplace_back(text);
+        if (!instance.stats.mode_reason.empty())
+            texts.push_back(fmt::format("The mode is {}, which is slow, because {}.",
+                                        instance.stats.mode, instance.stats.mode_reason));
+        for (const std::string& text : texts) names[text].push_back(instance.folder.filename());
+    }
+    std::vector<std::string> lines;
+    lines.reserve(names.size() + 1);
+    for (const auto& [text, instances] : names)
+        lines.push_back(fmt::format("{}: {}", fmt::join(instances, ", "), text));
+    if (status.ungrouped != 0) {
+        lines.push_back(fmt::format("afl-fuzz has saved {}. `triage` sorts them into groups.",
+                                    counted(status.ungrouped, "crashing input")));
+    }
+    return lines;
+}
+
+std::string text_status(const CampaignStatus& status) {
+    std::string text = fmt::format("Campaign {}\n", shown(status.folder));
+    for (const std::vector<std::string>& row : total_rows(status))
+        text += fmt::format("  {:<15}{}\n", row[0], row[1]);
+    text += "\nInstances\n" + table_of(instance_rows(status));
+    if (!status.groups.empty()) text += "\nCrash groups\n" + table_of(crash_rows(status));
+    const std::vector<std::string> advice = advice_lines(status);
+    if (!advice.empty()) text += "\nAdvice\n";
+    for (const std::string& line : advice) text += "  " + printable(line) + '\n';
+    return text;
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,61 @@
+#include "engine/store/instances.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+
+namespace branchfuzz {
+namespace {
+
+void lock(const Descriptor& held, const fs::path& instance) {
+    // A file system with no locks gives another error, and is used without them.
+    if (flock(held.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    throw Error(
+        "another fuzzer is writing to {}.\nStop it, give -o another folder, or work beside it "
+        "with -S NAME.",
+        shown(instance));
+}
+
+}  // namespace
+
+bool is_instance_name(std::string_view name) {
+    constexpr std::size_t kLongest = 32;
+    return !name.empty() && name.size() <= kLongest &&
+           std::ranges::all_of(name, [](unsigned char letter) {
+               return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+           });
+}
+
+bool is_instance(const fs::path& folder) {
+    std::error_code ignored;
+    return fs::is_directory(folder / "queue", ignored);
+}
+
+std::vector<fs::path> list_instances(const fs::path& root) {
+    std::vector<fs::path> instances;
+    std::error_code error;
+    for (fs::directory_iterator entry(root, error); !error && entry != fs::directory_iterator{};
+         entry.increment(error)) {
+        if (!entry->path().filename().native().starts_with('.') && is_instance(*entry))
+            instances.push_back(*entry);
+    }
+    std::ranges::sort(instances);
+    return instances;
+}
+
+InstanceLock::InstanceLock(const fs::path& instance) {
+    std::error_code error;
+    fs::create_directories(instance, error);
+    folder_ = Descriptor(open(instance.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!folder_) {
+        throw Error(
+            "cannot create the output folder {}: {}.\nGive -o a folder that you can write to.",
+            shown(instance), error ? error.message() : errno_text());
+    }
+    lock(folder_, instance);
+    file_ = open_for_writing(instance / ".lock", O_APPEND);
+    lock(file_, instance);
+}
+
+}  // namespace branchfuzz
