@@ -30,6 +30,7 @@ foreach(folder feedback store status crash mutate fuzz replay coverage cli)
 endforeach()
 add_subdirectory(driver)
 add_subdirectory(harnesses)
+add_subdirectory(packaging)
 
 if(BRANCHFUZZ_TESTS)
     enable_testing()

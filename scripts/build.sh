@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds build/bin/branchfuzz.
+#   --package    also the .deb, in build/
 #   --windows    also the driver, the agent and the hooks, in build/windows
 #   --tests      all that, and the tests and the benchmark
 #   --sanitize   the engine and its tests with ASan and UBSan, in build/sanitize
@@ -8,15 +9,17 @@ cd "$(dirname "$0")/.."
 
 folder=build
 sanitize=OFF
-targets=(branchfuzz tagfile)
+package=false
+targets=(branchfuzz man_page tagfile)
 windows_targets=()
 for option in "$@"; do
     case $option in
+    --package) package=true ;;
     --windows) windows_targets+=(branchfuzz-bts branchfuzz-agent branchfuzz-hooks) ;;
     --tests) targets=(all) windows_targets=(all) ;;
     --sanitize) folder=build/sanitize sanitize=ON targets=(all) ;;
     *)
-        echo "error: $option is not an option. Use --windows, --tests or --sanitize." >&2
+        echo "error: $option is not an option. Use --package, --windows, --tests or --sanitize." >&2
         exit 2
         ;;
     esac
@@ -25,6 +28,7 @@ done
 scripts/install-packages.sh
 cmake -S . -B "$folder" -G Ninja -DBRANCHFUZZ_SANITIZE="$sanitize" --log-level=WARNING
 cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]}"
+if $package; then (cd "$folder" && cpack); fi
 
 if ((${#windows_targets[@]} > 0)); then
     scripts/install-packages.sh scripts/packages-windows.txt

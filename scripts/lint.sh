@@ -32,7 +32,7 @@ if (($# > 0)); then
     clang_tidy "$@"
 else
     files '*.c' '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
-    files '*.sh' .ci/run | xargs -0 shellcheck
+    files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck --external-sources
     scripts/install-page-tools.sh
     node_modules/.bin/biome ci --error-on-warnings
     files '*.html' | xargs -0 tidy -quiet -errors

@@ -9,6 +9,7 @@ cd "$(dirname "$0")/.."
 scripts/install-page-tools.sh
 case ${1:-} in
 "")
+    scripts/install-packages.sh scripts/packages-operation.txt
     scripts/build.sh --tests
     ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
     ;;

@@ -59,7 +59,7 @@ function(add_test_program name label)
                          PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-foreach(folder behaviours bench campaigns coverage fuzzers hardware oracle packets puzzles replay unit
-               windows)
+foreach(folder behaviours bench campaigns coverage fuzzers hardware operation oracle packets puzzles
+               replay unit windows)
     add_subdirectory(${folder})
 endforeach()

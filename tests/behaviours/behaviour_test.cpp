@@ -2,8 +2,8 @@
 ///
 /// A program checks itself, and by default must exit 0. Lines at its top say what else must hold:
 ///
-///   // ends: X         a status, a signal, `stack overflow`, `timeout`, `killed server` or
-///   `refused`
+///   // ends: X         a status, a signal, `stack overflow`, `timeout`, `killed server`,
+///                      or `refused`
 ///   // counts: N...    some edge is taken exactly N times
 ///   // edges: vary     without it, every run under every tracer has the same edges and counts
 ///   // output: native  it prints what it prints when it runs on its own
@@ -65,9 +65,10 @@ protected:
         if (expected_["output"] == "native") output_ = run(command_, TempFolder().path()).out;
     }
 
-    void check_under(LocalSource source, Mode mode) {
+    void check_under(LocalSource source, Mode mode, bool ignore_page_map = false) {
         const TempFolder folder;
         TargetSpec spec = spec_for(command_, mode);
+        spec.ignore_page_map = ignore_page_map;
         if (!expected_["output"].empty()) spec.stdout_file = folder / "output";
         ModuleSet modules;
         const auto tracer = make_local_tracer(source, spec, modules, {.core = sched_getcpu()});
@@ -130,6 +131,7 @@ TEST_P(Behaviour, Holds) {
     }
     check_under(LocalSource::soft, Mode::snapshot);
     check_under(LocalSource::soft_pt, Mode::snapshot);
+    if (expected_["mode"] == "snapshot") check_under(LocalSource::soft, Mode::snapshot, true);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Behaviour, ::testing::ValuesIn(behaviour_names()),

@@ -12,6 +12,7 @@ add_executable(branchfuzz-bench
     main.cpp
     peer_speed.cpp
     replay_speed.cpp
+    snapshot_speed.cpp
     tracer_speed.cpp
     windows_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)

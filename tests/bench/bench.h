@@ -17,17 +17,27 @@ struct BenchProgram {
 };
 
 std::vector<BenchProgram> bench_programs();
+/// Those, and last a stripped build of stb_image in `folder`.
+std::vector<BenchProgram> with_stb_image(const TempFolder& folder);
+/// Returns its path. `compiler` is a command and its options.
+std::string compile_stb_image(const TempFolder& folder, const std::string& name, Words compiler);
+
+Finished run_or_throw(const Words& command);
+double seconds_of(const std::function<void()>& work);
 
 /// Measures `ours` and `baseline` in turn, `rounds` times. Prints the median of each, and the
-/// median and range of their ratio.
-void compare(const std::string& title, const std::string& unit, int rounds,
-             const std::function<double()>& ours, const std::function<double()>& baseline);
+/// median and range of their ratio. Returns that median.
+double compare(const std::string& title, const std::string& unit, int rounds,
+               const std::function<double()>& ours, const std::function<double()>& baseline);
 
 void bench_fork();
 void bench_translation();
 void bench_engine();
 void bench_scaling();
 void bench_memory();
+void bench_long();
+void bench_resume();
+void bench_snapshots();
 void bench_peers();
 void bench_coverage();
 void bench_decoding();

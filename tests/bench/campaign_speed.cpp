@@ -1,7 +1,9 @@
 /// Whole campaigns, through the command line.
+#include <csignal>
 #include <fstream>
 #include <thread>
 
+#include "engine/store/input_files.h"
 #include "tests/bench/bench.h"
 #include "tracer/base/error.h"
 
@@ -10,9 +12,9 @@ namespace {
 
 Words fuzz_command(const BenchProgram& program, const fs::path& out, const std::string& workers,
                    const std::string& seconds) {
-    return branchfuzz_command({"fuzz", "-i", program.seeds, "-o", out, "-s", "1", "--mode", "fork",
-                               "-j", workers, "-V", seconds},
-                              program.command);
+    return branchfuzz_command(
+        {"fuzz", "-i", program.seeds, "-o", out, "-s", "1", "-j", workers, "-V", seconds},
+        program.command);
 }
 
 Finished check(const Finished& finished) {
@@ -106,6 +108,66 @@ void bench_memory() {
                    stats["corpus_count"], own, server, static_cast<double>(own + server) / first);
         due = std::min(runs + kSampleEvery, kLast);
     }
+}
+
+void bench_long() {
+    using namespace std::chrono_literals;
+    fmt::print("A 30-minute campaign on readelf with one worker, every five minutes:\n");
+    const BenchProgram program = bench_programs().front();
+    const TempFolder out;
+    const Words command =
+        branchfuzz_command({"fuzz", "-j1", "-i", program.seeds, "-o", out.path()}, program.command);
+    const auto speed_over = [&](Duration time) {
+        const double runs = stat(out, "execs_done");
+        const double seconds = stat(out, "run_time");
+        std::this_thread::sleep_for(time);
+        return (stat(out, "execs_done") - runs) / (stat(out, "run_time") - seconds);
+    };
+
+    Process engine(command);
+    double speed = 0;
+    for (int minutes = 5; minutes <= 30; minutes += 5) {
+        speed = speed_over(5min);
+        if (engine.has_ended()) throw Error("the campaign failed: {}", engine.wait().err);
+        std::size_t bytes = 0;
+        for (const InputFile& file : list_inputs(out.path())) bytes += file.size;
+        fmt::print(
+            "  {:>2} min: {:.0f} runs/s; corpus {} in {} KiB; engine {} KiB, servers {} KiB; {} "
+            "crashes\n",
+            minutes, speed, stat(out, "corpus_count"), bytes >> 10, resident_memory(engine.pid()),
+            memory_of_helpers(engine), stat(out, "saved_crashes"));
+    }
+    check(engine.end(SIGTERM));
+
+    // The corpus decides the speed too. A new process on the same one shows what age alone costs.
+    const Process resumed(command);
+    eventually([&] { return read_stats(out.path())["activity"] == "fuzzing"; });
+    const double fresh = speed_over(2min);
+    fmt::print(
+        "  the last five minutes had {:.2f} times the speed of a new process, whose engine has {} "
+        "KiB\n",
+        speed / fresh, resident_memory(resumed.pid()));
+}
+
+void bench_resume() {
+    const std::array<int, 2> sizes{100'000, 10'000};
+    const std::array<TempFolder, 2> folders{TempFolder("/dev/shm"), TempFolder("/dev/shm")};
+    for (const std::size_t which : {0, 1}) {
+        for (int i = 0; i < sizes[which]; ++i)
+            folders[which].write(fmt::format("in/{}", i), fmt::format("TAGFN\x08{:08}", i));
+    }
+    const auto time_of = [&](const TempFolder& folder, bool resumes) {
+        return [&folder, resumes] {
+            if (!resumes) fs::remove_all(folder / "out");
+            const Words command = branchfuzz_command(
+                {"fuzz", "-j1", "-E0", "-i", resumes ? "-" : folder / "in", "-o", folder / "out"},
+                {build_path("harnesses/tagfile"), "@@"});
+            return 1000 * seconds_of([&] { check(run(command)); });
+        };
+    };
+    fmt::print("The time until fuzzing can begin with 100,000 inputs, against 10,000:\n");
+    compare("start", "ms", 3, time_of(folders[0], false), time_of(folders[1], false));
+    compare("resume", "ms", 3, time_of(folders[0], true), time_of(folders[1], true));
 }
 
 }  // namespace branchfuzz::testing

@@ -24,8 +24,37 @@ std::vector<BenchProgram> bench_programs() {
             {"sqlite3", {"sqlite3", "-safe", ":memory:"}, corpus / "sql", "table.sql"}};
 }
 
-void compare(const std::string& title, const std::string& unit, int rounds,
-             const std::function<double()>& ours, const std::function<double()>& baseline) {
+Finished run_or_throw(const Words& command) {
+    Finished finished = run(command);
+    if (finished.status != 0)
+        throw Error("{} failed:\n{}{}", command.front(), finished.out, finished.err);
+    return finished;
+}
+
+std::string compile_stb_image(const TempFolder& folder, const std::string& name, Words compiler) {
+    compiler.insert(compiler.end(), {"-O2", source_path("tests/bench/stb_image_program.c"), "-lm",
+                                     "-o", folder / name});
+    run_or_throw(compiler);
+    return folder / name;
+}
+
+std::vector<BenchProgram> with_stb_image(const TempFolder& folder) {
+    std::vector<BenchProgram> programs = bench_programs();
+    programs.push_back({"stb_image",
+                        {compile_stb_image(folder, "plain", {"cc", "-s"}), "@@"},
+                        source_path("corpus/png"),
+                        "colour.png"});
+    return programs;
+}
+
+double seconds_of(const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double compare(const std::string& title, const std::string& unit, int rounds,
+               const std::function<double()>& ours, const std::function<double()>& baseline) {
     std::vector<double> our_values;
     std::vector<double> baseline_values;
     std::vector<double> ratios;
@@ -38,6 +67,7 @@ void compare(const std::string& title, const std::string& unit, int rounds,
     fmt::print("  {:<18} {:>8.0f} against {:>8.0f} {}: {:.2f} times ({:.2f} to {:.2f})\n", title,
                median(our_values), median(baseline_values), unit, ratio, ratios.front(),
                ratios.back());
+    return ratio;
 }
 
 }  // namespace branchfuzz::testing
@@ -45,21 +75,15 @@ void compare(const std::string& title, const std::string& unit, int rounds,
 int main(int argc, char** argv) try {
     using namespace branchfuzz::testing;
     const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-        {"fork", bench_fork},
-        {"translation", bench_translation},
-        {"engine", bench_engine},
-        {"scaling", bench_scaling},
-        {"memory", bench_memory},
-        {"peers", bench_peers},
-        {"coverage", bench_coverage},
-        {"decoding", bench_decoding},
-        {"recordings", bench_recordings},
-        {"corpus", bench_corpus},
-        {"page", bench_page},
-        {"cmin", bench_cmin},
-        {"replay", bench_replay},
-        {"triage", bench_triage},
-        {"windows", bench_windows}};
+        {"fork", bench_fork},         {"translation", bench_translation},
+        {"engine", bench_engine},     {"scaling", bench_scaling},
+        {"memory", bench_memory},     {"long", bench_long},
+        {"resume", bench_resume},     {"snapshots", bench_snapshots},
+        {"peers", bench_peers},       {"coverage", bench_coverage},
+        {"decoding", bench_decoding}, {"recordings", bench_recordings},
+        {"corpus", bench_corpus},     {"page", bench_page},
+        {"cmin", bench_cmin},         {"replay", bench_replay},
+        {"triage", bench_triage},     {"windows", bench_windows}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);
     bool any = false;

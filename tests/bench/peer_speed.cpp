@@ -1,9 +1,12 @@
 /// Whole campaigns, against AFL++ and libFuzzer. Each has one core and the same seeds.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <future>
+#include <numeric>
 #include <regex>
 
+#include "engine/status/line_chart.h"
 #include "engine/store/shelf.h"
 #include "tests/bench/bench.h"
 #include "tracer/base/error.h"
@@ -12,29 +15,7 @@ namespace branchfuzz::testing {
 namespace {
 
 constexpr int kRounds = 3;
-constexpr int kSeconds = 5;
-
-Finished run_or_throw(const Words& command) {
-    Finished finished = run(command);
-    if (finished.status != 0)
-        throw Error("{} failed:\n{}{}", command.front(), finished.out, finished.err);
-    return finished;
-}
-
-std::string compile_stb_image(const TempFolder& folder, const std::string& name, Words compiler) {
-    compiler.insert(compiler.end(), {"-O2", source_path("tests/bench/stb_image_program.c"), "-lm",
-                                     "-o", folder / name});
-    run_or_throw(compiler);
-    return folder / name;
-}
-
-std::vector<BenchProgram> with_stb_image(const TempFolder& folder) {
-    std::vector<BenchProgram> programs = bench_programs();
-    programs.push_back({"stb_image",
-                        {compile_stb_image(folder, "plain", {"cc", "-s"}), "@@"},
-                        source_path("corpus/png")});
-    return programs;
-}
+constexpr int kSeconds = 10;
 
 void fuzz_with_ours(const BenchProgram& program, const fs::path& out, int seconds,
                     const Words& options = {}) {
@@ -69,9 +50,15 @@ std::optional<std::string> afl_with_qemu() {
     return folder != nullptr ? std::optional(folder + std::string("/afl-fuzz")) : std::nullopt;
 }
 
-/// How many edges a campaign's queue had after each of `seconds`, by our tracer.
-std::vector<std::size_t> edges_over_time(const BenchProgram& program, const fs::path& out,
-                                         const std::vector<int>& seconds) {
+void print_geometric_mean(const std::vector<double>& ratios) {
+    double sum = 0;
+    for (const double ratio : ratios) sum += std::log(ratio);
+    fmt::print("  geometric mean: {:.1f} times\n",
+               std::exp(sum / static_cast<double>(ratios.size())));
+}
+
+/// How many edges a campaign's queue had after each second up to `last`, by our tracer.
+std::vector<double> edges_over_time(const BenchProgram& program, const fs::path& out, int last) {
     ModuleSet modules;
     const auto tracer = make_local_tracer(LocalSource::soft, spec_for(program.command), modules);
     std::map<std::string, std::uint64_t> first_seen;
@@ -86,12 +73,60 @@ std::vector<std::size_t> edges_over_time(const BenchProgram& program, const fs::
             seen = std::min(seen, time);
         }
     }
-    std::vector<std::size_t> edges;
-    edges.reserve(seconds.size());
-    for (const int second : seconds)
-        edges.push_back(std::ranges::count_if(
-            first_seen, [&](const auto& edge) { return edge.second <= second * 1000ULL; }));
+    std::vector<double> edges(last + 1);
+    for (const auto& [edge, time] : first_seen)
+        ++edges[std::min<std::size_t>((time + 999) / 1000, last)];
+    std::partial_sum(edges.begin(), edges.end(), edges.begin());
     return edges;
+}
+
+constexpr int kCoverageSeconds = 300;
+
+/// Ours and QEMU mode's, at the same time on a core each. Returns the ratio of their speeds.
+double race(const BenchProgram& program, const std::string& afl, LineChart& chart) {
+    const TempFolder ours("/dev/shm");
+    const TempFolder theirs("/dev/shm");
+    auto peer = std::async(std::launch::async, [&] {
+        fuzz_with_afl({afl, "-Q", "-c", "0"}, program, theirs.path(), kCoverageSeconds);
+    });
+    // Until AFL++ has taken its core.
+    sleep(2);
+    fuzz_with_ours(program, ours.path(), kCoverageSeconds);
+    peer.get();
+
+    const auto score = [&](const std::string& name, const fs::path& out) {
+        const std::vector<double> edges = edges_over_time(program, out, kCoverageSeconds);
+        ChartSeries& series = chart.series.emplace_back(ChartSeries{name});
+        for (int second = 0; second <= kCoverageSeconds; second += second < 30 ? 1 : 5)
+            series.points.push_back({static_cast<double>(second), edges[second]});
+        auto stats = read_stats(out);
+        fmt::print("  {:<10} {:<28} {} edges after 1 min and {} after 5; {} runs/s, {} crashes\n",
+                   program.name, name, edges[60], edges.back(), stats["execs_per_sec"],
+                   stats["saved_crashes"]);
+        return std::pair(edges, std::stod(stats["execs_per_sec"]));
+    };
+    const auto [our_edges, our_speed] = score("branchfuzz", ours.path());
+    const auto [their_edges, their_speed] = score("AFL++ QEMU mode with CmpLog", theirs.path());
+    const auto level = std::ranges::lower_bound(our_edges, their_edges.back());
+    fmt::print(
+        "  {:<10} {:.2f} times the edges, and its last count {}\n", program.name,
+        our_edges.back() / their_edges.back(),
+        level == our_edges.end() ? "never" : fmt::format("after {} s", level - our_edges.begin()));
+    return our_speed / their_speed;
+}
+
+/// Two in a row, on white.
+std::string sheet_of(const std::vector<LineChart>& charts) {
+    std::string svg = fmt::format(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {} {}\" color=\"#1b222b\">\n"
+        "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
+        2 * LineChart::kWidth, (charts.size() + 1) / 2 * (LineChart::kHeight + 16));
+    for (std::size_t i = 0; i < charts.size(); ++i) {
+        svg +=
+            fmt::format("<g transform=\"translate({} {})\">\n{}</g>\n", i % 2 * LineChart::kWidth,
+                        8 + (i / 2 * (LineChart::kHeight + 16)), charts[i].svg());
+    }
+    return svg + "</svg>\n";
 }
 
 }  // namespace
@@ -110,9 +145,12 @@ void bench_peers() {
 
     fmt::print("peers: against AFL++'s QEMU mode\n");
     if (const auto with_qemu = afl_with_qemu()) {
+        std::vector<double> ratios;
+        ratios.reserve(programs.size());
         for (const BenchProgram& program : programs)
-            compare(program.name, "runs/s", kRounds, ours(program),
-                    afl({*with_qemu, "-Q"}, program));
+            ratios.push_back(compare(program.name, "runs/s", kRounds, ours(program),
+                                     afl({*with_qemu, "-Q"}, program)));
+        print_geometric_mean(ratios);
     }
     fmt::print("peers: stb_image, against fuzzers that have its source\n");
     BenchProgram stb = programs.back();
@@ -139,26 +177,20 @@ void bench_peers() {
 }
 
 void bench_coverage() {
-    const std::vector<int> seconds{1, 5, 15, 30, 60, 120, 300};
-    fmt::print("coverage: edges after {} s, ours and QEMU mode with CmpLog side by side\n",
-               fmt::join(seconds, ", "));
+    fmt::print("coverage: five minutes beside QEMU mode with CmpLog\n");
     const std::optional<std::string> with_qemu = afl_with_qemu();
     if (!with_qemu) return;
     const TempFolder folder;
-    for (const BenchProgram& program : with_stb_image(folder)) {
-        const TempFolder ours("/dev/shm");
-        const TempFolder theirs("/dev/shm");
-        auto peer = std::async(std::launch::async, [&] {
-            fuzz_with_afl({*with_qemu, "-Q", "-c", "0"}, program, theirs.path(), seconds.back());
-        });
-        // Until AFL++ has taken its core.
-        sleep(2);
-        fuzz_with_ours(program, ours.path(), seconds.back());
-        peer.get();
-        fmt::print("  {:<10} ours {}\n  {:<10} QEMU {}\n", program.name,
-                   fmt::join(edges_over_time(program, ours.path(), seconds), " "), "",
-                   fmt::join(edges_over_time(program, theirs.path(), seconds), " "));
-    }
+    std::vector<LineChart> charts;
+    std::vector<double> ratios;
+    for (const BenchProgram& program : with_stb_image(folder))
+        ratios.push_back(
+            race(program, *with_qemu, charts.emplace_back(LineChart{program.name + ": edges"})));
+    fmt::print("coverage: runs a second in those campaigns\n");
+    print_geometric_mean(ratios);
+    const fs::path plot = build_path("coverage-over-time.svg");
+    write_by_rename(plot, as_bytes(sheet_of(charts)), build_path("coverage-over-time.new"));
+    fmt::print("  the plot is {}\n", shown(plot));
 }
 
 }  // namespace branchfuzz::testing

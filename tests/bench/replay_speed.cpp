@@ -18,10 +18,7 @@ namespace branchfuzz::testing {
 namespace {
 
 double milliseconds_of(const std::function<void()>& work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-        .count();
+    return 1000 * seconds_of(work);
 }
 
 void check(const Finished& finished) {

@@ -15,7 +15,6 @@
 namespace branchfuzz::testing {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 constexpr Duration kTimeout = std::chrono::seconds(60);
 
 /// Drives plain_fork_server.c as a fuzzer would, with the input in a file in memory.
@@ -67,9 +66,9 @@ private:
 
 double runs_a_second(const std::function<void()>& run) {
     constexpr int kRuns = 500;
-    const Clock::time_point start = Clock::now();
-    for (int i = 0; i < kRuns; ++i) run();
-    return kRuns / std::chrono::duration<double>(Clock::now() - start).count();
+    return kRuns / seconds_of([&] {
+               for (int i = 0; i < kRuns; ++i) run();
+           });
 }
 
 double microseconds_of_run(Tracer& tracer, ByteView input) {

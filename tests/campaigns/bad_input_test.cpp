@@ -87,6 +87,24 @@ TEST_F(BadInput, OutputThatIsInUse) {
     expect_error(fuzz({}, {puppet_}), "another fuzzer is writing");
 }
 
+TEST_F(BadInput, MistypedWordsGetASuggestion) {
+    expect_error(run(branchfuzz_command({"fuz"})), "Did you mean fuzz?");
+    expect_error(run(branchfuzz_command({"traige"})), "Did you mean triage?");
+    expect_error(fuzz({"--stop-on-crahs"}, {puppet_}), "Did you mean --stop-on-crash?");
+    expect_error(fuzz({"--dict=words"}, {puppet_}), "Did you mean --dictionary?");
+    expect_error(cov({"--format", "htlm"}, {puppet_}), "Did you mean html?");
+    EXPECT_THAT(run(branchfuzz_command({"xyzzy"})).err, Not(HasSubstr("Did you mean")));
+}
+
+TEST_F(BadInput, InstancesAndForeignFolders) {
+    for (const char* name : {"../up", "a b", "queue", "thirty-three-letters-are-too-many"})
+        expect_error(fuzz({"-S", name}, {puppet_}), "cannot name an instance");
+    expect_error(fuzz({"-M", "a", "-S", "b"}, {puppet_}), "both -M and -S");
+    expect_error(fuzz({"-F", "in/a"}, {puppet_}), "-F takes a folder");
+    expect_error(run(branchfuzz_command({"status", "in"}), folder_.path()), "in holds no campaign");
+    EXPECT_FALSE(fs::exists(folder_ / "out"));
+}
+
 TEST_F(BadInput, CampaignFromALaterVersion) {
     folder_.write("out/default/campaign.json", R"({"format": 2})");
     expect_error(fuzz({}, {puppet_}), "Use a later branchfuzz");

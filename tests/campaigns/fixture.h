@@ -19,6 +19,10 @@ protected:
         folder_.write("in/" + name, content);
     }
 
+    void copy_seeds(const std::string& kind) {
+        fs::copy(source_path("corpus/" + kind), folder_ / "in");
+    }
+
     static Words fuzz_command(Words options, const Words& target) {
         options.insert(options.begin(), {"fuzz", "-i", "in", "-o", "out", "-j", "1", "-s", "1"});
         return branchfuzz_command(options, target);
@@ -32,15 +36,18 @@ protected:
     }
 
     /// The paths of the files in one of the campaign's folders.
-    [[nodiscard]] std::vector<fs::path> saved(const std::string& kind) const {
+    [[nodiscard]] std::vector<fs::path> saved(const std::string& kind,
+                                              const std::string& instance = "default") const {
         std::vector<fs::path> paths;
-        for (const InputFile& file : list_inputs(folder_ / ("out/default/" + kind)))
-            paths.push_back(file.path);
+        const fs::path shelf = folder_.path() / "out" / instance / kind;
+        if (!fs::exists(shelf)) return paths;
+        for (const InputFile& file : list_inputs(shelf)) paths.push_back(file.path);
         return paths;
     }
-    [[nodiscard]] Words contents(const std::string& kind) const {
+    [[nodiscard]] Words contents(const std::string& kind,
+                                 const std::string& instance = "default") const {
         Words texts;
-        for (const fs::path& path : saved(kind)) texts.push_back(read_text(path));
+        for (const fs::path& path : saved(kind, instance)) texts.push_back(read_text(path));
         return texts;
     }
     [[nodiscard]] double stat(const std::string& key) const {

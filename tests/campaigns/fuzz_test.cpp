@@ -12,10 +12,6 @@ using namespace std::string_literals;
 
 class Campaign : public CommandLine {
 protected:
-    void copy_seeds(const std::string& kind) {
-        fs::copy(source_path("corpus/" + kind), folder_ / "in");
-    }
-
     /// Ends a campaign whose target has left a daemon, and checks that no process is left.
     Finished end_by(int signal, Words options = {}) {
         options.insert(options.end(), {"-t", "600000"});

@@ -71,6 +71,11 @@ Finished Process::wait() {
             read_text(output_ / "out"), read_text(output_ / "err"), used};
 }
 
+Finished Process::end(int signal) {
+    kill(pid_, signal);
+    return wait();
+}
+
 Finished run(const Words& command, const fs::path& folder) {
     return Process(command, folder).wait();
 }
@@ -90,9 +95,9 @@ bool eventually(const std::function<bool()>& condition) {
     return false;
 }
 
-std::map<std::string, std::string> read_stats(const fs::path& output) {
+std::map<std::string, std::string> read_stats(const fs::path& output, const std::string& instance) {
     std::map<std::string, std::string> stats;
-    std::ifstream file(output / "default" / "fuzzer_stats");
+    std::ifstream file(output / instance / "fuzzer_stats");
     for (std::string line; std::getline(file, line);) {
         stats[line.substr(0, line.find(' '))] = line.substr(line.find(": ") + 2);
     }

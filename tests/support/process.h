@@ -38,7 +38,11 @@ public:
     [[nodiscard]] std::chrono::nanoseconds cpu_time() const;
     /// Its children, their children and so on.
     [[nodiscard]] std::vector<pid_t> descendants() const;
+    /// What it has written to standard error so far.
+    [[nodiscard]] std::string errors() const { return read_text(output_ / "err"); }
     Finished wait();
+    /// Sends it the signal, and waits.
+    Finished end(int signal);
 
 private:
     TempFolder output_;
@@ -53,7 +57,8 @@ Words branchfuzz_command(Words options, const Words& target = {});
 /// Polls for up to a minute. Returns whether the condition came true.
 bool eventually(const std::function<bool()>& condition);
 
-/// The fuzzer_stats of the campaign in `output`; empty if there is none yet.
-std::map<std::string, std::string> read_stats(const fs::path& output);
+/// The fuzzer_stats of an instance of the campaign in `output`; empty if there is none yet.
+std::map<std::string, std::string> read_stats(const fs::path& output,
+                                              const std::string& instance = "default");
 
 }  // namespace branchfuzz::testing

@@ -116,6 +116,29 @@ TEST(Scheduler, FavoursRareEdges) {
     EXPECT_GT(picks[5], 0);
 }
 
+TEST(Scheduler, GivesFewTurnsToAnInputWhoseMutantsAreSlow) {
+    Scheduler scheduler(1);
+    for (const EdgeIndex id : {0, 1}) scheduler.add(id, 0, {1}, profile_of({id}));
+    std::array<int, 2> picks{};
+    for (int i = 0; i < 1100; ++i) {
+        const Scheduler::Assignment assignment = scheduler.next();
+        ++picks.at(assignment.id);
+        scheduler.settle(assignment,
+                         Scheduler::kBatchSize * kRunEffort * (assignment.id == 0 ? 1 : 10));
+    }
+    EXPECT_NEAR(picks[1], 100, 10);
+}
+
+TEST(Scheduler, GivesASlowInputASmallTurnAndSolvesItLast) {
+    Scheduler scheduler(1);
+    for (const EdgeIndex id : {0, 1, 2, 3})
+        scheduler.add(id, 0, {1}, profile_of({id}, id == 3 ? 100'000'000 : 1));
+    for (int i = 0; i < 3; ++i) EXPECT_EQ(scheduler.next(true).share, 1);
+    const Scheduler::Assignment last = scheduler.next(true);
+    EXPECT_TRUE(last.solves);
+    EXPECT_LT(last.share, 0.1);
+}
+
 TEST(Scheduler, FavoursSmallAndFastInputs) {
     Scheduler scheduler(1);
     scheduler.add(0, 0, Bytes(50'000), profile_of({0}));

@@ -3,7 +3,7 @@
 #include "engine/cli/quantities.h"
 #include "engine/mutate/dictionary.h"
 #include "engine/store/campaign_record.h"
-#include "engine/store/stats.h"
+#include "engine/store/plot_data.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
 #include "tracer/base/error.h"
@@ -121,6 +121,46 @@ RC_GTEST_PROP(StatsFile, TotalsComeBackAndNamesStayInert,
     RC_ASSERT(parse_fuzzer_stats(text).totals == stats.totals);
     RC_ASSERT(text.find_first_of("\"$`\\\r") == std::string::npos);
     RC_ASSERT(parse_fuzzer_stats(name).totals == StatsTotals{});
+}
+
+RC_GTEST_PROP(StatsFile, AnyCutGivesEachValueWholeOrNotAtAll, ()) {
+    Stats stats;
+    stats.totals.execs_done = 123456;
+    stats.execs_per_sec = 789.25;
+    const std::string text = format_fuzzer_stats(stats);
+    const Stats cut = parse_fuzzer_stats(text.substr(0, any_between<std::size_t>(0, text.size())));
+    RC_ASSERT(cut.totals.execs_done == 0U || cut.totals.execs_done == 123456U);
+    const Stats broken = parse_fuzzer_stats(as_text(damaged({text.begin(), text.end()})));
+    RC_ASSERT(broken.execs_per_sec >= 0 && broken.stability() >= 0);
+}
+
+RC_GTEST_PROP(PlotRow, ComesBackAndIsRefusedWithoutItsLastColumn,
+              (std::uint64_t time, std::uint64_t runs, std::uint32_t edges)) {
+    Stats stats;
+    stats.totals = {time, runs};
+    stats.edges_found = edges;
+    const std::string row = format_plot_row(stats);
+    RC_ASSERT(parse_plot_row(row) == point_of(stats));
+    RC_ASSERT(!parse_plot_row(row.substr(0, any_between<std::size_t>(0, row.rfind(' ')))));
+    const Bytes broken = damaged({row.begin(), row.end()});
+    RC_ASSERT(!parse_plot_row(as_text(broken)) || std::ranges::count(broken, ',') >= 12);
+}
+
+RC_GTEST_PROP(PlotHistory, StaysSmallAndInOrderAndKeepsItsEnds, ()) {
+    History history;
+    const auto step = any_between<std::uint64_t>(1, 100'000);
+    const auto count = any_between<std::uint64_t>(1, 1500);
+    for (std::uint64_t i = 1; i <= count; ++i) history.add({.seconds = i * step, .runs = i});
+    const std::vector<PlotPoint>& points = history.points();
+    RC_ASSERT(points.size() <= History::kMostPoints);
+    RC_ASSERT(points.size() >= std::min(count, History::kMostPoints / 3));
+    RC_ASSERT(std::ranges::is_sorted(points, {}, &PlotPoint::seconds));
+    RC_ASSERT(points.front().runs == 1U && points.back().runs == count);
+}
+
+RC_GTEST_PROP(LearnedTokens, ComeBackFromTheirDictionary, (std::vector<Bytes> tokens)) {
+    std::erase(tokens, Bytes{});
+    RC_ASSERT(parse_dictionary(as_bytes(format_dictionary(tokens))).tokens == tokens);
 }
 
 RC_GTEST_PROP(MemoryMapLine, GivesItsFieldsOrNothing,

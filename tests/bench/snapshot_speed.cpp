@@ -1,0 +1,125 @@
+/// Runs from a snapshot against fresh ones: that they are the same, and what they save.
+#include <sched.h>
+
+#include "engine/mutate/mutator.h"
+#include "engine/store/input_files.h"
+#include "tests/bench/bench.h"
+#include "tracer/base/hash.h"
+
+namespace branchfuzz::testing {
+namespace {
+
+constexpr Duration kTimeout = std::chrono::milliseconds(300);
+
+/// Mutants of the queue of a short campaign.
+std::vector<Bytes> varied_inputs(const BenchProgram& program, std::size_t count) {
+    const TempFolder out("/dev/shm");
+    run_or_throw(branchfuzz_command(
+        {"fuzz", "-j1", "-i", program.seeds, "-o", out.path(), "-V", "3"}, program.command));
+    const std::vector<InputFile> queue = list_inputs(out.path());
+    Mutator mutator(1, {}, 1 << 16);
+    std::vector<Bytes> inputs(count);
+    for (std::size_t i = 0; i < count; ++i)
+        mutator.mutate(read_file(queue[i % queue.size()].path), {}, {&inputs[i], 1});
+    return inputs;
+}
+
+/// Keeps a hash of each run's outcome, edges and counts; 0 for one that timed out.
+class Digests final : public TraceSink {
+public:
+    explicit Digests(const ModuleSet& modules) : modules_(modules) {}
+
+    [[nodiscard]] Wants wants() const override { return {.start_up = true}; }
+    bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
+        while (names_.size() < run.edges.size()) {
+            const Edge& edge = run.edges[names_.size()];
+            names_.push_back(
+                hash_bytes(as_bytes(modules_.describe(edge.from) + modules_.describe(edge.to))));
+        }
+        std::uint64_t digest = hash_bytes(as_bytes(describe(outcome)));
+        for (std::size_t i = 0; i < run.counts.size(); ++i) digest += names_[i] * run.counts[i];
+        all.push_back(outcome.kind == Outcome::Kind::timed_out ? 0 : digest);
+        return true;
+    }
+
+    std::vector<std::uint64_t> all;
+
+private:
+    const ModuleSet& modules_;
+    std::vector<std::uint64_t> names_;
+};
+
+struct Discarder final : TraceSink {
+    bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
+                    const EdgeCounts& /*counts*/) override {
+        return true;
+    }
+};
+
+std::unique_ptr<Tracer> tracer_for(const BenchProgram& program, Mode mode, ModuleSet& modules,
+                                   bool copies_all = false) {
+    TargetSpec spec = spec_for(program.command, mode);
+    spec.ignore_page_map = copies_all;
+    return make_local_tracer(LocalSource::soft, spec, modules, {.core = sched_getcpu()});
+}
+
+void check_sameness(const BenchProgram& program) {
+    constexpr std::size_t kRuns = 10'000;
+    constexpr std::size_t kNewProcesses = 100;
+    const std::vector<Bytes> inputs = varied_inputs(program, kRuns);
+    const std::vector<ByteView> views(inputs.begin(), inputs.end());
+    ModuleSet modules;
+    const auto digests = [&](Mode mode, std::size_t count) {
+        Digests sink(modules);
+        const auto tracer = tracer_for(program, mode, modules);
+        tracer->run(std::span(views).last(count), kTimeout, sink);
+        if (tracer->describe().mode != name_of(mode)) throw Error("{} left its mode", program.name);
+        return sink.all;
+    };
+    const std::vector<std::uint64_t> restored = digests(Mode::snapshot, kRuns);
+    for (const auto& [mode, count] : {std::pair(Mode::fork, kRuns), {Mode::exec, kNewProcesses}}) {
+        std::size_t differing = 0;
+        std::size_t slow = 0;
+        auto ours = restored.end() - static_cast<long>(count);
+        for (const std::uint64_t fresh : digests(mode, count)) {
+            const bool timed_out = fresh == 0 || *ours == 0;
+            slow += timed_out ? 1 : 0;
+            differing += *ours++ != fresh && !timed_out ? 1 : 0;
+        }
+        fmt::print("  {:<18} of {} in {} mode, {} differ and {} timed out\n", program.name, count,
+                   name_of(mode), differing, slow);
+    }
+}
+
+void compare_speeds(const BenchProgram& program, bool copies_all) {
+    const Bytes seed = read_file(program.seeds / program.seed);
+    const std::vector<ByteView> inputs(500, seed);
+    ModuleSet modules;
+    const auto restoring = tracer_for(program, Mode::snapshot, modules, copies_all);
+    const auto forking = tracer_for(program, Mode::fork, modules);
+    const auto speed_of = [&](Tracer& tracer) {
+        Discarder sink;
+        tracer.run(std::span(inputs).first(50), kTimeout, sink);
+        return static_cast<double>(inputs.size()) /
+               seconds_of([&] { tracer.run(inputs, kTimeout, sink); });
+    };
+    compare(
+        program.name, "runs/s", 7, [&] { return speed_of(*restoring); },
+        [&] { return speed_of(*forking); });
+}
+
+}  // namespace
+
+void bench_snapshots() {
+    const TempFolder folder;
+    const std::vector<BenchProgram> programs = with_stb_image(folder);
+    for (const bool copies_all : {false, true}) {
+        fmt::print("snapshots: {}, against fork mode\n",
+                   copies_all ? "copying all pages" : "with the page map");
+        for (const BenchProgram& program : programs) compare_speeds(program, copies_all);
+    }
+    fmt::print("snapshots: outcomes, edges and counts, against those of fresh runs\n");
+    for (const BenchProgram& program : programs) check_sameness(program);
+}
+
+}  // namespace branchfuzz::testing
