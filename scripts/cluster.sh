@@ -106,18 +106,24 @@ submit() {
     take_output "${@:2}"
     need sbatch slurm-client
 
-    local branchfuzz
+    local branchfuzz job
     branchfuzz=$(find_branchfuzz)
+    out=$(realpath -m -- "$out")
+    # With a remote, no lock could keep two tasks of one name apart.
+    job=branchfuzz-$prefix-$(cksum <<<"${remote:-$out}" | cut -d ' ' -f 1)
+    [[ -z $(squeue --noheader --name "$job") ]] ||
+        fail "the job $job is working on this campaign." "Cancel it, or add tasks with another --name."
+    if [[ -n $pt && $constraint == *'|'* ]]; then constraint="($constraint)"; fi
     if [[ -n $pt ]]; then constraint=$pt${constraint:+"&$constraint"}; fi
-    sbatch --parsable --job-name="branchfuzz-$prefix" --array="0-$((tasks - 1))" --nodes=1 \
+    sbatch --parsable --job-name="$job" --array="0-$((tasks - 1))" --nodes=1 \
         --cpus-per-task="$cpus" --requeue --open-mode=append ${constraint:+"--constraint=$constraint"} \
-        "${extra[@]}" "$(realpath "$0")" --task "$branchfuzz" "$prefix" "$(realpath -m -- "$out")" \
-        "$remote" "$interval" -j "$cpus" "${tracer[@]}" "${fuzz[@]}"
+        "${extra[@]}" "$(realpath "$0")" --task "$branchfuzz" "$prefix" "$out" "$remote" "$interval" \
+        -j "$cpus" "${tracer[@]}" "${fuzz[@]}"
 }
 
 # Nothing is ever deleted at either end. A copy that fails is made good by the next.
 copy() {
-    rclone copy --quiet --retries 1 --local-no-check-updated --order-by name "$@"
+    rclone copy --quiet --retries 1 --transfers 16 --local-no-check-updated --order-by name "$@"
 }
 
 push() {
@@ -132,34 +138,47 @@ pull() {
         echo "warning: the pull failed." >&2
 }
 
-# A requeued task may be on another node. What this node has is never replaced, and a file reaches
-# the instance only when it is whole.
-restore() {
-    local staging=$root/.restore
-    mkdir -p "$staging" "$root/$name"
-    if ! rclone mkdir --quiet "$remote" || ! copy --include "/$name/**" --compare-dest "$root" "$remote" "$staging"; then
+# Whether the remote has an input of this task that this node lacks.
+has_run_elsewhere() {
+    local files file
+    files=$(rclone mkdir --quiet "$remote" &&
+        rclone lsf --quiet --recursive --files-only --include "/$name/*/id:*" "$remote") ||
         fail "cannot read the remote $(quoted "$remote")." "Check it with rclone lsd on $HOSTNAME."
-    fi
-    if [[ -d $staging/$name ]]; then cp --archive --link --no-clobber "$staging/$name" "$root" || true; fi
-    rm -r "$staging"
+    while read -r file; do
+        [[ -z $file || -e $root/$file ]] || return 0
+    done <<<"$files"
+    return 1
+}
+
+# Takes the remote's instance. One that this node has from before may have used the same numbers for
+# other inputs, so it is set aside, to be imported.
+restore() {
+    copy "$remote/$name" "$root/.restore" || fail "cannot fetch $name." "Submit the campaign again."
+    if [[ -d $root/$name ]]; then mv "$root/$name" "$(mktemp -d "$root/.earlier-XXXXXX")"; fi
+    mv "$root/.restore" "$root/$name"
 }
 
 run_task() {
-    local branchfuzz=$1 name=$2-$SLURM_ARRAY_TASK_ID root=$3 remote=$4 interval=$5
+    local branchfuzz=$1 name=$2-$SLURM_ARRAY_TASK_ID root=$3 remote=$4 interval=$5 shelf
     shift 5
     if [[ -n $remote ]]; then
         need rclone rclone
         # Tasks on one node must not pull over each other's instances.
         root=$root/$name
-        restore
+        mkdir -p "$root"
+        if has_run_elsewhere; then restore; fi
+        for shelf in "$root"/.earlier-*/*/{queue,crashes,hangs}; do
+            if [[ -d $shelf ]]; then set -- -F "$shelf" "$@"; fi
+        done
     fi
 
     "$branchfuzz" fuzz -o "$root" -S "$name" "$@" &
     local fuzzer=$! told_to_end='' status=0
     trap 'told_to_end=yes; kill -TERM "$fuzzer" 2>/dev/null || true' TERM INT
     while [[ -n $remote && -z $told_to_end ]] && kill -0 "$fuzzer" 2>/dev/null; do
-        push
+        push &
         pull
+        wait "$!" || true
         timeout "$interval" tail --pid="$fuzzer" --follow /dev/null || true
     done
     # A trap ends a wait early.

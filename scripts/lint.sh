@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs clang-format, shellcheck, Biome, HTML Tidy, the check of include directions and clang-tidy on
-# all code. Given files, it runs only clang-tidy, on those.
+# all code. Given .c or .cpp files, it runs only clang-tidy, on those and the headers that they use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -86,7 +86,7 @@ fs::path foreign_folder(const std::string& path) {
     if (access(path.c_str(), R_OK | X_OK) != 0)
         warn(fmt::format("-F {}: {}; it is imported once it can be read", shown(path),
                          errno_text()));
-    return path;
+    return fs::absolute(path);
 }
 
 CampaignOptions campaign_options(const FuzzArguments& given, const Target& target) {

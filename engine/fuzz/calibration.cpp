@@ -39,10 +39,11 @@ std::vector<RunEnd> endings_of(Tracer& tracer, std::span<const ByteView> inputs,
 
 }  // namespace
 
-void calibrate_snapshots(const CampaignOptions& options, std::deque<Worker>& workers) {
+void calibrate_snapshots(CampaignState& state, std::deque<Worker>& workers) {
+    const CampaignOptions& options = state.options;
     Tracer& restored = workers.front().tracer();
     if (!options.make_fresh_tracer || restored.describe().mode != "snapshot") return;
-    const InputFile* const file = first_usable_seed(options);
+    const InputFile* const file = first_usable_input(state);
     const Bytes seed = file != nullptr ? read_file(file->path, options.largest_input) : Bytes{'0'};
     // Each also runs after the other.
     const ByteView half = ByteView(seed).first(seed.size() / 2);

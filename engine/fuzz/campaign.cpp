@@ -104,7 +104,7 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     for (WorkerTracers& set : tracers) workers.emplace_back(state, std::move(set));
     try {
         check_target(state, workers.front());
-        calibrate_snapshots(options, workers);
+        calibrate_snapshots(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());
         Reporter reporter(state, tracer, workers.size());

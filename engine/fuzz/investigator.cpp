@@ -1,11 +1,11 @@
 #include "engine/fuzz/investigator.h"
 
 #include <bit>
+#include <thread>
 #include <utility>
 
 #include "engine/crash/input_sequence.h"
 #include "engine/crash/portable_record.h"
-#include "engine/fuzz/disk_room.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 
@@ -107,6 +107,11 @@ bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const P
     Examination crash;
     try {
         crash = examine(input, run);
+    } catch (const DiskFull& error) {
+        // A long trace is kept in TMPDIR. The crash is examined again when it is next due.
+        if (!std::exchange(has_lacked_room_, true)) warn(error.what());
+        findings_.save_unconfirmed(input, "not-examined", content_key(input), origin);
+        return false;
     } catch (...) {
         findings_.save_unconfirmed(input, "not-examined", content_key(input), origin);
         throw;
@@ -127,10 +132,7 @@ void Investigator::record_again(ByteView input, const fs::path& saved) {
 }
 
 Examination Investigator::examine(ByteView input, const OriginalRun* run) {
-    // A long trace is kept in a temporary file.
-    return with_room(progress_, [&] {
-        return examiner_.examine({.input = input, .timeout = patience(), .original = run});
-    });
+    return examiner_.examine({.input = input, .timeout = patience(), .original = run});
 }
 
 Duration Investigator::patience() const {

@@ -48,6 +48,7 @@ private:
     std::unordered_map<std::uint64_t, Signature> signatures_;
     std::uint64_t slow_runs_ = 0;
     bool server_was_killed_ = false;
+    bool has_lacked_room_ = false;
 };
 
 }  // namespace branchfuzz

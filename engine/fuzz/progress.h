@@ -66,7 +66,7 @@ public:
     std::atomic<std::uint64_t> last_crash;
     std::atomic<std::uint64_t> last_hang;
     std::atomic<Duration> timeout;
-    /// How long a mutant's first run may take: see Worker::screen. At most `timeout`.
+    /// How long a mutant's first run may take: see Runner::screen. At most `timeout`.
     std::atomic<Duration> cut_off;
 
 private:

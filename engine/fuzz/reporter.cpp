@@ -45,7 +45,8 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
       status_{.folder = state.folder.path(),
               .is_running = true,
               .history = read_history(state.folder.path())},
-      saved_tokens_(state.mutator.learned_tokens().size()) {
+      earlier_(read_fuzzer_stats(state.folder.path())),
+      saved_tokens_(state.mutator.learned_tokens()) {
     fixed_.pid = getpid();
     fixed_.host = host_name();
     fixed_.version = "branchfuzz-" BRANCHFUZZ_VERSION;
@@ -57,7 +58,7 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
     fixed_.tracer_reason = state.options.tracer_reason;
     fixed_.mode = tracer.mode;
     fixed_.mode_reason = tracer.mode_reason;
-    if (state.options.may_show_screen && Terminal::is_available()) terminal_.emplace();
+    choose_output();
     thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
@@ -73,10 +74,11 @@ void Reporter::finish() {
 
 void Reporter::watch(const std::stop_token& stop) {
     // A terminal's size is looked at more often than the figures change.
-    const std::uint64_t ticks_a_second = terminal_ ? 8 : 1;
+    const std::uint64_t ticks_a_second = log_is_terminal() ? 8 : 1;
     try {
         gather();
         for (std::uint64_t tick = 1; pause_for(1000ms / ticks_a_second, stop); ++tick) {
+            choose_output();
             const bool is_second = tick % ticks_a_second == 0;
             if (is_second) report(tick / ticks_a_second);
             if (terminal_ && (tick == 1 || is_second || terminal_->is_stale()))
@@ -85,6 +87,15 @@ void Reporter::watch(const std::stop_token& stop) {
     } catch (...) {
         failure_ = std::current_exception();
         state_.progress.stop();
+    }
+}
+
+/// A job can go to the background and come back.
+void Reporter::choose_output() {
+    if (!state_.options.may_show_screen || !Terminal::is_available()) {
+        terminal_.reset();
+    } else if (!terminal_) {
+        terminal_.emplace();
     }
 }
 
@@ -134,7 +145,14 @@ void Reporter::gather() {
     stats.exec_timeout_ms = progress.timeout.load() / 1ms;
     state_.scheduler.report(stats);
     gather_speed();
-    if (!progress.is_resuming()) status_.history.add(point_of(stats));
+    if (progress.is_resuming()) {
+        // These are known only once the queue has run again.
+        for (const auto figure : {&Stats::edges_found, &Stats::total_edges, &Stats::unstable_edges,
+                                  &Stats::corpus_found, &Stats::max_depth})
+            stats.*figure = std::max(stats.*figure, earlier_.*figure);
+    } else {
+        status_.history.add(point_of(stats));
+    }
     if (terminal_) status_.crashes = state_.findings.crashes();
 }
 
@@ -154,12 +172,10 @@ void Reporter::save(bool with_plot_row) {
         (stats.corpus_count == 0 && stats.activity == Activity::loading))
         return;
     state_.folder.write_stats(stats);
-    // Until the queue has run again, the edges are too few.
     if (with_plot_row && !state_.progress.is_resuming()) state_.folder.add_plot_row(stats);
-    if (const std::vector<Bytes> tokens = state_.mutator.learned_tokens();
-        tokens.size() != saved_tokens_) {
+    if (std::vector<Bytes> tokens = state_.mutator.learned_tokens(); tokens != saved_tokens_) {
         state_.folder.write_tokens(format_dictionary(tokens));
-        saved_tokens_ = tokens.size();
+        saved_tokens_ = std::move(tokens);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "engine/fuzz/worker.h"
+#include "engine/fuzz/campaign_state.h"
 #include "engine/status/terminal.h"
 
 namespace branchfuzz {
@@ -25,6 +25,7 @@ private:
     };
 
     void watch(const std::stop_token& stop);
+    void choose_output();
     void report(std::uint64_t second);
     void gather();
     void gather_speed();
@@ -35,9 +36,11 @@ private:
     InstanceStatus status_;
     /// The figures that do not change.
     Stats fixed_;
+    /// Those that were saved last before this process began.
+    Stats earlier_;
     /// Of the last few seconds.
     std::deque<Sample> samples_{Sample{}};
-    std::size_t saved_tokens_ = 0;
+    std::vector<Bytes> saved_tokens_;
     bool disk_is_full_ = false;
     std::set<std::string_view> advised_;
     std::optional<Terminal> terminal_;

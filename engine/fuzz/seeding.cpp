@@ -19,7 +19,9 @@ struct SeedJob {
     std::string name;
     /// Its id, if it is in the queue from an earlier run of the campaign.
     std::optional<std::size_t> queue_id;
-    std::optional<Worker::SeedTrial> trial;
+    /// Its find if it has exited, and else its failure. Neither if it was interrupted.
+    std::optional<Find> find{};
+    std::optional<Runner::Failure> failure{};
 };
 
 /// Notices whether the target reads its input, or at least acts on its size.
@@ -60,17 +62,18 @@ private:
     bool matters_ = false;
 };
 
-void check_input_is_read(const CampaignOptions& options, Worker& worker) {
+void check_input_is_read(CampaignState& state, Worker& worker) {
+    const CampaignOptions& options = state.options;
     Tracer& tracer = worker.tracer();
     const Bytes byte{'0'};
     const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
-    const InputFile* const seed = first_usable_seed(options);
+    const InputFile* const seed = first_usable_input(state);
     const Bytes first = seed != nullptr ? read_file(seed->path, options.largest_input) : byte;
 
     // The seed is run again later, but it may never crash again.
     InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
         if (seed != nullptr && !options.find_module_problem(tracer.modules_seen()))
-            worker.investigate_seed(first, seed->path.filename(), outcome, counts);
+            worker.runner().investigate_seed(first, seed->path.filename(), outcome, counts);
     });
     tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
     if (probe.input_matters()) return;
@@ -105,11 +108,13 @@ public:
         run_pipeline<SeedJob>(
             workers_, state_.progress, [&](SeedJob& job) { return !is_out_of_time() && next(job); },
             [&](Worker& worker, SeedJob& job) {
-                job.trial =
+                job.find =
                     worker.try_seed(job.data, state_.progress.stamp({.seed_name = job.name}));
+                if (!job.find) job.failure = worker.runner().last_failure();
             },
             [&](SeedJob& job) {
-                if (job.trial) sort_out(job, *job.trial);
+                if (job.find) admit(job, *job.find);
+                if (job.failure) set_aside(job.name, *job.failure);
             });
     }
 
@@ -139,7 +144,7 @@ public:
         std::string_view choices("0\n\0", 3);
         load([&](SeedJob& job) {
             if (choices.empty() || !state_.scheduler.empty()) return false;
-            job = {Bytes(1, choices.front()), "one-byte", std::nullopt, std::nullopt};
+            job = {Bytes(1, choices.front()), "one-byte", std::nullopt};
             choices.remove_prefix(1);
             return true;
         });
@@ -153,17 +158,16 @@ public:
     [[nodiscard]] const Outcome& last_failure() const { return last_failure_; }
 
 private:
-    void sort_out(const SeedJob& job, Worker::SeedTrial& trial) {
-        if (!trial.find) {
-            last_failure_ = trial.outcome;
-            const bool too_slow =
-                trial.outcome.kind == Outcome::Kind::timed_out && !trial.confirmed;
-            warn(fmt::format("the seed {} is set aside: it {}{}", shown(job.name),
-                             describe(trial.outcome),
-                             too_slow ? " under the tracer; a larger -t would keep it" : ""));
-            return;
-        }
-        Find& find = *trial.find;
+    void set_aside(const std::string& name, const Runner::Failure& failure) {
+        last_failure_ = failure.outcome;
+        const bool too_slow =
+            failure.outcome.kind == Outcome::Kind::timed_out && !failure.confirmed;
+        warn(fmt::format("the seed {} is set aside: it {}{}", shown(name),
+                         describe(failure.outcome),
+                         too_slow ? " under the tracer; a larger -t would keep it" : ""));
+    }
+
+    void admit(const SeedJob& job, Find& find) {
         durations_.push_back(find.duration);
         const std::size_t id = job.queue_id ? *job.queue_id : save_in_queue(state_, find, "");
         const auto parent = job.queue_id ? number_in_name(job.name, "src") : std::nullopt;
@@ -196,30 +200,36 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
 
 /// Earlier hangs are run so that they are not saved again. A crash gets its record if a kill has
 /// come between the two.
-void recall_findings(CampaignState& state, Worker& worker) {
+void recall_findings(CampaignState& state, Runner& runner) {
     const std::size_t largest = state.options.largest_input;
     for (const SavedCrash& crash : state.findings.crashes()) {
         if (!crash.verdict.empty() || state.progress.is_stopped()) continue;
         if (const auto input = read_input({crash.path}, largest))
-            worker.record_crash(*input, crash.path);
+            runner.investigator().record_again(*input, crash.path);
     }
     for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
         if (state.progress.is_over()) break;
-        if (const auto input = read_input(hang.file, largest)) worker.recall_hang(*input);
+        if (const auto input = read_input(hang.file, largest)) runner.recall_hang(*input);
     }
 }
 
 }  // namespace
 
-const InputFile* first_usable_seed(const CampaignOptions& options) {
-    const auto seed = std::ranges::find_if(options.seeds, [&](const InputFile& file) {
-        return file.size <= options.largest_input && access(file.path.c_str(), R_OK) == 0;
-    });
-    return seed != options.seeds.end() ? &*seed : nullptr;
+const InputFile* first_usable_input(CampaignState& state) {
+    const auto is_usable = [&](const InputFile& file) {
+        return file.size <= state.options.largest_input && access(file.path.c_str(), R_OK) == 0;
+    };
+    for (const InputFile& seed : state.options.seeds) {
+        if (is_usable(seed)) return &seed;
+    }
+    for (const Shelf::Item& item : state.folder.queue().earlier()) {
+        if (is_usable(item.file)) return &item.file;
+    }
+    return nullptr;
 }
 
 void check_target(CampaignState& state, Worker& worker) {
-    check_input_is_read(state.options, worker);
+    check_input_is_read(state, worker);
     check_modules(state, worker.tracer());
 }
 
@@ -242,7 +252,7 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
         calibrate_timeouts(state, workers.front().tracer(), seeder.durations());
     state.progress.is_loading = false;
     with_room(state.progress, [&] { state.folder.record_target(); });
-    recall_findings(state, workers.front());
+    recall_findings(state, workers.front().runner());
 }
 
 }  // namespace branchfuzz

@@ -8,7 +8,7 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::size_t kMostColouringRuns = 160;
+constexpr std::size_t kMostColouringRuns = 64;
 constexpr std::size_t kMostTried = 768;
 constexpr std::size_t kMostRepaired = 192;
 /// A goal that so many inputs have been tried on is reached, or out of reach.
@@ -35,15 +35,11 @@ const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site)
 
 }  // namespace
 
-std::uint64_t Solver::solve(ByteView input, double share, Duration timeout, const Runner& runner) {
-    constexpr int kSlowdown = 8;
-    constexpr int kTimeoutsForAll = 16;
-    runner_ = &runner;
-    timeout_ = timeout * kSlowdown;
-    share_ = share;
+std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& trials) {
+    trials_ = &trials;
+    share_ = limits.share;
     observations_ = 0;
-    time_left_ = std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * share);
-    const Observed plain = observe({input.begin(), input.end()});
+    const Observed plain = observe_first(input, limits);
     repairs_ = checksums_.are_checked_in(plain.compares);
     Colouring colouring = colour(plain.input);
     if (!repairs_ && checksums_.discover(plain, colouring.bytes_that_matter, observe_)) {
@@ -63,6 +59,19 @@ std::uint64_t Solver::solve(ByteView input, double share, Duration timeout, cons
         try_inputs(mutants);
     }
     return observations_;
+}
+
+/// What it takes sets the time for its variants.
+Observed Solver::observe_first(ByteView input, const Limits& limits) {
+    constexpr int kSlowdown = 8;
+    constexpr int kTimeoutsForAll = 16;
+    time_left_ = timeout_ = limits.timeout * kSlowdown;
+    Observed observed = observe({input.begin(), input.end()});
+    const Duration taken = timeout_ - time_left_;
+    timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, taken * 2));
+    time_left_ =
+        std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share) + timeout_;
+    return observed;
 }
 
 Observed Solver::observe(Bytes input) {
@@ -124,7 +133,7 @@ std::vector<bool> Solver::keep_path(const Bytes& original, std::vector<Bytes>& v
         if (repairs_) checksums_.repair(variant, observe_);
         inputs.push_back(variant);
     }
-    const std::vector<bool> same = runner_->compare_paths(inputs);
+    const std::vector<bool> same = trials_->compare_paths(inputs);
     return {same.begin() + 1, same.end()};
 }
 
@@ -221,7 +230,7 @@ std::vector<bool> Solver::try_inputs(std::vector<Bytes>& inputs) {
     for (Bytes& input : inputs) {
         if (repairs_) checksums_.repair(input, observe_);
     }
-    return runner_->try_inputs(inputs);
+    return trials_->try_inputs(inputs);
 }
 
 }  // namespace branchfuzz

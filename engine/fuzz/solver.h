@@ -17,7 +17,7 @@ namespace branchfuzz {
 class Solver {
 public:
     /// The worker's side. Each takes any number of inputs.
-    struct Runner {
+    struct Trials {
         /// Which of them take the path of the first.
         std::function<std::vector<bool>(std::span<const Bytes>)> compare_paths;
         /// Which of them are new to the corpus, where they then go.
@@ -29,8 +29,16 @@ public:
            std::uint64_t seed)
         : tracer_(std::move(tracer)), mutator_(mutator), largest_(largest_input), random_(seed) {}
 
-    /// Makes `share` of the usual number of runs at most. Returns how many logged their compares.
-    std::uint64_t solve(ByteView input, double share, Duration timeout, const Runner& runner);
+    struct Limits {
+        /// Of the usual number of runs.
+        double share = 1;
+        /// For an ordinary run of the input, and of a variant that is not much slower.
+        Duration timeout{};
+        Duration cut_off{};
+    };
+
+    /// Returns how many runs logged their compares.
+    std::uint64_t solve(ByteView input, const Limits& limits, const Trials& trials);
 
 private:
     struct Colouring {
@@ -42,6 +50,7 @@ private:
     [[nodiscard]] std::size_t allowed(std::size_t runs) const {
         return static_cast<std::size_t>(share_ * static_cast<double>(runs));
     }
+    Observed observe_first(ByteView input, const Limits& limits);
     Observed observe(Bytes input);
     Colouring colour(const Bytes& input);
     std::vector<bool> keep_path(const Bytes& original, std::vector<Bytes>& variants);
@@ -61,7 +70,7 @@ private:
     std::unordered_map<std::uint32_t, unsigned> loops_followed_;
 
     // Of the current call.
-    const Runner* runner_ = nullptr;
+    const Trials* trials_ = nullptr;
     Duration timeout_{};
     bool repairs_ = false;
     double share_ = 1;

@@ -5,12 +5,6 @@ namespace {
 
 using Numbers = Compares::Numbers;
 
-const Numbers* find_turn(const Compares& compares, const Numbers& like) {
-    const auto key = [](const Numbers& each) { return std::pair(each.site, each.turn); };
-    const auto found = std::ranges::lower_bound(compares.numbers, key(like), {}, key);
-    return found != compares.numbers.end() && key(*found) == key(like) ? &*found : nullptr;
-}
-
 /// Those nearest to an end come first, where sums usually are.
 std::vector<std::size_t> places_of(ByteView input, ByteView pattern) {
     std::vector<std::size_t> places;
@@ -44,7 +38,7 @@ bool Checksums::discover(const Observed& good, std::span<const std::size_t> byte
         const Observed broken = observe(std::move(input));
         for (const Numbers& before : good.compares.numbers) {
             const Numbers* after =
-                is_suspect(before) ? find_turn(broken.compares, before) : nullptr;
+                is_suspect(before) ? find_turn(broken.compares.numbers, before) : nullptr;
             if (after == nullptr ||
                 (after->first == before.first) == (after->second == before.second))
                 continue;
@@ -75,7 +69,7 @@ std::optional<Checksums::Field> Checksums::find_field(const Observed& broken, co
         for (const std::size_t at : places) {
             const Observed mended = observe(
                 Patch{at, encoding.size, encoding.write(computed)}.applied_to(broken.input));
-            const Numbers* again = find_turn(mended.compares, check);
+            const Numbers* again = find_turn(mended.compares.numbers, check);
             if (again != nullptr && again->first == computed && again->second == computed)
                 return Field{is_first_operand, encoding, at, broken.input.size() - at};
         }

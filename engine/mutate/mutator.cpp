@@ -30,9 +30,14 @@ void Mutator::add_token(Source source, ByteView token) {
     constexpr std::size_t kMostTokens = 8192;
     const std::scoped_lock held(tokens_mutex_);
     std::vector<Bytes>& tokens = tokens_[static_cast<std::size_t>(source)];
-    if (tokens.size() >= kMostTokens) return;
-    if (source == Source::module || known_tokens_.emplace(token.begin(), token.end()).second)
-        tokens.emplace_back(token.begin(), token.end());
+    if (source == Source::compare) {
+        if (!known_tokens_.emplace(token.begin(), token.end()).second) return;
+        if (tokens.size() == kMostTokens) {
+            known_tokens_.erase(tokens.front());
+            tokens.erase(tokens.begin());
+        }
+    }
+    if (tokens.size() < kMostTokens) tokens.emplace_back(token.begin(), token.end());
 }
 
 std::vector<Bytes> Mutator::learned_tokens() {
@@ -78,7 +83,7 @@ void Mutator::mutate_once(Bytes& data, std::span<const ByteView> donors) {
         random_.one_in(3) ? replace_word(data, *token) : place(data, *token);
     } else if (random_.one_in(8)) {
         change_field(data);
-    } else if (!donors.empty() && random_.one_in(12)) {
+    } else if (!donors.empty() && random_.one_in(4)) {
         splice(data, donors[random_.below(donors.size())]);
     } else {
         // Inputs grow slowly, since each byte makes every other less likely to be mutated.

@@ -25,7 +25,7 @@ public:
 
     /// Where a token comes from, the most trusted first.
     enum class Source : std::uint8_t { user, compare, module };
-    /// A source keeps a few thousand, and each once.
+    /// A source keeps a few thousand. Of those from compares it keeps the latest, and each once.
     void add_token(Source source, ByteView token);
     /// Those from compares, oldest first.
     [[nodiscard]] std::vector<Bytes> learned_tokens();

@@ -16,9 +16,8 @@ constexpr std::size_t kMostReplacements = 20'000;
 /// The same execution of the same compare in another run; else `own`.
 template <typename Compare>
 const Compare* counterpart(const Compare& own, const std::vector<Compare>& others) {
-    const auto key = [](const Compare& each) { return std::pair(each.site, each.turn); };
-    const auto found = std::ranges::lower_bound(others, key(own), {}, key);
-    return found != others.end() && key(*found) == key(own) ? &*found : &own;
+    const Compare* const found = find_turn(others, own);
+    return found != nullptr ? found : &own;
 }
 
 std::uint64_t goal_of(std::uint32_t site, std::uint64_t wanted) {

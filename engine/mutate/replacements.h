@@ -40,4 +40,12 @@ std::vector<Replacement> find_replacements(const Observed& plain, const Observed
 /// Only those for decimal text.
 std::vector<Replacement> find_decimal_replacements(const Observed& observed);
 
+/// The same execution of the same instruction as `like`, among another run's compares; or null.
+template <typename Compare>
+const Compare* find_turn(const std::vector<Compare>& compares, const Compare& like) {
+    const auto key = [](const Compare& each) { return std::pair(each.site, each.turn); };
+    const auto found = std::ranges::lower_bound(compares, key(like), {}, key);
+    return found != compares.end() && key(*found) == key(like) ? &*found : nullptr;
+}
+
 }  // namespace branchfuzz

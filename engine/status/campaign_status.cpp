@@ -1,8 +1,10 @@
 #include "engine/status/campaign_status.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <csignal>
 #include <ctime>
-#include <fstream>
 #include <set>
 
 #include "engine/store/campaign_folder.h"
@@ -11,19 +13,21 @@
 namespace branchfuzz {
 namespace {
 
-/// A process id may have been given to another program since.
-bool is_live_fuzzer(std::uint64_t pid) {
-    std::string line;
-    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
-    return line.find("fuzz") != std::string::npos && line.find(") Z ") == std::string::npos;
+/// A process id may have been given to another program since, but only a fuzzer holds the lock.
+bool has_live_writer(const fs::path& instance, std::uint64_t pid) {
+    std::error_code ignored;
+    if (!fs::exists(fmt::format("/proc/{}", pid), ignored)) return false;
+    const Descriptor folder(open(instance.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
-bool is_running(const Stats& stats, std::uint64_t now) {
+bool is_running(const fs::path& instance, const Stats& stats, std::uint64_t now) {
     // Enough for a copy that is made every few minutes.
     constexpr std::uint64_t kLongestSilence = 600;
     if (stats.activity == Activity::stopped) return false;
     const bool is_here = stats.host.empty() || stats.host == host_name();
-    return is_here ? is_live_fuzzer(stats.pid) : stats.last_update + kLongestSilence >= now;
+    return is_here ? has_live_writer(instance, stats.pid)
+                   : stats.last_update + kLongestSilence >= now;
 }
 
 std::vector<SavedCrash> read_crashes(const fs::path& instance) {
@@ -42,7 +46,7 @@ InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
     InstanceStatus instance{.folder = folder};
     try {
         instance.stats = read_fuzzer_stats(folder);
-        instance.is_running = is_running(instance.stats, now);
+        instance.is_running = is_running(folder, instance.stats, now);
         instance.history = read_history(folder);
         instance.crashes = read_crashes(folder);
         instance.stats.saved_crashes = instance.crashes.size();

@@ -71,10 +71,10 @@ std::string plots(const CampaignStatus& status) {
 std::string html_status(const CampaignStatus& status) {
     std::string html = fmt::format(kHead, as_markup(status.folder.native()), kPageStyle,
                                    fmt::gmtime(static_cast<std::time_t>(status.now)));
-    html += "<dl>\n";
+    html += "<div class=\"totals\">\n";
     for (const std::vector<std::string>& row : total_rows(status))
-        html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", row[0], row[1]);
-    html += "</dl>\n";
+        html += fmt::format("<dl><dt>{}</dt><dd>{}</dd></dl>\n", row[0], row[1]);
+    html += "</div>\n";
     for (const std::string& line : advice_lines(status))
         html += fmt::format("<p class=\"advice\">{}</p>\n", as_markup(line));
     html += plots(status);

@@ -86,7 +86,7 @@ std::string LineChart::svg() const {
 
     std::string svg = fmt::format(
         "<svg viewBox=\"0 0 {0} {1}\" width=\"{0}\" height=\"{1}\" role=\"img\" aria-label=\"{2}\" "
-        "fill=\"currentColor\" font-size=\"12\" font-family=\"sans-serif\">\n",
+        "style=\"fill: currentColor; font: 12px sans-serif\">\n",
         kWidth, kHeight, as_markup(title));
     svg += label(4, 16, title, R"(font-size="14" font-weight="600")");
     for (int tick = 0; tick <= up.ticks; ++tick) {

@@ -64,7 +64,9 @@ void suspend(int /*signal*/) {
 }  // namespace
 
 bool Terminal::is_available() {
-    return log_is_terminal() && variable("TERM") != "dumb";
+    const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return log_is_terminal() && (foreground <= 0 || foreground == getpgrp()) &&
+           variable("TERM") != "dumb";
 }
 
 Terminal::Terminal() {
@@ -88,9 +90,6 @@ void Terminal::hold(const std::string& message) {
 
 void Terminal::draw(const InstanceStatus& status) {
     drawn_in_ = present_format();
-    if (const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-        foreground > 0 && foreground != getpgrp())
-        return;
     std::vector<std::string> messages;
     {
         const std::scoped_lock held(mutex_);

@@ -13,7 +13,7 @@ namespace branchfuzz {
 /// The cursor and the terminal's modes are left alone, so a kill leaves a usable shell.
 class Terminal {
 public:
-    /// Whether standard error is a terminal that can show it.
+    /// Whether standard error is a terminal that can show it, with this process in the foreground.
     static bool is_available();
 
     Terminal();
@@ -21,7 +21,6 @@ public:
     Terminal& operator=(const Terminal&) = delete;
     ~Terminal();
 
-    /// Draws nothing while the process is in the background.
     void draw(const InstanceStatus& status);
     /// Whether the terminal has been resized since it was last drawn on.
     [[nodiscard]] bool is_stale() const;

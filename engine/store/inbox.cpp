@@ -24,17 +24,9 @@ std::uint64_t version_of(const struct stat& status) {
     return XXH3_64bits(marks.data(), sizeof marks);
 }
 
-/// Of another campaign, only the queues hold inputs.
-std::vector<fs::path> folders_of_inputs(const fs::path& folder) {
-    std::vector<fs::path> instances = list_instances(folder);
-    instances.push_back(folder);
-    std::vector<fs::path> queues;
+bool is_fuzzers_instance(const fs::path& folder) {
     std::error_code ignored;
-    for (const fs::path& instance : instances) {
-        if (is_instance(instance) && fs::exists(instance / "fuzzer_setup", ignored))
-            queues.push_back(instance / "queue");
-    }
-    return queues.empty() ? std::vector{folder} : queues;
+    return is_instance(folder) && fs::exists(folder / "fuzzer_setup", ignored);
 }
 
 }  // namespace
@@ -50,14 +42,18 @@ std::vector<Inbox::Delivery> Inbox::look() {
     for (const fs::path& instance : list_instances(own_.parent_path())) {
         if (instance.filename() != own_.filename()) visit(instance, instance / "queue", true);
     }
-    for (const fs::path& given : foreign_folders_) {
-        const fs::path source = (fs::absolute(given) / "").lexically_normal().parent_path();
-        for (const fs::path& folder : folders_of_inputs(given)) visit(source, folder, false);
-    }
+    for (const fs::path& folder : foreign_folders_)
+        visit((folder / "").lexically_normal().parent_path(), folder, false);
     return deliveries;
 }
 
 void Inbox::scan(const std::string& folder, bool is_queue, std::vector<std::string>& files) {
+    // Of an instance, only the queue holds inputs.
+    if (!is_queue && is_fuzzers_instance(folder)) {
+        std::error_code ignored;
+        if (!fs::equivalent(folder, own_, ignored)) scan(folder + "/queue", true, files);
+        return;
+    }
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
     if (!listing) return;
     const std::time_t now = std::time(nullptr);

@@ -19,6 +19,8 @@ if (($$ != 1)); then
 fi
 export BRANCHFUZZ=$1/bin/branchfuzz SLURM_CONF=$2/slurm.conf RCLONE_CONFIG=$2/rclone.conf
 work=$2
+locks=$1/programs/locks
+target=(readelf -a @@)
 cd "$work"
 
 start_cluster() {
@@ -65,8 +67,9 @@ has() {
     compgen -G "$1"
 }
 
+# submit OUT OPTION...
 submit() {
-    "$root/scripts/cluster.sh" "${@:2}" fuzz -i "$root/corpus/elf" -o "$1" -- readelf -a @@
+    "$root/scripts/cluster.sh" "${@:2}" fuzz -i "$root/corpus/elf" -o "$1" -- "${target[@]}"
 }
 
 nodes_of() {
@@ -99,23 +102,32 @@ test_shared_folder() {
     check "a cancelled task has saved" grep -q 'activity *: stopped' "$out/task-1/fuzzer_stats"
 }
 
+# Each task is given one input that the other cannot find.
 test_remote() {
-    local job
-    mkdir store
+    local job target=("$locks")
+    mkdir -p store local/task-{0,1}/given/queue
+    printf 'the left key' >local/task-0/given/queue/key
+    printf 'the right key' >local/task-1/given/queue/key
     printf '[store]\ntype = webdav\nurl = http://127.0.0.1:17003\n' >rclone.conf
     rclone serve webdav --addr 127.0.0.1:17003 store 2>webdav.log &
     eventually rclone lsd store:
     job=$(submit local --remote store:campaign --interval 1)
-    check "a find crosses through the remote" eventually has 'local/task-1/task-1/queue/*sync:task-0*'
-    check "and one the other way" eventually has 'local/task-0/task-0/queue/*sync:task-1*'
+    check "a find crosses through the remote" eventually grep -rq 'the left key' local/task-1/task-1/queue
+    check "and one the other way" eventually grep -rq 'the right key' local/task-0/task-0/queue
 
-    # As if the task had been moved to a node that has never run it.
+    check "a second job on the campaign is refused" grep -q 'is working on this campaign' \
+        <(submit local --remote store:campaign 2>&1)
+
+    # As if the task had been moved to a node that had once run it, and not pushed its last input.
     scontrol requeuehold "${job}_0"
-    eventually prints PENDING squeue --noheader --jobs "${job}_0" --format %T
+    check "a task can be requeued" eventually prints PENDING squeue --noheader --jobs "${job}_0" --format %T
     (cd local/task-0/task-0 && sha1sum queue/*) >remote.sums
     rm -r local/task-0
+    mkdir -p local/task-0/task-0/crashes
+    printf 'the wrong key' >local/task-0/task-0/crashes/id:000000
     scontrol release "${job}_0"
     check_resumes "$job" local/task-0/task-0 remote.sums
+    check "and what that node had" eventually grep -rq 'the wrong key' store/campaign/task-0/crashes
     cancel "$job"
     check "status reads the remote's folder" grep -q '"instances": 2' \
         <("$BRANCHFUZZ" status --format json store/campaign)

@@ -43,12 +43,13 @@ Words names_in(const std::vector<Inbox::Delivery>& deliveries) {
 
 TEST_F(Sync, AnInboxReportsWhatIsNewOrChangedAndNothingElse) {
     for (const char* path : {"out/own/queue/mine", "out/other/queue/a", "out/other/queue/.state/x",
-                             "out/other/crashes/c", "libfuzzer/deep/b", "libfuzzer/.part"})
+                             "out/other/crashes/c", "libfuzzer/deep/b", "libfuzzer/.part",
+                             "libfuzzer/x/y/fuzzer_setup", "libfuzzer/x/y/queue/q"})
         folder_.write(path, "1");
     mkfifo((folder_ / "libfuzzer/pipe").c_str(), 0600);
     fs::create_symlink(".", folder_ / "libfuzzer/circle");
     Inbox inbox(folder_ / "out/own", {folder_ / "libfuzzer/", folder_ / "later"});
-    EXPECT_THAT(names_in(inbox.look()), ElementsAre("other a", "libfuzzer b"));
+    EXPECT_THAT(names_in(inbox.look()), ElementsAre("other a", "libfuzzer b", "libfuzzer q"));
     EXPECT_THAT(names_in(inbox.look()), IsEmpty());
 
     folder_.write("libfuzzer/deep/b", "12");
@@ -71,6 +72,18 @@ TEST_F(Sync, AForeignFolderIsImportedWhileItGrowsAndOnceForEachContent) {
     ASSERT_EQ(fuzz({"-F", "corpus", "-E", "500"}, locks_).status, 0);
     EXPECT_EQ(stat("corpus_imported"), 2);
     EXPECT_EQ(std::ranges::count(contents("queue"), "the left key"), 1);
+}
+
+TEST_F(Sync, AnImportMayBeSlowerThanTheSeeds) {
+    folder_.write("corpus/slow", "unlockerslowly");
+    const Process engine(fuzz_command({"-F", "corpus"}, locks_), folder_.path());
+    EXPECT_EQ(source_of("unlockerslowly", "default"), "corpus");
+}
+
+TEST_F(Sync, ASeedThatWaitsIsSolvedAmongFastOnes) {
+    for (const char* content : {"a", "b", "12345678slowly"}) seed(content, content);
+    EXPECT_EQ(fuzz({"-V", "100", "--stop-on-crash"}, locks_).status, 1);
+    EXPECT_THAT(contents("crashes"), ElementsAre(::testing::StartsWith("unlockedslowly")));
 }
 
 TEST_F(Sync, InstancesShareAndOnlyARunningMainHasTheMarker) {

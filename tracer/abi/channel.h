@@ -9,8 +9,7 @@
 /// 1. The server sets `phase` to `ready`.
 /// 2. The engine writes a batch of inputs, and rings `requested`.
 /// 3. The server runs them in order, and fills in `run` for each. It may stop after any of them,
-/// and
-///    does after one that has not simply exited. Each run before the last goes into `earlier`.
+///    and does after one that has not simply exited. Each run before the last goes into `earlier`.
 /// 4. The server copies `requested` to `completed`. Back to 2.
 ///
 /// Whoever changes something that the engine waits for rings `doorbell`. When the server ends, the

@@ -47,13 +47,9 @@ void BtsDecoder::insert(const Event& event) {
     emit(event);
 }
 
-void BtsDecoder::end_thread(std::optional<RuntimeAddress> address) {
+void BtsDecoder::end_in_system_call() {
     const Location start = std::exchange(thread_.position, {});
     if (start.is_outside()) return;
-    if (address) {
-        run_straight(start, layout_.locate(*address));
-        return;
-    }
     const CodeImage& image = modules_.at(start.module).image;
     FlowStop stop = next_stop(image, start.offset, CpuMode::bits64);
     for (std::size_t i = 0; stop.kind == Kind::conditional && i < kLongestStretch; ++i)
@@ -66,7 +62,7 @@ void BtsDecoder::end_threads(std::optional<Location> fault) {
         if (fault && run_straight(thread_.position, *fault)) {
             fault.reset();
         } else {
-            end_thread(std::nullopt);
+            end_in_system_call();
         }
         thread_ = {};
         if (other_threads_.empty()) return;

@@ -34,13 +34,12 @@ public:
     void set_layout(const CodeLayout& layout) override { layout_ = layout; }
     std::size_t finish() override;
 
-    /// The current thread has ended before the instruction at `address`; or, with none, in a system
+    /// All threads have ended: one of them at `fault`, if there is one, and the rest in a system
     /// call. No record says so.
-    void end_thread(std::optional<RuntimeAddress> address);
-    /// All threads have ended: one of them at `fault`, if there is one, and the rest as above.
     void end_threads(std::optional<Location> fault);
 
 private:
+    void end_in_system_call();
     struct Thread {
         /// How far it is known to have got; outside if that is in no covered module.
         Location position;

@@ -43,9 +43,10 @@ public:
     Description describe() override {
         ensure_started();
         const abi::Containment& granted = process_.channel().control.containment;
+        TargetProcess::ModeReport report = process_.report_mode();
         return {.name = name_of(source_),
-                .mode = name_of(process_.report_mode().mode),
-                .mode_reason = process_.report_mode().reason,
+                .mode = name_of(report.mode),
+                .mode_reason = std::move(report.reason),
                 .containment = {granted.files, granted.network, granted.signals},
                 .gives_order = gives_order()};
     }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/fuzz/findings.h"
+#include "engine/fuzz/known_inputs.h"
+#include "engine/fuzz/scheduler.h"
+#include "engine/mutate/mutator.h"
+
+namespace branchfuzz {
+
+/// What the workers of a campaign share. All of it is thread-safe.
+struct CampaignState {
+    CampaignState(const CampaignOptions& given, CampaignFolder& output, const ModuleSet& known);
+
+    const CampaignOptions& options;
+    CampaignFolder& folder;
+    const ModuleSet& modules;
+    Symbolizer symbolizer{modules};
+    Progress progress;
+    EdgeTable edges;
+    CoverageMap coverage;
+    Findings findings;
+    KnownInputs known_inputs;
+    Scheduler scheduler;
+    Mutator mutator;
+    std::optional<CustomMutator> custom_mutator;
+};
+
+/// An input for the corpus. Its coverage is in the campaign's map already.
+struct Find {
+    Bytes data;
+    Profile profile;
+    Provenance origin;
+    Novelty novelty = Novelty::none;
+    /// Its fastest run.
+    Duration duration{};
+};
+
+/// Writes it to the queue, once there is room, with `suffix` after its notes. Returns its id.
+std::size_t save_in_queue(CampaignState& state, const Find& find, std::string_view suffix);
+
+}  // namespace branchfuzz

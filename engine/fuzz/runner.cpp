@@ -1,0 +1,120 @@
+#include "engine/fuzz/runner.h"
+
+namespace branchfuzz {
+namespace {
+
+template <typename Function>
+class FunctionSink final : public TraceSink {
+public:
+    explicit FunctionSink(Function function) : function_(std::move(function)) {}
+
+    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override {
+        return function_(index, outcome, counts);
+    }
+
+private:
+    Function function_;
+};
+
+}  // namespace
+
+Runner::Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner)
+    : state_(state),
+      tracer_(tracer),
+      bitmap_(state.edges),
+      investigator_({std::move(examiner), state.modules, state.symbolizer}, state.options,
+                    state.progress, state.findings) {}
+
+void Runner::begin(Provenance origin, const Scheduler::Assignment* parent) {
+    origin_ = std::move(origin);
+    effort_ = 0;
+    // What is calibrated on our own seeds says nothing of another fuzzer's inputs.
+    cut_off_ = timeout_ =
+        parent != nullptr ? state_.progress.timeout.load() : state_.options.timeout;
+    if (parent == nullptr) return;
+    parent_branches_ = parent->branches;
+    cut_off_ = std::min(cut_off_, std::chrono::duration_cast<Duration>(
+                                      state_.progress.cut_off.load() / parent->share));
+}
+
+void Runner::run(std::span<const ByteView> inputs, const OnExit& on_exit, bool may_stop) {
+    FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        if (take(inputs[index], outcome, counts)) on_exit(index, outcome, counts);
+        return !may_stop || !state_.progress.is_over();
+    });
+    tracer_.run(inputs, timeout_, sink);
+}
+
+void Runner::screen(std::span<const Bytes> inputs, const OnExit& on_exit) {
+    Progress& progress = state_.progress;
+    const bool cuts_off = cut_off_ < timeout_;
+    std::vector<std::size_t> slow;
+    FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        if (!cuts_off || outcome.kind != Outcome::Kind::timed_out) {
+            if (take(inputs[index], outcome, counts)) on_exit(index, outcome, counts);
+        } else if (deserves_more_time(counts)) {
+            slow.push_back(index);
+        } else {
+            ++progress.runs;
+            effort_ += kCutOffEffort;
+        }
+        return !progress.is_over();
+    });
+    tracer_.run(std::vector<ByteView>(inputs.begin(), inputs.end()), cut_off_, sink);
+
+    for (const std::size_t index : slow) {
+        if (progress.is_over()) break;
+        const ByteView input = inputs[index];
+        run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
+            on_exit(index, outcome, counts);
+        });
+    }
+}
+
+/// Returns whether it has exited.
+bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& counts) {
+    Progress& progress = state_.progress;
+    ++progress.runs;
+    if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
+    bitmap_.read(counts);
+    effort_ += outcome.kind == Outcome::Kind::timed_out ? kTimeoutEffort
+                                                        : effort_of(cost_of(counts), input.size());
+    if (outcome.kind == Outcome::Kind::exited) {
+        if (!outcome.trace_whole) ++progress.lost_traces;
+        return true;
+    }
+    last_failure_ = {outcome,
+                     investigator_.investigate(input, {outcome, counts, tracer_}, bitmap_.profile(),
+                                               progress.stamp(origin_))};
+    return false;
+}
+
+/// Of a run that was cut off.
+bool Runner::deserves_more_time(const EdgeCounts& counts) {
+    constexpr std::uint64_t kSampling = 32;
+    // It has waited, or the machine has made it wait.
+    if (cost_of(counts) <= 2 * parent_branches_) return true;
+    bitmap_.read(counts);
+    const bool has_new_edge =
+        bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge &&
+        state_.findings.timeout_coverage.judge(bitmap_.profile()) == Novelty::new_edge;
+    return has_new_edge || ++runs_cut_off_ % kSampling == 0;
+}
+
+void Runner::investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
+                              const EdgeCounts& counts) {
+    bitmap_.read(counts);
+    investigator_.investigate(input, {outcome, counts, tracer_}, bitmap_.profile(),
+                              state_.progress.stamp({.seed_name = name}));
+}
+
+void Runner::recall_hang(ByteView input) {
+    FunctionSink sink([&](std::size_t, const Outcome&, const EdgeCounts& counts) {
+        bitmap_.read(counts);
+        state_.findings.hang_coverage.add(bitmap_.profile());
+        return true;
+    });
+    tracer_.run({&input, 1}, state_.progress.timeout, sink);
+}
+
+}  // namespace branchfuzz

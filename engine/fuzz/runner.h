@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/feedback/bitmap_reader.h"
+#include "engine/fuzz/campaign_state.h"
+#include "engine/fuzz/investigator.h"
+
+namespace branchfuzz {
+
+/// Makes one worker's runs. It counts them and reads their bitmaps, and gives those that do not
+/// simply exit to its investigator.
+class Runner {
+public:
+    /// Hears of a run that has exited, whose bitmap is in `bitmap()`.
+    using OnExit = std::function<void(std::size_t index, const Outcome&, const EdgeCounts&)>;
+
+    /// How a run that did not exit has ended.
+    struct Failure {
+        Outcome outcome;
+        /// It crashed or hung, and the untouched program does too.
+        bool confirmed = false;
+    };
+
+    Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner);
+
+    /// The inputs that follow come from `origin`. If they are made from an input of the corpus,
+    /// `parent` is its assignment.
+    void begin(Provenance origin, const Scheduler::Assignment* parent = nullptr);
+
+    /// If `may_stop`, the campaign's end cuts it short.
+    void run(std::span<const ByteView> inputs, const OnExit& on_exit, bool may_stop = true);
+    /// As `run`, for inputs of which most are worthless. One mutant in a hundred of an image claims
+    /// to be huge, and those would take most of the time. So each is cut off early, and only some
+    /// of those are run again with the whole timeout.
+    void screen(std::span<const Bytes> inputs, const OnExit& on_exit);
+
+    /// Looks into a run of a seed that has just crashed in a sink of the caller's.
+    void investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
+                          const EdgeCounts& counts);
+    /// Runs a hang that was saved earlier, so that it is not saved again.
+    void recall_hang(ByteView input);
+
+    [[nodiscard]] BitmapReader& bitmap() { return bitmap_; }
+    [[nodiscard]] Investigator& investigator() { return investigator_; }
+    [[nodiscard]] const Provenance& origin() const { return origin_; }
+    [[nodiscard]] Duration cut_off() const { return cut_off_; }
+    /// What the runs since `begin` have cost.
+    [[nodiscard]] Effort effort() const { return effort_; }
+    [[nodiscard]] const Failure& last_failure() const { return last_failure_; }
+
+private:
+    [[nodiscard]] bool take(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
+    [[nodiscard]] bool deserves_more_time(const EdgeCounts& counts);
+
+    CampaignState& state_;
+    Tracer& tracer_;
+    BitmapReader bitmap_;
+    Investigator investigator_;
+    Provenance origin_;
+    Duration timeout_{};
+    Duration cut_off_{};
+    std::uint64_t parent_branches_ = 0;
+    std::uint64_t runs_cut_off_ = 0;
+    Effort effort_ = 0;
+    Failure last_failure_;
+};
+
+}  // namespace branchfuzz
