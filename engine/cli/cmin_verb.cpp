@@ -6,7 +6,7 @@
 #include "engine/coverage/output_folder.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
-#include "tracer/base/text_table.h"
+#include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 namespace {

@@ -95,10 +95,13 @@ bool Runner::deserves_more_time(const EdgeCounts& counts) {
     // It has waited, or the machine has made it wait.
     if (cost_of(counts) <= 2 * parent_branches_) return true;
     bitmap_.read(counts);
-    const bool has_new_edge =
-        bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge &&
-        state_.findings.timeout_coverage.judge(bitmap_.profile()) == Novelty::new_edge;
-    return has_new_edge || ++runs_cut_off_ % kSampling == 0;
+    if (bitmap_.has_news()) {
+        const Profile profile = bitmap_.profile();
+        if (state_.coverage.judge(profile) != Novelty::none &&
+            cut_off_coverage_.add(profile) != Novelty::none)
+            return true;
+    }
+    return ++runs_cut_off_ % kSampling == 0;
 }
 
 void Runner::investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,

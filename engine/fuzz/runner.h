@@ -62,6 +62,7 @@ private:
     Duration cut_off_{};
     std::uint64_t parent_branches_ = 0;
     std::uint64_t runs_cut_off_ = 0;
+    CoverageMap cut_off_coverage_;
     Effort effort_ = 0;
     Failure last_failure_;
 };

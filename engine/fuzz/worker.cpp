@@ -67,15 +67,15 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
     std::vector<bool> is_find(inputs.size());
     if (state_.progress.is_over()) return is_find;
     std::vector<Candidate> candidates;
-    runner_.screen(inputs,
-                   [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
-                       if (!outcome.trace_whole || !bitmap_.has_news()) return;
-                       bitmap_.remember();
-                       Candidate candidate = candidate_of(inputs[index], outcome, counts);
-                       candidate.index = index;
-                       if (state_.coverage.judge(candidate.find.profile) != Novelty::none)
-                           candidates.push_back(std::move(candidate));
-                   });
+    const auto judge = [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        if (!outcome.trace_whole || !bitmap_.has_news()) return;
+        bitmap_.remember();
+        Candidate candidate = candidate_of(inputs[index], outcome, counts);
+        candidate.index = index;
+        if (state_.coverage.judge(candidate.find.profile) != Novelty::none)
+            candidates.push_back(std::move(candidate));
+    };
+    runner_.screen(inputs, judge);
     trial_effort_ = runner_.effort();
 
     confirm_coverage(candidates);

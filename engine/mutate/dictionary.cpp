@@ -148,6 +148,10 @@ std::string format_dictionary(const std::vector<Bytes>& tokens) {
 std::vector<Bytes> load_dictionary(const fs::path& path) {
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) return load_folder(path);
+    // AFL++'s FILE@LEVEL. All levels are loaded anyway.
+    const std::size_t at = path.native().find_last_not_of("0123456789");
+    if (!fs::exists(path, ignored) && at != std::string::npos && path.native()[at] == '@')
+        return load_dictionary(path.native().substr(0, at));
     const Bytes file = read_file(path, kLargestFile + 1);
     if (file.size() > kLargestFile) {
         throw Error("the dictionary {} is over 16 MiB.\nSplit it, and give -x for each part.",

@@ -17,16 +17,6 @@ std::string_view kind_name(BranchKind kind) {
     return "indirect-call";
 }
 
-std::string with_commas(std::uint64_t number) {
-    std::string text = std::to_string(number);
-    for (std::size_t end = text.size(); end > 3;) text.insert(end -= 3, ",");
-    return text;
-}
-
-std::string count_of(std::uint64_t number, std::string_view one, std::string_view many) {
-    return fmt::format("{} {}", with_commas(number), number == 1 ? one : many);
-}
-
 std::string name_text(CodeGuide& guide, Location location) {
     const PlaceName name = guide.name_of(location);
     if (name.file.empty()) return printable(name.function);

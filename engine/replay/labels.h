@@ -4,16 +4,12 @@
 #include <string>
 
 #include "engine/crash/code_guide.h"
+#include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 
 /// Such as `not-taken`.
 std::string_view kind_name(BranchKind kind);
-
-/// Such as `1,234`.
-std::string with_commas(std::uint64_t number);
-/// Such as `1 branch` or `1,234 branches`.
-std::string count_of(std::uint64_t number, std::string_view one, std::string_view many);
 
 /// Such as `parse+0x1c (reader.c:12)`, or as much of that as is known.
 std::string name_text(CodeGuide& guide, Location location);

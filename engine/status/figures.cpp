@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tracer/base/numbers.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -13,13 +15,8 @@ constexpr std::uint64_t kDay = 24 * kHour;
 
 }  // namespace
 
-std::string grouped(std::uint64_t number) {
-    if (number < 1000) return std::to_string(number);
-    return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
-}
-
 std::string rounded(double number) {
-    return grouped(static_cast<std::uint64_t>(std::clamp(number + 0.5, 0.0, 1e19)));
+    return with_commas(static_cast<std::uint64_t>(std::clamp(number + 0.5, 0.0, 1e19)));
 }
 
 std::string clock_time(std::uint64_t seconds) {

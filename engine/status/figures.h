@@ -6,8 +6,7 @@
 
 namespace branchfuzz {
 
-/// `1,234,567`.
-std::string grouped(std::uint64_t number);
+/// `1,235` for 1234.6.
 std::string rounded(double number);
 
 /// `1:02:03`, or from a day on `2d 1:02:03`.

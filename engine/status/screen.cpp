@@ -5,8 +5,8 @@
 
 #include "engine/status/advice.h"
 #include "engine/status/figures.h"
+#include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
-#include "tracer/base/text_table.h"
 
 namespace branchfuzz {
 namespace {
@@ -99,20 +99,20 @@ Lines summary(const InstanceStatus& status, const ScreenFormat& format) {
 
     std::array<Line, 4> grid;
     field(grid[0], "speed", rounded(status.speed()) + " runs/s", Style::strong);
-    field(grid[0], "workers", grouped(stats.workers));
-    field(grid[0], "timeout", grouped(stats.exec_timeout_ms) + " ms");
-    field(grid[1], "runs", grouped(totals.execs_done));
+    field(grid[0], "workers", with_commas(stats.workers));
+    field(grid[0], "timeout", with_commas(stats.exec_timeout_ms) + " ms");
+    field(grid[1], "runs", with_commas(totals.execs_done));
     field(grid[1], "stability", fmt::format("{:.1f}%", stats.stability()),
           unless(stats.stability() >= 90, Style::warning));
-    field(grid[1], "lost trace", grouped(totals.lost_traces),
+    field(grid[1], "lost trace", with_commas(totals.lost_traces),
           unless(totals.lost_traces == 0, Style::warning));
-    field(grid[2], "corpus", grouped(stats.corpus_count));
+    field(grid[2], "corpus", with_commas(stats.corpus_count));
     field(grid[2], "last find", time_since(totals.last_find, stats.last_update));
-    field(grid[2], "imported", grouped(stats.corpus_imported));
-    field(grid[3], "crashes", grouped(stats.saved_crashes),
+    field(grid[2], "imported", with_commas(stats.corpus_imported));
+    field(grid[3], "crashes", with_commas(stats.saved_crashes),
           unless(stats.saved_crashes == 0, Style::bad));
-    field(grid[3], "hangs", grouped(stats.saved_hangs));
-    field(grid[3], "unconfirmed", grouped(stats.saved_unconfirmed));
+    field(grid[3], "hangs", with_commas(stats.saved_hangs));
+    field(grid[3], "unconfirmed", with_commas(stats.saved_unconfirmed));
     lines.insert(lines.end(), grid.begin(), grid.end());
     return lines;
 }
@@ -141,7 +141,7 @@ Lines chart(const InstanceStatus& status, std::size_t rows, const ScreenFormat& 
     const std::size_t height = rows - 2;
 
     Lines lines{
-        heading(fmt::format("coverage: {} edges", grouped(status.stats.edges_found)), format)};
+        heading(fmt::format("coverage: {} edges", with_commas(status.stats.edges_found)), format)};
     for (std::size_t row = height; row-- > 0;) {
         std::string bars;
         for (const std::uint64_t count : edges) {
@@ -151,7 +151,7 @@ Lines chart(const InstanceStatus& status, std::size_t rows, const ScreenFormat& 
             bars += format.unicode ? kBlocks[filled] : kAsciiBlocks.substr(filled, 1);
         }
         const bool is_top = row == height - 1 && most != least;
-        const std::string label = is_top ? grouped(most) : row == 0 ? grouped(least) : "";
+        const std::string label = is_top ? with_commas(most) : row == 0 ? with_commas(least) : "";
         lines.push_back(
             {{fmt::format("{:>{}} ", label, kLabelWidth - 1), Style::faint}, {bars, Style::chart}});
     }

@@ -3,6 +3,7 @@
 #include "engine/status/advice.h"
 #include "engine/status/figures.h"
 #include "engine/status/reports.h"
+#include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
 #include "tracer/base/text_table.h"
 
@@ -24,14 +25,14 @@ Rows total_rows(const CampaignStatus& status) {
     const CampaignStatus::Totals& totals = status.totals;
     return {{"running", fmt::format("{} of {}", totals.running, status.instances.size())},
             {"time in all", clock_time(totals.run_time)},
-            {"runs", grouped(totals.runs)},
+            {"runs", with_commas(totals.runs)},
             {"runs a second", rounded(totals.speed)},
-            {"corpus", grouped(totals.corpus)},
-            {"most edges", grouped(totals.edges)},
+            {"corpus", with_commas(totals.corpus)},
+            {"most edges", with_commas(totals.edges)},
             {"last find", time_since(totals.last_find, status.now)},
-            {"crash groups", grouped(status.groups.size())},
-            {"hangs", grouped(totals.hangs)},
-            {"unconfirmed", grouped(totals.unconfirmed)}};
+            {"crash groups", with_commas(status.groups.size())},
+            {"hangs", with_commas(totals.hangs)},
+            {"unconfirmed", with_commas(totals.unconfirmed)}};
 }
 
 Rows instance_rows(const CampaignStatus& status) {
@@ -43,9 +44,9 @@ Rows instance_rows(const CampaignStatus& status) {
         if (!stats.tracer.empty()) name += fmt::format(" ({} {})", stats.tracer, stats.mode);
         if (stats.version.starts_with("++")) name += " (AFL++)";
         rows.push_back({std::string(instance.state()), clock_time(stats.totals.run_time),
-                        grouped(stats.totals.execs_done), rounded(instance.speed()),
-                        grouped(stats.corpus_count), grouped(stats.edges_found),
-                        grouped(stats.saved_crashes), fmt::format("{:.1f}%", stats.stability()),
+                        with_commas(stats.totals.execs_done), rounded(instance.speed()),
+                        with_commas(stats.corpus_count), with_commas(stats.edges_found),
+                        with_commas(stats.saved_crashes), fmt::format("{:.1f}%", stats.stability()),
                         name});
     }
     return rows;

@@ -129,7 +129,7 @@ TEST_F(Campaign, AFailedCommandLeavesTheRecordedTarget) {
 TEST_F(Campaign, ADictionaryOpensWhatMutationCannot) {
     folder_.write("words", "not a token\n\"open sesame, now\"\n");
     const Finished finished =
-        fuzz({"-x", "words", "-E", "2000", "--stop-on-crash"}, {test_program("long_token")});
+        fuzz({"-x", "words@2", "-E", "2000", "--stop-on-crash"}, {test_program("long_token")});
     EXPECT_EQ(finished.status, 1);
     EXPECT_THAT(finished.err, HasSubstr("words:1: line skipped"));
     EXPECT_THAT(finished.err, HasSubstr("starts from one byte"));

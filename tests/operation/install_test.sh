@@ -13,7 +13,8 @@ cd "$work"
 
 as_user=(env)
 ((EUID != 0)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-cp "$build/harnesses/tagfile" "$build/harnesses/zlib-harness.so" .
+cp "$build/harnesses/tagfile" "$build/programs/libstateful_harness.so" .
+printf overrun >overrun
 
 # says STATUS PATTERN COMMAND...
 says() {
@@ -34,15 +35,15 @@ completes() {
 check_prefix() {
     prefix=$1
     local branchfuzz=$prefix/bin/branchfuzz seeds=$prefix/share/branchfuzz/corpus verb
-    rm -rf out zlib
+    rm -rf out
     check "it has a version" says 0 '^branchfuzz [0-9]' "$branchfuzz" --version
     check "it finds a crash" says 1 '^crash: ' \
         "$branchfuzz" fuzz -i "$seeds/tagfile" -o out -j 1 -V 100 --stop-on-crash -- ./tagfile @@
     check "it replays that" says 1 'Last branches' "$branchfuzz" replay -i out/default/crashes/id:000000*
     check "it reports coverage" says 0 tagfile "$branchfuzz" cov -i out
     check "it reports the status" says 0 'Crash groups' "$branchfuzz" status out
-    check "it runs a harness" says 0 'snapshot mode' \
-        "$branchfuzz" fuzz -i "$seeds/png" -o zlib -j 1 -E 200 --guard-heap --harness ./zlib-harness.so
+    check "it guards a harness's heap" says 1 SIGSEGV \
+        "$branchfuzz" replay -i overrun --guard-heap --harness ./libstateful_harness.so
     check "the cluster script runs" says 2 'needs -o' "$prefix/bin/branchfuzz-cluster" fuzz -i seeds
     for verb in $("$branchfuzz" --help | sed -nE 's/^  ([a-z]+) .*/\1/p'); do
         check "$verb has an example" says 0 "^  branchfuzz $verb" "$branchfuzz" "$verb" --help

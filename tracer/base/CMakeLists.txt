@@ -1,4 +1,4 @@
 add_component(base
-    SOURCES cores.cpp files.cpp interrupt.cpp log.cpp progress_bar.cpp shared_memory.cpp spawn.cpp
-            text.cpp text_table.cpp
+    SOURCES cores.cpp files.cpp interrupt.cpp log.cpp numbers.cpp progress_bar.cpp shared_memory.cpp
+            spawn.cpp text.cpp text_table.cpp
     LIBRARIES fmt::fmt Threads::Threads)

@@ -23,8 +23,4 @@ std::string TextTable::text() const {
     return text;
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace branchfuzz

@@ -19,7 +19,4 @@ private:
     std::vector<std::vector<std::string>> rows_;
 };
 
-/// Such as "1 input" or "2 inputs".
-std::string counted(std::uint64_t count, std::string_view noun);
-
 }  // namespace branchfuzz

@@ -88,11 +88,34 @@ void set_variable(std::vector<std::string>& environment, const std::string& entr
     environment.push_back(entry);
 }
 
+/// Puts `value` first in the list that the variable holds.
+void prepend(std::vector<std::string>& environment, const std::string& name, std::string value) {
+    for (const std::string& entry : environment) {
+        if (entry.starts_with(name + '=') && entry.size() > name.size() + 1)
+            value += ':' + entry.substr(name.size() + 1);
+    }
+    set_variable(environment, name + '=' + value);
+}
+
+void preload(std::vector<std::string>& environment, const fs::path& library) {
+    if (library.native().find_first_of(":;") != std::string::npos) {
+        throw Error(
+            "the loader cannot preload {}.\nMove branchfuzz to a path with no : or ; in it.",
+            shown(library));
+    }
+    // LD_PRELOAD is split at spaces too, and the search path is not.
+    const bool has_space = library.native().find(' ') != std::string::npos;
+    if (has_space) prepend(environment, "LD_LIBRARY_PATH", library.parent_path());
+    prepend(environment, "LD_PRELOAD", has_space ? library.filename() : library);
+}
+
 std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
                                         RelativePaths& paths) {
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) {
-        const bool lists_libraries = std::string_view(*entry).starts_with("LD_LIBRARY_PATH=");
+        const std::string_view text = *entry;
+        const bool lists_libraries = text.starts_with("LD_LIBRARY_PATH=") ||
+                                     (spec.guard_heap && text.starts_with("LD_PRELOAD="));
         environment.push_back(lists_libraries ? paths.adapt(*entry) : *entry);
     }
     const bool own_folder = spec.working_folder.empty();
@@ -102,11 +125,7 @@ std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
         set_variable(environment, "TMPDIR=" + kScratch);
     if (bind_now) set_variable(environment, "LD_BIND_NOW=1");
     for (const std::string& entry : spec.environment) set_variable(environment, paths.adapt(entry));
-    if (spec.guard_heap) {
-        const char* own = spec.variable("LD_PRELOAD");
-        set_variable(environment, "LD_PRELOAD=" + helper_path("branchfuzz-guard.so").native() +
-                                      (own != nullptr ? ':' + paths.adapt(own) : ""));
-    }
+    if (spec.guard_heap) preload(environment, helper_path("branchfuzz-guard.so"));
     return environment;
 }
 

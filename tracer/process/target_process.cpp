@@ -108,10 +108,13 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
 
     const Mode wanted = fastest_mode();
     const bool reuses = wanted == Mode::snapshot || wanted == Mode::persistent;
-    if (reuses && try_mode(wanted, open_output(spec_.stderr_file))) {
+    const auto take_wanted = [&] {
+        if (!reuses || !try_mode(wanted, open_output(spec_.stderr_file))) return false;
+        mode_reason_.clear();
         mode_ = wanted;
-        return;
-    }
+        return true;
+    };
+    if (take_wanted()) return;
     if (reuses) {
         mode_reason_ = control.fork_obstacle == abi::ForkObstacle::descriptors
                            ? explain(control.fork_obstacle)
@@ -132,11 +135,7 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
                 spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "");
         }
         stop();
-        if (forks && reuses && try_mode(wanted, open_output(spec_.stderr_file))) {
-            mode_reason_.clear();
-            mode_ = wanted;
-            return;
-        }
+        if (forks && take_wanted()) return;
     }
     if (!forks && wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);
     mode_ = forks && wanted != Mode::exec ? Mode::fork : Mode::exec;

@@ -7,6 +7,7 @@
 
 #include "engine/coverage/blockers.h"
 #include "engine/coverage/listing.h"
+#include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
 #include "tracer/base/text_table.h"
 
