@@ -9,9 +9,8 @@ install(TARGETS branchfuzz-guard branchfuzz-harness branchfuzz-mutator branchfuz
                     WORLD_EXECUTE)
 
 install(PROGRAMS ../scripts/cluster.sh DESTINATION libexec/branchfuzz)
-file(CREATE_LINK ../libexec/branchfuzz/cluster.sh ${CMAKE_CURRENT_BINARY_DIR}/branchfuzz-cluster
-     SYMBOLIC)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/branchfuzz-cluster DESTINATION bin)
+install(CODE [[file(CREATE_LINK ../libexec/branchfuzz/cluster.sh
+                   "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/branchfuzz-cluster" SYMBOLIC)]])
 
 set(page ${CMAKE_CURRENT_BINARY_DIR}/branchfuzz.1)
 add_custom_command(OUTPUT ${page}
