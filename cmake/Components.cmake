@@ -15,8 +15,9 @@ target_compile_options(branchfuzz_options INTERFACE
 
 add_library(branchfuzz_sanitizers INTERFACE)
 if(BRANCHFUZZ_SANITIZE)
-    # GCC takes longer to optimise this build than its tests would gain. Clang's is for fuzzing.
-    target_compile_options(branchfuzz_sanitizers INTERFACE $<IF:$<CXX_COMPILER_ID:GNU>,-O0,-O1>
+    # Optimising this build takes longer than its tests would gain, unless it is for fuzzing.
+    string(FIND "${CMAKE_CXX_FLAGS}" fuzzer for_fuzzing)
+    target_compile_options(branchfuzz_sanitizers INTERFACE $<IF:$<EQUAL:${for_fuzzing},-1>,-O0,-O1>
                            -fsanitize=address,undefined -fno-sanitize-recover=all
                            -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
     target_link_options(branchfuzz_sanitizers INTERFACE -fsanitize=address,undefined)

@@ -10,12 +10,11 @@ scripts/install-packages.sh
 if (($# > 0)); then
     folder=build/fuzz limit=("-max_total_time=$1")
     shift
-    CC=clang-22 CXX=clang++-22 cmake -S . -B "$folder" -G Ninja --log-level=WARNING \
-        -DBRANCHFUZZ_SANITIZE=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+    scripts/configure-sanitized.sh "$folder" -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
 else
     # The sanitized tests' build saves minutes. It gives no coverage, so only the seeds are mutated.
-    folder=build/sanitize limit=(-seed=1 -runs=500 -keep_seed=1)
-    cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DBRANCHFUZZ_SANITIZE=ON
+    folder=build/sanitize-parts limit=(-seed=1 -runs=500 -keep_seed=1)
+    scripts/configure-sanitized.sh "$folder"
 fi
 names=("$@")
 targets=("${names[@]/#/fuzz_}")

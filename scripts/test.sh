@@ -21,9 +21,9 @@ case ${1:-} in
 --sanitize-parts)
     scripts/install-packages.sh
     programs=(packet_tests unit_tests windows_tests)
-    cmake -S . -B build/sanitize -G Ninja -DBRANCHFUZZ_SANITIZE=ON --log-level=WARNING
-    cmake --build build/sanitize --parallel "$(nproc)" --target "${programs[@]}"
-    printf 'build/sanitize/tests/%s\n' "${programs[@]}" |
+    scripts/configure-sanitized.sh build/sanitize-parts
+    cmake --build build/sanitize-parts --parallel "$(nproc)" --target "${programs[@]}"
+    printf 'build/sanitize-parts/tests/%s\n' "${programs[@]}" |
         xargs -P "$(nproc)" -I {} env {} --gtest_brief=1
     ;;
 --hardware)

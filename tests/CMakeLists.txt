@@ -6,11 +6,16 @@ include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 
 add_library(test_support STATIC support/paths.cpp support/process.cpp support/tracing.cpp)
-target_link_libraries(test_support PUBLIC branchfuzz_cli)
+target_link_libraries(test_support PUBLIC branchfuzz_sources branchfuzz_store)
 target_compile_definitions(test_support PUBLIC
     BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BRANCHFUZZ_BINARY_DIR="${CMAKE_BINARY_DIR}")
-add_dependencies(test_support branchfuzz tagfile)
+add_dependencies(test_support branchfuzz-probe branchfuzz-runtime branchfuzz-warden tagfile)
 target_precompile_headers(test_support REUSE_FROM engine_headers)
+
+# For the tests that use the command line, or any part of the engine.
+add_library(whole_engine INTERFACE)
+target_link_libraries(whole_engine INTERFACE branchfuzz_cli)
+add_dependencies(whole_engine branchfuzz)
 
 # Optimising tests only makes them slow to build.
 add_library(test_options INTERFACE)
@@ -46,11 +51,16 @@ function(add_target_program source)
     endif()
 endfunction()
 
-# The tests with the label `engine` run under the sanitizers too.
-# add_test_program(NAME LABEL source...)
+# The tests with the label `engine` run under the sanitizers too. With PARTS, only those libraries
+# are built for it, and not the whole engine.
+# add_test_program(NAME LABEL source... [PARTS library...])
 function(add_test_program name label)
-    add_executable(${name} ${ARGN})
-    target_link_libraries(${name} PRIVATE test_support test_options)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" PARTS)
+    if(NOT arg_PARTS)
+        set(arg_PARTS whole_engine)
+    endif()
+    add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+    target_link_libraries(${name} PRIVATE ${arg_PARTS} test_support test_options)
     target_precompile_headers(${name} REUSE_FROM test_headers)
     if(BRANCHFUZZ_SANITIZE AND NOT label STREQUAL engine)
         set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)

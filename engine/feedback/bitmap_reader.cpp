@@ -2,20 +2,21 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
 namespace branchfuzz {
 namespace {
 
-// Every run is summed. The compiler makes vector code only of a loop with a known length.
-[[gnu::target_clones("avx2", "default")]] std::uint64_t sum_of(
-    std::span<const std::uint32_t> rest) {
+// Every run is summed. GCC makes vector code only of a loop with a known length, and Clang does not
+// emit the templates that a cloned function uses.
+[[gnu::target_clones("avx2", "default")]] std::uint64_t sum_of(const std::uint32_t* counts,
+                                                               std::size_t size) {
     constexpr std::size_t kBlock = 256;
     std::uint64_t sum = 0;
-    for (; rest.size() >= kBlock; rest = rest.subspan(kBlock)) {
-        for (std::size_t i = 0; i < kBlock; ++i) sum += rest[i];
+    for (; size >= kBlock; size -= kBlock, counts += kBlock) {
+        for (std::size_t i = 0; i < kBlock; ++i) sum += counts[i];
     }
-    return std::accumulate(rest.begin(), rest.end(), sum);
+    for (std::size_t i = 0; i < size; ++i) sum += counts[i];
+    return sum;
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ Profile BitmapReader::profile() const {
 }
 
 std::uint64_t cost_of(const EdgeCounts& run) {
-    return sum_of(run.counts);
+    return sum_of(run.counts.data(), run.counts.size());
 }
 
 }  // namespace branchfuzz

@@ -71,8 +71,9 @@ void write_by_rename(const fs::path& path, const std::function<void(int fd)>& fi
     // A network file system reports a full disk only when a descriptor is closed.
     if (close(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) != 0 && errno != EBADF) fail_to_write(path);
     if (rename(staging.c_str(), path.c_str()) != 0) fail_to_write(path);
-    if (outlives == Outlives::machine)
-        fsync(Descriptor(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC)).get());
+    if (outlives == Outlives::process) return;
+    const Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+    if (folder) fsync(folder.get());
 }
 
 void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging,
