@@ -120,7 +120,7 @@ struct Containment {
 
 enum class Phase : std::uint32_t { starting, awaits_tracer, ready, ended };
 
-/// Why the program cannot be forked at its entry point.
+/// Why the program cannot be forked where its runs were to start.
 enum class ForkObstacle : std::uint32_t {
     none,
     threads,
@@ -209,6 +209,7 @@ struct BatchCursor {
 struct SnapshotReport {
     /// In place of a system call's number.
     static constexpr std::int32_t kTooLarge = -1;
+    static constexpr std::int32_t kNotRestored = -2;
 
     std::uint64_t restored_runs;
     /// Those that had to end their process, and the system call for which the last one did.

@@ -20,6 +20,10 @@ constexpr long kNextInputCall = 0x3bf0;
 constexpr std::uint32_t kMostPersistentRuns = 10'000;
 constexpr std::uint64_t kMostPersistentBytes = 4 << 20;
 
+constexpr bool may_persist(std::uint64_t runs, std::uint64_t input_bytes) {
+    return runs < kMostPersistentRuns && input_bytes <= kMostPersistentBytes;
+}
+
 /// An input that starts with this is several, for one process: each has its size in four bytes,
 /// little-endian, and then its content.
 constexpr std::string_view kSequenceMagic = "branchfuzz inputs 1\n";

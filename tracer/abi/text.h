@@ -9,7 +9,7 @@
 
 namespace branchfuzz::abi {
 
-/// A string in shared memory. Reading stays in bounds whatever the other side wrote.
+/// A string in shared memory. `view` stays in bounds whatever the other side wrote.
 template <std::size_t Capacity>
 class Text {
 public:

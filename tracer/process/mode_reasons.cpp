@@ -22,6 +22,12 @@ std::string explain(const abi::SnapshotReport& report) {
     switch (report.cause) {
         case abi::SnapshotReport::kTooLarge:
             return "it has too much writable memory, or too many open files, for a snapshot";
+        case abi::SnapshotReport::kNotRestored:
+            return "its runs grow its stack, or end with a signal waiting";
+        case SYS_chdir:
+        case SYS_fchdir: return "it changes its working folder";
+        case SYS_prlimit64:
+        case SYS_setrlimit: return "it sets a resource limit";
         case SYS_clone:
         case SYS_fork:
         case SYS_vfork: return "it starts a thread or a process";

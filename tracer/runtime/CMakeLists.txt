@@ -4,8 +4,8 @@ add_component(runtime IN_TARGET
             guest/signal_delivery.cpp guest/syscalls.cpp guest/vdso.cpp packet_stream.cpp
             runtime.cpp snapshot/call_effects.cpp snapshot/descriptors.cpp snapshot/mappings.cpp
             snapshot/pages.cpp snapshot/snapshot.cpp snapshot/start_up.cpp
-            start/executable.cpp start/fork_server.cpp start/loader.cpp switch.S
-            thread.cpp translate/assembler.cpp translate/block_builder.cpp
+            start/executable.cpp start/fork_server.cpp start/loader.cpp start/main_thread_id.cpp
+            switch.S thread.cpp translate/assembler.cpp translate/block_builder.cpp
             translate/code_cache.cpp translate/compare_probes.cpp
             translate/instruction.cpp translate/linker.cpp
             translate/probes.cpp translate/region.cpp translate/translator.cpp

@@ -52,17 +52,33 @@ void ask_for_last_packets(pid_t process) {
     }
 }
 
+void kill_rest_of_run(const abi::Channel& channel) {
+    // In the target's own process namespace there is nothing else, and only one signal to all can
+    // outrun a target that forks without end. The target can write to the channel, but not the ids.
+    if (channel.control.containment.own_process_ids && sys(SYS_getpid) == 2 &&
+        sys(SYS_getppid) == 1) {
+        sys(SYS_kill, -1, SIGKILL);
+    }
+    kill_descendants();
+}
+
 }  // namespace
 
-pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address) {
-    const std::uint64_t flags = tid_address != 0 ? CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID : 0;
-    if (channel.settings.repeatable && channel.control.containment.own_process_ids) {
-        const pid_t run_pid = 100;
+std::optional<pid_t> fixed_run_id(const abi::Channel& channel) {
+    const bool is_fixed =
+        channel.settings.repeatable && channel.control.containment.own_process_ids;
+    return is_fixed ? std::optional(100) : std::nullopt;
+}
+
+pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address, bool writes_id) {
+    const std::uint64_t flags =
+        tid_address != 0 ? CLONE_CHILD_CLEARTID | (writes_id ? CLONE_CHILD_SETTID : 0) : 0;
+    if (const std::optional<pid_t> run_id = fixed_run_id(channel)) {
         clone_args args{};
         args.flags = flags;
         args.child_tid = tid_address;
         args.exit_signal = SIGCHLD;
-        args.set_tid = abi::to_word(&run_pid);
+        args.set_tid = abi::to_word(&*run_id);
         args.set_tid_size = 1;
         const long pid = sys(SYS_clone3, &args, sizeof args);
         if (pid >= 0) return static_cast<pid_t>(pid);
@@ -73,9 +89,6 @@ pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address) {
 }
 
 void kill_descendants() {
-    // A server in the target's own process namespace: there is nothing else in it, and only one
-    // signal to all can outrun a target that forks without end.
-    if (sys(SYS_getpid) == 2 && sys(SYS_getppid) == 1) sys(SYS_kill, -1, SIGKILL);
     while (kill_children()) {
         sys(SYS_wait4, -1, nullptr, __WALL, nullptr);
         while (sys(SYS_wait4, -1, nullptr, __WALL | WNOHANG, nullptr) > 0) {
@@ -139,7 +152,7 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
         sys(SYS_kill, first_process, SIGKILL);
         sys(SYS_wait4, first_process, nullptr, __WALL, nullptr);
     }
-    kill_descendants();
+    kill_rest_of_run(channel);
 }
 
 bool await_runs(abi::Channel& channel, pid_t process) {
@@ -155,7 +168,7 @@ bool await_runs(abi::Channel& channel, pid_t process) {
                                       ? std::max<std::int64_t>(control.timeout, abi::kMillisecond)
                                       : control.timeout - RunTimer(control, start).own_time();
         if (ended.si_pid != 0 && start == 0) {
-            kill_descendants();
+            kill_rest_of_run(channel);
             return false;
         }
         if (ended.si_pid == 0 && left > 0) {

@@ -3,14 +3,18 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "tracer/abi/channel.h"
 
 namespace branchfuzz::serve {
 
-/// Forks a run. In a process namespace of ours every run gets the same id. `tid_address`, if not 0,
-/// is where the program's C library keeps the main thread's id.
-pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address = 0);
+/// In a process namespace of ours, every run gets the same id.
+std::optional<pid_t> fixed_run_id(const abi::Channel& channel);
+
+/// Forks a run. `tid_address`, if not 0, is where the program's C library keeps the main thread's
+/// id; the new one is written there if `writes_id`.
+pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address = 0, bool writes_id = true);
 
 /// Kills and reaps every child of this process, which is a subreaper and so inherits theirs.
 void kill_descendants();

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -49,5 +50,16 @@ private:
 
 /// Opens /proc/PID/NAME. 0 is the calling thread.
 File open_proc(pid_t pid, std::string_view name, int flags = O_RDONLY);
+
+/// Calls `visit(fd)` for each open descriptor of process `pid`; 0 is this one.
+template <typename Visit>
+void for_each_descriptor(pid_t pid, Visit visit) {
+    const File list = open_proc(pid, "fd", O_RDONLY | O_DIRECTORY);
+    list.for_each_entry([&](std::string_view name, std::uint64_t) {
+        int fd = 0;
+        std::from_chars(name.begin(), name.end(), fd);
+        if (pid != 0 || fd != list.fd()) visit(fd);
+    });
+}
 
 }  // namespace branchfuzz::serve

@@ -5,25 +5,31 @@
 #include <array>
 #include <cstdint>
 
+#include "tracer/abi/channel.h"
+
 namespace branchfuzz::serve {
 
-/// The positions of the files that a program had opened when it became a fork server. Runs share
-/// those with the server, so each must be put back.
+/// The first 256 files that a process had open when it became a server. Runs share their positions
+/// and flags with it, so those must be put back.
 class OpenFiles {
 public:
     /// 0 is this process. For another, it holds copies of the descriptors.
-    explicit OpenFiles(pid_t pid);
+    OpenFiles(const abi::Channel& channel, pid_t pid);
 
     void rewind() const;
+    /// Only a new fork needs this, since a run that sets flags is the last of its process.
+    void restore_flags() const;
 
 private:
-    struct Position {
+    struct OpenFile {
         int fd;
+        int flags;
+        /// Negative if it needs no rewinding.
         std::int64_t offset;
     };
 
     std::size_t count_ = 0;
-    std::array<Position, 64> positions_{};
+    std::array<OpenFile, 256> files_{};
 };
 
 }  // namespace branchfuzz::serve

@@ -35,7 +35,7 @@ private:
     Workspace workspace_;
 };
 
-/// Tells the engine why the program cannot be forked at its entry point, and ends this process.
+/// Tells the engine why the program cannot be forked where it is, and ends this process.
 [[noreturn]] void decline_to_fork(abi::Channel& channel, abi::ForkObstacle obstacle);
 
 /// Declines to fork if what process `pid` (0: this one) has done so far would be lost to its runs,

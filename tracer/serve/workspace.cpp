@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <utility>
 
 #include "tracer/serve/refuse.h"
@@ -61,14 +62,34 @@ bool Workspace::input_was_read() const {
     return settings_.input_on_stdin && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
 }
 
-// It covers the input's folder too, which is another one if `-f` has a slash in it.
+/// Calls `visit(folder, next)` for the scratch folder, and for those below it on the way to the
+/// input if `-f` has a slash in it. `next` is the name that leads on, or the input's own.
+template <typename Visit>
+void Workspace::for_each_folder(Visit visit) const {
+    std::string_view rest = settings_.input_path.view();
+    const std::string_view scratch = settings_.scratch_folder.view();
+    rest.remove_prefix(rest.starts_with(scratch) ? scratch.size() + 1 : rest.size());
+    File inner;
+    for (const File* folder = &folder_; *folder; folder = &inner) {
+        const std::string_view next = rest.substr(0, rest.find('/'));
+        visit(*folder, next);
+        if (next == rest) return;
+        rest.remove_prefix(next.size() + 1);
+        abi::Text<NAME_MAX + 1> name{};
+        name.assign(next);
+        inner = File(folder->fd(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    }
+}
+
 std::uint64_t Workspace::fingerprint() const {
-    std::uint64_t sum = folder_.status().st_mode;
-    const auto add = [&](const char* name, std::uint64_t inode) {
-        for (const char letter : std::string_view(name)) inode = (inode * 131) + letter;
-        sum += inode;
-    };
-    folder_.for_each_entry(add);
+    std::uint64_t sum = 0;
+    for_each_folder([&](const File& folder, std::string_view) {
+        sum += folder.status().st_mode;
+        folder.for_each_entry([&](std::string_view name, std::uint64_t inode) {
+            for (const char letter : name) inode = (inode * 131) + letter;
+            sum += inode;
+        });
+    });
     // The size of a folder in memory counts its entries, and those that it started with cannot go.
     if (tmp_) {
         const struct stat tmp = tmp_.status();
@@ -77,13 +98,6 @@ std::uint64_t Workspace::fingerprint() const {
 
     struct stat input{};
     sys(SYS_lstat, settings_.input_path.c_str(), &input);
-    const std::string_view path = settings_.input_path.view();
-    const std::string_view scratch = settings_.scratch_folder.view();
-    if (path.starts_with(scratch) && path.rfind('/') > scratch.size()) {
-        abi::Path parent{};
-        parent.assign(path.substr(0, path.rfind('/')));
-        File(parent.c_str(), O_RDONLY | O_DIRECTORY).for_each_entry(add);
-    }
     return (sum * 131) + (input.st_ino << 20) + (input.st_nlink << 16) + input.st_mode;
 }
 
@@ -93,9 +107,18 @@ void Workspace::rebuild() {
 
     if (tmp_) sweep_tmp();
     const std::uint64_t input_inode = input_.status().st_ino;
-    folder_.for_each_entry([&](const char* name, std::uint64_t inode) {
-        const bool is_input = inode == input_inode && settings_.input_path.view().ends_with(name);
-        if (!is_input) remove_tree(folder_.fd(), name);
+    // The folders on the way to the input stay, since a fork server may be in one.
+    for_each_folder([&](const File& folder, std::string_view next) {
+        folder.for_each_entry([&](const char* name, std::uint64_t inode) {
+            struct stat entry{};
+            if (name == next) sys(SYS_newfstatat, folder.fd(), name, &entry, AT_SYMLINK_NOFOLLOW);
+            const bool is_last = next.end() == settings_.input_path.view().end();
+            if (!is_last && S_ISDIR(entry.st_mode)) {
+                sys(SYS_fchmodat, folder.fd(), name, S_IRWXU);
+            } else if (!is_last || name != next || inode != input_inode) {
+                remove_tree(folder.fd(), name);
+            }
+        });
     });
     // Standard input stays on the old file: a fork server has it open and cannot be given another.
     if (!settings_.input_on_stdin) open_input();

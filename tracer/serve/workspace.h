@@ -28,6 +28,8 @@ public:
     [[nodiscard]] std::uint64_t fingerprint() const;
 
 private:
+    template <typename Visit>
+    void for_each_folder(Visit visit) const;
     void rebuild();
     void sweep_tmp() const;
     void open_input();

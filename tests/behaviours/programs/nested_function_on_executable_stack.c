@@ -1,4 +1,5 @@
 // build: -Wl,-z,execstack
+// mode: snapshot
 #include "tests/behaviours/behaviour.h"
 
 int main(void) {

@@ -24,6 +24,7 @@
 #include "tracer/process/warden/native_server.h"
 #include "tracer/process/warden/restrictions.h"
 #include "tracer/serve/children.h"
+#include "tracer/serve/open_files.h"
 #include "tracer/serve/refuse.h"
 #include "tracer/serve/server.h"
 
@@ -80,9 +81,11 @@ std::string make_scratch_folder(abi::Channel& channel) {
 }
 
 [[noreturn]] void serve_by_exec(abi::Channel& channel, const Command& command) {
+    const serve::OpenFiles open_files(channel, 0);
     serve::Server server(channel);
     for (;;) {
         server.begin_run();
+        open_files.restore_flags();
         const pid_t run = serve::fork_run(channel);
         if (run == 0) command.execute_translated(abi::Role::run);
         serve::check_started(channel, run);

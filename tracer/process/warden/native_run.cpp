@@ -29,8 +29,7 @@ bool NativeRun::supervise() {
              ++handled) {
             if (waits_for_input(Tracee(tid), status)) {
                 timer.first_process_ended(0);
-                if (runs_ < abi::kMostPersistentRuns && input_bytes_ <= abi::kMostPersistentBytes)
-                    return true;
+                if (abi::may_persist(runs_, input_bytes_)) return true;
                 kill_all();
                 return false;
             }

@@ -142,12 +142,17 @@ private:
 };
 
 template <typename Start>
-[[noreturn]] void serve_runs(abi::Channel& channel, Start start) {
+[[noreturn]] void serve_runs(abi::Channel& channel, const serve::OpenFiles& open_files,
+                             Start start) {
     serve::Server server(channel);
     for (std::optional<NativeRun> run;;) {
         server.begin_run(run ? serve::Server::Preparation::input_file
                              : serve::Server::Preparation::whole_folder);
-        if (!run) run.emplace(channel, start());
+        if (!run) {
+            open_files.rewind();
+            open_files.restore_flags();
+            run.emplace(channel, start());
+        }
         if (!run->supervise()) run.reset();
         server.end_run();
     }
@@ -157,16 +162,12 @@ template <typename Start>
 
 void serve_natively(abi::Channel& channel, const Command& command) {
     if (!channel.settings.fork_server)
-        serve_runs(channel, [&] { return execute(channel, command); });
+        serve_runs(channel, {channel, 0}, [&] { return execute(channel, command); });
 
     const Tracee tracee = execute(channel, command);
     run_to_entry(channel, tracee);
     const HeldProgram program(channel, tracee);
-    const serve::OpenFiles open_files(tracee.tid());
-    serve_runs(channel, [&] {
-        open_files.rewind();
-        return program.fork();
-    });
+    serve_runs(channel, {channel, tracee.tid()}, [&] { return program.fork(); });
 }
 
 }  // namespace branchfuzz::warden

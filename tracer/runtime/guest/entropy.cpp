@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include <cerrno>
 
@@ -25,6 +26,21 @@ long Entropy::fill(Address buffer, std::uint64_t size) {
         }
     }
     return static_cast<long>(size);
+}
+
+long Entropy::fill_parts(Address parts, std::uint64_t count) {
+    if (count > UIO_MAXIOV) return -EINVAL;
+    long done = 0;
+    for (std::uint64_t i = 0; i < count; ++i) {
+        iovec part{};
+        const long size = read_guest(parts + (i * sizeof part), part)
+                              ? fill(reinterpret_cast<Address>(part.iov_base), part.iov_len)
+                              : -EFAULT;
+        if (size < 0) return done == 0 ? size : done;
+        done += size;
+        if (static_cast<std::size_t>(size) < part.iov_len) break;
+    }
+    return done;
 }
 
 void Entropy::note_open(std::string_view path) {

@@ -20,6 +20,8 @@ public:
     std::uint64_t next();
     /// Fills guest memory, and returns what getrandom would.
     long fill(Address buffer, std::uint64_t size);
+    /// The same for the `count` iovecs at `parts`.
+    long fill_parts(Address parts, std::uint64_t count);
 
     /// The guest is opening `path`. Only after a random device has been opened are reads looked at.
     void note_open(std::string_view path);

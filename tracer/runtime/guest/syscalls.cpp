@@ -60,9 +60,11 @@ void note_kill(Runtime& runtime, const Thread& thread, const Syscall& call) {
 /// The calls whose results would differ from run to run.
 std::optional<long> make_repeatable(Runtime& runtime, const Syscall& call) {
     if (call.number == SYS_getrandom) return runtime.entropy.fill(call.args[0], call.args[1]);
-    if (call.number == SYS_read &&
+    const bool is_read = call.number == SYS_read || call.number == SYS_pread64;
+    if ((is_read || call.number == SYS_readv) &&
         runtime.entropy.is_random_device(static_cast<int>(call.args[0]))) {
-        return runtime.entropy.fill(call.args[1], call.args[2]);
+        return is_read ? runtime.entropy.fill(call.args[1], call.args[2])
+                       : runtime.entropy.fill_parts(call.args[1], call.args[2]);
     }
     return runtime.clock.handle(call);
 }

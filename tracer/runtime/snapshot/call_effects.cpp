@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <initializer_list>
+
+#include "tracer/runtime/snapshot/descriptors.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -63,8 +66,7 @@ constexpr std::array<Effect, kCalls> kEffects = [] {
         {SYS_clock_nanosleep, SYS_getcpu, SYS_getpgid, SYS_getpgrp, SYS_getpid, SYS_getppid,
          SYS_getpriority, SYS_getsid, SYS_gettid, SYS_mincore, SYS_nanosleep, SYS_poll, SYS_ppoll,
          SYS_pselect6, SYS_select, SYS_sched_getparam, SYS_sched_getscheduler});
-    set(inherited,
-        {SYS_chdir, SYS_fchdir, SYS_set_robust_list, SYS_set_tid_address, SYS_setrlimit});
+    set(inherited, {SYS_chdir, SYS_fchdir, SYS_set_robust_list, SYS_set_tid_address});
     set(asks_descriptor, {SYS_fadvise64, SYS_fdatasync, SYS_fgetxattr, SYS_fstatfs, SYS_fsync,
                           SYS_getsockname, SYS_getpeername});
     set(reads_descriptor, {SYS_fstat, SYS_getdents, SYS_getdents64, SYS_lseek, SYS_pread64,
@@ -106,6 +108,19 @@ Effect effect_of_ioctl(unsigned request) {
     return request == FIONREAD ? reads_descriptor : unknown;
 }
 
+/// Some limits would hinder the server, or add up over the runs of one process.
+Effect effect_of_limit(std::uint64_t resource, Address wanted) {
+    rlim_t soft = 0;
+    read_guest(wanted, soft);
+    switch (static_cast<int>(resource)) {
+        case RLIMIT_CPU:
+        case RLIMIT_FSIZE:
+        case RLIMIT_NPROC: return soft == RLIM_INFINITY ? inherited : unknown;
+        case RLIMIT_NOFILE: return soft >= Descriptors::kOwnEnd ? inherited : unknown;
+        default: return inherited;
+    }
+}
+
 }  // namespace
 
 Effect effect_of(const Syscall& call) {
@@ -113,7 +128,9 @@ Effect effect_of(const Syscall& call) {
     switch (call.number) {
         case SYS_fcntl: return effect_of_fcntl(static_cast<int>(args[1]));
         case SYS_ioctl: return effect_of_ioctl(static_cast<unsigned>(args[1]));
-        case SYS_prlimit64: return args[2] == 0 ? none : args[0] == 0 ? inherited : unknown;
+        case SYS_setrlimit: return effect_of_limit(args[0], args[1]);
+        case SYS_prlimit64:
+            return args[2] == 0 ? none : args[0] == 0 ? effect_of_limit(args[1], args[2]) : unknown;
         case SYS_prctl:
             return args[0] == PR_CAPBSET_READ || args[0] == PR_GET_NAME ? none : unknown;
         default:

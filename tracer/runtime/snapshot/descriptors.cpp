@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <bit>
-#include <charconv>
-#include <cstring>
 
 #include "tracer/serve/memory_map.h"
 
@@ -29,11 +27,7 @@ bool Descriptors::is_null_device(int fd) {
 
 bool Descriptors::capture() {
     bool can_share = true;
-    const serve::File list = serve::open_proc(0, "fd", O_RDONLY | O_DIRECTORY);
-    list.for_each_entry([&](const char* name, std::uint64_t) {
-        int fd = 0;
-        std::from_chars(name, name + std::strlen(name), fd);
-        if (fd == list.fd()) return;
+    serve::for_each_descriptor(0, [&](int fd) {
         struct stat status{};
         sys(SYS_fstat, fd, &status);
         if (fd > STDERR_FILENO && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))

@@ -66,9 +66,16 @@ std::optional<long> Mappings::perform(Runtime& runtime, const Syscall& call) {
     if (call.number == SYS_mprotect) return protect_old(range, static_cast<int>(args[2]));
     if (call.number == SYS_munmap) return protect_old(range, PROT_NONE);
     if (call.number == SYS_madvise && is_hint(args[2])) return 0;
-    // The usual way to give memory back and keep its addresses.
-    if (is_map && args[2] == PROT_NONE && protect_old(range, PROT_NONE) == 0) return args[0];
+    if (is_map && args[2] == PROT_NONE && give_back(range)) return args[0];
     return std::nullopt;
+}
+
+/// The usual way to give memory back and keep its addresses. It holds zeroes if it is used again.
+bool Mappings::give_back(Range range) {
+    constexpr std::size_t kMostCleared = 4 << 20;
+    if (range.size() > kMostCleared || !protect_old(range, PROT_READ | PROT_WRITE)) return false;
+    std::memset(reinterpret_cast<void*>(range.start), 0, range.size());
+    return protect_old(range, PROT_NONE).has_value();
 }
 
 std::span<Mappings::Old> Mappings::overlapping(Range range) const {

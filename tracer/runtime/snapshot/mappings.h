@@ -39,6 +39,7 @@ private:
     /// The old mappings that overlap `range`.
     [[nodiscard]] std::span<Old> overlapping(Range range) const;
     std::optional<long> protect_old(Range range, int protection);
+    bool give_back(Range range);
     long move_break(Runtime& runtime, Address wanted);
     void note_new(Range range);
 

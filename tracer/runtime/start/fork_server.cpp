@@ -40,7 +40,11 @@ void end_start_up_trace(Runtime& runtime, Thread& thread) {
 void ForkServer::reach_entry(Thread& thread) {
     runtime_.fork_point = 0;
     check_forkable(runtime_);
-    if (channel_.settings.reuse != abi::Reuse::none) return;
+    if (channel_.settings.reuse != abi::Reuse::none) {
+        pid_ = thread.tid;
+        main_thread_.fix(serve::fixed_run_id(channel_).value_or(pid_), thread.tid_address);
+        return;
+    }
     end_start_up_trace(runtime_, thread);
     serve(thread);
 }
@@ -66,6 +70,12 @@ long ForkServer::make_call(Thread& thread, Perform perform) {
         call = call_in(thread);
     }
     if (is_next_input()) return give_input(call);
+    main_thread_.correct(call, pid_);
+    // A static program's C library starts after the entry point.
+    if (call.number == SYS_set_tid_address && is_starting() && main_thread_.is_fixed()) {
+        perform(runtime_, thread, call);
+        return main_thread_.known();
+    }
     if (phase_ != Phase::restoring) return perform(runtime_, thread, call);
 
     const Effect effect = effect_of(call);
@@ -94,11 +104,12 @@ void ForkServer::serve(Thread& thread) {
     clock_at_start_ = runtime_.shared.run.clock.elapsed;
     readings_at_start_ = runtime_.shared.run.clock.readings;
     entropy_at_start_ = runtime_.shared.run.entropy.drawn;
-    open_files_.emplace(0);
+    open_files_.emplace(channel_, 0);
     server_.emplace(channel_);
     for (;;) {
         begin_run(Preparation::whole_folder);
-        const pid_t run = serve::fork_run(channel_, thread.tid_address);
+        open_files_->restore_flags();
+        const pid_t run = serve::fork_run(channel_, thread.tid_address, !main_thread_.is_fixed());
         if (run == 0) break;
         serve::check_started(channel_, run);
         if (reuse == abi::Reuse::none) serve::await_run(channel_, run);
@@ -122,6 +133,7 @@ void ForkServer::start_reuse(Thread& thread) {
     if (reuse == abi::Reuse::none || !server_->move_descriptors(Descriptors::kOwnStart)) {
         phase_ = Phase::single;
         server_.reset();
+        if (reuse == abi::Reuse::snapshot) count_spoiled(abi::SnapshotReport::kTooLarge);
     } else if (reuse == abi::Reuse::persistent) {
         phase_ = Phase::persistent;
     } else {
@@ -159,12 +171,13 @@ void ForkServer::restart_from_snapshot(Thread& thread, int status) {
     const Preparation preparation = snapshot_.has_changed_files() ? Preparation::whole_folder
                                     : channel_.settings.harness   ? Preparation::nothing
                                                                   : Preparation::input_file;
-    ++channel_.control.snapshots.restored_runs;
     end_run(status);
     if (runtime_.cache.offset_here() - code_at_start_ > kMostNewCode ||
         !snapshot_.restore(runtime_, thread)) {
+        count_spoiled(abi::SnapshotReport::kNotRestored);
         sys(SYS_exit_group, 0);
     }
+    ++channel_.control.snapshots.restored_runs;
     begin_run(preparation);
 }
 
@@ -172,8 +185,7 @@ void ForkServer::restart_from_snapshot(Thread& thread, int status) {
 void ForkServer::call_harness_again(Thread& thread) {
     input_bytes_ += serve::Server::input_of(channel_).size();
     const bool has_forked = runtime_.started_process && sys(SYS_getpid) != pid_;
-    if (++runs_ == abi::kMostPersistentRuns || input_bytes_ > abi::kMostPersistentBytes ||
-        has_forked) {
+    if (!abi::may_persist(++runs_, input_bytes_) || has_forked) {
         phase_ = Phase::single;
         return;
     }
@@ -189,6 +201,10 @@ void ForkServer::spoil(long cause) {
     phase_ = Phase::single;
     snapshot_.abandon();
     server_.reset();
+    count_spoiled(cause);
+}
+
+void ForkServer::count_spoiled(long cause) {
     ++channel_.control.snapshots.spoiled_runs;
     channel_.control.snapshots.cause = static_cast<std::int32_t>(cause);
 }

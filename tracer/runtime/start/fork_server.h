@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tracer/runtime/snapshot/snapshot.h"
+#include "tracer/runtime/start/main_thread_id.h"
 #include "tracer/serve/open_files.h"
 #include "tracer/serve/server.h"
 
@@ -45,6 +46,7 @@ private:
     void restart_from_snapshot(Thread& thread, int status);
     void call_harness_again(Thread& thread);
     void spoil(long cause);
+    void count_spoiled(long cause);
     long give_input(const Syscall& call);
 
     Runtime& runtime_;
@@ -53,6 +55,7 @@ private:
     std::optional<serve::Server> server_;
     std::optional<serve::OpenFiles> open_files_;
     Snapshot snapshot_;
+    MainThreadId main_thread_;
     std::int64_t clock_at_start_ = 0;
     std::int64_t readings_at_start_ = 0;
     std::uint64_t entropy_at_start_ = 0;

@@ -156,7 +156,8 @@ Address load_program(Runtime& runtime, Thread& thread, const StartStack& start) 
     thread[Reg::rsp] = build_stack(runtime, start, executable, images, path.c_str());
     thread.pc = executable.loader() != nullptr ? images.loader.entry : images.program.entry;
     if (images.program.executable_stack) {
-        sys(SYS_mprotect, abi::page_floor(start.free_below), abi::kPageSize,
+        // Up to the kernel's own frame, so that the stack keeps its name in /proc/self/maps.
+        sys(SYS_mprotect, abi::page_floor(abi::to_word(start.arguments)), abi::kPageSize,
             PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
     }
     return images.program.entry;
