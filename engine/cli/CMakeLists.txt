@@ -16,6 +16,7 @@ add_component(cli
             replay_verb.cpp
             status_verb.cpp
             suggestion.cpp
+            target.cpp
             target_options.cpp
             target_trial.cpp
             tmin_verb.cpp

@@ -44,7 +44,7 @@ void check_modules(const CorpusRunner& runner, const Target& target) {
     Words seen;
     for (const auto& tracer : runner.tracers)
         std::ranges::move(tracer->modules_seen(), std::back_inserter(seen));
-    if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
+    target.check_modules(seen);
 }
 
 }  // namespace branchfuzz

@@ -11,6 +11,7 @@
 #include "engine/coverage/formats/text.h"
 #include "engine/coverage/output_folder.h"
 #include "engine/coverage/reach_finder.h"
+#include "engine/replay/output.h"
 #include "engine/store/record_player.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
@@ -119,32 +120,15 @@ void write_per_input(const CovOptions& options, const Corpus& corpus, const Modu
     writer.warn_of_unused_renames();
 }
 
-/// Before the runs, so that a bad path wastes none. It leaves the path as it was.
-void check_output(const fs::path& path, const Corpus& corpus,
-                  const std::optional<Corpus>& against) {
-    std::error_code ignored;
-    const fs::file_status status = fs::symlink_status(path, ignored);
-    const auto is_output = [&](const InputFile& file) {
-        return fs::equivalent(file.path, path, ignored);
-    };
-    if (fs::exists(status) && (std::ranges::any_of(corpus.files, is_output) ||
-                               (against && std::ranges::any_of(against->files, is_output)))) {
-        throw Error("-o would overwrite {}, which is one of the inputs.\nGive -o another path.",
-                    shown(path));
-    }
-    // Opening a pipe would end its reader's input.
-    if (fs::is_fifo(path, ignored)) return;
-    open_for_writing(path, O_APPEND);
-    if (!fs::exists(status)) fs::remove(path, ignored);
-}
-
 void report(const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
             const ModuleSet& modules, const std::string& command) {
     if (options.per_input) {
         write_per_input(options, corpus, modules);
         return;
     }
-    if (!options.output.empty()) check_output(options.output, corpus, against);
+    check_output_is_no_input(options.output, corpus.files);
+    if (against) check_output_is_no_input(options.output, against->files);
+    Output out(options.output);
     std::string text;
     if (against) {
         text = comparison_report(options, corpus, *against, modules);
@@ -153,11 +137,7 @@ void report(const CovOptions& options, const Corpus& corpus, const std::optional
     } else {
         text = whole_report(options, corpus, modules, command);
     }
-    if (options.output.empty()) {
-        write_all(STDOUT_FILENO, as_bytes(text), "standard output");
-    } else {
-        write_all(open_for_writing(options.output, O_TRUNC).get(), as_bytes(text), options.output);
-    }
+    out.fill([&] { out.write(text); });
 }
 
 void cover_recording(const CovOptions& options, const RecordingSpec& recording) {

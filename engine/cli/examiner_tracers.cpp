@@ -28,10 +28,6 @@ Duration examining_timeout(const Target& target) {
     return target.timeout ? target.timeout->limit : std::chrono::seconds(5);
 }
 
-void check_modules(const Target& target, const Words& seen) {
-    if (const auto problem = find_module_problem(target.spec, seen)) throw Error("{}", *problem);
-}
-
 Target without_output(Target target) {
     target.spec.stdout_file.clear();
     target.spec.stderr_file.clear();

@@ -12,9 +12,6 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
 /// -t, or how long an input may take before replay, triage and tmin call it a hang.
 Duration examining_timeout(const Target& target);
 
-/// Throws an Error if a --module matches none of the modules `seen`.
-void check_modules(const Target& target, const Words& seen);
-
 /// The target as it is without --stdout and --stderr.
 Target without_output(Target target);
 

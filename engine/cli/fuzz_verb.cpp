@@ -6,6 +6,7 @@
 #include "engine/mutate/dictionary.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
 namespace {

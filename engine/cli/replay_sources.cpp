@@ -52,7 +52,7 @@ CrashRecord ReplaySources::run(const Target& target, const Bytes& input) {
     Examiner examiner(make_examiner_tracers(target, modules_, {.largest_input = input.size()}),
                       modules_, symbolizer_);
     CrashRecord record = examiner.examine(request).record;
-    check_modules(target, examiner.modules_seen());
+    target.check_modules(examiner.modules_seen());
     if (!record.outcome.input_touched) warn(target.ignored_input_message());
     if (timing_ && record.tracer != "pt")
         warn(fmt::format("the tracer {} has no clock, so no times are shown", record.tracer));

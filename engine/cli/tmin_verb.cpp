@@ -85,7 +85,7 @@ int tmin_verb(const Arguments& arguments) {
                          describe(first.record.outcome)));
         keeps = same_edges(input, *tracer, timeout);
     }
-    check_modules(target, tracer->modules_seen());
+    target.check_modules(tracer->modules_seen());
     out.fill([&] { out.write(as_text(shrink(input, keeps))); });
     return kExitDone;
 }

@@ -29,7 +29,7 @@ int triage_verb(const Arguments& arguments) {
     const std::vector<InputFile> files = list_crashes(crashes);
     const Target target = target_options.resolve(arguments.command, crashes);
     if (files.empty()) warn(shown(crashes) + " holds no crashes");
-    for (const InputFile& file : files) check_output_is_no_input(output, file.path);
+    check_output_is_no_input(output, files);
     Output out(output);
 
     ModuleSet modules;
@@ -46,7 +46,7 @@ int triage_verb(const Arguments& arguments) {
     Words seen;
     for (const Examiner& examiner : examiners)
         std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
-    if (!sorted.groups.empty()) check_modules(target, seen);
+    if (!sorted.groups.empty()) target.check_modules(seen);
 
     const std::map<std::string, std::string (*)(const Triage&, CodeGuide&)> reports{
         {"text", triage_text}, {"json", triage_json}, {"sarif", triage_sarif}};

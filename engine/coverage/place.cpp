@@ -75,7 +75,8 @@ Place::Offsets Place::find_in(const Module& module, const Symbols& symbols) cons
     Offsets found;
     if (line) {
         find_line(*this, symbols, found.code);
-    } else if (offset && is_start_of(from_field(name), module.name, ".")) {
+    } else if (offset && is_start_of(from_field(name), module.name, ".") &&
+               !module.image.code_at(*offset).empty()) {
         found.code.push_back(*offset);
     } else {
         find_function(*this, symbols, found);

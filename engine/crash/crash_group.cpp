@@ -5,8 +5,8 @@
 #include <csignal>
 #include <set>
 
-#include "engine/crash/instruction.h"
 #include "tracer/base/hash.h"
+#include "tracer/image/code_walk.h"
 
 namespace branchfuzz {
 namespace {
@@ -20,10 +20,19 @@ Places first(Places places, std::size_t count) {
     return places;
 }
 
+/// Modules' ids depend on which was seen first, and a group's key must not.
+Places in_lasting_order(const ModuleSet& modules, Places places) {
+    std::ranges::stable_sort(places, {}, [&](Location place) {
+        return place.is_outside() ? std::string_view()
+                                  : std::string_view(modules.at(place.module).name);
+    });
+    return places;
+}
+
 Places functions_of(const ModuleSet& modules, const Places& locations) {
     std::set<Location> functions;
     for (const Location location : locations) functions.insert(function_of(modules, location));
-    return {functions.begin(), functions.end()};
+    return in_lasting_order(modules, {functions.begin(), functions.end()});
 }
 
 Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Ending& ending) {
@@ -39,7 +48,19 @@ Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const En
     for (const auto& [function, count] : repeats) {
         if (count >= kLeastRepeats) functions.push_back(function);
     }
-    return functions;
+    return in_lasting_order(modules, std::move(functions));
+}
+
+/// As glibc's allocator words them. A program's own `parse(): bad header` is none.
+bool ends_with_heap_error(std::string_view text) {
+    if (text.ends_with('\n')) text.remove_suffix(1);
+    const std::string_view line = text.substr(text.rfind('\n') + 1);
+    constexpr std::array<std::string_view, 9> kWords{
+        "free(): ",         "alloc(): ",      "_chunk(): ",
+        "_consolidate(): ", "memalign(): ",   "_shutdown(): ",
+        "double free or",   "corrupted size", "corrupted double-linked"};
+    return std::ranges::any_of(
+        kWords, [&](std::string_view words) { return line.find(words) != std::string_view::npos; });
 }
 
 /// Where the C library is covered, as in a static program, the innermost calls of an abort are its
@@ -47,18 +68,14 @@ Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const En
 std::size_t calls_in_library(std::string_view standard_error) {
     constexpr std::size_t kLastWords = 512;
     constexpr std::size_t kInAbort = 2;
-    constexpr std::array<std::pair<std::string_view, std::size_t>, 6> kBeforeAbort{
-        {{"terminate called", 4},
-         {"Assertion `", 2},
-         {"***: terminated", 3},
-         {"(): ", 4},
-         {"double free", 4},
-         {"corrupted ", 4}}};
+    constexpr std::size_t kInAllocator = 4;
+    constexpr std::array<std::pair<std::string_view, std::size_t>, 3> kBeforeAbort{
+        {{"terminate called", 4}, {"Assertion `", 2}, {"***: terminated", 3}}};
     standard_error.remove_prefix(std::max(standard_error.size(), kLastWords) - kLastWords);
     for (const auto& [words, calls] : kBeforeAbort) {
         if (standard_error.find(words) != std::string_view::npos) return kInAbort + calls;
     }
-    return kInAbort;
+    return kInAbort + (ends_with_heap_error(standard_error) ? kInAllocator : 0);
 }
 
 Places abort_sites(const Scene& scene, std::size_t calls_skipped) {
@@ -123,8 +140,8 @@ std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& cras
     Places sites;
     for (const Location caller : crash.callers) {
         if (caller.is_outside()) continue;
-        if (const auto call = call_before(modules.at(caller.module).image, caller.offset))
-            sites.push_back(caller.with_offset(*call));
+        if (const auto call = call_ending_at(modules.at(caller.module).image, caller.offset))
+            sites.push_back(caller.with_offset(caller.offset - call->length));
     }
     return sites;
 }

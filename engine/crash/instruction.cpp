@@ -25,13 +25,4 @@ bool returns_to_pushed_address(const CodeImage& image, std::uint32_t offset) {
     return pushed;
 }
 
-std::optional<std::uint32_t> call_before(const CodeImage& image, std::uint32_t offset) {
-    // The commonest first, since the end of a long call can read as a short one.
-    for (const std::uint32_t length : {5, 6, 2, 3, 4, 7}) {
-        const Instruction call = instruction_at(image, offset - length);
-        if (call.is_call() && call.end() == offset) return call.offset;
-    }
-    return std::nullopt;
-}
-
 }  // namespace branchfuzz

@@ -29,7 +29,4 @@ std::vector<Instruction> straight_code(const CodeImage& image, std::uint32_t off
 /// Whether the code from `offset` pushes an address to return to it, as swapcontext does.
 bool returns_to_pushed_address(const CodeImage& image, std::uint32_t offset);
 
-/// The call that returns to `offset`, if one ends there.
-std::optional<std::uint32_t> call_before(const CodeImage& image, std::uint32_t offset);
-
 }  // namespace branchfuzz

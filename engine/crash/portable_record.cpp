@@ -8,6 +8,9 @@
 namespace branchfuzz {
 namespace {
 
+/// A record whose summary is over 64 MiB cannot be read.
+constexpr std::size_t kRoomForNames = 24 << 20;
+
 struct Places final : BranchSink {
     void on_branches(std::span<const Branch> branches) override {
         for (const Branch& branch : branches) {
@@ -58,10 +61,25 @@ void make_portable(CodeGuide& guide, CrashRecord& record) {
         places.all.intern(edge.to);
     }
 
+    std::size_t name_bytes = 0;
+    const auto keep_name = [&](Location place) {
+        if (name_bytes > kRoomForNames || record.names.contains(place)) return;
+        PlaceName name = guide.name_of(place);
+        if (name == PlaceName{}) return;
+        constexpr std::size_t kFraming = 64;
+        name_bytes += name.function.size() + name.import.size() + name.file.size() + kFraming;
+        record.names[place] = std::move(name);
+    };
+    // The crash's own first, in case there is no room for all.
+    keep_name(crash.location);
+    for (const Location place : record.places) keep_name(place);
+    for (const StackFrame& frame : record.ending.stack) {
+        keep_name(frame.site);
+        keep_name(frame.callee);
+    }
     for (const Location place : places.all.keys()) {
         if (place.is_outside()) continue;
-        if (PlaceName name = guide.name_of(place); name != PlaceName{})
-            record.names[place] = std::move(name);
+        keep_name(place);
         const std::vector<Instruction> code = straight_code(guide.image_of(place), place.offset);
         const std::uint32_t last = code.empty() ? place.offset : code.back().end();
         for (std::uint32_t page = place.offset / kCodePageSize; page <= last / kCodePageSize;

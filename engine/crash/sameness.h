@@ -11,8 +11,8 @@ namespace branchfuzz {
 Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
                           Duration timeout);
 
-/// The run ends as that of `input` does, and takes the same edges. Edges that come and go from one
-/// run of `input` to the next are left out.
+/// The run exits or hangs as that of `input` does, with any status, and takes the same edges. Edges
+/// that come and go from one run of `input` to the next are left out.
 Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout);
 
 }  // namespace branchfuzz

@@ -26,6 +26,7 @@ std::optional<Location> find_canary_call(CodeGuide& guide,
     // In a static program the C library's own calls are above it.
     constexpr std::size_t kDeepest = 12;
     for (const CallStack::Frame& frame : frames.last(std::min(frames.size(), kDeepest))) {
+        if (frame.site.is_outside()) continue;
         if (frame.after_canary_check || guide.callee_of(frame) == "__stack_chk_fail")
             return frame.site;
     }

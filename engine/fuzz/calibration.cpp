@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/fuzz/seeding.h"
+#include "engine/fuzz/target_check.h"
 #include "tracer/base/files.h"
 
 namespace branchfuzz {

@@ -7,6 +7,7 @@
 #include "engine/fuzz/pipeline.h"
 #include "engine/fuzz/reporter.h"
 #include "engine/fuzz/seeding.h"
+#include "engine/fuzz/target_check.h"
 #include "engine/mutate/module_strings.h"
 #include "tracer/base/log.h"
 

@@ -39,6 +39,16 @@ bool Progress::is_stopped() const {
     return stopped_ || interrupt_requested();
 }
 
+void Progress::set_mode(Mode mode) {
+    const std::scoped_lock held(mode_mutex_);
+    mode_ = std::move(mode);
+}
+
+Progress::Mode Progress::mode() const {
+    const std::scoped_lock held(mode_mutex_);
+    return mode_;
+}
+
 Provenance Progress::stamp(Provenance origin) const {
     origin.time = std::chrono::seconds(earlier_.run_time) + elapsed();
     origin.runs = earlier_.execs_done + runs;

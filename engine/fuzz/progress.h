@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
+#include <mutex>
 #include <string>
 
 #include "engine/fuzz/effort.h"
@@ -44,6 +45,14 @@ public:
     [[nodiscard]] Provenance stamp(Provenance origin) const;
     [[nodiscard]] StatsTotals totals() const;
 
+    /// A target can leave snapshot mode, and come back, as its inputs change.
+    struct Mode {
+        std::string name;
+        std::string reason;
+    };
+    void set_mode(Mode mode);
+    [[nodiscard]] Mode mode() const;
+
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
     /// Until the queue and the seeds have all run.
@@ -75,6 +84,8 @@ private:
     bool had_queue_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::atomic<bool> stopped_{false};
+    mutable std::mutex mode_mutex_;
+    Mode mode_;
 };
 
 }  // namespace branchfuzz

@@ -56,8 +56,7 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
     fixed_.command_line = state.options.command_line;
     fixed_.tracer = tracer.name;
     fixed_.tracer_reason = state.options.tracer_reason;
-    fixed_.mode = tracer.mode;
-    fixed_.mode_reason = tracer.mode_reason;
+    state.progress.set_mode({tracer.mode, tracer.mode_reason});
     choose_output();
     thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
@@ -132,6 +131,9 @@ void Reporter::gather() {
     stats.activity = progress.is_loading ? Activity::loading : Activity::fuzzing;
     if (disk_is_full_ || progress.waiting_for_room != 0)
         stats.activity = Activity::waiting_for_space;
+    Progress::Mode mode = progress.mode();
+    stats.mode = std::move(mode.name);
+    stats.mode_reason = std::move(mode.reason);
     stats.totals = progress.totals();
     stats.last_update = std::time(nullptr);
     stats.corpus_count = state_.folder.queue().size();

@@ -1,7 +1,6 @@
 #include "engine/fuzz/seeding.h"
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "engine/fuzz/disk_room.h"
@@ -23,80 +22,6 @@ struct SeedJob {
     std::optional<Find> find{};
     std::optional<Runner::Failure> failure{};
 };
-
-/// Notices whether the target reads its input, or at least acts on its size.
-class InputProbe final : public TraceSink {
-public:
-    using OnCrash = std::function<void(const Outcome&, const EdgeCounts&)>;
-
-    /// `on_crash` hears of a crash on the first input.
-    explicit InputProbe(OnCrash on_crash) : on_crash_(std::move(on_crash)) {}
-
-    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& run) override {
-        if (outcome.kind == Outcome::Kind::refused && !outcome.input_touched) {
-            throw Error("{}", outcome.refusal);
-        }
-        if (index == 0 && outcome.kind == Outcome::Kind::crashed && outcome.input_touched)
-            on_crash_(outcome, run);
-        std::set<Edge> edges;
-        for (std::size_t i = 0; i < run.counts.size(); ++i) {
-            if (run.counts[i] != 0) edges.insert(run.edges[i]);
-        }
-        // The first two inputs are the same, which shows whether a difference means anything.
-        const bool differs = outcome.kind == Outcome::Kind::exited && edges != last_;
-        if (index == 1) repeats_ = !differs;
-        matters_ = outcome.input_touched || (index > 1 && repeats_ && differs);
-        last_ = std::move(edges);
-        last_outcome_ = outcome;
-        return !matters_ && outcome.kind != Outcome::Kind::timed_out;
-    }
-
-    [[nodiscard]] bool input_matters() const { return matters_; }
-    [[nodiscard]] const Outcome& last_outcome() const { return last_outcome_; }
-
-private:
-    OnCrash on_crash_;
-    std::set<Edge> last_;
-    Outcome last_outcome_;
-    bool repeats_ = false;
-    bool matters_ = false;
-};
-
-void check_input_is_read(CampaignState& state, Worker& worker) {
-    const CampaignOptions& options = state.options;
-    Tracer& tracer = worker.tracer();
-    const Bytes byte{'0'};
-    const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
-    const InputFile* const seed = first_usable_input(state);
-    const Bytes first = seed != nullptr ? read_file(seed->path, options.largest_input) : byte;
-
-    // The seed is run again later, but it may never crash again.
-    InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
-        if (seed != nullptr && !options.find_module_problem(tracer.modules_seen()))
-            worker.runner().investigate_seed(first, seed->path.filename(), outcome, counts);
-    });
-    tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
-    if (probe.input_matters()) return;
-    const bool slow = probe.last_outcome().kind == Outcome::Kind::timed_out;
-    throw Error(
-        "{}\nIt {}{}.", options.ignored_input_message, describe(probe.last_outcome()),
-        slow ? "; if it is only slow to start, raise -t" : "; --stderr FILE shows what it printed");
-}
-
-/// Runs inputs until each --module has been loaded. Before any is judged, since a crash's group
-/// depends on what is covered.
-void check_modules(CampaignState& state, Tracer& tracer) {
-    const CampaignOptions& options = state.options;
-    std::vector<InputFile> files = options.seeds;
-    for (const Shelf::Item& item : state.folder.queue().earlier()) files.push_back(item.file);
-    for (const InputFile& file : files) {
-        if (!options.find_module_problem(tracer.modules_seen())) return;
-        if (const auto input = read_input(file, options.largest_input))
-            run_for_outcome(tracer, *input, options.timeout);
-    }
-    if (const auto problem = options.find_module_problem(tracer.modules_seen()))
-        throw Error("{}", *problem);
-}
 
 class Seeder {
 public:
@@ -214,24 +139,6 @@ void recall_findings(CampaignState& state, Runner& runner) {
 }
 
 }  // namespace
-
-const InputFile* first_usable_input(CampaignState& state) {
-    const auto is_usable = [&](const InputFile& file) {
-        return file.size <= state.options.largest_input && access(file.path.c_str(), R_OK) == 0;
-    };
-    for (const InputFile& seed : state.options.seeds) {
-        if (is_usable(seed)) return &seed;
-    }
-    for (const Shelf::Item& item : state.folder.queue().earlier()) {
-        if (is_usable(item.file)) return &item.file;
-    }
-    return nullptr;
-}
-
-void check_target(CampaignState& state, Worker& worker) {
-    check_input_is_read(state, worker);
-    check_modules(state, worker.tracer());
-}
 
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     const CampaignOptions& options = state.options;

@@ -9,6 +9,7 @@ namespace branchfuzz {
 namespace {
 
 constexpr std::size_t kReruns = 2;
+constexpr std::uint64_t kBatchesBetweenLooks = 16;
 
 }  // namespace
 
@@ -28,11 +29,20 @@ void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& fi
         solve(*solver_, assignment, finds);
         return;
     }
+    if (++batches_ % kBatchesBetweenLooks == 0) report_mode();
     mutate(assignment);
     try_inputs(mutants_, finds);
     state_.progress.mutating_effort += runner_.effort();
     // An input is not charged for what its finds cost to confirm and trim.
     state_.scheduler.settle(assignment, trial_effort_);
+}
+
+void Worker::report_mode() {
+    // No other mode changes, and asking an agent may have to wait for its link.
+    if (const std::string last = state_.progress.mode().name; last != "snapshot" && last != "fork")
+        return;
+    Tracer::Description now = tracer().describe();
+    state_.progress.set_mode({std::move(now.mode), std::move(now.mode_reason)});
 }
 
 void Worker::import(std::span<const Bytes> inputs, const std::string& source,

@@ -41,6 +41,7 @@ private:
         std::size_t index = 0;
     };
 
+    void report_mode();
     void solve(Solver& solver, const Scheduler::Assignment& assignment, std::vector<Find>& finds);
     void mutate(const Scheduler::Assignment& assignment);
     std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
@@ -56,6 +57,7 @@ private:
     std::optional<Solver> solver_;
     Random random_;
     std::vector<Bytes> mutants_;
+    std::uint64_t batches_ = 0;
     /// What the last inputs that were tried had cost before their finds were confirmed and trimmed.
     Effort trial_effort_ = 0;
 };

@@ -10,6 +10,7 @@ add_component(replay
             output.cpp
             perf_export.cpp
             replay.cpp
+            stack_listing.cpp
             stopwatch.cpp
             text_view.cpp
             triage.cpp

@@ -1,6 +1,6 @@
 #include "engine/crash/thread_stacks.h"
 #include "engine/replay/labels.h"
-#include "engine/replay/last_branches.h"
+#include "engine/replay/stack_listing.h"
 
 namespace branchfuzz {
 namespace {
@@ -74,18 +74,20 @@ struct Parting {
     std::optional<Cursor::Step> good;
 };
 
+std::size_t threads_compared(const Survey& own, const Survey& good) {
+    constexpr std::size_t kMostThreads = 64;
+    return std::min({own.threads.size(), good.threads.size(), kMostThreads});
+}
+
 /// Threads take turns as they please, so each is compared with the one that began in its place. One
 /// that the crash has only cut short has not parted.
 std::optional<Parting> find_parting(const CrashRecord& record, const Survey& own_survey,
                                     const CrashRecord& good, const Survey& good_survey) {
-    constexpr std::size_t kMostThreads = 64;
     std::optional<Parting> first;
     const auto position_of = [&](const Parting& parting) {
         return parting.own ? parting.own->position : record.ending.position;
     };
-    const std::size_t threads =
-        std::min({own_survey.threads.size(), good_survey.threads.size(), kMostThreads});
-    for (std::size_t i = 0; i < threads; ++i) {
+    for (std::size_t i = 0; i < threads_compared(own_survey, good_survey); ++i) {
         Parting parting{own_survey.threads.keys()[i]};
         Cursor ours(record.trace, parting.thread);
         Cursor theirs(good.trace, good_survey.threads.keys()[i]);
@@ -149,7 +151,13 @@ void write_comparison(const Replay& replay, const CrashRecord& good, Output& out
     if (const auto parting = find_parting(replay.record, own_survey, good, good_survey)) {
         write_parting(replay, *parting, out);
     } else {
-        out.write("\nThe runs do not part: they take the same branches in the same order.\n");
+        const std::size_t compared = threads_compared(own_survey, good_survey);
+        if (compared >= own_survey.threads.size()) {
+            out.write("\nThe runs do not part: they take the same branches in the same order.\n");
+        } else {
+            out.print("\nThe runs do not part in the first {} of this one's {} threads.\n",
+                      compared, own_survey.threads.size());
+        }
     }
     write_own_edges(replay.guide, own_survey, good_survey, out);
 }

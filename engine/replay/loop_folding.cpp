@@ -1,7 +1,11 @@
 #include "engine/replay/loop_folding.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+
+#include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 namespace {
@@ -98,6 +102,16 @@ std::vector<FoldedLine> last_lines(std::span<const FoldedLine> lines, std::size_
         if (lines[at - 1].depth < kept.front().depth) kept.insert(kept.begin(), lines[at - 1]);
     }
     return kept;
+}
+
+std::string indent_of(const FoldedLine& line) {
+    return std::string(2 * (line.depth + 1), ' ');
+}
+
+std::string heading_of(const FoldedLine& line, bool more_before) {
+    return fmt::format("{}{}{} times:\n", indent_of(line),
+                       line.may_start_earlier && more_before ? "at least " : "",
+                       with_commas(line.rounds));
 }
 
 }  // namespace branchfuzz

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace branchfuzz {
@@ -18,7 +19,7 @@ struct FoldedLine {
     /// For a heading, how often the deeper lines that follow it repeat.
     std::uint64_t rounds = 0;
     /// For a heading: the loop reaches back to the first item, so it may have begun earlier.
-    bool starts_with_items = false;
+    bool may_start_earlier = false;
 };
 
 /// Folds runs of items that repeat exactly, loops in loops too. Equal numbers are equal items.
@@ -26,5 +27,10 @@ std::vector<FoldedLine> fold_loops(std::span<const std::uint32_t> items);
 
 /// The last `count` lines, after the headings of the loops that the first of them is in.
 std::vector<FoldedLine> last_lines(std::span<const FoldedLine> lines, std::size_t count);
+
+std::string indent_of(const FoldedLine& line);
+
+/// `more_before` says that the items are only the end of what there was.
+std::string heading_of(const FoldedLine& line, bool more_before);
 
 }  // namespace branchfuzz

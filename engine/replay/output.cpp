@@ -6,12 +6,6 @@
 
 namespace branchfuzz {
 
-namespace {
-
-struct ReaderHasGone {};
-
-}  // namespace
-
 Output::Output(const fs::path& path) : path_(path.empty() ? "standard output" : path) {
     if (path.empty()) return;
     std::error_code ignored;
@@ -27,7 +21,7 @@ void Output::fill(const std::function<void()>& produce) {
     try {
         produce();
         flush();
-    } catch (const ReaderHasGone&) {
+    } catch (const ReaderGone&) {
         buffer_.clear();
     }
 }
@@ -42,19 +36,21 @@ int Output::descriptor() {
 }
 
 void Output::flush() {
-    try {
-        write_all(descriptor(), as_bytes(buffer_), path_);
-    } catch (const Error&) {
-        if (errno == EPIPE) throw ReaderHasGone{};
-        throw;
-    }
+    write_all(descriptor(), as_bytes(buffer_), path_);
     buffer_.clear();
 }
 
 void check_output_is_no_input(const fs::path& output, const fs::path& input) {
     std::error_code ignored;
     if (!fs::equivalent(output, input, ignored)) return;
-    throw Error("-o would overwrite {}, which is being read.\nGive it another path.", shown(input));
+    throw Error("-o would overwrite {}, which is one of the inputs.\nGive it another path.",
+                shown(input));
+}
+
+void check_output_is_no_input(const fs::path& output, std::span<const InputFile> inputs) {
+    std::error_code ignored;
+    if (!fs::exists(output, ignored)) return;
+    for (const InputFile& input : inputs) check_output_is_no_input(output, input.path);
 }
 
 }  // namespace branchfuzz

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "tracer/base/files.h"
+#include "engine/store/input_files.h"
 
 namespace branchfuzz {
 
@@ -51,5 +51,6 @@ private:
 
 /// Throws an Error if writing to `output` would overwrite `input`.
 void check_output_is_no_input(const fs::path& output, const fs::path& input);
+void check_output_is_no_input(const fs::path& output, std::span<const InputFile> inputs);
 
 }  // namespace branchfuzz

@@ -20,7 +20,7 @@ struct Replay {
     /// Only so many branches, counted from the end.
     std::optional<std::uint64_t> last{};
     std::optional<std::uint32_t> thread{};
-    /// The address of the first module, in the views that have addresses.
+    /// The address of the program, in the views that have addresses.
     std::optional<std::uint64_t> base{};
 };
 

@@ -3,6 +3,7 @@
 #include "engine/crash/crash_group.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/last_branches.h"
+#include "engine/replay/stack_listing.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {

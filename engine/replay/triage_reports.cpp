@@ -4,7 +4,7 @@
 
 #include "engine/replay/labels.h"
 #include "engine/replay/triage.h"
-#include "tracer/base/text.h"
+#include "engine/store/json_text.h"
 
 namespace branchfuzz {
 namespace {
@@ -53,9 +53,11 @@ Json group_json(const Group& group, CodeGuide& guide) {
     json["places"] = Json::array();
     for (const Location place : record.places) json["places"].push_back(place_json(guide, place));
     json["count"] = group.inputs.size();
-    json["smallest"] = {{"path", group.smallest.path}, {"size", group.smallest.size}};
+    json["smallest"] = {{"path", text_json(group.smallest.path.native())},
+                        {"size", group.smallest.size}};
     json["reproduced"] = {{"crashes", record.reproduced.crashes}, {"runs", record.reproduced.runs}};
-    json["inputs"] = group.inputs;
+    json["inputs"] = Json::array();
+    for (const fs::path& input : group.inputs) json["inputs"].push_back(text_json(input.native()));
     return json;
 }
 
@@ -167,7 +169,7 @@ std::string triage_json(const Triage& triage, CodeGuide& guide) {
     for (const Group& group : triage.groups) report["groups"].push_back(group_json(group, guide));
     for (const Triage::Other& other : triage.others)
         report["not_crashing"].push_back(
-            {{"input", other.input}, {"outcome", describe(other.outcome)}});
+            {{"input", text_json(other.input.native())}, {"outcome", describe(other.outcome)}});
     return dump(report);
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kLargestInput = 1U << 30;
 
-bool has_crashes(const fs::path& folder) {
+bool has_crash_folder(const fs::path& folder) {
     std::error_code ignored;
     return is_instance(folder) && fs::is_directory(folder / "crashes", ignored);
 }
@@ -43,9 +43,9 @@ std::size_t size_of_input(const InputFile& file) {
 std::vector<InputFile> list_crashes(const fs::path& path) {
     std::vector<fs::path> folders;
     std::error_code ignored;
-    if (has_crashes(path)) add_crash_folders(path, folders);
+    if (has_crash_folder(path)) add_crash_folders(path, folders);
     for (const fs::path& entry : fs::directory_iterator(path, ignored)) {
-        if (has_crashes(entry)) add_crash_folders(entry, folders);
+        if (has_crash_folder(entry)) add_crash_folders(entry, folders);
     }
     if (folders.empty()) folders.push_back(path);
     std::ranges::sort(folders);

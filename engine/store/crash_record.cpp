@@ -102,7 +102,8 @@ Module find_same_build(Module recorded, const fs::path& symfs) {
     std::string other_build;
     for (const fs::path& candidate :
          symfs.empty() ? std::vector{path}
-                       : std::vector{symfs / path.relative_path(), symfs / path.filename(), path}) {
+                       : std::vector{symfs / path.relative_path(),
+                                     symfs / fs::path(recorded.name).filename(), path}) {
         std::error_code ignored;
         if (!fs::is_regular_file(candidate, ignored)) continue;
         try {

@@ -28,7 +28,8 @@ public:
     Inbox(fs::path own, std::vector<fs::path> foreign_folders)
         : own_(std::move(own)), foreign_folders_(std::move(foreign_folders)) {}
 
-    /// What has come or changed since the last call. What cannot be read is tried again then.
+    /// What has come or changed since the last call. A folder that cannot be read is tried again
+    /// then.
     std::vector<Delivery> look();
 
 private:

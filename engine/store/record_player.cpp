@@ -1,5 +1,7 @@
 #include "engine/store/record_player.h"
 
+#include "tracer/base/log.h"
+#include "tracer/base/text.h"
 #include "tracer/decode/edge_tally.h"
 
 namespace branchfuzz {
@@ -27,6 +29,11 @@ void play_crash_record(const fs::path& path, ModuleSet& modules, TraceSink& sink
     CrashRecord record =
         read_crash_record(Spool::of_file(path), path, modules, find_same_build, symfs);
     record.outcome.input_touched = true;
+    if (!record.other_ending.empty()) {
+        warn(fmt::format("the traced run of {} {}, unlike the untouched program", shown(path),
+                         printable(record.other_ending)));
+        record.outcome.crash.location = {};
+    }
     const bool wants_order = sink.wants().order;
     if (record.origin == CrashRecord::Origin::none && (wants_order || record.edges.empty()))
         throw Error("{} holds no trace.\nRun the crash's input with -i.", shown(path));

@@ -105,6 +105,29 @@ TEST_F(Target, GetsItsInputUnderTheNameThatItNeeds) {
     EXPECT_FALSE(fs::exists(folder_ / "etc"));
 }
 
+TEST_F(Target, CanEnterTheFolderOfItsInputBeforeItReadsIt) {
+    seed("a", "input");
+    seed("b", "input too");
+    cov({"-j1", "-f", "a/b/in", "--stdout", "shown"},
+        {"sh", "-c", "cd a/b && read -r line <in; test -e ../left || echo $line; : >../left"});
+    EXPECT_EQ(read_text(folder_ / "shown"), "input\ninput too\n");
+}
+
+TEST_F(Target, KeepsItsLocksWhereItsProcessIdVaries) {
+    seed("a", "input");
+    EXPECT_THAT(cov({"--no-sandbox"}, {test_program("lock_held_over_first_read")}).out,
+                HasSubstr("exited with status 0"));
+}
+
+TEST_F(Target, IsReportedAsForkedOnceMostRunsAre) {
+    // Its runs can be restored, and those of its mutants cannot.
+    seed("a", "0");
+    const Finished finished = fuzz({"-E", "3000"}, {test_program("alarmed")});
+    EXPECT_THAT(finished.err, HasSubstr("in snapshot mode"));
+    EXPECT_THAT(run(branchfuzz_command({"status", "out"}), folder_.path()).out,
+                HasSubstr("The mode is fork, which is slow, because it sets a timer"));
+}
+
 TEST_F(Target, WithAFixedInputPathHasOneWorker) {
     seed("a", "crash");
     const std::string fixed = folder_.write("fixed", "the user's own");

@@ -137,6 +137,10 @@ TEST_F(Coverage, ARecordingCoversWhatItsRunDid) {
     };
     EXPECT_EQ(recorded("lcov"), report({"--format", "lcov"}));
     EXPECT_EQ(Json::parse(recorded("json"))["inputs"][0]["outcome"], "recorded");
+    const Finished piped = run({"sh", "-c", R"(cat perf.data | "$0" cov --format edges --trace -)",
+                                build_path("bin/branchfuzz")},
+                               folder_.path());
+    EXPECT_EQ(piped.out, report({"--format", "edges"})) << piped.err;
 }
 
 TEST_F(Coverage, OddFilesAreRunOrSkippedByName) {
@@ -186,6 +190,14 @@ TEST_F(Coverage, BadOptionsAreRefusedAndNothingIsWritten) {
     expect_refused(cov({"-o", "in/a"}, {sample_}), "one of the inputs");
     EXPECT_FALSE(fs::exists(folder_ / "report"));
     EXPECT_EQ(read_text(folder_ / "in/a"), "a");
+}
+
+TEST_F(Coverage, AReaderThatHasHadEnoughIsNoError) {
+    seeds({"a"});
+    Words command = branchfuzz_command({"cov", "-i", "in", "--format", "html"}, {sample_});
+    command.insert(command.begin(), {"bash", "-o", "pipefail", "-c", R"("$@" | true)", "bash"});
+    const Finished finished = run(command, folder_.path());
+    EXPECT_EQ(finished.status, 0) << finished.err;
 }
 
 class Cmin : public Coverage {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include <sstream>
 
@@ -254,9 +255,10 @@ TEST(Recordings, ComeThroughAPipe) {
     const RandomWalk walk(9, 2000);
     Made made({}, true);
     made.record(walk);
-    const Finished piped = run({"sh", "-c", R"(cat "$1" | "$0" cov --format edges --trace -)",
-                                build_path("bin/branchfuzz"), made.path()});
-    EXPECT_EQ(std::ranges::count(piped.out, '\n'), true_edges(walk).size()) << piped.err;
+    const std::string pipe = made.folder / "pipe";
+    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+    const Process writer({"sh", "-c", R"(sleep 0.1; cat "$0" >"$1")", made.path(), pipe});
+    EXPECT_EQ(play({pipe}).edges, true_edges(walk));
 }
 
 RC_GTEST_PROP(Recordings, ThatAreCutGiveWhatCameBeforeAndSaySo, (bool pipe_form)) {

@@ -1,6 +1,7 @@
 #include "tests/support/tracing.h"
 
 #include <fmt/core.h>
+#include "tracer/sources/target_checks.h"
 
 namespace branchfuzz::testing {
 

@@ -187,6 +187,18 @@ TEST(ElfFile, GivesCodeAndFunctionsOfAStrippedProgram) {
     EXPECT_TRUE(image.code_at(0).empty());
 }
 
+TEST(CodeWalk, TellsACallsPrefixFromTheEndOfTheInstructionBefore) {
+    // call r12; mov al, 0x41; call rax
+    const Bytes code{0x41, 0xff, 0xd4, 0xb0, 0x41, 0xff, 0xd0};
+    const CodeImage image = CodeImage::of_parts("", 0, {{16, code}}, {16});
+    const auto length_before = [&](std::uint32_t offset) {
+        return call_ending_at(image, 16 + offset).value_or(BranchShape{}).length;
+    };
+    EXPECT_EQ(length_before(3), 3);
+    EXPECT_EQ(length_before(5), 0);
+    EXPECT_EQ(length_before(7), 2);
+}
+
 RC_GTEST_PROP(ElfFile, DamageIsAnErrorOrAnImage, ()) {
     static const Bytes kFile = read_file(source_path("corpus/elf/library.elf"));
     try {

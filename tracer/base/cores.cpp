@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <sstream>
@@ -40,14 +41,34 @@ std::map<int, std::int64_t> idle_ticks() {
     return ticks;
 }
 
+/// The quota of one cgroup, of version 2 or 1, in cores.
+std::size_t quota_of(const std::filesystem::path& group) {
+    const std::filesystem::path root = "/sys/fs/cgroup";
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    if (!(std::ifstream(root / group / "cpu.max") >> quota >> period)) {
+        std::ifstream(root / "cpu" / group / "cpu.cfs_quota_us") >> quota;
+        std::ifstream(root / "cpu" / group / "cpu.cfs_period_us") >> period;
+    }
+    return quota > 0 && period > 0 ? (quota + period - 1) / period : SIZE_MAX;
+}
+
 }  // namespace
 
 std::size_t available_cores() {
-    std::size_t quota = 0;
-    std::size_t period = 0;
-    const std::size_t count = allowed_cores().size();
-    if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) || period == 0) return count;
-    return std::clamp<std::size_t>((quota + period - 1) / period, 1, count);
+    // A container may see only its own cgroup, as the root.
+    std::size_t count = std::min(allowed_cores().size(), quota_of({}));
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const std::size_t path = line.find(":/");
+        const bool limits_cpu =
+            line.starts_with("0:") || line.find(":cpu:") < path || line.find(":cpu,") < path;
+        if (path == std::string::npos || !limits_cpu) continue;
+        for (std::filesystem::path group = line.substr(path + 2); group.has_filename();
+             group = group.parent_path())
+            count = std::min(count, quota_of(group));
+    }
+    return count;
 }
 
 std::vector<int> choose_cores(std::size_t count) {

@@ -15,6 +15,7 @@ namespace {
         throw DiskFull("cannot write {}: {}.\nFree some space and run the command again.",
                        shown(path), errno_text());
     }
+    if (errno == EPIPE) throw ReaderGone("cannot write {}: its reader has gone.", shown(path));
     throw Error("cannot write {}: {}.\nChoose a place that you can write to.", shown(path),
                 errno_text());
 }

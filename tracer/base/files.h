@@ -20,6 +20,12 @@ public:
     using Error::Error;
 };
 
+/// Nobody reads the pipe any more.
+class ReaderGone : public Error {
+public:
+    using Error::Error;
+};
+
 /// A path as it may be shown in a message.
 std::string shown(const fs::path& path);
 

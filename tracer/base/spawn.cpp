@@ -11,14 +11,17 @@ namespace branchfuzz {
 pid_t spawn(const fs::path& program, const std::vector<std::string>& arguments,
             std::span<const int> descriptors, const std::vector<std::string>& environment) {
     const int count = static_cast<int>(descriptors.size());
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
     // Copies above the range, so that putting one in place cannot overwrite another.
     std::vector<Descriptor> copies;
-    for (int fd = 0; fd < count; ++fd) {
-        copies.emplace_back(fcntl(descriptors[fd], F_DUPFD_CLOEXEC, count));
-        posix_spawn_file_actions_adddup2(&actions, copies.back().get(), fd);
+    for (const int fd : descriptors) {
+        if (!copies.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, count)))
+            throw Error("cannot start {}: {}.\nRaise `ulimit -n`, or lower -j.", shown(program),
+                        errno_text());
     }
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = 0; fd < count; ++fd)
+        posix_spawn_file_actions_adddup2(&actions, copies[fd].get(), fd);
     posix_spawn_file_actions_addclosefrom_np(&actions, count);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);

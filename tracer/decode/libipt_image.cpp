@@ -31,6 +31,9 @@ std::string LibiptImage::file_of(ModuleId id) {
     Descriptor& file = files_[id];
     if (!file) {
         file = Descriptor(memfd_create("code", MFD_CLOEXEC));
+        if (!file)
+            throw Error("cannot keep a module's code: {}.\nRaise `ulimit -n`, or lower -j.",
+                        errno_text());
         for (const CodeImage::Segment& segment : modules_.at(id).image.segments()) {
             lseek(file.get(), segment.offset, SEEK_SET);
             write_all(file.get(), segment.code, "a copy of a module's code");

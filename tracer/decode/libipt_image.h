@@ -11,7 +11,7 @@
 
 namespace branchfuzz {
 
-/// The covered code in the form that libipt's block decoder needs, which is sections of files.
+/// A layout's code in the form that libipt's block decoder needs, which is sections of files.
 /// Sections keep what libipt has learnt about them from one layout to the next.
 class LibiptImage {
 public:

@@ -11,7 +11,7 @@ namespace branchfuzz {
 
 /// Counts the edges of a long PT stream on several threads, in bounded memory. A PSB+ says where
 /// execution is, so the stream is cut there with no edge lost. Gaps are reported in no order, on
-/// the thread that feeds.
+/// the thread that feeds. One that falls on a cut may be missed, or reported twice.
 class ParallelCounter final : public PtDecoder {
 public:
     ParallelCounter(const ModuleSet& modules, const DecodeOptions& options, std::size_t threads,

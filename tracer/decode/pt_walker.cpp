@@ -92,7 +92,8 @@ void PtWalker::run_built_steps() {
     while (true) {
         const std::uint8_t header = *at;
         if ((header & 1) == 0) {
-            // Padding and extended packets index the first two steps, which are never built.
+            // Padding and extended packets index the first two steps. Only a landing has one of
+            // those built, and a landing is never the state here.
             const Step step = steps[state + (header >> 1)];
             if (step.path == 0) {
                 if (header != 0) break;

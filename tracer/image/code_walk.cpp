@@ -101,6 +101,30 @@ FlowStop next_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode) {
     return find_stop(image, offset, mode, budget);
 }
 
+std::optional<BranchShape> call_ending_at(const CodeImage& image, std::uint32_t offset) {
+    const auto call_of = [&](std::uint32_t length) {
+        const std::optional<BranchShape> shape = branch_at(image, offset - length);
+        const bool fits =
+            shape && shape->length == length &&
+            (shape->kind == BranchKind::call || shape->kind == BranchKind::indirect_call);
+        return fits ? shape : std::nullopt;
+    };
+    // The commonest first, since the end of a long call can read as a short one.
+    for (const std::uint32_t length : {5, 6, 2, 3, 4, 7}) {
+        const std::optional<BranchShape> call = call_of(length);
+        if (!call) continue;
+        // The byte before may be a prefix, as in `call r12`. Only the code that leads here tells.
+        const std::optional<BranchShape> longer = call_of(length + 1);
+        const auto start = longer ? image.function_start(offset - length) : std::nullopt;
+        if (!start) return call;
+        FlowStop stop = next_stop(image, *start, CpuMode::bits64);
+        while (stop.next > stop.at && stop.next < offset)
+            stop = next_stop(image, stop.next, CpuMode::bits64);
+        return stop.next == offset && stop.at == offset - length - 1 ? longer : call;
+    }
+    return std::nullopt;
+}
+
 FlowStop walk_to_decision(const CodeImage& image, std::uint32_t offset, CpuMode mode,
                           std::vector<std::uint32_t>& returns) {
     const std::size_t known_returns = returns.size();

@@ -50,6 +50,9 @@ std::optional<BranchShape> shape_of(const FlowStop& stop);
 std::optional<BranchShape> branch_at(const CodeImage& image, std::uint32_t offset,
                                      CpuMode mode = CpuMode::bits64);
 
+/// The call that returns to `offset`, if one ends there.
+std::optional<BranchShape> call_ending_at(const CodeImage& image, std::uint32_t offset);
+
 /// The first stop at or after `offset`.
 FlowStop next_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode);
 

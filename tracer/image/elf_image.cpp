@@ -132,6 +132,7 @@ ElfProgram parse_elf(ByteView file) {
     ElfProgram program{.has_entry_point = headers.has_entry_point};
     std::vector<CodeImage::Segment> code;
     std::vector<std::uint32_t> starts;
+    std::size_t code_size = 0;
     for (const Elf64_Phdr& segment : segments) {
         const bool used = segment.p_type == PT_LOAD || segment.p_type == PT_INTERP ||
                           segment.p_type == PT_GNU_EH_FRAME;
@@ -146,6 +147,8 @@ ElfProgram parse_elf(ByteView file) {
             if (offset > UINT32_MAX || content.size() > UINT32_MAX - offset) {
                 throw Error("has code more than 4 GiB from its start");
             }
+            code_size += content.size();
+            if (code_size > file.size()) throw Error("has segments of code that overlap");
             code.push_back({static_cast<std::uint32_t>(offset),
                             Bytes(content.begin(), content.end()), segment.p_offset});
         }

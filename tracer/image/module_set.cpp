@@ -8,11 +8,14 @@
 namespace branchfuzz {
 
 ModuleId ModuleSet::add_file(const fs::path& path) {
+    const char* subject = "";
     try {
-        return add({path.filename(), CodeImage::parse(read_file(path)), path});
+        const Bytes content = read_file(path);
+        subject = "it ";
+        return add({path.filename(), CodeImage::parse(content), path});
     } catch (const Error& error) {
-        warn(fmt::format("the code of {} is unknown, so its trace cannot be decoded: {}",
-                         shown(path), error.what()));
+        warn(fmt::format("the code of {} is unknown, so its trace cannot be decoded: {}{}",
+                         shown(path), subject, error.what()));
         return add({path.filename(), {}});
     }
 }

@@ -14,7 +14,7 @@ struct ProgramTraits {
 /// be executed.
 ProgramTraits check_program(const std::filesystem::path& path);
 
-/// The same for a library that defines LLVMFuzzerTestOneInput.
+/// The same for a library, which must name LLVMFuzzerTestOneInput.
 ProgramTraits check_harness(const std::filesystem::path& path);
 
 }  // namespace branchfuzz

@@ -5,7 +5,7 @@
 
 namespace branchfuzz {
 
-/// A covered module. Ids depend on the order of discovery and are never stored.
+/// A module of a ModuleSet. Ids depend on the order of discovery and are never stored.
 enum class ModuleId : std::uint32_t { none = 0 };
 
 /// An address in a running target. It means nothing in another run.

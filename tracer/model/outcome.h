@@ -70,6 +70,9 @@ struct Outcome {
         refused,
     };
 
+    /// It was ended from outside, wherever its threads were.
+    [[nodiscard]] bool was_killed() const { return kind != Kind::exited && kind != Kind::crashed; }
+
     Kind kind = Kind::exited;
     /// As a shell gives it: 128 and the signal, if one that is no crash ended the program.
     int status = 0;

@@ -22,6 +22,7 @@ add_component(sources
             recorded_code.cpp
             recording.cpp
             run_decoder.cpp
+            target_checks.cpp
             vdso.cpp
     USES decode process)
 

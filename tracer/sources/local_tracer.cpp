@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <deque>
-#include <set>
 
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
-#include "tracer/base/text.h"
-#include "tracer/image/program_check.h"
 #include "tracer/sources/compare_reader.h"
 #include "tracer/sources/counter_reader.h"
 #include "tracer/sources/hardware/hardware_reader.h"
@@ -156,42 +153,6 @@ std::string name_of(LocalSource source) {
 std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,
                                           ModuleSet& modules, Placement placement) {
     return std::make_unique<LocalTracer>(source, spec, modules, placement);
-}
-
-void prepare_target(TargetSpec& spec) {
-    const ProgramTraits traits =
-        spec.is_harness ? check_harness(spec.program()) : check_program(spec.program());
-    if (spec.guard_heap && traits.is_static) {
-        throw Error(
-            "--guard-heap replaces malloc, and {} is linked statically, so it has its own.\n"
-            "Leave the option out.",
-            shown(spec.program()));
-    }
-    if (!traits.sanitized) return;
-    // A later option wins, so the user's own come last. The leak checker cannot work under ptrace.
-    for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-        const char* own = spec.variable(name);
-        spec.environment.push_back(
-            fmt::format("{}=abort_on_error=1:halt_on_error=1:symbolize=0:detect_leaks=0:{}", name,
-                        own != nullptr ? own : ""));
-    }
-}
-
-std::optional<std::string> find_module_problem(const TargetSpec& spec,
-                                               const std::vector<std::string>& seen) {
-    for (const std::string& pattern : spec.modules) {
-        const bool matches = std::ranges::any_of(seen, [&](const std::string& name) {
-            return abi::module_matches(pattern.c_str(), name.c_str());
-        });
-        if (matches) continue;
-        std::set<std::string> names;
-        for (const std::string& name : seen) names.insert(printable(name));
-        return fmt::format(
-            "--module {} matches nothing that the program loaded.\nIt loaded: {}.\nIf only some "
-            "inputs make it load the module, give one of those.",
-            printable(pattern), fmt::join(names, ", "));
-    }
-    return std::nullopt;
 }
 
 }  // namespace branchfuzz

@@ -34,9 +34,7 @@ void PacketReader::drain() {
 EdgeCounts PacketReader::end_run(Outcome& outcome) {
     drain();
     // A killed thread takes with it the branches that it had not turned into packets yet.
-    const bool killed =
-        outcome.kind != Outcome::Kind::exited && outcome.kind != Outcome::Kind::crashed;
-    if (killed) outcome.trace_whole = false;
+    if (outcome.was_killed()) outcome.trace_whole = false;
     return decoder_.end_run(outcome);
 }
 

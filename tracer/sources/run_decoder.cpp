@@ -9,7 +9,7 @@ constexpr std::size_t kLongestKeptRun = 32 << 20;
 
 void RunDecoder::restart(std::optional<ClockRates> rates) {
     abandon_run();
-    start_up_.clear();
+    start_up_ = {};
     sink_ = nullptr;
     rates_ = rates;
 }
@@ -116,7 +116,7 @@ void RunDecoder::start_decoding() {
 
 std::size_t RunDecoder::finish(StreamDecoder& decoder, const Outcome& outcome) const {
     // BTS has no record of where a thread ended, and a killed one may have been anywhere.
-    if (format_ == perf::TraceFormat::bts && outcome.kind != Outcome::Kind::timed_out) {
+    if (format_ == perf::TraceFormat::bts && !outcome.was_killed()) {
         const bool crashed = outcome.kind == Outcome::Kind::crashed;
         static_cast<BtsDecoder&>(decoder).end_threads(
             crashed ? std::optional(outcome.crash.location) : std::nullopt);

@@ -4,7 +4,7 @@
 
 #include "engine/coverage/blockers.h"
 #include "engine/coverage/listing.h"
-#include "tracer/base/text.h"
+#include "engine/store/json_text.h"
 
 namespace branchfuzz {
 namespace {
@@ -12,17 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
-
-/// JSON cannot hold bytes that are not UTF-8.
-Json text_json(std::string_view raw) {
-    std::string shown = printable(raw);
-    try {
-        if (shown != raw) std::ignore = Json(raw).dump();
-        return raw;
-    } catch (const Json::type_error&) {
-        return shown;
-    }
-}
 
 Json optional_text(std::string_view text) {
     return text.empty() ? Json() : text_json(text);

@@ -58,7 +58,7 @@ struct BuildIdRecord {
 
 enum class TraceFormat : std::uint8_t { pt = 1, bts = 2 };
 
-/// Older versions of perf stop early, and so does BTS, whose seventh value is `snapshot`.
+/// Older versions of perf stop early, and so does BTS, which has `snapshot` at `tsc_mask`.
 struct TraceInfoRecord {
     perf_event_header header{};
     std::uint32_t format = 0;

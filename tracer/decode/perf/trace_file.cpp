@@ -1,6 +1,7 @@
 #include "tracer/decode/perf/trace_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -28,12 +29,16 @@ Descriptor copy_to_temporary_file(const Descriptor& pipe, const fs::path& path) 
     }
     unlink(name.c_str());
     Bytes block(kWindowSize);
-    for (ssize_t size = 0; (size = ::read(pipe.get(), block.data(), block.size())) != 0;) {
+    for (;;) {
+        // A read would be restarted after Ctrl-C.
         throw_if_interrupted();
-        if (size < 0 && errno != EINTR) fail_to_read(path);
+        constexpr int kMilliseconds = 200;
+        if (pollfd ready{pipe.get(), POLLIN, 0}; poll(&ready, 1, kMilliseconds) <= 0) continue;
+        const ssize_t size = ::read(pipe.get(), block.data(), block.size());
+        if (size == 0) return copy;
+        if (size < 0 && errno != EINTR && errno != EAGAIN) fail_to_read(path);
         if (size > 0) write_all(copy.get(), ByteView(block).first(size), name);
     }
-    return copy;
 }
 
 }  // namespace
@@ -41,7 +46,7 @@ Descriptor copy_to_temporary_file(const Descriptor& pipe, const fs::path& path) 
 TraceFile::TraceFile(fs::path path)
     : path_(std::move(path)),
       file_(path_ == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+                         : open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     struct stat status{};
     if (!file_ || fstat(file_.get(), &status) != 0) fail_to_read(path_);
     if (S_ISDIR(status.st_mode)) {

@@ -86,8 +86,10 @@ public:
         std::size_t suspects_end = 0;
         while (progress.goes_on && progress.done < inputs.size()) {
             const bool is_suspect = progress.done < suspects_end;
+            // A sink that has had enough must hear no more branches.
+            const bool goes_alone = is_suspect || sink.wants().order;
             const std::size_t end =
-                progress.done + (is_suspect ? 1 : batch_size(inputs.subspan(progress.done)));
+                progress.done + (goes_alone ? 1 : batch_size(inputs.subspan(progress.done)));
             try {
                 exchange(progress, end, timeout, tally);
             } catch (const LinkDown& down) {
@@ -155,8 +157,6 @@ private:
                                 : agent.reader.emplace(agent.ready.source, agent.modules, tally);
         protocol::Batch batch{static_cast<std::uint64_t>(timeout.count()),
                               reader.direct_to(progress.sink)};
-        // A sink that has had enough must hear no more branches.
-        if (progress.sink.wants().order) end = progress.done + 1;
         for (std::size_t i = progress.done; i < end; ++i)
             batch.inputs.emplace_back(as_text(progress.inputs[i]));
         const Time::time_point start = Time::now();

@@ -109,16 +109,10 @@ Outcome to_outcome(const protocol::Ended& ended, const RemoteModules& modules) {
 
 std::optional<Branch> call_returning_to(Location location, const RemoteModules& modules) {
     if (location.is_outside()) return std::nullopt;
-    const CodeImage& image = modules.image_of(location);
-    // The commonest first, since the end of a long call can read as a short one.
-    for (const std::uint8_t length : {5, 6, 2, 3, 4, 7}) {
-        const std::optional<BranchShape> shape = branch_at(image, location.offset - length);
-        if (shape && shape->length == length &&
-            (shape->kind == BranchKind::call || shape->kind == BranchKind::indirect_call)) {
-            return Branch{location.with_offset(location.offset - length), {}, shape->kind, length};
-        }
-    }
-    return std::nullopt;
+    const auto call = call_ending_at(modules.image_of(location), location.offset);
+    if (!call) return std::nullopt;
+    return Branch{
+        location.with_offset(location.offset - call->length), {}, call->kind, call->length};
 }
 
 }  // namespace branchfuzz

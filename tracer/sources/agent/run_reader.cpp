@@ -108,7 +108,7 @@ void RunReader::decode_held() {
     }
     if (sink_->wants().start_up && !wants_tally_) {
         decode(start_up_);
-        is_whole_ = (ordered_ ? ordered_ : counting_)->finish(nullptr);
+        if (!(ordered_ ? ordered_ : counting_)->finish(nullptr)) is_whole_ = false;
     }
     decode(held_);
 }
@@ -118,6 +118,7 @@ void RunReader::decode(std::span<const Record> records) {
         return (ordered_ ? ordered_ : counting_)->feed(records);
     for (const Record record : records) {
         if (record.mark() == abi::Mark::time) continue;
+        if (record.mark() == abi::Mark::gap) is_whole_ = false;
         const std::uint32_t number = hook_records_.intern(record);
         if (number == hook_slots_.size()) {
             const std::optional<Edge> edge = hook_edge(record, modules_);

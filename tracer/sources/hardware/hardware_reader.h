@@ -67,7 +67,7 @@ private:
     bool has_loss_ = false;
     /// The copy of the program that is held at its entry point, if there is one.
     std::uint32_t held_pid_ = 0;
-    /// What the decoder was told last.
+    /// Those of the trace that was read last.
     std::uint32_t tid_ = 0;
     std::optional<CodeLayout> layout_;
     /// How often in a row the current input has been rejected.

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <map>
+#include <sstream>
 
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
@@ -35,6 +36,19 @@ struct Collector final : TraceSink {
     bool whole = false;
 };
 
+/// `list` is such as `0-3,8`.
+std::optional<int> first_allowed(const std::string& list, const cpu_set_t& allowed) {
+    std::istringstream text(list);
+    for (int first = 0; text >> first; text.ignore()) {
+        int last = first;
+        if (text.peek() == '-') text.ignore() >> last;
+        for (int core = first; core <= std::min(last, CPU_SETSIZE - 1); ++core) {
+            if (CPU_ISSET(core, &allowed)) return core;
+        }
+    }
+    return std::nullopt;
+}
+
 /// On a hybrid CPU, a core of each kind that this process may use; else any core.
 std::vector<int> cores_to_test() {
     cpu_set_t allowed{};
@@ -42,8 +56,7 @@ std::vector<int> cores_to_test() {
     std::vector<int> cores;
     for (const std::string kind : {"cpu_core", "cpu_atom"}) {
         const auto list = PerfSystem::current().read_text("/sys/devices/" + kind + "/cpus");
-        const long first = list ? std::strtol(list->c_str(), nullptr, 10) : -1;
-        if (first >= 0 && CPU_ISSET(first, &allowed)) cores.push_back(static_cast<int>(first));
+        if (const auto core = first_allowed(list.value_or(""), allowed)) cores.push_back(*core);
     }
     return cores.empty() ? std::vector{-1} : cores;
 }

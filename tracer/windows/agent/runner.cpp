@@ -69,8 +69,10 @@ void Runner::run_program() {
     begin_run(batch_->wants_tally);
     protocol::Ended ended = watch(Duration(batch_->timeout_ns)).ended;
     tracing_.watcher.end_run();
+    // Once it has started, any status is the program's own.
+    const bool loader_exited = ended.how == How::exited && !target_->has_started();
     target_.reset();
-    if (const char* problem = ended.how == How::exited ? load_problem(ended.status) : nullptr) {
+    if (const char* problem = loader_exited ? load_problem(ended.status) : nullptr) {
         throw Failure("cannot start " + narrow(program_) + ": " + problem +
                       ".\nPut its DLLs beside it, or give their folder with --env PATH=...");
     }

@@ -1,0 +1,56 @@
+#include "engine/cli/target.h"
+
+#include "tracer/base/cores.h"
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+#include "tracer/sources/target_checks.h"
+
+namespace branchfuzz {
+
+std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
+    if (agent && wanted.empty()) most = std::min(most, agent->workers);
+    std::size_t count = std::clamp<std::size_t>(most, 1, parse_workers(wanted));
+    if (count > 1 && (agent ? shares_remote_input(spec) : spec.shares_input_path())) {
+        note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
+        count = 1;
+    }
+    return choose_cores(count);
+}
+
+std::unique_ptr<Tracer> Target::make_tracer(ModuleSet& modules, Placement placement) const {
+    if (agent) return make_agent_tracer(agent->spec, spec, modules, std::max(placement.core, 0));
+    return make_local_tracer(source, spec, modules, placement);
+}
+
+std::string Target::name() const {
+    return shown(agent ? fs::path(spec.command.at(0)) : spec.program());
+}
+
+std::string Target::file_name() const {
+    const std::string& program = spec.command.at(0);
+    return program.substr(program.find_last_of(agent ? "/\\" : "/") + 1);
+}
+
+std::string Target::ignored_input_message() const {
+    const std::string program = name();
+    if (!spec.input_file.empty()) {
+        return fmt::format("{} never opened {}.\nCheck that -f is the path that it reads.", program,
+                           shown(spec.input_file));
+    }
+    if (spec.names_input_in_command()) {
+        return fmt::format(
+            "{} never opened its input.\nCheck its arguments. If it reads standard input, "
+            "leave out @@; if it wants an extension, give -e.",
+            program);
+    }
+    return fmt::format(
+        "{} never opened its input and read nothing from standard input.\n"
+        "If it takes a file name, put @@ where the name goes.",
+        program);
+}
+
+void Target::check_modules(const Words& seen) const {
+    if (const auto problem = find_module_problem(spec, seen)) throw Error("{}", *problem);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/cli/agent_options.h"
+#include "engine/cli/arguments.h"
+#include "engine/cli/quantities.h"
+#include "engine/store/campaign_record.h"
+#include "tracer/sources/local_tracer.h"
+
+namespace branchfuzz {
+
+/// A checked TARGET.
+struct Target {
+    /// A core for each worker. `wanted` is the text of -j, which may be empty.
+    [[nodiscard]] std::vector<int> worker_cores(const std::string& wanted,
+                                                std::size_t most = SIZE_MAX) const;
+    /// One copy of the target, under the chosen tracer.
+    [[nodiscard]] std::unique_ptr<Tracer> make_tracer(ModuleSet& modules,
+                                                      Placement placement) const;
+    /// The program, as it may be shown.
+    [[nodiscard]] std::string name() const;
+    [[nodiscard]] std::string file_name() const;
+    /// What to say of a program that does not touch its input.
+    [[nodiscard]] std::string ignored_input_message() const;
+    /// Throws an Error if a --module matches none of the modules `seen`.
+    void check_modules(const Words& seen) const;
+
+    TargetSpec spec;
+    LocalSource source = LocalSource::soft;
+    std::string source_reason;
+    /// Set for a Windows program, and then `source` has no meaning.
+    std::optional<AgentTarget> agent;
+    std::optional<TimeoutOption> timeout;
+    /// What a campaign keeps, to give the same target again.
+    CampaignRecord record;
+};
+
+}  // namespace branchfuzz

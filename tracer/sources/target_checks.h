@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "tracer/process/target_spec.h"
+
+namespace branchfuzz {
+
+/// Throws an Error if the spec's program cannot be run. Otherwise adds to the spec what the program
+/// needs: a sanitizer is told to abort on a report.
+void prepare_target(TargetSpec& spec);
+
+/// The text of an error, if a `--module` pattern selects none of the modules `seen`.
+std::optional<std::string> find_module_problem(const TargetSpec& spec,
+                                               const std::vector<std::string>& seen);
+
+}  // namespace branchfuzz
