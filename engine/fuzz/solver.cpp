@@ -65,17 +65,19 @@ std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& 
 Observed Solver::observe_first(ByteView input, const Limits& limits) {
     constexpr int kSlowdown = 8;
     constexpr int kTimeoutsForAll = 16;
+    constexpr Duration kMostForAll = std::chrono::seconds(8);
     time_left_ = timeout_ = limits.timeout * kSlowdown;
     Observed observed = observe({input.begin(), input.end()});
     const Duration taken = timeout_ - time_left_;
     timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, taken * 2));
-    time_left_ =
-        std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share) + timeout_;
+    const auto for_all =
+        std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share);
+    time_left_ = std::min(for_all, kMostForAll) + timeout_;
     return observed;
 }
 
 Observed Solver::observe(Bytes input) {
-    if (time_left_ <= Duration::zero()) return {std::move(input), {}};
+    if (time_left_ <= Duration::zero() || trials_->is_over()) return {std::move(input), {}};
     CompareSink sink;
     const ByteView view = input;
     tracer_->run({&view, 1}, timeout_, sink);

@@ -22,6 +22,8 @@ public:
         std::function<std::vector<bool>(std::span<const Bytes>)> compare_paths;
         /// Which of them are new to the corpus, where they then go.
         std::function<std::vector<bool>(std::span<const Bytes>)> try_inputs;
+        /// Whether the campaign has ended meanwhile.
+        std::function<bool()> is_over;
     };
 
     /// `tracer` must give compares.

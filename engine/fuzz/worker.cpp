@@ -58,7 +58,8 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment,
     const std::uint64_t observations = solver.solve(
         assignment.parent, {assignment.share, state_.progress.timeout, runner_.cut_off()},
         {std::bind_front(&Worker::compare_paths, this),
-         [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); }});
+         [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); },
+         [&] { return state_.progress.is_over(); }});
     state_.progress.solving_effort += runner_.effort() + (observations * kObservingEffort);
 }
 

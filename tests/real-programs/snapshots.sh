@@ -35,7 +35,7 @@ while read -r -a words <&3; do
 done 3<<'END'
 library.elf readelf -a @@
 library.elf objdump -x @@
-library.elf nm -D @@
+library.elf strings -d @@
 library.elf eu-readelf -a @@
 library.elf eu-nm -D @@
 library.elf eu-elflint @@

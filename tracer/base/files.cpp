@@ -1,14 +1,20 @@
 #include "tracer/base/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
 namespace {
+
+[[noreturn]] void fail_to_read(const fs::path& path) {
+    throw Error("cannot read {}: {}.", shown(path), errno_text());
+}
 
 [[noreturn]] void fail_to_write(const fs::path& path) {
     if (errno == ENOSPC || errno == EDQUOT) {
@@ -27,18 +33,25 @@ std::string shown(const fs::path& path) {
 }
 
 Bytes read_file(const fs::path& path, std::size_t limit) {
-    constexpr std::size_t kFirstChunk = 4096;
+    constexpr std::size_t kChunk = 16 << 10;
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    Bytes bytes;
-    for (ssize_t got = 1; got != 0 && bytes.size() < limit;) {
-        const std::size_t size = bytes.size();
-        bytes.resize(size + std::min(std::max(size, kFirstChunk), limit - size));
-        got = file ? read(file.get(), &bytes[size], bytes.size() - size) : -1;
-        if (got < 0 && errno != EINTR)
-            throw Error("cannot read {}: {}.", shown(path), errno_text());
-        bytes.resize(size + std::max<ssize_t>(got, 0));
+    struct stat status{};
+    if (!file || fstat(file.get(), &status) != 0) fail_to_read(path);
+    // The size is only a hint: a pipe or a file in /proc has none, and a file may grow.
+    Bytes bytes(std::min<std::size_t>(status.st_size, limit));
+    std::array<std::uint8_t, kChunk> more;
+    std::size_t size = 0;
+    for (ssize_t got = 1; got != 0 && size < limit;) {
+        const bool has_room = size < bytes.size();
+        const std::span room = has_room ? std::span(bytes).subspan(size)
+                                        : std::span(more).first(std::min(kChunk, limit - size));
+        got = read(file.get(), room.data(), room.size());
+        if (got < 0 && errno != EINTR) fail_to_read(path);
+        if (got < 0) continue;
+        if (!has_room) bytes.insert(bytes.end(), room.begin(), room.begin() + got);
+        size += got;
     }
-    bytes.shrink_to_fit();
+    bytes.resize(size);
     return bytes;
 }
 
