@@ -36,6 +36,13 @@ add_precompiled_headers(in_target_headers HEADERS ${BRANCHFUZZ_LIGHT_HEADERS}
 add_precompiled_headers(engine_headers HEADERS ${BRANCHFUZZ_USUAL_HEADERS}
                         LIBRARIES branchfuzz_sanitizers fmt::fmt)
 
+# Most of a file's time goes to templates that its neighbours instantiate too. Compiled as one, they
+# share that work, so a name at file scope must be unique in its target.
+function(compile_as_one target)
+    set_target_properties(${target} PROPERTIES
+        UNITY_BUILD ${BRANCHFUZZ_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # add_component(NAME [IN_TARGET] SOURCES ... [USES component...] [LIBRARIES library...])
 function(add_component name)
     cmake_parse_arguments(PARSE_ARGV 1 arg IN_TARGET "" "SOURCES;USES;LIBRARIES")
@@ -60,6 +67,7 @@ function(add_component name)
         else()
             target_link_libraries(${target} PUBLIC branchfuzz_sanitizers)
             target_precompile_headers(${target} REUSE_FROM engine_headers)
+            compile_as_one(${target})
         endif()
     endif()
     set_target_properties(${target} PROPERTIES REACHABLE "${reachable}")

@@ -11,6 +11,7 @@ target_compile_definitions(test_support PUBLIC
     BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BRANCHFUZZ_BINARY_DIR="${CMAKE_BINARY_DIR}")
 add_dependencies(test_support branchfuzz-probe branchfuzz-runtime branchfuzz-warden tagfile)
 target_precompile_headers(test_support REUSE_FROM engine_headers)
+compile_as_one(test_support)
 
 # For the tests that use the command line, or any part of the engine.
 add_library(whole_engine INTERFACE)
@@ -62,6 +63,7 @@ function(add_test_program name label)
     add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
     target_link_libraries(${name} PRIVATE ${arg_PARTS} test_support test_options)
     target_precompile_headers(${name} REUSE_FROM test_headers)
+    compile_as_one(${name})
     if(BRANCHFUZZ_SANITIZE AND NOT label STREQUAL engine)
         set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()

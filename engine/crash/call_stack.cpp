@@ -8,7 +8,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = StackFrame::Kind;
+using FrameKind = StackFrame::Kind;
 
 /// How many branches a program may run on after a wild return, for that to be the crash's cause.
 constexpr std::uint64_t kRecent = 2000;
@@ -39,7 +39,7 @@ void CallStack::on_call(const Branch& branch) {
     return_addresses_.intern(next);
     const bool after_check =
         last_branch_.to == branch.from && guide_->facts_of(last_branch_.from).checks_canary;
-    push({{Kind::call, branch.from, branch.to}, next, after_check});
+    push({{FrameKind::call, branch.from, branch.to}, next, after_check});
     in_stub_ = guide_->facts_of(branch.to).is_stub;
 }
 
@@ -55,9 +55,9 @@ void CallStack::on_jump(const Branch& branch, bool in_stub) {
     }
     if (!outside_ && guide_->facts_of(branch.from).function == target.function) return;
     if (outside_ || target.starts_function) {
-        push_without_return({{Kind::tail_call, branch.from, branch.to}});
+        push_without_return({{FrameKind::tail_call, branch.from, branch.to}});
         in_stub_ = target.is_stub;
-    } else if (!frames_.empty() && frames_.back().kind == Kind::tail_call &&
+    } else if (!frames_.empty() && frames_.back().kind == FrameKind::tail_call &&
                guide_->facts_of(frames_.back().site).function == target.function) {
         // That was no call, but a jump to a cold part of the function.
         pop_to(frames_.size() - 1);
@@ -73,7 +73,7 @@ void CallStack::on_return(const Branch& branch) {
     if (depth == 0) {
         partial_ = true;
         pop_to(0);
-    } else if (outside_ && frames_[depth - 1].kind == Kind::entry) {
+    } else if (outside_ && frames_[depth - 1].kind == FrameKind::entry) {
         pop_to(depth - 1);
     } else if (outside_ || !return_addresses_.contains(branch.to)) {
         on_wild_return(branch);
@@ -84,10 +84,10 @@ void CallStack::on_wild_return(const Branch& branch) {
     // A retpoline is a call to a few instructions that return to somewhere else.
     constexpr std::uint32_t kLongestRetpoline = 8;
     // After a gap, what looked like an entry may have been a return to a call that is not known.
-    const bool is_trusted = !partial_ || frames_.front().kind != Kind::entry;
+    const bool is_trusted = !partial_ || frames_.front().kind != FrameKind::entry;
     const Frame& top = frames_.back();
     const CodeGuide::Facts target = guide_->facts_of(branch.to);
-    if (top.kind == Kind::call && branch.from.module == top.callee.module &&
+    if (top.kind == FrameKind::call && branch.from.module == top.callee.module &&
         branch.from.offset - top.callee.offset <= kLongestRetpoline &&
         !guide_->facts_of(top.callee).starts_function) {
         pop_to(frames_.size() - 1);
@@ -110,7 +110,7 @@ void CallStack::on_entered(Location location, bool resumes) {
     const bool may_be_handler = facts.starts_function || (facts.function == location &&
                                                           !return_addresses_.contains(location));
     if (signal != 0 && may_be_handler && !resumes) {
-        push({{Kind::signal, {}, location, signal}, {}, false, from_outside});
+        push({{FrameKind::signal, {}, location, signal}, {}, false, from_outside});
     } else if (from_outside) {
         on_entered_from_outside(location);
     }
@@ -130,7 +130,7 @@ void CallStack::on_entered_from_outside(Location location) {
             return;
         }
     }
-    push_without_return({{Kind::entry, {}, location}});
+    push_without_return({{FrameKind::entry, {}, location}});
 }
 
 void CallStack::on_gap() {
@@ -160,7 +160,7 @@ bool CallStack::is_handling(int signal) const {
 
 std::size_t CallStack::depth_without_tail_calls() const {
     std::size_t depth = frames_.size();
-    while (depth > 0 && frames_[depth - 1].kind == Kind::tail_call) --depth;
+    while (depth > 0 && frames_[depth - 1].kind == FrameKind::tail_call) --depth;
     return depth;
 }
 
@@ -179,7 +179,7 @@ void CallStack::push_without_return(const Frame& frame) {
     constexpr std::size_t kLongestChain = 16;
     for (std::size_t depth = frames_.size(); depth > 0; --depth) {
         const Frame& earlier = frames_[depth - 1];
-        if (earlier.kind == Kind::call || earlier.kind == Kind::signal) break;
+        if (earlier.kind == FrameKind::call || earlier.kind == FrameKind::signal) break;
         const bool is_same = earlier.kind == frame.kind && earlier.callee == frame.callee;
         if (is_same || (frames_.size() - depth == kLongestChain && earlier.kind == frame.kind)) {
             pop_to(depth - 1);
@@ -199,7 +199,7 @@ void CallStack::pop_to(std::size_t depth) {
 /// If the innermost function is a signal's handler, goes back to what it interrupted.
 bool CallStack::leave_handler() {
     const std::size_t depth = depth_without_tail_calls();
-    if (depth == 0 || frames_[depth - 1].kind != Kind::signal) return false;
+    if (depth == 0 || frames_[depth - 1].kind != FrameKind::signal) return false;
     returned_signal_ = frames_[depth - 1].signal;
     outside_ = frames_[depth - 1].was_outside;
     pop_to(depth - 1);
@@ -221,7 +221,8 @@ bool CallStack::unwind_into(Location location) {
     const Location function = guide_->facts_of(location).function;
     for (std::size_t depth = frames_.size(); depth > 0 && function != location; --depth) {
         const Frame& frame = frames_[depth - 1];
-        if (frame.kind != Kind::call || guide_->facts_of(frame.site).function != function) continue;
+        if (frame.kind != FrameKind::call || guide_->facts_of(frame.site).function != function)
+            continue;
         pop_to(depth - 1);
         return true;
     }

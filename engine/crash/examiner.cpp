@@ -6,7 +6,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = Outcome::Kind;
+using OutcomeKind = Outcome::Kind;
 using Origin = CrashRecord::Origin;
 
 /// Whether the traced run ended as the record's did.
@@ -15,7 +15,7 @@ bool agrees(const CrashRecord& record, const TracedRun& traced) {
     if (expected.kind != traced.outcome.kind) return false;
     return record.crashed()
                ? is_same_crash(expected.crash, traced.outcome.crash, traced.scene)
-               : expected.kind != Kind::exited || expected.status == traced.outcome.status;
+               : expected.kind != OutcomeKind::exited || expected.status == traced.outcome.status;
 }
 
 void keep_edges(const EdgeCounts& run, CrashRecord& record) {
@@ -25,7 +25,7 @@ void keep_edges(const EdgeCounts& run, CrashRecord& record) {
 }
 
 std::string describe_other_ending(const ModuleSet& modules, const Outcome& outcome) {
-    if (outcome.kind != Kind::crashed) return describe(outcome);
+    if (outcome.kind != OutcomeKind::crashed) return describe(outcome);
     return fmt::format("{} at {}", describe(outcome), modules.describe(outcome.crash.location));
 }
 
@@ -40,7 +40,7 @@ Examination Examiner::examine(const Request& request) {
     if (!traced && (record.crashed() || request.traces_any_run)) traced = rerun(request, record);
 
     // A rerun that does not crash says less than the original's counts.
-    if (request.original != nullptr && (!traced || traced->outcome.kind != Kind::crashed)) {
+    if (request.original != nullptr && (!traced || traced->outcome.kind != OutcomeKind::crashed)) {
         traced.reset();
         record.origin = Origin::none;
         record.tracer = request.original->tracer.describe().name;
@@ -55,7 +55,8 @@ void Examiner::confirm(const Request& request, CrashRecord& record) const {
     do {
         record.outcome = run_natively(request.input, request.timeout);
     } while (++record.reproduced.runs < static_cast<std::uint64_t>(request.tries) &&
-             record.outcome.kind == Kind::exited && std::chrono::steady_clock::now() < deadline);
+             record.outcome.kind == OutcomeKind::exited &&
+             std::chrono::steady_clock::now() < deadline);
     record.reproduced.crashes = record.crashed() ? 1 : 0;
     record.native = record.crashed() || request.original == nullptr;
     if (record.native) {
@@ -88,7 +89,7 @@ std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& re
     record.tracer = tracer.name;
     if (!tracer.gives_order) return std::nullopt;
     record.origin = Origin::rerun;
-    const bool hangs = record.outcome.kind == Kind::timed_out;
+    const bool hangs = record.outcome.kind == OutcomeKind::timed_out;
     const Duration timeout =
         request.timeout + (hangs ? Duration{} : record.outcome.duration * kTracingSlowdown);
 
@@ -97,13 +98,14 @@ std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& re
         TracedRun traced = record_run(guide_, {request.timing, hangs}, [&](TraceSink& sink) {
             tracers_.ordered->run({&request.input, 1}, timeout, sink);
         });
-        if (traced.outcome.kind == Kind::crashed && !(record.native && record.crashed())) {
+        if (traced.outcome.kind == OutcomeKind::crashed && !(record.native && record.crashed())) {
             record.outcome = traced.outcome;
             record.native = false;
             record.standard_error = tracers_.errors->take();
         }
-        const bool may_yet_agree = record.crashed() && (traced.outcome.kind == Kind::exited ||
-                                                        traced.outcome.kind == Kind::crashed);
+        const bool may_yet_agree =
+            record.crashed() && (traced.outcome.kind == OutcomeKind::exited ||
+                                 traced.outcome.kind == OutcomeKind::crashed);
         if (agrees(record, traced) || !may_yet_agree || tries >= request.tries) return traced;
     }
 }
@@ -120,7 +122,7 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
                     : group_without_history(modules, crash);
         record.places = group.places;
         record.verdict = judge_crash(guide_, crash, own != nullptr ? own->scene : Scene{});
-    } else if (record.outcome.kind == Kind::timed_out) {
+    } else if (record.outcome.kind == OutcomeKind::timed_out) {
         if (own != nullptr) record.places = find_hang_loop(guide_, own->trace, own->scene.ending);
         record.verdict = {"hang", fmt::format("the program was still running after {} ms",
                                               timeout / std::chrono::milliseconds(1))};
@@ -143,7 +145,8 @@ void Examiner::count_reproductions(CrashRecord& record, Duration timeout) const 
            std::chrono::steady_clock::now() < deadline) {
         const Outcome outcome = run_natively(record.input, timeout);
         ++record.reproduced.runs;
-        if (outcome.kind == Kind::crashed && outcome.crash.signal == record.outcome.crash.signal)
+        if (outcome.kind == OutcomeKind::crashed &&
+            outcome.crash.signal == record.outcome.crash.signal)
             ++record.reproduced.crashes;
     }
 }

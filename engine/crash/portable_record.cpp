@@ -11,7 +11,7 @@ namespace {
 /// A record whose summary is over 64 MiB cannot be read.
 constexpr std::size_t kRoomForNames = 24 << 20;
 
-struct Places final : BranchSink {
+struct PlaceCollector final : BranchSink {
     void on_branches(std::span<const Branch> branches) override {
         for (const Branch& branch : branches) {
             all.intern(branch.from);
@@ -50,7 +50,7 @@ void identify_files(CrashRecord& record) {
 }
 
 void make_portable(CodeGuide& guide, CrashRecord& record) {
-    Places places;
+    PlaceCollector places;
     record.trace.play(places);
     const Crash& crash = record.outcome.crash;
     places.all.intern(crash.location);

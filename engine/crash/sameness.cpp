@@ -7,7 +7,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = Outcome::Kind;
+using OutcomeKind = Outcome::Kind;
 
 /// An input that takes far longer than the first is no better, and is not waited for.
 Duration patience_for(const Outcome& first, Duration timeout) {
@@ -46,7 +46,7 @@ Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& 
     const CrashRecord& record = crash.record;
     const int signal = record.outcome.crash.signal;
     const auto has_signal = [signal](const Outcome& outcome) {
-        return outcome.kind == Kind::crashed && outcome.crash.signal == signal;
+        return outcome.kind == OutcomeKind::crashed && outcome.crash.signal == signal;
     };
     const Outcome traced = run_for_outcome(quick, record.input, timeout);
     const bool is_steady = record.reproduced.crashes == record.reproduced.runs;
@@ -67,10 +67,10 @@ Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& 
 Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout) {
     constexpr int kReruns = 3;
     const EdgeSet first(tracer, input, timeout);
-    if (first.outcome.kind == Kind::refused) throw Error("{}", first.outcome.refusal);
+    if (first.outcome.kind == OutcomeKind::refused) throw Error("{}", first.outcome.refusal);
     const Duration patience = patience_for(first.outcome, timeout);
     std::set<Edge> unstable;
-    for (int i = 0; i < kReruns && first.outcome.kind == Kind::exited; ++i) {
+    for (int i = 0; i < kReruns && first.outcome.kind == OutcomeKind::exited; ++i) {
         for (const Edge edge : first.differences({tracer, input, timeout})) unstable.insert(edge);
     }
     return [=, &tracer](ByteView candidate) {

@@ -17,7 +17,7 @@ bool adds_edge(CoverageMap& map, const Profile& profile) {
 }
 
 /// What did not confirm is tried again, less and less often.
-bool is_due(std::uint64_t sightings) {
+bool is_retry_due(std::uint64_t sightings) {
     return sightings <= 8 || std::has_single_bit(sightings) || sightings % 64 == 0;
 }
 
@@ -61,7 +61,7 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
     // A crash in a library may be another bug next time, for all that its signature can tell.
     const bool may_be_new = known.confirmed ? new_path && !has_exact_signature(crash)
-                                            : is_due(++known.sightings) || new_path;
+                                            : is_retry_due(++known.sightings) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
     const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
     const bool confirmed =
@@ -86,7 +86,7 @@ bool Investigator::on_timeout(ByteView input, const Profile& profile, const Prov
     // A run that was only slow does not speak for the others on its path.
     const bool unexplained =
         progress_.last_hang == 0 || findings_.hang_coverage.judge(profile) == Novelty::new_edge;
-    const bool may_be_new = unexplained && (is_due(++slow_runs_) || new_path);
+    const bool may_be_new = unexplained && (is_retry_due(++slow_runs_) || new_path);
     if ((!may_be_new && origin.seed_name.empty()) || !examine_hang(input, origin)) return false;
     findings_.hang_coverage.add(profile);
     return true;

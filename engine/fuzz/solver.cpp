@@ -167,11 +167,11 @@ void Solver::try_replacements(const Bytes& input, std::vector<Replacement> repla
     }
     for (const std::uint64_t goal : goals) ++tries_[goal];
 
-    constexpr std::size_t kLongestToken = 32;
+    constexpr std::size_t kLongestLearnedToken = 32;
     const std::vector<bool> is_new = try_inputs(inputs);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Bytes& token = patches[i]->bytes;
-        if (is_new[i] && token.size() > 1 && token.size() <= kLongestToken)
+        if (is_new[i] && token.size() > 1 && token.size() <= kLongestLearnedToken)
             mutator_.add_token(Mutator::Source::compare, token);
     }
 }

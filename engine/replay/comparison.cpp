@@ -6,8 +6,8 @@ namespace branchfuzz {
 namespace {
 
 /// A run's threads and edges, each in the order of its first appearance.
-struct Survey final : BranchSink {
-    explicit Survey(const StoredTrace& trace) { trace.play(*this); }
+struct EdgeSurvey final : BranchSink {
+    explicit EdgeSurvey(const StoredTrace& trace) { trace.play(*this); }
 
     void on_branches(std::span<const Branch> branches) override {
         threads.intern(thread);
@@ -74,15 +74,15 @@ struct Parting {
     std::optional<Cursor::Step> good;
 };
 
-std::size_t threads_compared(const Survey& own, const Survey& good) {
+std::size_t threads_compared(const EdgeSurvey& own, const EdgeSurvey& good) {
     constexpr std::size_t kMostThreads = 64;
     return std::min({own.threads.size(), good.threads.size(), kMostThreads});
 }
 
 /// Threads take turns as they please, so each is compared with the one that began in its place. One
 /// that the crash has only cut short has not parted.
-std::optional<Parting> find_parting(const CrashRecord& record, const Survey& own_survey,
-                                    const CrashRecord& good, const Survey& good_survey) {
+std::optional<Parting> find_parting(const CrashRecord& record, const EdgeSurvey& own_survey,
+                                    const CrashRecord& good, const EdgeSurvey& good_survey) {
     std::optional<Parting> first;
     const auto position_of = [&](const Parting& parting) {
         return parting.own ? parting.own->position : record.ending.position;
@@ -122,7 +122,7 @@ void write_parting(const Replay& replay, const Parting& parting, Output& out) {
                 place_text(replay.guide, parting.own->branch.from), out);
 }
 
-void write_own_edges(CodeGuide& guide, const Survey& own, const Survey& good, Output& out) {
+void write_own_edges(CodeGuide& guide, const EdgeSurvey& own, const EdgeSurvey& good, Output& out) {
     std::vector<std::size_t> only_own;
     for (std::size_t i = 0; i < own.edges.size(); ++i) {
         if (!good.edges.contains(own.edges.keys()[i])) only_own.push_back(i);
@@ -146,8 +146,8 @@ void write_own_edges(CodeGuide& guide, const Survey& own, const Survey& good, Ou
 
 void write_comparison(const Replay& replay, const CrashRecord& good, Output& out) {
     out.print("{}\n", verdict_line(replay.guide, replay.record));
-    const Survey own_survey(replay.record.trace);
-    const Survey good_survey(good.trace);
+    const EdgeSurvey own_survey(replay.record.trace);
+    const EdgeSurvey good_survey(good.trace);
     if (const auto parting = find_parting(replay.record, own_survey, good, good_survey)) {
         write_parting(replay, *parting, out);
     } else {

@@ -12,7 +12,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = SectionHeader::Kind;
+using SectionKind = SectionHeader::Kind;
 
 constexpr std::string_view kMagic = "branchfuzz crash";
 constexpr std::size_t kLargestSummary = 64 << 20;
@@ -51,14 +51,14 @@ void check_header(const Spool& file, const fs::path& path) {
 }
 
 /// By kind, in the order of the file.
-std::map<Kind, std::vector<Section>> list_sections(const Spool& file) {
-    std::map<Kind, std::vector<Section>> sections;
+std::map<SectionKind, std::vector<Section>> list_sections(const Spool& file) {
+    std::map<SectionKind, std::vector<Section>> sections;
     for (std::uint64_t offset = sizeof(FileHeader); offset < file.size();) {
         const Section section = section_at(file, offset);
         sections[section.header.kind].push_back(section);
         offset = section.end();
     }
-    if (sections[Kind::summary].size() != 1 || sections[Kind::input].size() != 1)
+    if (sections[SectionKind::summary].size() != 1 || sections[SectionKind::input].size() != 1)
         throw DamagedRecord("it lacks its summary or its input");
     return sections;
 }
@@ -79,10 +79,10 @@ void write_crash_record(const CrashRecord& record, const ModuleSet& modules,
     for (const Location page : record.pages) numbers.number_of(page.module);
     std::vector<Bytes> sections;
     sections.push_back(
-        pack_section(Kind::summary, 0, as_bytes(format_summary(record, modules, numbers))));
-    sections.push_back(pack_section(Kind::input, 0, record.input));
+        pack_section(SectionKind::summary, 0, as_bytes(format_summary(record, modules, numbers))));
+    sections.push_back(pack_section(SectionKind::input, 0, record.input));
     for (const ModuleId id : numbers.ids()) {
-        sections.push_back(pack_section(Kind::code, numbers.number_of(id),
+        sections.push_back(pack_section(SectionKind::code, numbers.number_of(id),
                                         format_code(id, modules.at(id).image, record.pages)));
     }
 
@@ -133,11 +133,11 @@ Module as_recorded(Module recorded, const fs::path& /*symfs*/) {
 CrashRecord read_crash_record(Spool file, const fs::path& path, ModuleSet& modules,
                               ModuleFinder find, const fs::path& symfs) try {
     check_header(file, path);
-    std::map<Kind, std::vector<Section>> sections = list_sections(file);
+    std::map<SectionKind, std::vector<Section>> sections = list_sections(file);
     std::size_t room = kLargestContent;
     std::size_t next_code = 0;
     const auto add_module = [&](const ModuleEntry& entry) {
-        const std::vector<Section>& code = sections[Kind::code];
+        const std::vector<Section>& code = sections[SectionKind::code];
         if (next_code == code.size() || code[next_code].header.number != next_code + 1)
             throw DamagedRecord("it lacks the code of a module");
         const Bytes content = unpack_section(file, code[next_code++], room);
@@ -147,9 +147,9 @@ CrashRecord read_crash_record(Spool file, const fs::path& path, ModuleSet& modul
                  symfs));
     };
 
-    const Bytes summary = unpack_section(file, sections[Kind::summary][0], kLargestSummary);
-    CrashRecord record = parse_summary(as_text(summary), sections[Kind::trace], add_module);
-    record.input = unpack_section(file, sections[Kind::input][0], kLargestContent);
+    const Bytes summary = unpack_section(file, sections[SectionKind::summary][0], kLargestSummary);
+    CrashRecord record = parse_summary(as_text(summary), sections[SectionKind::trace], add_module);
+    record.input = unpack_section(file, sections[SectionKind::input][0], kLargestContent);
     record.trace.spool = std::move(file);
     record.trace.path = path;
     return record;

@@ -17,6 +17,7 @@ add_executable(branchfuzz-bench
     windows_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)
 target_precompile_headers(branchfuzz-bench REUSE_FROM engine_headers)
+compile_as_one(branchfuzz-bench)
 set_target_properties(branchfuzz-bench PROPERTIES EXCLUDE_FROM_ALL ${BRANCHFUZZ_SANITIZE})
 
 # The benchmark compiles it for each fuzzer. This is for the linter.

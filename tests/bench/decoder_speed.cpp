@@ -17,7 +17,7 @@ namespace branchfuzz::testing {
 namespace {
 
 using Stopwatch = std::chrono::steady_clock;
-constexpr int kRounds = 7;
+constexpr int kDecodingRounds = 7;
 
 struct Subject {
     std::string name;
@@ -143,7 +143,7 @@ void compare_with(const char* peer_name, const Subject& subject, const Arguments
     Peer peer(arguments...);
     const double our_first = seconds_for([&] { ours.decode(); });
     const double peer_first = seconds_for([&] { peer.decode(); });
-    compare(fmt::format("{}, {}", subject.name, peer_name), "MB/s", kRounds,
+    compare(fmt::format("{}, {}", subject.name, peer_name), "MB/s", kDecodingRounds,
             rate_of(subject.trace.size(), [&] { ours.decode(); }),
             rate_of(subject.trace.size(), [&] { peer.decode(); }));
     fmt::print("  {:<18} first pass over {} KB: {:.1f} against {:.1f} ms\n", "",
@@ -264,7 +264,7 @@ void bench_recordings() {
                 throw Error("a trace has gaps.");
         });
     };
-    compare("2 threads to 1", "MB/s", (2 * kRounds) + 1, rate_with(2), rate_with(1));
+    compare("2 threads to 1", "MB/s", (2 * kDecodingRounds) + 1, rate_with(2), rate_with(1));
     const RecordingSpec small = write_recording(subject, 100'000'000, folder);
     const RecordingSpec large = write_recording(subject, 1'000'000'000, folder);
     compare(

@@ -14,7 +14,7 @@
 namespace branchfuzz::testing {
 namespace {
 
-constexpr int kRounds = 3;
+constexpr int kPeerRounds = 3;
 constexpr int kSeconds = 10;
 
 void fuzz_with_ours(const BenchProgram& program, const fs::path& out, int seconds,
@@ -148,7 +148,7 @@ void bench_peers() {
         std::vector<double> ratios;
         ratios.reserve(programs.size());
         for (const BenchProgram& program : programs)
-            ratios.push_back(compare(program.name, "runs/s", kRounds, ours(program),
+            ratios.push_back(compare(program.name, "runs/s", kPeerRounds, ours(program),
                                      afl({*with_qemu, "-Q"}, program)));
         print_geometric_mean(ratios);
     }
@@ -156,14 +156,14 @@ void bench_peers() {
     BenchProgram stb = programs.back();
     const BenchProgram instrumented{
         stb.name, {compile_stb_image(folder, "afl", {"afl-clang-fast"}), "@@"}, stb.seeds};
-    compare("AFL++", "runs/s", kRounds, ours(stb), afl({"afl-fuzz"}, instrumented));
+    compare("AFL++", "runs/s", kPeerRounds, ours(stb), afl({"afl-fuzz"}, instrumented));
 
     stb.command.clear();
     const std::string harness =
         compile_stb_image(folder, "harness.so", {"cc", "-s", "-DHARNESS", "-shared", "-fPIC"});
     const std::string libfuzzer =
         compile_stb_image(folder, "libfuzzer", {"clang-22", "-DHARNESS", "-fsanitize=fuzzer"});
-    compare("libFuzzer", "runs/s", kRounds, ours(stb, {"--harness", harness}), [&] {
+    compare("libFuzzer", "runs/s", kPeerRounds, ours(stb, {"--harness", harness}), [&] {
         const TempFolder corpus("/dev/shm");
         const std::string log = run({libfuzzer, fmt::format("-max_total_time={}", kSeconds),
                                      "-print_final_stats=1", corpus.path(), stb.seeds},

@@ -21,7 +21,7 @@ double milliseconds_of(const std::function<void()>& work) {
     return 1000 * seconds_of(work);
 }
 
-void check(const Finished& finished) {
+void check_no_error(const Finished& finished) {
     if (finished.status > 1) throw Error("branchfuzz failed: {}", finished.err);
 }
 
@@ -44,7 +44,7 @@ double peak_megabytes(const Words& command) {
         peak = std::max(peak, sum);
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
-    check(process.wait());
+    check_no_error(process.wait());
     return peak;
 }
 
@@ -79,8 +79,9 @@ void bench_replay() {
     constexpr long kShort = 10'000'000;
     const auto scale = [](const std::string& title, const std::function<Words(long)>& command) {
         compare(
-            title, "ms", 3, [&] { return milliseconds_of([&] { check(run(command(kLong))); }); },
-            [&] { return milliseconds_of([&] { check(run(command(kShort))); }); });
+            title, "ms", 3,
+            [&] { return milliseconds_of([&] { check_no_error(run(command(kLong))); }); },
+            [&] { return milliseconds_of([&] { check_no_error(run(command(kShort))); }); });
     };
     fmt::print("A run of 100 million branches, against one of 10 million:\n");
     scale("recording", record);
@@ -116,7 +117,7 @@ void bench_triage() {
             {"triage", "-i", folder.path(), "-j", std::to_string(workers)}, {program});
         compare(
             fmt::format("-j {}", workers), "ms", 5,
-            [&] { return milliseconds_of([&] { check(run(triage)); }); },
+            [&] { return milliseconds_of([&] { check_no_error(run(triage)); }); },
             [&] { return milliseconds_of(native); });
     }
 }

@@ -9,7 +9,7 @@
 namespace branchfuzz::testing {
 namespace {
 
-constexpr Duration kTimeout = std::chrono::milliseconds(300);
+constexpr Duration kMutantTimeout = std::chrono::milliseconds(300);
 
 /// Mutants of the queue of a short campaign.
 std::vector<Bytes> varied_inputs(const BenchProgram& program, std::size_t count) {
@@ -72,7 +72,7 @@ void check_sameness(const BenchProgram& program) {
     const auto digests = [&](Mode mode, std::size_t count) {
         Digests sink(modules);
         const auto tracer = tracer_for(program, mode, modules);
-        tracer->run(std::span(views).last(count), kTimeout, sink);
+        tracer->run(std::span(views).last(count), kMutantTimeout, sink);
         if (tracer->describe().mode != name_of(mode)) throw Error("{} left its mode", program.name);
         return sink.all;
     };
@@ -99,9 +99,9 @@ void compare_speeds(const BenchProgram& program, bool copies_all) {
     const auto forking = tracer_for(program, Mode::fork, modules);
     const auto speed_of = [&](Tracer& tracer) {
         Discarder sink;
-        tracer.run(std::span(inputs).first(50), kTimeout, sink);
+        tracer.run(std::span(inputs).first(50), kMutantTimeout, sink);
         return static_cast<double>(inputs.size()) /
-               seconds_of([&] { tracer.run(inputs, kTimeout, sink); });
+               seconds_of([&] { tracer.run(inputs, kMutantTimeout, sink); });
     };
     compare(
         program.name, "runs/s", 7, [&] { return speed_of(*restoring); },

@@ -17,10 +17,6 @@ Traced traced(const RandomWalk& walk, ByteView trace, DecodeOptions options = {}
     return {walk.modules, walk.layout, trace, std::move(options)};
 }
 
-EdgeMap true_edges(const RandomWalk& walk) {
-    return edges_of(walk.modules, walk.branches);
-}
-
 encode::PacketForms any_forms() {
     return any_between<unsigned>(0, encode::kAllForms);
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "tests/packets/random_walk.h"
 #include "tests/support/tracing.h"
 #include "tracer/decode/stream_decoder.h"
 
@@ -29,6 +30,9 @@ struct Traced {
 Decoded decode(const Traced& traced, Decoder which, std::size_t chunk = SIZE_MAX);
 
 EdgeMap edges_of(const ModuleSet& modules, std::span<const Branch> branches);
+inline EdgeMap true_edges(const RandomWalk& walk) {
+    return edges_of(walk.modules, walk.branches);
+}
 bool is_part_of(const EdgeMap& part, const EdgeMap& whole);
 
 }  // namespace branchfuzz::testing

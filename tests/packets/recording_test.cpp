@@ -104,10 +104,6 @@ Played play(RecordingSpec spec, bool ordered = false) {
     return played;
 }
 
-EdgeMap true_edges(const RandomWalk& walk) {
-    return edges_of(walk.modules, walk.branches);
-}
-
 /// As `play` gives them, if the walk's file is `name`.
 void add_history(Words& history, const RandomWalk& walk, const std::string& name) {
     const auto text = [&](Location place) {

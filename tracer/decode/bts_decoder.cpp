@@ -7,7 +7,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = FlowStop::Kind;
+using StopKind = FlowStop::Kind;
 
 constexpr std::size_t kChunkSize = 4096;
 constexpr std::size_t kMostSuspended = 64;
@@ -52,9 +52,9 @@ void BtsDecoder::end_in_system_call() {
     if (start.is_outside()) return;
     const CodeImage& image = modules_.at(start.module).image;
     FlowStop stop = next_stop(image, start.offset, CpuMode::bits64);
-    for (std::size_t i = 0; stop.kind == Kind::conditional && i < kLongestStretch; ++i)
+    for (std::size_t i = 0; stop.kind == StopKind::conditional && i < kLongestStretch; ++i)
         stop = next_stop(image, stop.next, CpuMode::bits64);
-    if (stop.kind == Kind::far) run_straight(start, start.with_offset(stop.at));
+    if (stop.kind == StopKind::far) run_straight(start, start.with_offset(stop.at));
 }
 
 void BtsDecoder::end_threads(std::optional<Location> fault) {
@@ -155,8 +155,8 @@ const BtsDecoder::Stretch& BtsDecoder::stretch(Location start, Location end) {
     Stretch found{.first = static_cast<std::uint32_t>(fallen_.size())};
     FlowStop stop = next_stop(image, start.offset, CpuMode::bits64);
     while (stop.at < end.offset && found.size < kLongestStretch &&
-           (stop.kind == Kind::conditional || stop.kind == Kind::far)) {
-        if (stop.kind == Kind::conditional) {
+           (stop.kind == StopKind::conditional || stop.kind == StopKind::far)) {
+        if (stop.kind == StopKind::conditional) {
             fallen_.push_back({start.with_offset(stop.at), start.with_offset(stop.next),
                                BranchKind::not_taken,
                                static_cast<std::uint8_t>(stop.next - stop.at)});

@@ -5,7 +5,7 @@
 
 namespace branchfuzz {
 
-using Kind = FlowStop::Kind;
+using StopKind = FlowStop::Kind;
 
 FlowGraph::FlowGraph(const ModuleSet& modules, EdgeTally& tally)
     : modules_(modules), tally_(tally) {
@@ -86,7 +86,7 @@ bool FlowGraph::leave(Draft& draft, const Node& from, const Destination& to) {
             return false;
     }
     switch (from.stop.kind) {
-        case Kind::conditional: {
+        case StopKind::conditional: {
             // One that leaves the filter has a TIP.PGD in place of its bit.
             const auto leads_there = [&](std::uint32_t offset) {
                 const Location end = spot.location.with_offset(offset);
@@ -96,11 +96,11 @@ bool FlowGraph::leave(Draft& draft, const Node& from, const Destination& to) {
                 return false;
             break;
         }
-        case Kind::indirect_call: push_landing(draft, spot.at(from.stop.next)); break;
-        case Kind::indirect_jump: break;
+        case StopKind::indirect_call: push_landing(draft, spot.at(from.stop.next)); break;
+        case StopKind::indirect_jump: break;
         // A return out of the filter matches a call from there, which was never pushed.
-        case Kind::ret: draft.effect.pops = tracks_calls_ && !to.disables; return true;
-        case Kind::far: return true;
+        case StopKind::ret: draft.effect.pops = tracks_calls_ && !to.disables; return true;
+        case StopKind::far: return true;
         default: return to.disables;
     }
     if (spot.covered)
@@ -139,14 +139,14 @@ bool FlowGraph::take_bits(Draft& draft, unsigned bits) {
         const bool taken = (bits & oldest) != 0;
         const unsigned rest = (bits & (oldest - 1)) | oldest;
         switch (key.kind) {
-            case Kind::conditional: break;
-            case Kind::ret:
+            case StopKind::conditional: break;
+            case StopKind::ret:
                 needs_calls_ = taken && !tracks_calls_;
                 draft.effect.returns_with = rest;
                 return taken && tracks_calls_;
-            case Kind::indirect_call:
-            case Kind::indirect_jump:
-            case Kind::far:
+            case StopKind::indirect_call:
+            case StopKind::indirect_jump:
+            case StopKind::far:
                 draft.state = state_of({key.spot, key.kind, 0, static_cast<std::uint16_t>(bits)},
                                        FlowStop(node(draft.state).stop));
                 return true;

@@ -6,7 +6,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 
 /// More than are ever deferred.
 constexpr std::size_t kMostWaiting = 64;
@@ -36,7 +36,7 @@ Clock PacketDates::of_bit() {
 
 Clock PacketDates::of_transfer() {
     for (std::size_t index = 0; index < kMostWaiting && has(index); ++index) {
-        if (waiting_[index].kind == Kind::tnt) continue;
+        if (waiting_[index].kind == PacketKind::tnt) continue;
         // A deferred TIP was written later than its branch ran.
         if (index == 0) last_ = waiting_[index].clock;
         waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(index));
@@ -46,8 +46,8 @@ Clock PacketDates::of_transfer() {
 }
 
 Clock PacketDates::of_enabling() {
-    while (has(0) && waiting_.front().kind == Kind::tip_disable) waiting_.pop_front();
-    return has(0) && waiting_.front().kind != Kind::tnt ? of_bit() : last_;
+    while (has(0) && waiting_.front().kind == PacketKind::tip_disable) waiting_.pop_front();
+    return has(0) && waiting_.front().kind != PacketKind::tnt ? of_bit() : last_;
 }
 
 bool PacketDates::has(std::size_t index) {
@@ -59,12 +59,12 @@ void PacketDates::read_packet() {
     const PtPacket packet = parse_pt_packet(rest_);
     rest_ = packet.is_broken() ? ByteView{} : rest_.subspan(packet.size);
     clock_.take(packet, rest_);
-    if (packet.kind == Kind::psb || packet.kind == Kind::psb_end)
-        in_psb_ = packet.kind == Kind::psb;
-    if (packet.kind == Kind::fup && in_psb_) psb_ = {clock_.now(), packet.ip(0).value_or(0)};
+    if (packet.kind == PacketKind::psb || packet.kind == PacketKind::psb_end)
+        in_psb_ = packet.kind == PacketKind::psb;
+    if (packet.kind == PacketKind::fup && in_psb_) psb_ = {clock_.now(), packet.ip(0).value_or(0)};
     const int bits =
-        packet.kind == Kind::tnt ? static_cast<int>(std::bit_width(packet.payload)) - 1 : 1;
-    if (packet.kind > Kind::tip_disable || bits <= 0) return;
+        packet.kind == PacketKind::tnt ? static_cast<int>(std::bit_width(packet.payload)) - 1 : 1;
+    if (packet.kind > PacketKind::tip_disable || bits <= 0) return;
     if (waiting_.size() == kMostWaiting) waiting_.pop_front();
     waiting_.push_back({packet.kind, bits, clock_.now(), std::exchange(psb_, {})});
 }

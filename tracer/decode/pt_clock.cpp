@@ -5,30 +5,30 @@
 
 namespace branchfuzz {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 
 void PtClock::take(const PtPacket& packet, ByteView ahead) {
-    if (packet.kind <= Kind::fup) {
-        is_tracing_ = packet.kind != Kind::tip_disable;
-    } else if (packet.kind == Kind::tsc) {
+    if (packet.kind <= PacketKind::fup) {
+        is_tracing_ = packet.kind != PacketKind::tip_disable;
+    } else if (packet.kind == PacketKind::tsc) {
         take_tsc(packet.payload);
-    } else if (packet.kind == Kind::tma && now_ != 0) {
+    } else if (packet.kind == PacketKind::tma && now_ != 0) {
         const std::uint64_t stamps_since_tick = packet.payload >> 24 & 0x1ff;
         base_ = stamp_ - stamps_since_tick;
         ticks_ = 0;
         known_bits_ = 0xffff;
         crystal_ = packet.payload & known_bits_;
-    } else if (packet.kind == Kind::mtc && base_ && rates_.denominator != 0) {
+    } else if (packet.kind == PacketKind::mtc && base_ && rates_.denominator != 0) {
         take_mtc(packet.payload);
         if (follows_cyc_) measure_cycles(ahead);
-    } else if (packet.kind == Kind::cbr) {
+    } else if (packet.kind == PacketKind::cbr) {
         const auto ratio = static_cast<std::uint8_t>(packet.payload);
         if (std::exchange(core_ratio_, ratio) != ratio) drop_anchor();
-    } else if (packet.kind == Kind::cyc) {
+    } else if (packet.kind == PacketKind::cyc) {
         take_cycles(packet.payload);
     }
-    const bool is_padding = packet.kind == Kind::other && packet.size == 1;
-    if (!is_padding) follows_cyc_ = packet.kind == Kind::cyc;
+    const bool is_padding = packet.kind == PacketKind::other && packet.size == 1;
+    if (!is_padding) follows_cyc_ = packet.kind == PacketKind::cyc;
 }
 
 /// The stamp is the one with these low bits that is nearest to the reference.
@@ -85,11 +85,12 @@ void PtClock::measure_cycles(ByteView ahead) {
     for (bool is_anchored = false; !is_anchored;) {
         if (ahead.empty()) return;
         const PtPacket packet = parse_pt_packet(ahead);
-        if (packet.is_broken() || packet.kind == Kind::tip_disable || packet.kind == Kind::tsc ||
-            packet.kind == Kind::overflow || later.core_ratio_ != core_ratio_) {
+        if (packet.is_broken() || packet.kind == PacketKind::tip_disable ||
+            packet.kind == PacketKind::tsc || packet.kind == PacketKind::overflow ||
+            later.core_ratio_ != core_ratio_) {
             return;
         }
-        is_anchored = packet.kind == Kind::mtc && later.follows_cyc_;
+        is_anchored = packet.kind == PacketKind::mtc && later.follows_cyc_;
         later.take(packet);
         ahead = ahead.subspan(packet.size);
     }

@@ -10,7 +10,7 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::size_t kChunkSize = 4096;
+constexpr std::size_t kBranchesPerChunk = 4096;
 /// More direct branches in a row than this are a loop with no way out.
 constexpr std::size_t kMostUnconfirmed = 4096;
 constexpr std::size_t kMostInterrupted = 256;
@@ -297,7 +297,7 @@ void PtHistory::confirm() {
         }
     }
     unconfirmed_.clear();
-    if (chunk_.size() >= kChunkSize) flush();
+    if (chunk_.size() >= kBranchesPerChunk) flush();
 }
 
 void PtHistory::lose_track(Gap::Cause cause, std::size_t position) {

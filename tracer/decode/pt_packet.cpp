@@ -6,7 +6,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 
 constexpr std::string_view kPsb =
     "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
@@ -15,14 +15,14 @@ constexpr std::string_view kPsb =
 constexpr std::array kModes{CpuMode::bits16, CpuMode::bits64, CpuMode::bits32};
 
 /// A packet of `size` bytes, whose payload follows its `header` bytes.
-PtPacket sized(ByteView bytes, Kind kind, std::size_t size, std::size_t header = 0) {
-    if (bytes.size() < size) return {Kind::incomplete};
+PtPacket sized(ByteView bytes, PacketKind kind, std::size_t size, std::size_t header = 0) {
+    if (bytes.size() < size) return {PacketKind::incomplete};
     PtPacket packet{kind, static_cast<std::uint8_t>(size)};
     if (header != 0) std::memcpy(&packet.payload, bytes.data() + header, size - header);
     return packet;
 }
 
-PtPacket ip_packet(ByteView bytes, Kind kind) {
+PtPacket ip_packet(ByteView bytes, PacketKind kind) {
     const IpForm& form = ip_form_of(bytes[0]);
     if (form.size == kReservedIpForm) return {};
     PtPacket packet = sized(bytes, kind, 1 + form.size, 1);
@@ -33,48 +33,49 @@ PtPacket ip_packet(ByteView bytes, Kind kind) {
 /// Five bits of the count, and then seven in each byte for as long as the last asks for more.
 PtPacket cycle_packet(ByteView bytes) {
     constexpr std::size_t kLongest = 9;
-    PtPacket packet{Kind::cyc, 1, 0, std::uint64_t{bytes[0]} >> 3};
+    PtPacket packet{PacketKind::cyc, 1, 0, std::uint64_t{bytes[0]} >> 3};
     for (bool more = (bytes[0] & 4) != 0; more; more = (bytes[packet.size++] & 1) != 0) {
         if (packet.size == kLongest) return {};
-        if (packet.size == bytes.size()) return {Kind::incomplete};
+        if (packet.size == bytes.size()) return {PacketKind::incomplete};
         packet.payload |= std::uint64_t{bytes[packet.size]} >> 1 << ((7 * packet.size) - 2);
     }
     return packet;
 }
 
 PtPacket mode_packet(ByteView bytes) {
-    if (bytes.size() < 2) return {Kind::incomplete};
+    if (bytes.size() < 2) return {PacketKind::incomplete};
     const unsigned leaf = bytes[1] >> 5;
     const unsigned bits = bytes[1] & 3;
     if (leaf == 0 && bits < kModes.size())
-        return {Kind::mode, 2, 0, static_cast<std::uint64_t>(kModes[bits])};
+        return {PacketKind::mode, 2, 0, static_cast<std::uint64_t>(kModes[bits])};
     // A transaction. An abort's FUP is that of an interrupt.
-    if (leaf == 1) return {(bits & 2) == 0 ? Kind::claims_fup : Kind::other, 2};
+    if (leaf == 1) return {(bits & 2) == 0 ? PacketKind::claims_fup : PacketKind::other, 2};
     return {};
 }
 
 PtPacket extended_packet(ByteView bytes) {
-    if (bytes.size() < 2) return {Kind::incomplete};
-    const Kind with_ip_bit = (bytes[1] & 0x80) != 0 ? Kind::claims_fup : Kind::other;
+    if (bytes.size() < 2) return {PacketKind::incomplete};
+    const PacketKind with_ip_bit =
+        (bytes[1] & 0x80) != 0 ? PacketKind::claims_fup : PacketKind::other;
     switch (bytes[1]) {
         case 0x82:
             if (!kPsb.starts_with(as_text(bytes).substr(0, kPsbSize))) return {};
-            return sized(bytes, Kind::psb, kPsbSize);
-        case 0x23: return {Kind::psb_end, 2};
-        case 0xf3: return {Kind::overflow, 2};
+            return sized(bytes, PacketKind::psb, kPsbSize);
+        case 0x23: return {PacketKind::psb_end, 2};
+        case 0xf3: return {PacketKind::overflow, 2};
         case 0xa3: {
-            const PtPacket tnt = sized(bytes, Kind::tnt, 8, 2);
-            return tnt.kind == Kind::tnt && tnt.payload == 0 ? PtPacket{} : tnt;
+            const PtPacket tnt = sized(bytes, PacketKind::tnt, 8, 2);
+            return tnt.kind == PacketKind::tnt && tnt.payload == 0 ? PtPacket{} : tnt;
         }
-        case 0x03: return sized(bytes, Kind::cbr, 4, 2);
-        case 0x73: return sized(bytes, Kind::tma, 7, 2);
-        case 0x83: return {Kind::other, 2};               // TraceStop
-        case 0x22: return sized(bytes, Kind::other, 4);   // PWRE
-        case 0xc8:                                        // VMCS
-        case 0xa2: return sized(bytes, Kind::other, 7);   // PWRX
-        case 0x43: return sized(bytes, Kind::other, 8);   // PIP
-        case 0xc2: return sized(bytes, Kind::other, 10);  // MWAIT
-        case 0xc3: return sized(bytes, Kind::other, 11);  // MNT
+        case 0x03: return sized(bytes, PacketKind::cbr, 4, 2);
+        case 0x73: return sized(bytes, PacketKind::tma, 7, 2);
+        case 0x83: return {PacketKind::other, 2};               // TraceStop
+        case 0x22: return sized(bytes, PacketKind::other, 4);   // PWRE
+        case 0xc8:                                              // VMCS
+        case 0xa2: return sized(bytes, PacketKind::other, 7);   // PWRX
+        case 0x43: return sized(bytes, PacketKind::other, 8);   // PIP
+        case 0xc2: return sized(bytes, PacketKind::other, 10);  // MWAIT
+        case 0xc3: return sized(bytes, PacketKind::other, 11);  // MNT
         case 0x62:
         case 0xe2: return {with_ip_bit, 2};  // EXSTOP
         case 0x12:
@@ -89,20 +90,20 @@ PtPacket extended_packet(ByteView bytes) {
 
 PtPacket parse_pt_packet(ByteView bytes) {
     const std::uint8_t first = bytes[0];
-    if (first == 0x00) return {Kind::other, 1};
+    if (first == 0x00) return {PacketKind::other, 1};
     if (first == 0x02) return extended_packet(bytes);
-    if ((first & 1) == 0) return {Kind::tnt, 1, 0, std::uint64_t{first} >> 1};
+    if ((first & 1) == 0) return {PacketKind::tnt, 1, 0, std::uint64_t{first} >> 1};
     if ((first & 3) == 3) return cycle_packet(bytes);
     switch (first & kIpOpcodeMask) {
-        case kTipOpcode: return ip_packet(bytes, Kind::tip);
-        case kTipEnableOpcode: return ip_packet(bytes, Kind::tip_enable);
-        case kTipDisableOpcode: return ip_packet(bytes, Kind::tip_disable);
-        case kFupOpcode: return ip_packet(bytes, Kind::fup);
+        case kTipOpcode: return ip_packet(bytes, PacketKind::tip);
+        case kTipEnableOpcode: return ip_packet(bytes, PacketKind::tip_enable);
+        case kTipDisableOpcode: return ip_packet(bytes, PacketKind::tip_disable);
+        case kFupOpcode: return ip_packet(bytes, PacketKind::fup);
         default: break;
     }
     switch (first) {
-        case 0x19: return sized(bytes, Kind::tsc, 8, 1);
-        case 0x59: return sized(bytes, Kind::mtc, 2, 1);
+        case 0x19: return sized(bytes, PacketKind::tsc, 8, 1);
+        case 0x59: return sized(bytes, PacketKind::mtc, 2, 1);
         case 0x99: return mode_packet(bytes);
         default: return {};
     }
@@ -111,13 +112,13 @@ PtPacket parse_pt_packet(ByteView bytes) {
 PtPacket next_flow_packet(ByteView bytes) {
     while (!bytes.empty()) {
         const PtPacket packet = parse_pt_packet(bytes);
-        if (!packet.is_aside() && packet.kind != Kind::mode && packet.kind != Kind::psb_end &&
-            packet.kind != Kind::claims_fup) {
+        if (!packet.is_aside() && packet.kind != PacketKind::mode &&
+            packet.kind != PacketKind::psb_end && packet.kind != PacketKind::claims_fup) {
             return packet;
         }
         bytes = bytes.subspan(packet.size);
     }
-    return {Kind::incomplete};
+    return {PacketKind::incomplete};
 }
 
 std::size_t find_psb(ByteView bytes) {

@@ -5,7 +5,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 
 /// Beyond this the tail is parsed, and not kept in the hope of a PSB.
 constexpr std::size_t kLongestTail = 1 << 20;
@@ -49,13 +49,13 @@ void PtSplicer::catch_up() {
     ByteView rest = tail_;
     while (!rest.empty()) {
         const PtPacket packet = parse_pt_packet(rest);
-        if (packet.kind == Kind::incomplete) break;
-        if (packet.kind == Kind::invalid) {
+        if (packet.kind == PacketKind::incomplete) break;
+        if (packet.kind == PacketKind::invalid) {
             context_known_ = false;
             rest = rest.subspan(find_psb(rest));
             continue;
         }
-        context_known_ = context_known_ || packet.kind == Kind::psb;
+        context_known_ = context_known_ || packet.kind == PacketKind::psb;
         context_.take(packet);
         rest = rest.subspan(packet.size);
     }
@@ -69,18 +69,18 @@ void PtSplicer::start_part(const Output& output) {
     ByteView rest = tail_;
     while (!rest.empty() && !part_started_) {
         const PtPacket packet = parse_pt_packet(rest);
-        if (packet.kind == Kind::incomplete) break;
-        part_started_ = !context_known_ || packet.kind == Kind::psb || packet.is_broken();
+        if (packet.kind == PacketKind::incomplete) break;
+        part_started_ = !context_known_ || packet.kind == PacketKind::psb || packet.is_broken();
         if (part_started_) break;
 
         if (!std::exchange(psb_written_, true)) append_empty_psb(start);
         const std::optional<std::uint64_t> ip = context_.take(packet);
-        if (ip && (packet.kind == Kind::tip_enable || packet.kind == Kind::tip)) {
+        if (ip && (packet.kind == PacketKind::tip_enable || packet.kind == PacketKind::tip)) {
             append_enable(start, *ip, context_.mode);
             part_started_ = true;
-        } else if (packet.is_aside() || packet.kind == Kind::overflow) {
+        } else if (packet.is_aside() || packet.kind == PacketKind::overflow) {
             start.insert(start.end(), rest.begin(), rest.begin() + packet.size);
-            part_started_ = packet.kind == Kind::overflow;
+            part_started_ = packet.kind == PacketKind::overflow;
         }
         rest = rest.subspan(packet.size);
     }

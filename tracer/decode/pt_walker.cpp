@@ -9,7 +9,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 using Step = FlowGraph::Step;
 
 constexpr unsigned kNoBits = FlowGraph::kNoBits;
@@ -51,11 +51,11 @@ PtWalker::Walk PtWalker::walk(ByteView piece, std::size_t start) {
         while (piece.data()[at_] == 0) at_ += repeats_of(0, piece.data() + at_);
         if (at_ >= piece.size()) break;
         const PtPacket packet = parse_pt_packet(piece.subspan(at_));
-        if (packet.kind == Kind::psb) break;
+        if (packet.kind == PacketKind::psb) break;
         at_ += packet.size;
         if (packet.is_aside()) continue;
         if (!apply(packet)) return walk;
-        if (packet.kind == Kind::psb_end) walk.first = stream_.state;
+        if (packet.kind == PacketKind::psb_end) walk.first = stream_.state;
     }
     walk.complete = !graph_.awaits_tip(stream_.state);
     walk.end = std::min(at_, piece.size());
@@ -140,21 +140,21 @@ void PtWalker::run_built_steps() {
 bool PtWalker::apply(const PtPacket& packet) {
     const std::optional<std::uint64_t> ip = stream_.context.take(packet);
     switch (packet.kind) {
-        case Kind::tnt:
+        case PacketKind::tnt:
             if (graph_.awaits_tip(stream_.state)) return false;
             stream_.bits = packet.payload;
             return take_bits();
-        case Kind::tip:
-        case Kind::tip_enable: return ip && on_tip(*ip, packet) && take_bits();
-        case Kind::tip_disable:
+        case PacketKind::tip:
+        case PacketKind::tip_enable: return ip && on_tip(*ip, packet) && take_bits();
+        case PacketKind::tip_disable:
             if (ip) return on_tip(*ip, packet);
             return !graph_.awaits_tip(std::exchange(stream_.state, FlowGraph::kOff));
-        case Kind::fup: return ip && on_fup(*ip, packet);
-        case Kind::psb_end:
+        case PacketKind::fup: return ip && on_fup(*ip, packet);
+        case PacketKind::psb_end:
             if (stream_.state == FlowGraph::kStarting) stream_.state = FlowGraph::kOff;
             return std::exchange(stream_.in_psb, false);
-        case Kind::overflow: on_overflow(); return true;
-        case Kind::claims_fup:
+        case PacketKind::overflow: on_overflow(); return true;
+        case PacketKind::claims_fup:
             stream_.fup_is_claimed = !stream_.in_psb && stream_.state != FlowGraph::kOff &&
                                      stream_.state != FlowGraph::kStarting;
             return true;
@@ -202,7 +202,7 @@ bool PtWalker::on_fup(std::uint64_t ip, const PtPacket& packet) {
     if (stream_.state == FlowGraph::kStarting) {
         // Erratum BDM70: tracing is off, whatever the FUP says.
         const bool is_off =
-            stream_.in_psb && next_flow_packet(piece_.subspan(at_)).kind == Kind::tip_enable;
+            stream_.in_psb && next_flow_packet(piece_.subspan(at_)).kind == PacketKind::tip_enable;
         return is_off || transfer(ip, packet, false);
     }
 
@@ -225,11 +225,11 @@ bool PtWalker::on_tip(std::uint64_t ip, const PtPacket& packet) {
     const bool is_off = from == FlowGraph::kOff || from == FlowGraph::kStarting;
     if (stream_.in_psb || stream_.fup_is_claimed) return false;
     if (from == FlowGraph::kBlind) {
-        if (packet.kind == Kind::tip && quirks_.defers_tips) return true;
-    } else if (is_off != (packet.kind == Kind::tip_enable)) {
+        if (packet.kind == PacketKind::tip && quirks_.defers_tips) return true;
+    } else if (is_off != (packet.kind == PacketKind::tip_enable)) {
         return false;
     }
-    if (!graph_.tracks_calls() || packet.kind != Kind::tip_enable)
+    if (!graph_.tracks_calls() || packet.kind != PacketKind::tip_enable)
         return transfer(ip, packet, true);
 
     // A call that left the filter has returned.
@@ -242,7 +242,7 @@ bool PtWalker::on_tip(std::uint64_t ip, const PtPacket& packet) {
 /// `is_constant` says that the packet does no more than its step, so the hot loop may take it.
 bool PtWalker::transfer(std::uint64_t ip, const PtPacket& packet, bool is_constant) {
     const State from = stream_.state;
-    const bool disables = packet.kind == Kind::tip_disable;
+    const bool disables = packet.kind == PacketKind::tip_disable;
     const std::optional<Spot> code = disables ? std::nullopt : spot_at(ip);
     const std::optional<Step> step =
         graph_.transfer(from, {layout().locate(RuntimeAddress{ip}), code, disables});
@@ -287,7 +287,8 @@ std::optional<Spot> PtWalker::spot_at(std::uint64_t ip) const {
 /// Whether covered branches may go unseen once execution is in the unknown code at `ip`.
 bool PtWalker::loses_flow_at(std::uint64_t ip) const {
     const PtPacket next = next_flow_packet(piece_.subspan(at_));
-    const bool faults_there = next.kind == Kind::fup && next.ip(stream_.context.last_ip) == ip;
+    const bool faults_there =
+        next.kind == PacketKind::fup && next.ip(stream_.context.last_ip) == ip;
     return !faults_there && is_missing_code(layout(), quirks_, ip);
 }
 

@@ -5,7 +5,7 @@
 namespace branchfuzz::perf {
 namespace {
 
-using Kind = PtPacket::Kind;
+using PacketKind = PtPacket::Kind;
 using Chunk = RecordingIndex::Chunk;
 using Turn = RecordingIndex::Turn;
 
@@ -102,15 +102,15 @@ std::size_t BufferReader::scan() {
     const ByteView all = ByteView(block_).subspan(used_);
     for (ByteView rest = all; !rest.empty();) {
         const PtPacket packet = parse_pt_packet(rest);
-        if (packet.kind == Kind::incomplete) return all.size() - rest.size();
-        if (packet.kind == Kind::invalid) {
+        if (packet.kind == PacketKind::incomplete) return all.size() - rest.size();
+        if (packet.kind == PacketKind::invalid) {
             rest = rest.subspan(find_psb(rest));
             continue;
         }
-        if (packet.kind == Kind::tip_enable || packet.kind == Kind::tip) {
+        if (packet.kind == PacketKind::tip_enable || packet.kind == PacketKind::tip) {
             const bool comes_back =
                 !is_kernel_address(packet.ip(context_.last_ip).value_or(0)) &&
-                (packet.kind == Kind::tip_enable || is_kernel_address(context_.last_ip));
+                (packet.kind == PacketKind::tip_enable || is_kernel_address(context_.last_ip));
             if (comes_back && move_to(clock_.now().nanoseconds)) return all.size() - rest.size();
         }
         context_.take(packet);

@@ -6,7 +6,7 @@
 namespace branchfuzz::perf {
 namespace {
 
-using Kind = KernelRecord::Kind;
+using RecordKind = KernelRecord::Kind;
 
 /// A record ends with a word for each of these that its event asks for.
 constexpr std::array<std::uint64_t, 6> kTrailer{PERF_SAMPLE_TID, PERF_SAMPLE_TIME,
@@ -49,7 +49,7 @@ void read_mapping(const perf_event_header& header, ByteView body, KernelRecord& 
         (header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 ||
         (is_long && mapping.protection != 0 && (mapping.protection & PROT_EXEC) == 0);
     if (is_data || path_at > body.size()) return;
-    record.kind = Kind::code;
+    record.kind = RecordKind::code;
     read_thread(body, 0, record);
     record.start = mapping.start;
     record.size = mapping.size;
@@ -79,34 +79,34 @@ KernelRecord parse_kernel_record(ByteView bytes, std::uint64_t sample_type) {
         case PERF_RECORD_MMAP:
         case PERF_RECORD_MMAP2: read_mapping(header, body, record); break;
         case PERF_RECORD_COMM:
-            if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) record.kind = Kind::exec;
+            if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) record.kind = RecordKind::exec;
             read_thread(body, 0, record);
             break;
         case PERF_RECORD_FORK:
-            record.kind = Kind::fork;
+            record.kind = RecordKind::fork;
             record.pid = load<std::uint32_t>(body, 0);
             record.parent = load<std::uint32_t>(body, 4);
             record.tid = load<std::uint32_t>(body, 8);
             break;
         case PERF_RECORD_ITRACE_START:
-            record.kind = Kind::runs;
+            record.kind = RecordKind::runs;
             read_thread(body, 0, record);
             break;
         case PERF_RECORD_SWITCH:
-            if (!switches_out) record.kind = Kind::runs;
+            if (!switches_out) record.kind = RecordKind::runs;
             break;
         case PERF_RECORD_SWITCH_CPU_WIDE:
-            record.kind = Kind::runs;
+            record.kind = RecordKind::runs;
             if (switches_out) read_thread(body, 0, record);
             break;
         case PERF_RECORD_AUX:
-            record.kind = Kind::trace;
+            record.kind = RecordKind::trace;
             record.start = load<std::uint64_t>(body, 0);
             record.size = load<std::uint64_t>(body, 8);
             record.truncated = (load<std::uint64_t>(body, 16) & PERF_AUX_FLAG_TRUNCATED) != 0;
             record.partial = (load<std::uint64_t>(body, 16) & PERF_AUX_FLAG_PARTIAL) != 0;
             break;
-        case PERF_RECORD_LOST: record.kind = Kind::lost; break;
+        case PERF_RECORD_LOST: record.kind = RecordKind::lost; break;
         default: break;
     }
     return record;

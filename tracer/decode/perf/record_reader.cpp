@@ -6,7 +6,7 @@
 namespace branchfuzz::perf {
 namespace {
 
-constexpr std::uint64_t kMostEvents = 4096;
+constexpr std::uint64_t kMostAttributes = 4096;
 constexpr std::uint64_t kLongestAttribute = 4096;
 constexpr std::uint64_t kLongestIdList = 64 << 10;
 constexpr std::uint64_t kLongestFeature = 16 << 20;
@@ -18,7 +18,7 @@ void read_attributes(TraceFile& file, const FileHeader& header, RecordListener& 
         listener.on_damage(offsetof(FileHeader, attribute_size));
         return;
     }
-    for (std::uint64_t i = 0; i < std::min(header.attributes.size / size, kMostEvents); ++i) {
+    for (std::uint64_t i = 0; i < std::min(header.attributes.size / size, kMostAttributes); ++i) {
         Bytes entry;
         file.append(header.attributes.offset + (i * size), size, entry);
         if (entry.size() < size) return;

@@ -13,7 +13,7 @@
 namespace branchfuzz::perf {
 namespace {
 
-using Kind = KernelRecord::Kind;
+using RecordKind = KernelRecord::Kind;
 using Turn = RecordingIndex::Turn;
 
 constexpr std::size_t kMostEvents = 4096;
@@ -153,18 +153,18 @@ private:
     void take(std::uint64_t offset, const KernelRecord& record) {
         const Moment moment{record.time, offset};
         if (record.tid != 0) process_of_[record.tid] = record.pid;
-        if (record.kind == Kind::code && !is_kernel_address(record.start)) {
+        if (record.kind == RecordKind::code && !is_kernel_address(record.start)) {
             const Location first = Location{number_of(record)}.with_offset(record.file_offset);
             changes_.push_back({moment, record.pid, {}, {record.start, record.size, first, true}});
-        } else if (record.kind == Kind::fork) {
+        } else if (record.kind == RecordKind::fork) {
             changes_.push_back({moment, record.pid, record.parent});
-        } else if (record.kind == Kind::runs && record.cpu) {
+        } else if (record.kind == RecordKind::runs && record.cpu) {
             switches_[*record.cpu].push_back({moment, record.pid, record.tid});
-        } else if (record.kind == Kind::trace && (record.truncated || record.partial)) {
+        } else if (record.kind == RecordKind::trace && (record.truncated || record.partial)) {
             const std::uint64_t end = record.start + record.size;
             losses_by_thread_[record.tid].push_back(end);
             if (record.cpu) losses_by_cpu_[*record.cpu].push_back(end);
-        } else if (record.kind == Kind::lost) {
+        } else if (record.kind == RecordKind::lost) {
             index_.lost_records.push_back(offset);
         }
     }

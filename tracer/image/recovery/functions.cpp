@@ -106,14 +106,14 @@ std::vector<bool> find_sure_starts(const CodeMap& map, const Landmarks& landmark
 
 /// The last block before `limit` that the block at `index` leads to, calls aside.
 std::uint32_t reach_of(const CodeMap& map, std::uint32_t index, std::uint32_t limit) {
-    constexpr std::uint32_t kAlignment = 16;
+    constexpr std::uint32_t kFunctionAlignment = 16;
     const CodeBlock& block = map.blocks[index];
     std::uint32_t reach = 0;
     const auto add = [&](std::uint32_t to) { reach = to < limit ? std::max(reach, to) : reach; };
     add(block.next);
     // Only a tail call jumps over nothing but padding.
     const bool is_tail_call = block.flow == Flow::jump && block.target == index + 1 &&
-                              map.blocks[block.target].code.start % kAlignment == 0;
+                              map.blocks[block.target].code.start % kFunctionAlignment == 0;
     if (block.flow == Flow::conditional || (block.flow == Flow::jump && !is_tail_call))
         add(block.target);
     if (const auto cases = map.cases.find(index); cases != map.cases.end())

@@ -11,7 +11,7 @@
 namespace branchfuzz {
 namespace {
 
-using Kind = perf::KernelRecord::Kind;
+using RecordKind = perf::KernelRecord::Kind;
 using perf::TraceFormat;
 
 constexpr std::size_t kFirstPtSize = 4 << 20;
@@ -175,11 +175,12 @@ void HardwareReader::read_rings() {
 }
 
 void HardwareReader::take(const perf::KernelRecord& record, std::array<ByteView, 2> trace) {
-    if (record.kind == Kind::fork && record.parent == held_pid_) code_.forget_processes(held_pid_);
+    if (record.kind == RecordKind::fork && record.parent == held_pid_)
+        code_.forget_processes(held_pid_);
     code_.take(record);
-    if (record.kind == Kind::exec && starting_) held_pid_ = record.pid;
-    if (record.kind == Kind::lost) mark_loss();
-    if (record.kind != Kind::trace) return;
+    if (record.kind == RecordKind::exec && starting_) held_pid_ = record.pid;
+    if (record.kind == RecordKind::lost) mark_loss();
+    if (record.kind != RecordKind::trace) return;
 
     take_signals(record.time);
     // The held program only forks, but its packets are the context of the next.

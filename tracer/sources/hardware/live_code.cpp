@@ -13,10 +13,9 @@ void LiveCode::forget_processes(std::uint32_t kept) {
 }
 
 void LiveCode::take(const perf::KernelRecord& record) {
-    using Kind = perf::KernelRecord::Kind;
-    if (record.kind == Kind::exec) processes_[record.pid].clear();
-    if (record.kind == Kind::code) add_mapping(record);
-    if (record.kind == Kind::fork && record.pid != record.parent)
+    if (record.kind == perf::KernelRecord::Kind::exec) processes_[record.pid].clear();
+    if (record.kind == perf::KernelRecord::Kind::code) add_mapping(record);
+    if (record.kind == perf::KernelRecord::Kind::fork && record.pid != record.parent)
         processes_[record.pid] = processes_[record.parent];
 }
 
