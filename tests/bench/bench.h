@@ -25,6 +25,17 @@ std::string compile_stb_image(const TempFolder& folder, const std::string& name,
 Finished run_or_throw(const Words& command);
 double seconds_of(const std::function<void()>& work);
 
+struct Spread {
+    /// As in "1.5 (1.2 to 1.9)".
+    [[nodiscard]] std::string text(int decimals) const;
+
+    double median = 0;
+    double least = 0;
+    double most = 0;
+};
+
+Spread spread_of(std::vector<double> values);
+
 /// Measures `ours` and `baseline` in turn, `rounds` times. Prints the median of each, and the
 /// median and range of their ratio. Returns that median.
 double compare(const std::string& title, const std::string& unit, int rounds,

@@ -7,14 +7,6 @@
 #include "tests/bench/bench.h"
 
 namespace branchfuzz::testing {
-namespace {
-
-double median(std::vector<double>& values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
-}  // namespace
 
 std::vector<BenchProgram> bench_programs() {
     const fs::path corpus = source_path("corpus");
@@ -53,6 +45,15 @@ double seconds_of(const std::function<void()>& work) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+std::string Spread::text(int decimals) const {
+    return fmt::format("{1:.{0}f} ({2:.{0}f} to {3:.{0}f})", decimals, median, least, most);
+}
+
+Spread spread_of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return {values[values.size() / 2], values.front(), values.back()};
+}
+
 double compare(const std::string& title, const std::string& unit, int rounds,
                const std::function<double()>& ours, const std::function<double()>& baseline) {
     std::vector<double> our_values;
@@ -63,11 +64,11 @@ double compare(const std::string& title, const std::string& unit, int rounds,
         baseline_values.push_back(baseline());
         ratios.push_back(our_values.back() / baseline_values.back());
     }
-    const double ratio = median(ratios);
-    fmt::print("  {:<18} {:>8.0f} against {:>8.0f} {}: {:.2f} times ({:.2f} to {:.2f})\n", title,
-               median(our_values), median(baseline_values), unit, ratio, ratios.front(),
-               ratios.back());
-    return ratio;
+    const Spread ratio = spread_of(ratios);
+    fmt::print("  {:<18} {:>8.0f} against {:>8.0f} {}: {} times\n", title,
+               spread_of(our_values).median, spread_of(baseline_values).median, unit,
+               ratio.text(2));
+    return ratio.median;
 }
 
 }  // namespace branchfuzz::testing

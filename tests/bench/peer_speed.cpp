@@ -82,8 +82,18 @@ std::vector<double> edges_over_time(const BenchProgram& program, const fs::path&
 
 constexpr int kCoverageSeconds = 300;
 
-/// Ours and QEMU mode's, at the same time on a core each. Returns the ratio of their speeds.
-double race(const BenchProgram& program, const std::string& afl, LineChart& chart) {
+struct Runner {
+    std::vector<double> edges;
+    double speed = 0;
+};
+
+struct Race {
+    Runner ours;
+    Runner theirs;
+};
+
+/// Ours and QEMU mode's, at the same time on a core each.
+Race race(const BenchProgram& program, const std::string& afl) {
     const TempFolder ours("/dev/shm");
     const TempFolder theirs("/dev/shm");
     auto peer = std::async(std::launch::async, [&] {
@@ -94,25 +104,54 @@ double race(const BenchProgram& program, const std::string& afl, LineChart& char
     fuzz_with_ours(program, ours.path(), kCoverageSeconds);
     peer.get();
 
-    const auto score = [&](const std::string& name, const fs::path& out) {
-        const std::vector<double> edges = edges_over_time(program, out, kCoverageSeconds);
-        ChartSeries& series = chart.series.emplace_back(ChartSeries{name});
-        for (int second = 0; second <= kCoverageSeconds; second += second < 30 ? 1 : 5)
-            series.points.push_back({static_cast<double>(second), edges[second]});
+    const auto score = [&](const fs::path& out) {
         auto stats = read_stats(out);
-        fmt::print("  {:<10} {:<28} {} edges after 1 min and {} after 5; {} runs/s, {} crashes\n",
-                   program.name, name, edges[60], edges.back(), stats["execs_per_sec"],
-                   stats["saved_crashes"]);
-        return std::pair(edges, std::stod(stats["execs_per_sec"]));
+        if (stats["saved_crashes"] != "0")
+            fmt::print("  {} saved {} crashes of {}\n", out == ours.path() ? "we" : "AFL++",
+                       stats["saved_crashes"], program.name);
+        return Runner{edges_over_time(program, out, kCoverageSeconds),
+                      std::stod(stats["execs_per_sec"])};
     };
-    const auto [our_edges, our_speed] = score("branchfuzz", ours.path());
-    const auto [their_edges, their_speed] = score("AFL++ QEMU mode with CmpLog", theirs.path());
-    const auto level = std::ranges::lower_bound(our_edges, their_edges.back());
+    return {score(ours.path()), score(theirs.path())};
+}
+
+/// Infinite if we never had as many edges as they ended with.
+double seconds_to_draw_level(const Race& race) {
+    const std::vector<double>& edges = race.ours.edges;
+    const auto level = std::ranges::lower_bound(edges, race.theirs.edges.back());
+    return level == edges.end() ? INFINITY : static_cast<double>(level - edges.begin());
+}
+
+Spread spread_over(const std::vector<Race>& races, const std::function<double(const Race&)>& of) {
+    std::vector<double> values(races.size());
+    std::ranges::transform(races, values.begin(), of);
+    return spread_of(values);
+}
+
+/// Returns the median ratio of the speeds.
+double print_races(const std::string& name, const std::vector<Race>& races) {
+    const Spread ours = spread_over(races, [](const Race& r) { return r.ours.edges.back(); });
+    const Spread theirs = spread_over(races, [](const Race& r) { return r.theirs.edges.back(); });
+    const Spread edges = spread_over(
+        races, [](const Race& r) { return r.ours.edges.back() / r.theirs.edges.back(); });
+    const Spread speed =
+        spread_over(races, [](const Race& r) { return r.ours.speed / r.theirs.speed; });
     fmt::print(
-        "  {:<10} {:.2f} times the edges, and its last count {}\n", program.name,
-        our_edges.back() / their_edges.back(),
-        level == our_edges.end() ? "never" : fmt::format("after {} s", level - our_edges.begin()));
-    return our_speed / their_speed;
+        "  {:<10} {} edges against {}: {} times; their count after {} s; {} times the runs\n", name,
+        ours.median, theirs.median, edges.text(2),
+        spread_over(races, seconds_to_draw_level).text(0), speed.text(1));
+    return speed.median;
+}
+
+ChartSeries median_edges(const std::string& name, const std::vector<Race>& races,
+                         Runner Race::* runner) {
+    ChartSeries series{name};
+    for (int second = 0; second <= kCoverageSeconds; second += second < 30 ? 1 : 5) {
+        const Spread edges =
+            spread_over(races, [&](const Race& r) { return (r.*runner).edges[second]; });
+        series.points.push_back({static_cast<double>(second), edges.median});
+    }
+    return series;
 }
 
 /// Two in a row, on white.
@@ -181,15 +220,25 @@ void bench_coverage() {
     const std::optional<std::string> with_qemu = afl_with_qemu();
     if (!with_qemu) return;
     const TempFolder folder;
-    std::vector<LineChart> charts;
-    std::vector<double> ratios;
-    for (const BenchProgram& program : with_stb_image(folder))
-        ratios.push_back(
-            race(program, *with_qemu, charts.emplace_back(LineChart{program.name + ": edges"})));
-    fmt::print("coverage: runs a second in those campaigns\n");
-    print_geometric_mean(ratios);
+    const std::vector<BenchProgram> programs = with_stb_image(folder);
     const fs::path plot = build_path("coverage-over-time.svg");
-    write_by_rename(plot, as_bytes(sheet_of(charts)), build_path("coverage-over-time.new"));
+    std::map<std::string, std::vector<Race>> races_of;
+    // A round takes half an hour, so each ends with the figures so far.
+    for (int round = 1; round <= kPeerRounds; ++round) {
+        fmt::print("coverage: after round {} of {}\n", round, kPeerRounds);
+        std::vector<LineChart> charts;
+        std::vector<double> speeds;
+        for (const BenchProgram& program : programs) {
+            std::vector<Race>& races = races_of[program.name];
+            races.push_back(race(program, *with_qemu));
+            speeds.push_back(print_races(program.name, races));
+            charts.push_back({program.name + ": edges",
+                              {median_edges("branchfuzz", races, &Race::ours),
+                               median_edges("AFL++ QEMU mode with CmpLog", races, &Race::theirs)}});
+        }
+        print_geometric_mean(speeds);
+        write_by_rename(plot, as_bytes(sheet_of(charts)), build_path("coverage-over-time.new"));
+    }
     fmt::print("  the plot is {}\n", shown(plot));
 }
 

@@ -7,8 +7,6 @@
 namespace branchfuzz {
 namespace {
 
-using StopKind = FlowStop::Kind;
-
 constexpr std::size_t kChunkSize = 4096;
 constexpr std::size_t kMostSuspended = 64;
 /// More conditional branches than this in straight code are not looked for.

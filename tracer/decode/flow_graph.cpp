@@ -5,8 +5,6 @@
 
 namespace branchfuzz {
 
-using StopKind = FlowStop::Kind;
-
 FlowGraph::FlowGraph(const ModuleSet& modules, EdgeTally& tally)
     : modules_(modules), tally_(tally) {
     for (State state = kOff; state <= kBlind; state += kTableSize)

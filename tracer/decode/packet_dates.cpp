@@ -6,8 +6,6 @@
 namespace branchfuzz {
 namespace {
 
-using PacketKind = PtPacket::Kind;
-
 /// More than are ever deferred.
 constexpr std::size_t kMostWaiting = 64;
 

@@ -5,8 +5,6 @@
 
 namespace branchfuzz {
 
-using PacketKind = PtPacket::Kind;
-
 void PtClock::take(const PtPacket& packet, ByteView ahead) {
     if (packet.kind <= PacketKind::fup) {
         is_tracing_ = packet.kind != PacketKind::tip_disable;

@@ -6,8 +6,6 @@
 namespace branchfuzz {
 namespace {
 
-using PacketKind = PtPacket::Kind;
-
 constexpr std::string_view kPsb =
     "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 

@@ -90,6 +90,7 @@ struct PtPacket {
     /// The bytes after the opcode; but a TNT's bits under a stop bit, the oldest highest.
     std::uint64_t payload = 0;
 };
+using PacketKind = PtPacket::Kind;
 
 constexpr std::size_t kPsbSize = 16;
 

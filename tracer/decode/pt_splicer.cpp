@@ -5,8 +5,6 @@
 namespace branchfuzz {
 namespace {
 
-using PacketKind = PtPacket::Kind;
-
 /// Beyond this the tail is parsed, and not kept in the hope of a PSB.
 constexpr std::size_t kLongestTail = 1 << 20;
 

@@ -9,7 +9,6 @@
 namespace branchfuzz {
 namespace {
 
-using PacketKind = PtPacket::Kind;
 using Step = FlowGraph::Step;
 
 constexpr unsigned kNoBits = FlowGraph::kNoBits;

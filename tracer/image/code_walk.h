@@ -34,6 +34,7 @@ struct FlowStop {
     std::uint32_t next = 0;
     std::uint32_t target = 0;
 };
+using StopKind = FlowStop::Kind;
 
 struct BranchShape {
     /// `taken` stands for any conditional branch.

@@ -5,7 +5,6 @@
 namespace branchfuzz::perf {
 namespace {
 
-using PacketKind = PtPacket::Kind;
 using Chunk = RecordingIndex::Chunk;
 using Turn = RecordingIndex::Turn;
 
