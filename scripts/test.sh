@@ -23,6 +23,8 @@ case ${1:-} in
     programs=(packet_tests unit_tests windows_tests)
     scripts/configure-sanitized.sh build/sanitize-parts
     cmake --build build/sanitize-parts --parallel "$(nproc)" --target "${programs[@]}"
+    # A case costs many times as much here, so each property gets a third of its usual cases.
+    export RC_PARAMS=${RC_PARAMS:-seed=1 max_success=100}
     printf 'build/sanitize-parts/tests/%s\n' "${programs[@]}" |
         xargs -P "$(nproc)" -I {} env {} --gtest_brief=1
     ;;

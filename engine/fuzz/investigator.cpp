@@ -21,6 +21,11 @@ bool is_retry_due(std::uint64_t sightings) {
     return sightings <= 8 || std::has_single_bit(sightings) || sightings % 64 == 0;
 }
 
+/// A crash in a library may be another bug next time, for all that its signature can tell.
+bool may_be_another_bug(const Crash& crash, bool new_path) {
+    return new_path && !has_exact_signature(crash);
+}
+
 bool ends_soon() {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return interrupt_requested();
@@ -57,10 +62,9 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
                             const Provenance& origin) {
     const Crash& crash = run.outcome.crash;
     ++progress_.crashing_runs;
-    Signature& known = signatures_[quick_signature(examiner_.guide().modules(), crash)];
+    Signature& known = signature_of(crash);
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
-    // A crash in a library may be another bug next time, for all that its signature can tell.
-    const bool may_be_new = known.confirmed ? new_path && !has_exact_signature(crash)
+    const bool may_be_new = known.confirmed ? may_be_another_bug(crash, new_path)
                                             : is_retry_due(++known.sightings) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
     const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
@@ -87,7 +91,8 @@ bool Investigator::on_timeout(ByteView input, const Profile& profile, const Prov
     const bool unexplained =
         progress_.last_hang == 0 || findings_.hang_coverage.judge(profile) == Novelty::new_edge;
     const bool may_be_new = unexplained && (is_retry_due(++slow_runs_) || new_path);
-    if ((!may_be_new && origin.seed_name.empty()) || !examine_hang(input, origin)) return false;
+    if (!may_be_new && origin.seed_name.empty()) return false;
+    if (!examine_hang(input, new_path, origin)) return false;
     findings_.hang_coverage.add(profile);
     return true;
 }
@@ -98,9 +103,25 @@ bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Prof
     if (!adds_edge(findings_.crash_coverage, profile)) return false;
     // A wild jump into the middle of an instruction is a likely cause, and may be a real bug.
     const Outcome native = examiner_.run_natively(input, options_.timeout);
-    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, nullptr, origin);
+    if (native.kind == Outcome::Kind::crashed)
+        return on_native_crash(input, native.crash, true, origin);
     findings_.save_unconfirmed(input, "not-traceable", content_key(input), origin);
     return false;
+}
+
+/// The traced run had ended otherwise. A crash that takes long to reach takes far longer to trace.
+bool Investigator::on_native_crash(ByteView input, const Crash& crash, bool new_path,
+                                   const Provenance& origin) {
+    Signature& known = signature_of(crash);
+    if (known.confirmed && !may_be_another_bug(crash, new_path) && origin.seed_name.empty())
+        return true;
+    const bool confirmed = examine_crash(input, nullptr, origin);
+    known.confirmed = known.confirmed || confirmed;
+    return confirmed;
+}
+
+Investigator::Signature& Investigator::signature_of(const Crash& crash) {
+    return signatures_[quick_signature(examiner_.guide().modules(), crash)];
 }
 
 bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin) {
@@ -153,9 +174,10 @@ void Investigator::record_crash(CrashRecord& record, const fs::path& saved) {
 
 /// A hang is an input on which the untouched program runs past the timeout as given, not as
 /// calibrated.
-bool Investigator::examine_hang(ByteView input, const Provenance& origin) {
+bool Investigator::examine_hang(ByteView input, bool new_path, const Provenance& origin) {
     const Outcome native = examiner_.run_natively(input, options_.timeout);
-    if (native.kind == Outcome::Kind::crashed) return examine_crash(input, nullptr, origin);
+    if (native.kind == Outcome::Kind::crashed)
+        return on_native_crash(input, native.crash, new_path, origin);
     if (native.kind != Outcome::Kind::timed_out) return false;
     findings_.save_hang(input, origin);
     return true;

@@ -33,12 +33,15 @@ private:
     bool on_timeout(ByteView input, const Profile& profile, const Provenance& origin);
     bool on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
                     const Provenance& origin);
+    bool on_native_crash(ByteView input, const Crash& crash, bool new_path,
+                         const Provenance& origin);
+    Signature& signature_of(const Crash& crash);
     /// `run` is null if only the untouched program has crashed.
     bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
     Examination examine(ByteView input, const OriginalRun* run);
     [[nodiscard]] Duration patience() const;
     void record_crash(CrashRecord& record, const fs::path& saved);
-    bool examine_hang(ByteView input, const Provenance& origin);
+    bool examine_hang(ByteView input, bool new_path, const Provenance& origin);
 
     Examiner examiner_;
 

@@ -7,4 +7,4 @@ add_target_program(programs/mutating_harness.c SHARED)
 add_target_program(programs/stateful_harness.c SHARED)
 
 add_test_program(campaign_tests engine bad_input_test.cpp fuzz_test.cpp harness_test.cpp
-                 target_test.cpp)
+                 investigator_test.cpp target_test.cpp)
