@@ -81,7 +81,7 @@ double microseconds_of_run(Tracer& tracer, ByteView input) {
 
 /// Runs `work` on a thread of its own, so that later benchmarks do not inherit its affinity.
 void on_one_core(const std::function<void(int)>& work) {
-    const int core = choose_cores(1).front();
+    const int core = CoreClaims().choose(1).front();
     std::exception_ptr failure;
     std::thread([&] {
         try {

@@ -1,3 +1,3 @@
-add_test_program(unit_tests engine assembler_test.cpp engine_test.cpp parsers_test.cpp
+add_test_program(unit_tests engine assembler_test.cpp cores_test.cpp engine_test.cpp parsers_test.cpp
                  ${PROJECT_SOURCE_DIR}/engine/cli/quantities.cpp
                  PARTS branchfuzz_fuzz branchfuzz_runtime)

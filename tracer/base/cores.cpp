@@ -1,14 +1,15 @@
 #include "tracer/base/cores.h"
 
 #include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <map>
+#include <mutex>
 #include <sstream>
-#include <string>
 #include <thread>
 
 namespace branchfuzz {
@@ -41,6 +42,13 @@ std::map<int, std::int64_t> idle_ticks() {
     return ticks;
 }
 
+void put_idle_first(std::vector<int>& cores) {
+    std::map<int, std::int64_t> before = idle_ticks();
+    std::this_thread::sleep_for(std::chrono::milliseconds(40));
+    std::map<int, std::int64_t> after = idle_ticks();
+    std::ranges::stable_partition(cores, [&](int core) { return after[core] - before[core] >= 2; });
+}
+
 /// The quota of one cgroup, of version 2 or 1, in cores.
 std::size_t quota_of(const std::filesystem::path& group) {
     const std::filesystem::path root = "/sys/fs/cgroup";
@@ -71,23 +79,44 @@ std::size_t available_cores() {
     return count;
 }
 
-std::vector<int> choose_cores(std::size_t count) {
+std::vector<int> CoreClaims::choose(std::size_t count) {
     std::vector<int> cores = allowed_cores();
     if (count < cores.size()) {
-        // Campaigns that start at the same moment see the same idle cores, but are on different
-        // ones.
+        // Containers do not see each other's claims, but mostly start on different cores.
         std::ranges::stable_partition(cores,
                                       [here = sched_getcpu()](int core) { return core == here; });
-        std::map<int, std::int64_t> before = idle_ticks();
-        std::this_thread::sleep_for(std::chrono::milliseconds(40));
-        std::map<int, std::int64_t> after = idle_ticks();
-        std::ranges::stable_partition(cores,
-                                      [&](int core) { return after[core] - before[core] >= 2; });
+        put_idle_first(cores);
     }
     std::vector<int> chosen;
-    chosen.reserve(count);
-    for (std::size_t i = 0; i < count; ++i) chosen.push_back(cores[i % cores.size()]);
+    std::vector<int> others;
+    for (const int core : cores)
+        (chosen.size() < count && claim(core) ? chosen : others).push_back(core);
+    chosen.insert(chosen.end(), others.begin(), others.end());
+    for (std::size_t i = 0; chosen.size() < count; ++i) chosen.push_back(cores[i % cores.size()]);
+    chosen.resize(count);
     return chosen;
+}
+
+/// A claim is the name of an abstract socket that never listens. Unlike a lock file, it needs no
+/// folder that all users can write to, and leaves nothing behind.
+bool CoreClaims::claim(int core) {
+    if (held_.contains(core)) return true;
+    sockaddr_un address{.sun_family = AF_UNIX};
+    const std::size_t length = (realm_ + "-core-" + std::to_string(core))
+                                   .copy(&address.sun_path[1], sizeof address.sun_path - 1);
+    Descriptor name(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!name || bind(name.get(), reinterpret_cast<const sockaddr*>(&address),
+                      offsetof(sockaddr_un, sun_path) + 1 + length) != 0)
+        return false;
+    held_.emplace(core, std::move(name));
+    return true;
+}
+
+std::vector<int> choose_cores(std::size_t count) {
+    static std::mutex mutex;
+    static CoreClaims claims;
+    const std::scoped_lock held(mutex);
+    return claims.choose(count);
 }
 
 void pin_thread(int core) {
