@@ -51,7 +51,8 @@ std::string Spread::text(int decimals) const {
 
 Spread spread_of(std::vector<double> values) {
     std::ranges::sort(values);
-    return {values[values.size() / 2], values.front(), values.back()};
+    const double median = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+    return {median, values.front(), values.back()};
 }
 
 double compare(const std::string& title, const std::string& unit, int rounds,

@@ -1,5 +1,7 @@
 #include "tests/windows/wine.h"
 
+#include <sys/personality.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -32,6 +34,9 @@ Wine::Wine(const std::string& name) {
     setenv("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=", 1);
     setenv("XDG_CACHE_HOME", cache_.path().c_str(), 1);
     unsetenv("DISPLAY");
+    // Debian's Wine has no preloader. With a random heap, one process in some thousands finds it at
+    // 0x7ffe0000, where Windows' shared data must be, and exits.
+    personality(ADDR_NO_RANDOMIZE);
     // The server that has made a prefix starts no driver.
     if (is_new) start_server();
     stop_server();
