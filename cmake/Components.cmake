@@ -40,7 +40,8 @@ add_precompiled_headers(engine_headers HEADERS ${BRANCHFUZZ_USUAL_HEADERS}
 # share that work, so a name at file scope must be unique in its target.
 function(compile_as_one target)
     set_target_properties(${target} PROPERTIES
-        UNITY_BUILD ${BRANCHFUZZ_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+        UNITY_BUILD ${BRANCHFUZZ_UNITY} UNITY_BUILD_BATCH_SIZE 0
+        UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 endfunction()
 
 # add_component(NAME [IN_TARGET] SOURCES ... [USES component...] [LIBRARIES library...])
