@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(branchfuzz VERSION 0.1.0 LANGUAGES C CXX ASM)
 
-option(BRANCHFUZZ_TESTS "Build the tests and benchmarks" ON)
+option(BRANCHFUZZ_TESTS "Build the tests and benchmarks" OFF)
 option(BRANCHFUZZ_UNITY "Compile each library and test program as one file" ON)
 option(BRANCHFUZZ_SANITIZE "Build the engine with ASan and UBSan" OFF)
 

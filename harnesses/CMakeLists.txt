@@ -4,6 +4,9 @@ target_compile_options(tagfile PRIVATE -O2 -Wall -Wextra -Werror)
 target_link_options(tagfile PRIVATE -s)
 set_target_properties(tagfile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/harnesses)
 
+if(NOT BRANCHFUZZ_TESTS)
+    return()
+endif()
 find_package(LibXml2 REQUIRED)
 find_package(PNG REQUIRED)
 

@@ -22,7 +22,7 @@ file(CONFIGURE OUTPUT branchfuzz-cluster.1 CONTENT ".so man1/branchfuzz.1\n")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/branchfuzz-cluster.1 DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME branchfuzz)
 
-install(FILES ../README.md DESTINATION share/doc/branchfuzz)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/branchfuzz)
 install(DIRECTORY ../docs DESTINATION share/doc/branchfuzz)
 install(DIRECTORY ../corpus DESTINATION share/branchfuzz)
 install(DIRECTORY ../harnesses DESTINATION share/branchfuzz FILES_MATCHING PATTERN *.c)

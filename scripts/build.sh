@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds build/bin/branchfuzz.
+# Installs the packages that are missing, with sudo apt-get, and builds build/bin/branchfuzz.
 #   --package    also the .deb, in build/
 #   --windows    also the driver, the agent and the hooks, in build/windows
 #   --tests      all that, and the tests and the benchmark
@@ -10,14 +10,16 @@ cd "$(dirname "$0")/.."
 folder=build
 sanitize=OFF
 package=false
+tests=OFF
+lists=(scripts/packages.txt)
 targets=(branchfuzz man_page tagfile)
 windows_targets=()
 for option in "$@"; do
     case $option in
-    --package) package=true ;;
+    --package) package=true lists+=(scripts/packages-deb.txt) ;;
     --windows) windows_targets+=(branchfuzz-bts branchfuzz-agent branchfuzz-hooks) ;;
-    --tests) targets=(all) windows_targets=(all) ;;
-    --sanitize) folder=build/sanitize sanitize=ON targets=(all) ;;
+    --tests) tests=ON targets=(all) windows_targets=(all) ;;
+    --sanitize) folder=build/sanitize sanitize=ON tests=ON targets=(all) ;;
     *)
         echo "error: $option is not an option. Use --package, --windows, --tests or --sanitize." >&2
         exit 2
@@ -25,13 +27,20 @@ for option in "$@"; do
     esac
 done
 
-scripts/install-packages.sh
-cmake -S . -B "$folder" -G Ninja -DBRANCHFUZZ_SANITIZE="$sanitize" --log-level=WARNING
+test_options=()
+if [[ $tests == ON ]]; then
+    lists+=(scripts/packages-deb.txt scripts/packages-tests.txt)
+    test_options=(-DBRANCHFUZZ_TESTS=ON)
+fi
+scripts/install-packages.sh "${lists[@]}"
+cmake -S . -B "$folder" -G Ninja -DBRANCHFUZZ_SANITIZE="$sanitize" "${test_options[@]}" \
+    --log-level=WARNING
 cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]}"
 if $package; then (cd "$folder" && cpack); fi
 
 if ((${#windows_targets[@]} > 0)); then
     scripts/install-packages.sh scripts/packages-windows.txt
-    cmake -S . -B build/windows -G Ninja --toolchain cmake/Mingw.cmake --log-level=WARNING
+    cmake -S . -B build/windows -G Ninja --toolchain cmake/Mingw.cmake --log-level=WARNING \
+        "${test_options[@]}"
     cmake --build build/windows --parallel "$(nproc)" --target "${windows_targets[@]}"
 fi

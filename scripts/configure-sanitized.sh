@@ -4,5 +4,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+scripts/install-packages.sh scripts/packages.txt scripts/packages-tests.txt
 CC=clang-22 CXX=clang++-22 cmake -S . -B "$1" -G Ninja --log-level=WARNING \
-    -DBRANCHFUZZ_SANITIZE=ON "${@:2}"
+    -DBRANCHFUZZ_SANITIZE=ON -DBRANCHFUZZ_TESTS=ON "${@:2}"

@@ -6,7 +6,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install-packages.sh
 if (($# > 0)); then
     folder=build/fuzz limit=("-max_total_time=$1")
     shift

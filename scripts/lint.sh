@@ -15,7 +15,8 @@ unified=build/lint-UnifiedSource
 # clang-tidy can use only the precompiled headers of its own Clang, so it has build folders of its
 # own, in which nothing else is built.
 configure_linux() {
-    CC=clang-22 CXX=clang++-22 cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+    CC=clang-22 CXX=clang++-22 cmake -S . -B "$1" -G Ninja --log-level=WARNING \
+        -DBRANCHFUZZ_TESTS=ON "${@:2}" >/dev/null
 }
 
 # clang_tidy_in FOLDER: the files come on standard input.
@@ -51,10 +52,11 @@ tidy_windows_files() {
     [[ -n $(files "$@" | sed -zEn "\\#$windows#p" | tr -d '\0') ]] || return 0
     scripts/install-packages.sh scripts/packages-windows.txt
     cmake -S . -B build/lint-windows -G Ninja --toolchain cmake/MingwClang.cmake \
-        --log-level=WARNING >/dev/null
+        -DBRANCHFUZZ_TESTS=ON --log-level=WARNING >/dev/null
     files "$@" | sed -zEn "\\#$windows#p" | clang_tidy_in build/lint-windows
 }
 
+scripts/install-packages.sh scripts/packages{,-tests,-lint}.txt
 if (($# > 0)); then
     tidy_linux_files "$@"
     tidy_windows_files "$@"

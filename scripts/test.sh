@@ -19,7 +19,6 @@ case ${1:-} in
         --label-regex engine
     ;;
 --sanitize-parts)
-    scripts/install-packages.sh
     programs=(packet_tests unit_tests windows_tests)
     scripts/configure-sanitized.sh build/sanitize-parts
     cmake --build build/sanitize-parts --parallel "$(nproc)" --target "${programs[@]}"

@@ -68,10 +68,11 @@ function(add_test_program name label)
         set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                         PROPERTIES LABELS ${label} TIMEOUT 300)
+                         PROPERTIES LABELS ${label} TIMEOUT 300
+                                    ENVIRONMENT XDG_STATE_HOME=${CMAKE_BINARY_DIR}/state)
 endfunction()
 
-foreach(folder behaviours bench campaigns coverage fuzzers hardware operation oracle packets puzzles
-               replay unit windows)
+foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware operation oracle packets
+               puzzles replay unit windows)
     add_subdirectory(${folder})
 endforeach()

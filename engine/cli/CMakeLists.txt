@@ -9,15 +9,20 @@ add_component(cli
             cov_verb.cpp
             doctor_verb.cpp
             examiner_tracers.cpp
+            fuzz_options.cpp
             fuzz_verb.cpp
+            outputs.cpp
             quantities.cpp
             recording_options.cpp
             replay_sources.cpp
             replay_verb.cpp
+            resumption.cpp
             status_verb.cpp
             suggestion.cpp
             target.cpp
             target_options.cpp
+            target_plan.cpp
+            target_settings.cpp
             target_trial.cpp
             tmin_verb.cpp
             tracer_choice.cpp

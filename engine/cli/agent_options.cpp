@@ -40,9 +40,11 @@ AgentTarget prepare_agent(AgentSpec agent, TargetSpec& spec) {
     check(agent, spec);
     for (std::string& pattern : spec.modules) pattern = lower_case(pattern);
     const protocol::Ready ready = probe_agent(agent, spec);
-    if (agent.source == Source::automatic && ready.source != Source::bts) {
-        note(fmt::format("tracing with {}, not with bts: {}", name_of(ready.source),
-                         printable(ready.reason.substr(0, ready.reason.find('\n')))));
+    if (agent.source == Source::automatic) {
+        note(fmt::format(
+            "tracing with {}, since the program has {}; bts is experimental, and only --tracer bts "
+            "takes it",
+            name_of(ready.source), ready.source == Source::hooks ? "hooks" : "no hooks"));
     }
     if (ready.is_simulated)
         note("the driver has a model in place of the CPU; this is not hardware");

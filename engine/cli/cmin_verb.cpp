@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "engine/cli/corpus_runs.h"
+#include "engine/cli/outputs.h"
+#include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/minimiser.h"
 #include "engine/coverage/output_folder.h"
@@ -90,10 +92,15 @@ int cmin_verb(const Arguments& arguments) {
             "cmin needs -i INPUTS and -o DIR.\nGive it a corpus, and a new folder for the result.");
 
     const std::vector<InputFile> files = list_corpus(inputs);
-    const Target target = target_options.resolve(arguments.command, inputs);
+    Target target = target_options.resolve(arguments.command, {inputs, Recall::For::same_name});
+    OutputCheck check;
+    check.add_target(target);
+    check.keep(files);
     check_apart(output, inputs);
     for (const char* kind : {"crashes", "hangs"}) check_apart(folder_beside(output, kind), inputs);
     make_empty_folder(output);
+    open_streams(target);
+    settle_target(target, files);
 
     ModuleSet modules;
     const CorpusRunner runner = make_corpus_runner(target, modules, files, workers);

@@ -1,11 +1,14 @@
 #include "engine/cli/command_line.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <array>
 
 #include "engine/cli/suggestion.h"
 #include "engine/cli/verbs.h"
 #include "tracer/base/error.h"
+#include "tracer/base/error_stream.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 
@@ -62,13 +65,19 @@ int run(const Words& words) {
 }  // namespace
 
 int run_command_line(const Words& words) {
+    // Left to itself, malloc raises these limits, and each thread then keeps freed copies of a
+    // large input.
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    int status = kExitError;
     try {
         catch_interrupts();
-        return run(words);
+        status = run(words);
     } catch (const std::exception& error) {
         log_line("error", error.what());
-        return kExitError;
     }
+    flush_stderr();
+    return status;
 }
 
 }  // namespace branchfuzz

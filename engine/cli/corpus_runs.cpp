@@ -19,6 +19,8 @@ CorpusRunner make_corpus_runner(const Target& target, ModuleSet& modules,
                                 const std::vector<InputFile>& files, const std::string& workers) {
     constexpr Duration kDefaultTimeout = std::chrono::seconds(10);
     CorpusRunner runner{.timeout = target.timeout ? target.timeout->limit : kDefaultTimeout};
+    // The input in a crash record may be larger than the record.
+    runner.largest_input = Placement{}.largest_input;
     for (const InputFile& file : files)
         runner.largest_input = std::max(runner.largest_input, std::min(file.size, kLargestInput));
     for (const int core : target.worker_cores(workers, files.size()))

@@ -2,6 +2,8 @@
 
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/cov_options.h"
+#include "engine/cli/outputs.h"
+#include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/formats/edges.h"
 #include "engine/coverage/formats/html.h"
@@ -108,7 +110,6 @@ std::string reach_report(const CovOptions& options, const Corpus& corpus,
 }
 
 void write_per_input(const CovOptions& options, const Corpus& corpus, const ModuleSet& modules) {
-    make_empty_folder(options.output);
     const std::vector<std::string> names = distinct_names(corpus.files, '.' + options.format);
     InstructionCounter counter(modules);
     LighthouseWriter writer(modules, options.renames);
@@ -120,15 +121,18 @@ void write_per_input(const CovOptions& options, const Corpus& corpus, const Modu
     writer.warn_of_unused_renames();
 }
 
-void report(const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
-            const ModuleSet& modules, const std::string& command) {
+void report(
+    const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
+    const ModuleSet& modules, const std::string& command,
+    const std::function<void()>& prepare = [] {}) {
     if (options.per_input) {
+        make_empty_folder(options.output);
+        prepare();
         write_per_input(options, corpus, modules);
         return;
     }
-    check_output_is_no_input(options.output, corpus.files);
-    if (against) check_output_is_no_input(options.output, against->files);
     Output out(options.output);
+    prepare();
     std::string text;
     if (against) {
         text = comparison_report(options, corpus, *against, modules);
@@ -145,6 +149,7 @@ void cover_recording(const CovOptions& options, const RecordingSpec& recording) 
         throw Error(
             "--against runs inputs, and a recording has no program to run.\nCompare the reports of "
             "--format edges.");
+    check_recording_is_kept(OutputCheck(options.output), recording);
     ModuleSet modules;
     const auto play = [&](const std::vector<InputFile>& files, Arrivals arrivals,
                           const RunReader& reader) {
@@ -169,7 +174,7 @@ void cover_inputs(const CovOptions& options, const Words& command) {
     if (options.inputs.empty())
         throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
     Corpus corpus{options.inputs, list_corpus(options.inputs)};
-    const Target target = options.target.resolve(command, options.inputs);
+    Target target = options.target.resolve(command, {options.inputs, Recall::For::same_name});
     std::optional<Corpus> against;
     std::vector<InputFile> all = corpus.files;
     if (!options.against.empty()) {
@@ -177,9 +182,12 @@ void cover_inputs(const CovOptions& options, const Words& command) {
         all.insert(all.end(), against->files.begin(), against->files.end());
     }
 
+    OutputCheck check(options.output);
+    check.add_target(target);
+    check.keep(all);
+
     ModuleSet modules;
-    const CorpusRunner runner =
-        make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
+    CorpusRunner runner;
     corpus.run = [&](const std::vector<InputFile>& files, Arrivals arrivals,
                      const RunReader& reader) {
         std::vector<InputResult> results = runner.run(files, arrivals, reader);
@@ -190,7 +198,11 @@ void cover_inputs(const CovOptions& options, const Words& command) {
         return results;
     };
     if (against) against->run = corpus.run;
-    report(options, corpus, against, modules, shell_words(target.spec.command));
+    report(options, corpus, against, modules, shell_words(target.spec.command), [&] {
+        open_streams(target);
+        settle_target(target, corpus.files);
+        runner = make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
+    });
 }
 
 }  // namespace

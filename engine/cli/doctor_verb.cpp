@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/cli/agent_doctor.h"
+#include "engine/cli/outputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/text.h"
@@ -140,10 +142,24 @@ int doctor_verb(const Arguments& arguments) {
     if (!parser.parse(arguments.options)) return kExitDone;
     check_format(format, {"text", "json"});
 
-    const bool is_users = !arguments.command.empty() || target_options.has_harness();
-    const Bytes bytes = input.empty() ? Bytes{'0'} : read_file(input);
+    const bool is_users = target_options.names_program(arguments.command);
+    std::vector<InputFile> files;
+    if (!input.empty()) files.push_back({input, read_file(input).size()});
+    const Bytes bytes = input.empty() ? Bytes{'0'} : read_crash_input(files.front());
     const auto target = [&] {
-        return target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {});
+        Target resolved =
+            target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {});
+        OutputCheck check;
+        check.add_target(resolved);
+        check.keep(files);
+        open_streams(resolved);
+        try {
+            settle_target(resolved, files);
+        } catch (const Error&) {
+            // The report says why the target does not start.
+            resolved.is_tracer_open = false;
+        }
+        return resolved;
     };
     const std::optional<AgentSpec> agent = target_options.agent();
     const Json report = agent

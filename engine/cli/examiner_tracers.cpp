@@ -28,10 +28,4 @@ Duration examining_timeout(const Target& target) {
     return target.timeout ? target.timeout->limit : std::chrono::seconds(5);
 }
 
-Target without_output(Target target) {
-    target.spec.stdout_file.clear();
-    target.spec.stderr_file.clear();
-    return target;
-}
-
 }  // namespace branchfuzz

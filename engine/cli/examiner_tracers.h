@@ -12,7 +12,4 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
 /// -t, or how long an input may take before replay, triage and tmin call it a hang.
 Duration examining_timeout(const Target& target);
 
-/// The target as it is without --stdout and --stderr.
-Target without_output(Target target);
-
 }  // namespace branchfuzz

@@ -1,132 +1,20 @@
-#include <random>
+#include <thread>
 
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/outputs.h"
+#include "engine/cli/resumption.h"
+#include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/fuzz/campaign.h"
-#include "engine/mutate/dictionary.h"
-#include "tracer/base/error.h"
+#include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
 namespace {
 
-struct FuzzArguments {
-    std::string seeds;
-    std::string output;
-    std::string workers;
-    std::string seconds;
-    std::string runs;
-    std::string random_seed;
-    Words dictionaries;
-    std::string largest_input;
-    std::string main_name;
-    std::string secondary_name;
-    Words foreign_folders;
-    bool stop_on_crash = false;
-    bool no_screen = false;
-};
-
-void add_options(OptionParser& parser, FuzzArguments& given) {
-    parser.add_value("-i,--input", "SEEDS", given.seeds,
-                     "A seed or a folder of them; - only resumes");
-    parser.add_value("-o,--output", "OUT", given.output, "The campaign's folder, new or to resume");
-    parser.add_value("-j,--workers", "N", given.workers,
-                     "How many run at once; by default, one a core");
-    parser.add_value("-V,--seconds", "N", given.seconds, "Stop after this many seconds");
-    parser.add_value("-E,--runs", "N", given.runs, "Stop after this many runs");
-    parser.add_value("-s,--seed", "N", given.random_seed, "The random seed");
-    parser.add_list("-x,--dictionary", "DICT", given.dictionaries,
-                    "A file or folder of tokens; repeatable");
-    parser.add_value("-G,--max-size", "BYTES", given.largest_input,
-                     "The largest input; 1M by default");
-    parser.add_value("-M,--main", "NAME", given.main_name,
-                     "Be the instance OUT/NAME, which afl-fuzz -S reads too");
-    parser.add_value("-S,--secondary", "NAME", given.secondary_name, "Be the instance OUT/NAME");
-    parser.add_list("-F,--foreign", "DIR", given.foreign_folders,
-                    "Import the files that appear there; repeatable");
-    parser.add_flag("--stop-on-crash", given.stop_on_crash,
-                    "Stop at a confirmed crash, with status 1");
-    parser.add_flag("--no-screen", given.no_screen, "Print log lines, even on a terminal");
-}
-
-InstanceName instance_name(const FuzzArguments& given) {
-    const bool is_main = !given.main_name.empty();
-    if (is_main && !given.secondary_name.empty())
-        throw Error("an instance has one name, and both -M and -S are given.\nLeave out one.");
-    const std::string& name = is_main ? given.main_name : given.secondary_name;
-    if (name.empty()) return {};
-    // A folder of that name would make the campaign look like one instance.
-    if (!is_instance_name(name) || name == "queue") {
-        throw Error(
-            "{} cannot name an instance.\nUse up to 32 letters, digits, _ and -, other than "
-            "'queue'.",
-            shell_words({name}));
-    }
-    return {name, is_main};
-}
-
-void check_resumable(const fs::path& root, const fs::path& instance) {
-    if (is_instance(instance)) return;
-    const std::vector<fs::path> others = list_instances(root);
-    if (others.empty()) {
-        throw Error("-i - resumes a campaign, and {} holds none.\nGive -i a folder of seeds.",
-                    shown(root));
-    }
-    throw Error(
-        "-i - resumes an instance, and {} is none.\nName one, as with -S {}, or give -i a folder "
-        "of seeds.",
-        shown(instance), shown(others.front().filename()));
-}
-
-fs::path foreign_folder(const std::string& path) {
-    std::error_code ignored;
-    if (path.empty() || fs::is_regular_file(path, ignored))
-        throw Error("-F takes a folder, and '{}' is none.\nGive a single input to -i.",
-                    shown(path));
-    if (access(path.c_str(), R_OK | X_OK) != 0)
-        warn(fmt::format("-F {}: {}; it is imported once it can be read", shown(path),
-                         errno_text()));
-    return fs::absolute(path);
-}
-
-CampaignOptions campaign_options(const FuzzArguments& given, const Target& target) {
-    constexpr std::uint64_t kTenYears = 315'360'000;
-    CampaignOptions options;
-    options.random_seed = given.random_seed.empty()
-                              ? std::random_device()()
-                              : parse_number("-s", given.random_seed, 0, UINT64_MAX);
-    if (!given.largest_input.empty()) {
-        options.largest_input = parse_size("-G", given.largest_input, 1, kLargestInput);
-    }
-    if (!given.seconds.empty()) {
-        options.time_limit = std::chrono::seconds(parse_number("-V", given.seconds, 1, kTenYears));
-    }
-    if (!given.runs.empty()) options.run_limit = parse_number("-E", given.runs, 0, UINT64_MAX);
-    if (target.timeout) {
-        options.timeout = target.timeout->limit;
-        options.calibrate_timeout = target.timeout->is_ceiling;
-    }
-    options.must_repeat = !given.random_seed.empty() && options.run_limit;
-    options.stop_on_crash = given.stop_on_crash;
-    options.may_show_screen = !given.no_screen;
-    options.tracer_reason = target.source_reason;
-    options.banner = target.file_name();
-    options.ignored_input_message = target.ignored_input_message();
-    options.find_module_problem = [&target](const Words& seen) {
-        return find_module_problem(target.spec, seen);
-    };
-
-    if (target.spec.is_harness && CustomMutator::is_in(target.spec.program()))
-        options.custom_mutator = {target.spec.program(), target.spec.environment};
-    if (given.seeds != "-") options.seeds = list_inputs(given.seeds);
-    for (const std::string& path : given.foreign_folders)
-        options.foreign_folders.push_back(foreign_folder(path));
-    for (const std::string& path : given.dictionaries) {
-        std::ranges::move(load_dictionary(path), std::back_inserter(options.tokens));
-    }
-    return options;
-}
+using namespace std::chrono_literals;
+using WallTime = std::chrono::steady_clock;
 
 WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement placement) {
     WorkerTracers tracers{placement.core, target.make_tracer(modules, placement),
@@ -139,38 +27,40 @@ WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement p
     return tracers;
 }
 
-}  // namespace
-
-int fuzz_verb(const Arguments& arguments) {
-    OptionParser parser("fuzz", "Fuzzes a program. The same command resumes the campaign.",
-                        "branchfuzz fuzz -i seeds -o out -- readelf -a @@");
-    FuzzArguments given;
-    TargetOptions target_options;
-    add_options(parser, given);
-    target_options.add_to(parser);
-    if (!parser.parse(arguments.options)) return kExitDone;
-    if (given.seeds.empty() || given.output.empty()) {
-        throw Error("fuzz needs -i SEEDS and -o OUT.\nSEEDS may be an empty folder.");
-    }
-    const bool only_resumes = given.seeds == "-";
-    const InstanceName name = instance_name(given);
-    const fs::path instance = fs::path(given.output) / name.text;
-    if (only_resumes) check_resumable(given.output, instance);
-
-    Target target =
-        target_options.resolve(arguments.command, only_resumes ? instance.native() : given.seeds);
-    CampaignOptions options = campaign_options(given, target);
-    options.command_line = shell_words(arguments.whole);
-    const std::vector<int> cores = target.worker_cores(given.workers);
-
-    CampaignFolder folder(given.output, name, target.record);
-    // What a campaign has stored stays usable, whatever -G was when it did.
-    for (const Shelf::Item& item : folder.queue().earlier()) {
-        if (given.largest_input.empty() && item.file.size <= kLargestInput) {
-            options.largest_input = std::max(options.largest_input, item.file.size);
+void check_streams(const FuzzOptions& given, const Target& target, const CampaignOptions& options) {
+    OutputCheck check;
+    check.add_target(target);
+    check.keep(options.seeds);
+    for (const Words* paths : {&given.dictionaries, &given.foreign_folders}) {
+        const bool has_streams =
+            !target.spec.stdout_file.empty() || !target.spec.stderr_file.empty();
+        for (const std::string& path : *paths) {
+            if (has_streams && access(path.c_str(), R_OK) == 0) check.keep(list_inputs(path));
         }
     }
+}
+
+void settle_tracer(Target& target, CampaignRecord& record, const FuzzOptions& given,
+                   const CampaignOptions& options) {
+    if (!target.is_tracer_open) return;
+    const bool has_only_queue = options.seeds.empty() && is_instance(given.instance());
+    choose_tracer(target,
+                  samples_of(has_only_queue ? list_inputs(given.instance()) : options.seeds),
+                  TakesPt::if_faster);
+    record.tracer = name_of(target.source);
+    record.tracer_reason = target.source_reason;
+}
+
+/// Fuzzes one build of the program.
+CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFolder& folder,
+                          const FuzzOptions& given, const std::vector<int>& cores) {
+    // What a campaign has stored stays usable, whatever -G was when it did.
+    for (const Shelf::Item& item : folder.queue().earlier()) {
+        if (given.largest_input.empty() && item.file.size <= kLargestInput)
+            options.largest_input = std::max(options.largest_input, item.file.size);
+    }
     if (target.agent) target.agent->spec.in_flight_folder = folder.path() / "in-flight";
+    if (!target.agent) options.program_build = build_of(target.spec.program());
     ModuleSet modules;
     options.make_fresh_tracer = [&] {
         Target fresh = without_output(target);
@@ -181,9 +71,62 @@ int fuzz_verb(const Arguments& arguments) {
     tracers.reserve(cores.size());
     for (const int core : cores)
         tracers.push_back(make_tracers(target, modules, {core, options.largest_input}));
+    // The limit is looked at between runs. This ends a slow one, or the tracing of a crash.
+    if (options.time_limit)
+        interrupt_after(std::chrono::ceil<std::chrono::seconds>(*options.time_limit) + 2s);
+    return run_campaign(options, folder, modules, std::move(tracers));
+}
 
-    const CampaignResult result = run_campaign(options, folder, modules, std::move(tracers));
-    return given.stop_on_crash && result.crash_confirmed ? kExitFoundCrash : kExitDone;
+/// Waits until a build has left the file alone for a second. Throws if that takes a minute.
+void wait_for_build(const fs::path& file) {
+    const WallTime::time_point start = WallTime::now();
+    WallTime::time_point changed = start;
+    FileWatch::Stamp last;
+    while (!interrupt_requested() && WallTime::now() - changed < 1s) {
+        if (WallTime::now() - start > 1min) throw ProgramReplaced(file);
+        const FileWatch::Stamp stamp = FileWatch::stamp_of(file);
+        if (stamp != std::exchange(last, stamp) || stamp.size == 0) changed = WallTime::now();
+        std::this_thread::sleep_for(100ms);
+    }
+}
+
+/// Takes what has been used off the limits. False if nothing is left.
+bool lower_limits(CampaignOptions& options, WallTime::duration time, std::uint64_t runs) {
+    if (options.time_limit) *options.time_limit -= std::chrono::duration_cast<Duration>(time);
+    if (options.run_limit) *options.run_limit -= std::min(runs, *options.run_limit);
+    return options.time_limit.value_or(1s) > 0s && options.run_limit != 0;
+}
+
+}  // namespace
+
+int fuzz_verb(const Arguments& arguments) {
+    FuzzOptions given;
+    if (!given.parse(arguments.options)) return kExitDone;
+    Resumption resumption = resume_or_begin(given, arguments.command);
+    auto& [target, record] = resumption;
+    CampaignOptions options = given.for_campaign(target);
+    options.command_line = shell_words(arguments.whole);
+    check_streams(given, target, options);
+    settle_tracer(target, record, given, options);
+    options.tracer_reason = target.source_reason;
+    const std::vector<int> cores = target.worker_cores(given.workers);
+
+    for (bool is_first = true;; is_first = false) {
+        const WallTime::time_point start = WallTime::now();
+        CampaignFolder folder(given.output, given.instance_name(), record);
+        if (is_first) open_streams(target);
+        const CampaignResult result = fuzz_build(target, options, folder, given, cores);
+        if (given.stop_on_crash && result.crash_confirmed) return kExitFoundCrash;
+        if (result.replaced.empty()) return kExitDone;
+
+        note(fmt::format("{} has been replaced; the campaign goes on with the new build",
+                         shown(result.replaced)));
+        wait_for_build(result.replaced);
+        if (interrupt_requested() || !lower_limits(options, WallTime::now() - start, result.runs))
+            return kExitDone;
+        record.builds = folder.builds();
+        check_runnable(target.spec);
+    }
 }
 
 }  // namespace branchfuzz

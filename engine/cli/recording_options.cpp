@@ -82,4 +82,9 @@ std::optional<RecordingSpec> RecordingOptions::resolve(bool names_target, const 
     return spec;
 }
 
+void check_recording_is_kept(const OutputCheck& check, const RecordingSpec& recording) {
+    check.keep(recording.trace);
+    for (const RecordingSpec::Image& image : recording.images) check.keep(image.file);
+}
+
 }  // namespace branchfuzz

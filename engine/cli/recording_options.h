@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cli/arguments.h"
+#include "engine/cli/outputs.h"
 #include "tracer/sources/recording.h"
 
 namespace branchfuzz {
@@ -21,5 +22,8 @@ private:
     std::string cpu_;
     std::string symfs_;
 };
+
+/// Throws an Error if an output is one of its files.
+void check_recording_is_kept(const OutputCheck& check, const RecordingSpec& recording);
 
 }  // namespace branchfuzz

@@ -30,14 +30,13 @@ CrashRecord ReplaySources::read(const RecordingSpec& spec) {
 
 CrashRecord ReplaySources::open(const InputFile& file) {
     const bool is_record = is_crash_record(file.path);
-    if (is_record && command_.empty()) return read({.trace = file.path});
-    if (campaign_.empty()) {
+    if (is_record && !runs_records_) return read({.trace = file.path});
+    if (!target_) {
         throw Error(
             "{} is no crash record, and --trace names no program to run it.\nReplay it with "
             "--format record, and give --against that.",
             shown(file.path));
     }
-    if (!target_) target_ = options_.resolve(command_, campaign_);
     CrashRecord record = run(*target_, read_crash_input(file));
     compare_with_earlier(record, is_record ? file.path : record_path_of(file.path));
     return record;
@@ -55,7 +54,8 @@ CrashRecord ReplaySources::run(const Target& target, const Bytes& input) {
     target.check_modules(examiner.modules_seen());
     if (!record.outcome.input_touched) warn(target.ignored_input_message());
     if (timing_ && record.tracer != "pt")
-        warn(fmt::format("the tracer {} has no clock, so no times are shown", record.tracer));
+        warn(fmt::format("the tracer {} has no clock, so no times are shown; --tracer pt has one",
+                         record.tracer));
     if (record.crashed()) examiner.count_reproductions(record, request.timeout);
     identify_files(record);
     return record;

@@ -10,30 +10,25 @@ namespace branchfuzz {
 /// Makes records of what `replay` is given, with one set of modules for all of them.
 class ReplaySources {
 public:
-    /// `campaign` is a path in the campaign whose target stands in for an empty `command`.
-    ReplaySources(const TargetOptions& options, Words command, fs::path campaign, bool timing)
-        : options_(options),
-          command_(std::move(command)),
-          campaign_(std::move(campaign)),
-          timing_(timing) {}
+    /// There is a `target` if any input is to be run. With `runs_records`, it is also given the
+    /// input in a crash record.
+    ReplaySources(std::optional<Target> target, bool runs_records, bool timing)
+        : target_(std::move(target)), runs_records_(runs_records), timing_(timing) {}
 
     [[nodiscard]] CodeGuide& guide() { return guide_; }
 
     /// A crash record, perf.data or raw PT.
     CrashRecord read(const RecordingSpec& spec);
-    /// Runs an input. A crash record is read instead, unless a program is named to give its input
-    /// to.
+    /// Runs an input, or reads a crash record.
     CrashRecord open(const InputFile& file);
 
 private:
     CrashRecord run(const Target& target, const Bytes& input);
     void compare_with_earlier(const CrashRecord& now, const fs::path& path) const;
 
-    const TargetOptions& options_;
-    Words command_;
-    fs::path campaign_;
-    bool timing_;
     std::optional<Target> target_;
+    bool runs_records_;
+    bool timing_;
     ModuleSet modules_;
     Symbolizer symbolizer_{modules_};
     CodeGuide guide_{modules_, symbolizer_};

@@ -2,11 +2,12 @@
 
 #include "engine/cli/recording_options.h"
 #include "engine/cli/replay_sources.h"
+#include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/portable_record.h"
 #include "engine/replay/replay.h"
-
 #include "engine/store/crash_inputs.h"
+#include "engine/store/own_targets.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
@@ -97,8 +98,9 @@ void need_trace(const CrashRecord& record, const fs::path& source) {
     }
 }
 
-void compare(const Replay& replay, ReplaySources& sources, const fs::path& against, Output& out) {
-    const CrashRecord good = sources.open(find_one_crash(against, "--against"));
+void compare(const Replay& replay, ReplaySources& sources, const InputFile& file, Output& out) {
+    const fs::path& against = file.path;
+    const CrashRecord good = sources.open(file);
     need_trace(good, against);
     if (good.crashed())
         warn(fmt::format("on {}, the program {} too", shown(against), describe(good.outcome)));
@@ -124,14 +126,28 @@ int replay_verb(const Arguments& arguments) {
     if (!recording && given.input.empty())
         throw Error("replay needs -i INPUT or --trace FILE.\nSee `branchfuzz replay --help`.");
 
-    CrashRecord record;
-    ReplaySources sources(given.target, arguments.command, given.input, given.timing);
-    const Replay replay = plan_replay(given, record, sources.guide());
     const InputFile file =
         recording ? InputFile{recording->trace} : find_one_crash(given.input, "replay");
-    check_output_is_no_input(given.output, file.path);
-    check_output_is_no_input(given.output, given.against);
+    std::vector<InputFile> files{file};
+    if (!given.against.empty()) files.push_back(find_one_crash(given.against, "--against"));
+    const bool names_program = given.target.names_program(arguments.command);
+    const bool has_plain_input = std::ranges::any_of(
+        files, [](const InputFile& each) { return !is_crash_record(each.path); });
+    std::optional<Target> target;
+    if (!recording && (names_program || has_plain_input))
+        target = given.target.resolve(arguments.command, {file.path, Recall::For::any});
+
+    OutputCheck check(given.output, given.format == "record" ? OutputCheck::Holds::crash_record
+                                                             : OutputCheck::Holds::report);
+    if (target) check.add_target(*target);
+    if (recording) check_recording_is_kept(check, *recording);
+    check.keep(files);
     Output out(given.output);
+    if (target) choose_tracer(*target, samples_of(files), TakesPt::if_refused);
+    ReplaySources sources(target, names_program, given.timing);
+    CrashRecord record;
+    const Replay replay = plan_replay(given, record, sources.guide());
+    if (target) open_streams(*target);
 
     record = recording ? sources.read(*recording) : sources.open(file);
     check_thread(replay);
@@ -141,10 +157,11 @@ int replay_verb(const Arguments& arguments) {
         note(fmt::format("{}: {}", record.verdict.title, record.verdict.detail));
     out.fill([&] {
         if (!given.against.empty()) {
-            compare(replay, sources, given.against, out);
+            compare(replay, sources, files.back(), out);
         } else if (format.write != nullptr) {
             format.write(replay, out);
         } else {
+            if (target) remember_as_own({record.target});
             save(record, sources.guide(), out);
         }
     });

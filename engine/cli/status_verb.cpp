@@ -1,3 +1,4 @@
+#include "engine/cli/outputs.h"
 #include "engine/cli/verbs.h"
 #include "engine/replay/output.h"
 #include "engine/status/reports.h"
@@ -25,6 +26,7 @@ int status_verb(const Arguments& arguments) {
     const auto report = format == "json"   ? json_status
                         : format == "html" ? html_status
                                            : text_status;
+    const OutputCheck check(output);
     Output out(output);
     out.fill([&] { out.write(report(status)); });
     return kExitDone;

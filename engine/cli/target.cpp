@@ -6,11 +6,20 @@
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
+namespace {
+
+bool shares_local_input(const Target& target) {
+    ModuleSet modules;
+    return target.spec.shares_input_path() &&
+           !without_output(target).make_tracer(modules, {})->describe().has_private_input;
+}
+
+}  // namespace
 
 std::vector<int> Target::worker_cores(const std::string& wanted, std::size_t most) const {
     if (agent && wanted.empty()) most = std::min(most, agent->workers);
     std::size_t count = std::clamp<std::size_t>(most, 1, parse_workers(wanted));
-    if (count > 1 && (agent ? shares_remote_input(spec) : spec.shares_input_path())) {
+    if (count > 1 && (agent ? shares_remote_input(spec) : shares_local_input(*this))) {
         note(fmt::format("there is one worker, since all would share {}", shown(spec.input_file)));
         count = 1;
     }
@@ -51,6 +60,12 @@ std::string Target::ignored_input_message() const {
 
 void Target::check_modules(const Words& seen) const {
     if (const auto problem = find_module_problem(spec, seen)) throw Error("{}", *problem);
+}
+
+Target without_output(Target target) {
+    target.spec.stdout_file.clear();
+    target.spec.stderr_file.clear();
+    return target;
 }
 
 }  // namespace branchfuzz

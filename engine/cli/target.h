@@ -28,12 +28,17 @@ struct Target {
 
     TargetSpec spec;
     LocalSource source = LocalSource::soft;
-    std::string source_reason;
+    std::string source_reason{};
+    /// `auto` has yet to choose.
+    bool is_tracer_open = false;
     /// Set for a Windows program, and then `source` has no meaning.
-    std::optional<AgentTarget> agent;
-    std::optional<TimeoutOption> timeout;
+    std::optional<AgentTarget> agent{};
+    std::optional<TimeoutOption> timeout{};
     /// What a campaign keeps, to give the same target again.
-    CampaignRecord record;
+    TargetRecord record;
 };
+
+/// The target as it is without --stdout and --stderr.
+Target without_output(Target target);
 
 }  // namespace branchfuzz

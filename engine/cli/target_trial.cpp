@@ -2,6 +2,10 @@
 
 #include <set>
 
+#include "engine/cli/tracer_choice.h"
+#include "engine/feedback/snapshot_check.h"
+#include "tracer/base/log.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -62,6 +66,25 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
         (abi::is_covered(target.spec.modules, name.c_str()) ? trial.covered : trial.not_covered)
             .push_back(name);
     return trial;
+}
+
+void settle_target(Target& target, std::span<const InputFile> inputs) {
+    const std::vector<Bytes> samples = samples_of(inputs);
+    choose_tracer(target, samples, TakesPt::if_refused);
+    const bool may_restore =
+        target.spec.mode == Mode::automatic || target.spec.mode == Mode::snapshot;
+    if (target.agent || !may_restore) return;
+
+    ModuleSet modules;
+    Target trial = without_output(target);
+    const auto restored = trial.make_tracer(modules, {});
+    if (restored->describe().mode != name_of(Mode::snapshot)) return;
+    trial.spec.mode = Mode::fork;
+    const Duration timeout = target.timeout ? target.timeout->limit : 1s;
+    if (!do_snapshots_differ(*restored, *trial.make_tracer(modules, {}), samples.front(), timeout))
+        return;
+    target.spec.snapshot_refusal = kSnapshotsDiffer;
+    note(fmt::format("each run is a fork, because {}", kSnapshotsDiffer));
 }
 
 }  // namespace branchfuzz

@@ -1,4 +1,6 @@
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/outputs.h"
+#include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
 #include "engine/replay/labels.h"
@@ -7,6 +9,7 @@
 #include "tracer/base/cores.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
+#include "tracer/image/program_check.h"
 
 namespace branchfuzz {
 namespace {
@@ -60,9 +63,13 @@ int tmin_verb(const Arguments& arguments) {
 
     const InputFile file = find_one_crash(path, "tmin");
     const Bytes input = read_crash_input(file);
-    const Target target = target_options.resolve(arguments.command, path);
-    check_output_is_no_input(output, file.path);
-    Output out(output);
+    Target target = target_options.resolve(arguments.command, {file.path, Recall::For::any});
+    OutputCheck check(
+        output, starts_as_module(input) ? OutputCheck::Holds::module : OutputCheck::Holds::report);
+    check.add_target(target);
+    check.keep(file.path);
+    open_streams(target);
+    settle_target(target, {&file, 1});
 
     ModuleSet modules;
     const Symbolizer symbolizer(modules);
@@ -74,6 +81,8 @@ int tmin_verb(const Arguments& arguments) {
                       symbolizer);
     Examination first = examiner.examine({.input = input, .timeout = timeout, .tries = 10});
     if (!first.record.outcome.input_touched) warn(target.ignored_input_message());
+    check.keep_modules(examiner.modules_seen());
+    Output out(output);
 
     Shrinker::Test keeps;
     if (first.record.crashed()) {

@@ -1,4 +1,6 @@
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/outputs.h"
+#include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/replay/output.h"
 #include "engine/replay/triage.h"
@@ -6,6 +8,37 @@
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
+namespace {
+
+/// A folder of crash records that is in no campaign has the target that they share.
+fs::path place_of_target(const fs::path& crashes, const std::vector<InputFile>& files,
+                         bool names_program) {
+    if (find_instance(crashes)) return crashes;
+    std::optional<RecordedTarget> first;
+    for (const InputFile& file : files) {
+        std::optional<RecordedTarget> next;
+        try {
+            if (is_crash_record(file.path)) next = find_recorded_target(file.path);
+        } catch (const Error&) {
+            // The report lists it.
+            continue;
+        }
+        if (!first) first = next;
+        if (!first || !next) continue;
+        const TargetRecord& one = first->record.target;
+        const TargetRecord& other = next->record.target;
+        if (one.target_options == other.target_options &&
+            (names_program || one.command == other.command))
+            continue;
+        throw Error(
+            "{} and {} record different targets.\nTriage the records of each in a folder of their "
+            "own.",
+            shown(first->file), shown(next->file));
+    }
+    return first ? first->file : crashes;
+}
+
+}  // namespace
 
 int triage_verb(const Arguments& arguments) {
     OptionParser parser("triage", "Sorts crashing inputs into groups, one for each bug.",
@@ -27,10 +60,16 @@ int triage_verb(const Arguments& arguments) {
         throw Error("triage needs -i CRASHES.\nGive it a file, a folder or a campaign.");
 
     const std::vector<InputFile> files = list_crashes(crashes);
-    const Target target = target_options.resolve(arguments.command, crashes);
+    const bool names_program = target_options.names_program(arguments.command);
+    Target target = target_options.resolve(
+        arguments.command, {place_of_target(crashes, files, names_program), Recall::For::any});
     if (files.empty()) warn(shown(crashes) + " holds no crashes");
-    check_output_is_no_input(output, files);
+    OutputCheck check(output);
+    check.add_target(target);
+    check.keep(files);
     Output out(output);
+    open_streams(target);
+    choose_tracer(target, samples_of(files), TakesPt::if_refused);
 
     ModuleSet modules;
     const Symbolizer symbolizer(modules);

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/progress_bar.h"
 
 namespace branchfuzz {
@@ -32,6 +33,7 @@ public:
             if (counts_[own] == 0) hits_.push_back({own, 0});
             counts_[own] += run.counts[own];
         }
+        for (const EdgeCounts::Excess& more : run.excess) counts_[more.index] += more.count;
         const bool was_whole = !outcome_ || outcome_->trace_whole;
         outcome_ = outcome;
         outcome_->trace_whole = was_whole && outcome.trace_whole;
@@ -93,7 +95,7 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
         for (std::uint32_t input = next++; input < files.size(); input = next++) {
             // Another worker has thrown.
             if (tbb::is_current_task_group_canceling()) return;
-            if (const std::optional<Bytes> data = read_input(files[input], largest_input)) {
+            if (const std::optional<Bytes> data = read_seed(files[input], largest_input)) {
                 const ByteView bytes = *data;
                 hashes[input] = hash_bytes(bytes);
                 tracers[worker]->run({&bytes, 1}, timeout, collector);

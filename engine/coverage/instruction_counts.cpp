@@ -14,6 +14,8 @@ std::uint32_t sure_successor(const InstructionOutline& instruction, std::uint32_
 std::optional<Location> cut_off_by(const Outcome& outcome, const ModuleSet& modules) {
     const Location pc = outcome.crash.location;
     if (outcome.kind != Outcome::Kind::crashed || pc.is_outside()) return std::nullopt;
+    // A program goes on after it has announced a panic.
+    if (!is_real_signal(outcome.crash.signal)) return std::nullopt;
     // An instruction that faults counts as run. After a trap, the pc is already past it.
     if (!outcome.crash.is_fault) return pc;
     if (outcome.crash.signal == SIGTRAP) return std::nullopt;

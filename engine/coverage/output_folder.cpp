@@ -38,9 +38,9 @@ void make_folder(const fs::path& folder) {
 
 void check_apart(const fs::path& output, const fs::path& inputs) {
     std::error_code ignored;
-    const fs::path inside = fs::weakly_canonical(fs::absolute(output), ignored)
-                                .lexically_relative(fs::canonical(inputs, ignored));
-    if (inside.empty() || *inside.begin() == "..") return;
+    if (!is_within(fs::weakly_canonical(fs::absolute(output), ignored),
+                   fs::canonical(inputs, ignored)))
+        return;
     throw Error("writing to {} would change the inputs in {}.\nGive -o another path.",
                 shown(output), shown(inputs));
 }

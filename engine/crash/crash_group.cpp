@@ -5,6 +5,7 @@
 #include <csignal>
 #include <set>
 
+#include "engine/crash/panic_site.h"
 #include "tracer/base/hash.h"
 #include "tracer/image/code_walk.h"
 
@@ -114,7 +115,7 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scen
 }  // namespace
 
 std::string CrashGroup::key(const ModuleSet& modules) const {
-    std::string text = std::to_string(signal);
+    std::string text = std::to_string(signal) + label;
     for (const Location place : places) {
         text += fmt::format(" {}+{:x}", modules.at(place.module).image.identity(), place.offset);
     }
@@ -123,6 +124,7 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
 
 CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
                     std::string_view standard_error) {
+    if (!is_real_signal(crash.signal)) return {crash.signal, abort_sites(scene, 0)};
     if (scene.wild_return) return {SIGSEGV, {*scene.wild_return}};
     return {crash.signal, places_of(modules, crash, scene, standard_error)};
 }
@@ -134,6 +136,15 @@ CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
     // As in a static program, where the first of them are the C library's own.
     const std::size_t sites = kAbortSites * (crash.location.is_outside() ? 1 : 2);
     return {crash.signal, first(sites_on_stack(modules, crash), crash.is_fault ? 1 : sites)};
+}
+
+void label_group(CrashGroup& group, const Crash& crash, std::string_view standard_error) {
+    if (crash.signal == kExitSignal)
+        group.label = fmt::format("status {}", static_cast<std::uint32_t>(crash.code));
+    if (crash.signal != kPanicSignal) return;
+    // The innermost calls are those that print the message, and are alike for every bug.
+    group.label = panic_site(standard_error);
+    if (!group.label.empty()) group.places.clear();
 }
 
 std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& crash) {
@@ -148,6 +159,8 @@ std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& cras
 
 // Memory lies differently under the translator, so a wild access may get further there.
 bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scene) {
+    if (!is_real_signal(expected.signal))
+        return expected.signal == traced.signal && expected.code == traced.code;
     if (scene.wild_return) return true;
     if (expected.signal != traced.signal || expected.stack_overflow != traced.stack_overflow)
         return false;

@@ -19,6 +19,9 @@ struct CrashGroup {
     /// One instruction; the last call sites of an abort, the innermost first; or the functions that
     /// overflowed the stack. Empty if nothing covered is known.
     std::vector<Location> places;
+    /// For a panic, its place in the source, which then stands for `places`. For a crash status,
+    /// that.
+    std::string label{};
 };
 
 /// `scene` is where the crash happened, and `standard_error` the end of what the program printed.
@@ -27,6 +30,9 @@ CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const Scene& s
 
 /// The group that the crash alone gives, for when its branches cannot be had.
 CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash);
+
+/// Gives the group of a crash with no signal its label. `standard_error` is as above.
+void label_group(CrashGroup& group, const Crash& crash, std::string_view standard_error);
 
 /// The calls whose return addresses are on the crash's stack. Some may be left from earlier calls.
 std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& crash);

@@ -2,6 +2,7 @@
 
 #include "engine/crash/hang_loop.h"
 #include "engine/crash/verdict.h"
+#include "tracer/base/interrupt.h"
 
 namespace branchfuzz {
 namespace {
@@ -36,8 +37,16 @@ Examination Examiner::examine(const Request& request) {
     record.target = tracers_.target;
     record.input.assign(request.input.begin(), request.input.end());
     confirm(request, record);
-    std::optional<TracedRun> traced = retell(request, record);
-    if (!traced && (record.crashed() || request.traces_any_run)) traced = rerun(request, record);
+    std::optional<TracedRun> traced;
+    try {
+        traced = retell(request, record);
+        if (!traced && (record.crashed() || request.traces_any_run))
+            traced = rerun(request, record);
+    } catch (const Interrupted&) {
+        if (!request.settles_for_confirmation || !record.native || !record.crashed()) throw;
+        record.origin = Origin::none;
+        return conclude(std::move(record), std::nullopt, request.timeout);
+    }
 
     // A rerun that does not crash says less than the original's counts.
     if (request.original != nullptr && (!traced || traced->outcome.kind != OutcomeKind::crashed)) {
@@ -120,8 +129,11 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
         group = own != nullptr
                     ? group_of(modules, own->outcome.crash, own->scene, record.standard_error)
                     : group_without_history(modules, crash);
+        label_group(group, crash, record.standard_error);
         record.places = group.places;
-        record.verdict = judge_crash(guide_, crash, own != nullptr ? own->scene : Scene{});
+        record.verdict = is_real_signal(crash.signal)
+                             ? judge_crash(guide_, crash, own != nullptr ? own->scene : Scene{})
+                             : judge_ending(crash, group.label);
     } else if (record.outcome.kind == OutcomeKind::timed_out) {
         if (own != nullptr) record.places = find_hang_loop(guide_, own->trace, own->scene.ending);
         record.verdict = {"hang", fmt::format("the program was still running after {} ms",

@@ -18,7 +18,7 @@ struct ExaminerTracers {
     /// Branches in order, if it can give them.
     std::unique_ptr<Tracer> ordered;
     /// How to make them again, for a record.
-    CampaignRecord target;
+    TargetRecord target;
 };
 
 /// The run in which a fuzzer met a crash. It is valid while its tracer is in `on_run_end`.
@@ -55,6 +55,8 @@ public:
         /// use.
         bool traces_any_run = false;
         bool timing = false;
+        /// If it is interrupted while it traces a confirmed crash, it gives that with no history.
+        bool settles_for_confirmation = false;
         const OriginalRun* original = nullptr;
     };
 

@@ -3,16 +3,19 @@
 #include "tracer/abi/harness.h"
 
 namespace branchfuzz {
+
+void add_to_sequence(Bytes& sequence, ByteView input) {
+    if (sequence.empty()) sequence.assign(abi::kSequenceMagic.begin(), abi::kSequenceMagic.end());
+    for (unsigned shift = 0; shift < 32; shift += 8) sequence.push_back(input.size() >> shift);
+    sequence.insert(sequence.end(), input.begin(), input.end());
+}
+
 namespace {
 
 Bytes sequence_of(const std::vector<Bytes>& earlier, ByteView last) {
-    Bytes sequence(abi::kSequenceMagic.begin(), abi::kSequenceMagic.end());
-    const auto add = [&](ByteView input) {
-        for (unsigned shift = 0; shift < 32; shift += 8) sequence.push_back(input.size() >> shift);
-        sequence.insert(sequence.end(), input.begin(), input.end());
-    };
-    for (const Bytes& input : earlier) add(input);
-    add(last);
+    Bytes sequence;
+    for (const Bytes& input : earlier) add_to_sequence(sequence, input);
+    add_to_sequence(sequence, last);
     return sequence;
 }
 

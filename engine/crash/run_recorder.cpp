@@ -1,5 +1,7 @@
 #include "engine/crash/run_recorder.h"
 
+#include "tracer/base/interrupt.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -16,6 +18,7 @@ public:
     }
 
     void on_branches(std::span<const Branch> branches) override {
+        throw_if_interrupted();
         writer_.on_branches(branches);
         stacks_.on_branches(branches);
         if (wish_.hangs && writer_.branches_without_news() >= kEnoughOfALoop) {

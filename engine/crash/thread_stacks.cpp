@@ -68,7 +68,7 @@ void ThreadStacks::on_event(const Event& event) {
             // A handler that raises the signal again has not moved the crash.
             const auto signal = static_cast<int>(event.number);
             if (!current().is_handling(signal)) at_signal_[{signal, thread_}] = scene_of(thread_);
-            current().on_signal(signal);
+            if (is_real_signal(signal)) current().on_signal(signal);
             break;
         }
     }

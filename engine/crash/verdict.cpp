@@ -198,6 +198,11 @@ Verdict judge(CodeGuide& guide, const Crash& crash, const Scene& scene) {
 
 }  // namespace
 
+Verdict judge_ending(const Crash& crash, const std::string& label) {
+    if (crash.signal == kExitSignal) return {"crash status", "the program exited with " + label};
+    return {"panic", "the program panicked" + (label.empty() ? "" : " at " + label)};
+}
+
 Verdict judge_crash(CodeGuide& guide, const Crash& crash, const Scene& scene) {
     Verdict verdict = judge(guide, crash, scene);
     if (const Location exit = scene.last_branch.from; crash.wild_pc && !exit.is_outside()) {

@@ -7,4 +7,7 @@ namespace branchfuzz {
 /// Says what a crash was. `scene` is where it happened; the empty one will do if that is not known.
 Verdict judge_crash(CodeGuide& guide, const Crash& crash, const Scene& scene);
 
+/// The same for a crash with no signal, whose group has `label`.
+Verdict judge_ending(const Crash& crash, const std::string& label);
+
 }  // namespace branchfuzz

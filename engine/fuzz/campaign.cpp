@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/fuzz/calibration.h"
+#include "engine/fuzz/disk_room.h"
 #include "engine/fuzz/importer.h"
 #include "engine/fuzz/pipeline.h"
 #include "engine/fuzz/reporter.h"
@@ -10,33 +10,41 @@
 #include "engine/fuzz/target_check.h"
 #include "engine/mutate/module_strings.h"
 #include "tracer/base/log.h"
+#include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 namespace {
 
 struct FuzzJob {
-    /// If there are none, the job is the assignment.
+    /// If there is neither, the job is the assignment.
     std::optional<Inbox::Delivery> imports;
+    std::optional<SlowInputs::Item> slow;
     Scheduler::Assignment assignment;
     std::vector<Find> finds;
 };
 
 void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
-    if (!job.imports) {
+    if (job.imports) {
+        worker.import(
+            read_new_inputs(job.imports->files, state.options.largest_input, state.known_inputs),
+            job.imports->source, job.finds);
+    } else if (job.slow) {
+        const Duration start = state.progress.elapsed();
+        if (job.slow->data.size() <= state.options.largest_input)
+            worker.finish(*job.slow, job.finds);
+        state.findings.slow_inputs.spent(state.progress.elapsed() - start);
+    } else {
         worker.fuzz(job.assignment, job.finds);
-        return;
     }
-    worker.import(
-        read_new_inputs(job.imports->files, state.options.largest_input, state.known_inputs),
-        job.imports->source, job.finds);
 }
 
 void admit(CampaignState& state, FuzzJob& job) {
     for (Find& find : job.finds) {
-        const std::size_t id =
+        const auto [id, file] =
             save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
         state.scheduler.add(id, job.imports ? 0 : job.assignment.depth + 1, std::move(find.data),
-                            find.profile);
+                            find.profile, file.path);
+        state.findings.slow_inputs.note_find(state.progress.elapsed());
         if (job.imports) ++state.progress.imported;
         Progress::set_to_now(state.progress.last_find);
     }
@@ -62,7 +70,10 @@ void fuzz(CampaignState& state, std::deque<Worker>& workers) {
         [&](FuzzJob& job) {
             if (state.progress.is_over()) return false;
             job.imports = importer.next();
-            if (job.imports) return true;
+            if (!job.imports)
+                job.slow =
+                    state.findings.slow_inputs.take(state.progress.elapsed(), workers.size());
+            if (job.imports || job.slow) return true;
             job.assignment =
                 state.scheduler.next(workers.front().can_solve() && may_solve(state.progress));
             return true;
@@ -81,9 +92,20 @@ void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers) {
     if (!state.progress.is_over()) fuzz(state, workers);
 }
 
+void save_the_rest(CampaignState& state, Reporter& reporter) {
+    state.progress.stop();
+    state.queue_writer.flush();
+    const SlowInputs& slow = state.findings.slow_inputs;
+    with_room(state.progress, [&] { state.folder.write_postponed(slow.save()); });
+    if (slow.size() != 0)
+        note(fmt::format("a resume will run {} in full, which may be hangs",
+                         counted(slow.size(), "slow mutant")));
+    reporter.finish();
+}
+
 void announce(const CampaignState& state, const Tracer::Description& tracer, std::size_t workers) {
     note(fmt::format("fuzzing {} under the tracer {} in {} mode, with {} worker{} and seed {}",
-                     state.options.banner, tracer.name, tracer.mode, workers,
+                     shown(state.options.banner), tracer.name, tracer.mode, workers,
                      workers == 1 ? "" : "s", state.options.random_seed));
     if (!tracer.mode_reason.empty()) {
         warn(fmt::format("each run {}, which is slow, because {}",
@@ -103,18 +125,27 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     CampaignState state(options, folder, modules);
     std::deque<Worker> workers;
     for (WorkerTracers& set : tracers) workers.emplace_back(state, std::move(set));
+    CampaignResult result;
+    std::optional<Reporter> reporter;
     try {
-        check_target(state, workers.front());
-        calibrate_snapshots(state, workers);
+        check_target(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());
-        Reporter reporter(state, tracer, workers.size());
+        reporter.emplace(state, tracer, workers.size());
         seed_and_fuzz(state, workers);
-        reporter.finish();
     } catch (const Interrupted&) {
-        note("interrupted before fuzzing began");
+        note("the campaign was ended before fuzzing began");
+    } catch (const ProgramReplaced& replaced) {
+        result.replaced = replaced.path;
+    } catch (...) {
+        // Or the queue's writer could wait for room for ever.
+        state.progress.stop();
+        throw;
     }
-    return {state.findings.crash_confirmed()};
+    if (reporter) save_the_rest(state, *reporter);
+    result.crash_confirmed = state.findings.crash_confirmed();
+    result.runs = state.progress.runs;
+    return result;
 }
 
 }  // namespace branchfuzz

@@ -11,6 +11,9 @@ namespace branchfuzz {
 struct CampaignResult {
     /// The untouched program has crashed on an input that this run of the campaign tried.
     bool crash_confirmed = false;
+    std::uint64_t runs = 0;
+    /// The file of the target whose replacement has ended it, if one has.
+    fs::path replaced{};
 };
 
 /// Fuzzes, with a worker for each set of tracers, until a limit is reached or the user interrupts.

@@ -1,6 +1,5 @@
 #include "engine/fuzz/campaign_state.h"
 
-#include "engine/fuzz/disk_room.h"
 #include "engine/mutate/dictionary.h"
 
 namespace branchfuzz {
@@ -12,19 +11,21 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
       modules(known),
       progress(given, output),
       findings(output, known, progress),
+      queue_writer(output.queue(), progress),
       scheduler(given.random_seed + 1),
       mutator(given.random_seed, given.tokens, given.largest_input) {
     if (fs::exists(output.tokens_path())) {
         for (const Bytes& token : load_dictionary(output.tokens_path()))
             mutator.add_token(Mutator::Source::compare, token);
     }
+    if (fs::exists(output.postponed_path()))
+        findings.slow_inputs.load(read_file(output.postponed_path()));
     if (given.custom_mutator) custom_mutator.emplace(*given.custom_mutator);
 }
 
-std::size_t save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {
-    const std::string notes = find.origin.notes().append(suffix);
+Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {
     state.known_inputs.add(find.data);
-    return with_room(state.progress, [&] { return state.folder.queue().add(find.data, notes).id; });
+    return state.queue_writer.add(find.data, find.origin.notes().append(suffix));
 }
 
 }  // namespace branchfuzz

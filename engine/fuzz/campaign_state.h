@@ -4,6 +4,7 @@
 
 #include "engine/fuzz/findings.h"
 #include "engine/fuzz/known_inputs.h"
+#include "engine/fuzz/queue_writer.h"
 #include "engine/fuzz/scheduler.h"
 #include "engine/mutate/mutator.h"
 
@@ -22,6 +23,7 @@ struct CampaignState {
     CoverageMap coverage;
     Findings findings;
     KnownInputs known_inputs;
+    QueueWriter queue_writer;
     Scheduler scheduler;
     Mutator mutator;
     std::optional<CustomMutator> custom_mutator;
@@ -37,7 +39,7 @@ struct Find {
     Duration duration{};
 };
 
-/// Writes it to the queue, once there is room, with `suffix` after its notes. Returns its id.
-std::size_t save_in_queue(CampaignState& state, const Find& find, std::string_view suffix);
+/// Gives it to the queue's writer, with `suffix` after its notes.
+Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix);
 
 }  // namespace branchfuzz

@@ -49,12 +49,17 @@ std::vector<SavedCrash> Findings::crashes() {
 std::optional<fs::path> Findings::save_crash(const Examination& crash, const Provenance& origin) {
     const CrashRecord& record = crash.record;
     const int signal = record.outcome.crash.signal;
+    const bool is_labelled = record.places.empty() && !crash.group.label.empty();
     const std::string place =
-        modules_.describe(record.places.empty() ? Location{} : record.places[0]);
+        is_labelled ? printable(crash.group.label)
+                    : modules_.describe(record.places.empty() ? Location{} : record.places[0]);
     const std::string what =
-        fmt::format("{} at {} ({})", signal_name(signal), place, record.verdict.title);
+        is_real_signal(signal)
+            ? fmt::format("{} at {} ({})", signal_name(signal), place, record.verdict.title)
+            : printable(record.verdict.detail);
     const std::string notes =
-        fmt::format("sig:{:02},{},at:{}", signal, origin.notes(), plain_word(place));
+        fmt::format("sig:{:02},{},at:{}", is_real_signal(signal) ? signal : 0, origin.notes(),
+                    plain_word(is_labelled ? place.substr(place.rfind('/') + 1) : place));
     const std::string key = crash.group.key(modules_);
 
     if (!crash.is_confirmed()) {

@@ -7,6 +7,7 @@
 #include "engine/crash/examiner.h"
 #include "engine/feedback/coverage_map.h"
 #include "engine/fuzz/progress.h"
+#include "engine/fuzz/slow_inputs.h"
 #include "engine/status/campaign_status.h"
 #include "engine/store/campaign_folder.h"
 
@@ -35,6 +36,7 @@ public:
     CoverageMap crash_coverage;
     CoverageMap timeout_coverage;
     CoverageMap hang_coverage;
+    SlowInputs slow_inputs;
 
 private:
     std::optional<fs::path> save(Shelf& shelf, ByteView input, const std::string& notes,

@@ -4,6 +4,7 @@
 
 #include "engine/fuzz/pause.h"
 #include "engine/fuzz/scheduler.h"
+#include "engine/mutate/input_size.h"
 
 namespace branchfuzz {
 
@@ -37,8 +38,14 @@ std::optional<Inbox::Delivery> Importer::next() {
     if (waiting_.empty()) return std::nullopt;
     std::vector<std::string>& files = waiting_.back().files;
     Inbox::Delivery batch{waiting_.back().source};
-    for (; !files.empty() && batch.files.size() < Scheduler::kBatchSize; files.pop_back())
-        batch.files.push_back(std::move(files.back()));
+    for (std::uintmax_t bytes = 0;
+         !files.empty() && batch.files.size() < Scheduler::kBatchSize && bytes < kMostBatchBytes;
+         files.pop_back()) {
+        std::error_code gone;
+        const std::uintmax_t size =
+            fs::file_size(batch.files.emplace_back(std::move(files.back())), gone);
+        bytes += gone ? 0 : size;
+    }
     if (files.empty()) waiting_.pop_back();
     return batch;
 }

@@ -42,7 +42,7 @@ bool Investigator::investigate(ByteView input, const OriginalRun& run, const Pro
     const Outcome& outcome = run.outcome;
     switch (outcome.kind) {
         case Outcome::Kind::crashed: return on_crash(input, run, profile, origin);
-        case Outcome::Kind::timed_out: return on_timeout(input, profile, origin);
+        case Outcome::Kind::timed_out: return on_timeout(input, run.counts, profile, origin);
         case Outcome::Kind::refused: return on_refusal(input, outcome, profile, origin);
         case Outcome::Kind::killed_server: {
             // Slurm and systemd send SIGTERM to every process of a job at once.
@@ -84,17 +84,38 @@ std::optional<Bytes> Investigator::with_earlier_inputs(ByteView input, const Ori
     return find_crashing_sequence(std::move(earlier), input, crashes);
 }
 
-bool Investigator::on_timeout(ByteView input, const Profile& profile, const Provenance& origin) {
+bool Investigator::on_timeout(ByteView input, const EdgeCounts& counts, const Profile& profile,
+                              const Provenance& origin) {
     ++progress_.timeouts;
     const bool new_path = adds_edge(findings_.timeout_coverage, profile);
-    // A run that was only slow does not speak for the others on its path.
-    const bool unexplained =
-        progress_.last_hang == 0 || findings_.hang_coverage.judge(profile) == Novelty::new_edge;
-    const bool may_be_new = unexplained && (is_retry_due(++slow_runs_) || new_path);
-    if (!may_be_new && origin.seed_name.empty()) return false;
+    if (origin.seed_name.empty() && is_explained(profile)) return false;
+    // A run that was only slow does not speak for the others on its path, but those can wait.
+    if (origin.seed_name.empty() && !new_path) {
+        findings_.slow_inputs.postpone({{input.begin(), input.end()}, origin, profile}, counts);
+        return false;
+    }
     if (!examine_hang(input, new_path, origin)) return false;
     findings_.hang_coverage.add(profile);
+    findings_.slow_inputs.note_hang(counts);
     return true;
+}
+
+/// Whether saved hangs have taken all of its edges.
+bool Investigator::is_explained(const Profile& profile) const {
+    return progress_.last_hang != 0 && findings_.hang_coverage.judge(profile) != Novelty::new_edge;
+}
+
+void Investigator::finish_timeout(ByteView input, const Profile& profile,
+                                  const Provenance& origin) {
+    if (!is_explained(profile) && examine_hang(input, false, progress_.stamp(origin)))
+        findings_.hang_coverage.add(profile);
+}
+
+bool Investigator::confirm_again(ByteView input, const Provenance& origin) {
+    Examination found = examine(input, nullptr);
+    if (found.record.outcome.kind == Outcome::Kind::timed_out) findings_.save_hang(input, origin);
+    return found.record.outcome.kind == Outcome::Kind::timed_out ||
+           (found.record.crashed() && save(found, origin));
 }
 
 bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
@@ -141,19 +162,28 @@ bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const P
         findings_.save_unconfirmed(input, "crashed-once", content_key(input), origin);
         return false;
     }
+    return save(crash, origin);
+}
+
+/// Returns whether it is confirmed.
+bool Investigator::save(Examination& crash, const Provenance& origin) {
     const std::optional<fs::path> saved = findings_.save_crash(crash, origin);
     if (crash.is_confirmed() && options_.stop_on_crash) progress_.stop();
-    if (saved) record_crash(crash.record, *saved);
+    // If the campaign's end has cut its trace short, a resume writes the record.
+    if (saved && (crash.has_history || !crash.is_confirmed() || !interrupt_requested()))
+        record_crash(crash.record, *saved);
     return crash.is_confirmed();
 }
 
 void Investigator::record_again(ByteView input, const fs::path& saved) {
     Examination crash = examine(input, nullptr);
+    throw_if_interrupted();
     if (crash.is_confirmed()) record_crash(crash.record, saved);
 }
 
 Examination Investigator::examine(ByteView input, const OriginalRun* run) {
-    return examiner_.examine({.input = input, .timeout = patience(), .original = run});
+    return examiner_.examine(
+        {.input = input, .timeout = patience(), .settles_for_confirmation = true, .original = run});
 }
 
 Duration Investigator::patience() const {

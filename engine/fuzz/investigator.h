@@ -20,6 +20,11 @@ public:
                      const Provenance& origin);
     /// Examines a crash that is saved at `saved`, and writes its record if it still crashes.
     void record_again(ByteView input, const fs::path& saved);
+    /// Runs an input on the untouched program, and saves what that finds. Returns whether it
+    /// crashes or hangs.
+    bool confirm_again(ByteView input, const Provenance& origin);
+    /// Looks into a run that timed out earlier, unless it has been explained since.
+    void finish_timeout(ByteView input, const Profile& profile, const Provenance& origin);
 
 private:
     struct Signature {
@@ -30,7 +35,9 @@ private:
     bool on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                   const Provenance& origin);
     std::optional<Bytes> with_earlier_inputs(ByteView input, const OriginalRun& run);
-    bool on_timeout(ByteView input, const Profile& profile, const Provenance& origin);
+    bool on_timeout(ByteView input, const EdgeCounts& counts, const Profile& profile,
+                    const Provenance& origin);
+    [[nodiscard]] bool is_explained(const Profile& profile) const;
     bool on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
                     const Provenance& origin);
     bool on_native_crash(ByteView input, const Crash& crash, bool new_path,
@@ -38,6 +45,7 @@ private:
     Signature& signature_of(const Crash& crash);
     /// `run` is null if only the untouched program has crashed.
     bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
+    bool save(Examination& crash, const Provenance& origin);
     Examination examine(ByteView input, const OriginalRun* run);
     [[nodiscard]] Duration patience() const;
     void record_crash(CrashRecord& record, const fs::path& saved);
@@ -49,7 +57,6 @@ private:
     Progress& progress_;
     Findings& findings_;
     std::unordered_map<std::uint64_t, Signature> signatures_;
-    std::uint64_t slow_runs_ = 0;
     bool server_was_killed_ = false;
     bool has_lacked_room_ = false;
 };

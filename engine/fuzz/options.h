@@ -43,11 +43,13 @@ struct CampaignOptions {
     std::optional<std::uint64_t> run_limit;
     bool stop_on_crash = false;
     /// The harness, if it has a mutator or a crossover of its own.
-    std::optional<CustomMutator::Library> custom_mutator;
+    std::optional<TargetSpec> custom_mutator;
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 
     bool may_show_screen = true;
+    /// As `build_of` gives it.
+    std::string program_build;
     /// For fuzzer_stats.
     std::string banner;
     std::string tracer_reason;

@@ -37,6 +37,11 @@ void Runner::begin(Provenance origin, const Scheduler::Assignment* parent) {
                                       state_.progress.cut_off.load() / parent->share));
 }
 
+void Runner::begin_in_full(Provenance origin) {
+    begin(std::move(origin));
+    cut_off_ = timeout_ = state_.progress.timeout;
+}
+
 void Runner::run(std::span<const ByteView> inputs, const OnExit& on_exit, bool may_stop) {
     FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
         if (take(inputs[index], outcome, counts)) on_exit(index, outcome, counts);
@@ -57,6 +62,7 @@ void Runner::screen(std::span<const Bytes> inputs, const OnExit& on_exit) {
         } else {
             ++progress.runs;
             effort_ += kCutOffEffort;
+            postpone(inputs[index], counts);
         }
         return !progress.is_over();
     });
@@ -91,17 +97,24 @@ bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& coun
 
 /// Of a run that was cut off.
 bool Runner::deserves_more_time(const EdgeCounts& counts) {
-    constexpr std::uint64_t kSampling = 32;
     // It has waited, or the machine has made it wait.
     if (cost_of(counts) <= 2 * parent_branches_) return true;
     bitmap_.read(counts);
-    if (bitmap_.has_news()) {
-        const Profile profile = bitmap_.profile();
-        if (state_.coverage.judge(profile) != Novelty::none &&
-            cut_off_coverage_.add(profile) != Novelty::none)
-            return true;
-    }
-    return ++runs_cut_off_ % kSampling == 0;
+    if (!bitmap_.has_news()) return false;
+    const Profile profile = bitmap_.profile();
+    return state_.coverage.judge(profile) != Novelty::none &&
+           cut_off_coverage_.add(profile) != Novelty::none;
+}
+
+/// Of a run that was cut off, and whose bitmap has been read.
+void Runner::postpone(ByteView input, const EdgeCounts& counts) {
+    constexpr std::uint64_t kSampling = 32;
+    Findings& findings = state_.findings;
+    // One that is in the loop of a saved hang, by ways that saved hangs took, is that hang again.
+    const bool is_repeat = findings.slow_inputs.is_in_loop_of_hang(counts) &&
+                           findings.hang_coverage.judge(bitmap_.profile()) != Novelty::new_edge;
+    if (!is_repeat || ++repeats_of_hangs_ % kSampling == 0)
+        findings.slow_inputs.postpone({{input.begin(), input.end()}, origin_}, counts);
 }
 
 void Runner::investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
@@ -115,6 +128,7 @@ void Runner::recall_hang(ByteView input) {
     FunctionSink sink([&](std::size_t, const Outcome&, const EdgeCounts& counts) {
         bitmap_.read(counts);
         state_.findings.hang_coverage.add(bitmap_.profile());
+        state_.findings.slow_inputs.note_hang(counts);
         return true;
     });
     tracer_.run({&input, 1}, state_.progress.timeout, sink);

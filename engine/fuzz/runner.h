@@ -28,11 +28,14 @@ public:
     /// `parent` is its assignment.
     void begin(Provenance origin, const Scheduler::Assignment* parent = nullptr);
 
+    /// The same for a mutant that was cut off, and is now to be run and judged in full.
+    void begin_in_full(Provenance origin);
+
     /// If `may_stop`, the campaign's end cuts it short.
     void run(std::span<const ByteView> inputs, const OnExit& on_exit, bool may_stop = true);
     /// As `run`, for inputs of which most are worthless. One mutant in a hundred of an image claims
-    /// to be huge, and those would take most of the time. So each is cut off early, and only some
-    /// of those are run again with the whole timeout.
+    /// to be huge, and those would take most of the time. So each is cut off early, and gets the
+    /// whole timeout at once only if it shows something new. The rest wait in SlowInputs.
     void screen(std::span<const Bytes> inputs, const OnExit& on_exit);
 
     /// Looks into a run of a seed that has just crashed in a sink of the caller's.
@@ -52,6 +55,7 @@ public:
 private:
     [[nodiscard]] bool take(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
     [[nodiscard]] bool deserves_more_time(const EdgeCounts& counts);
+    void postpone(ByteView input, const EdgeCounts& counts);
 
     CampaignState& state_;
     Tracer& tracer_;
@@ -61,7 +65,7 @@ private:
     Duration timeout_{};
     Duration cut_off_{};
     std::uint64_t parent_branches_ = 0;
-    std::uint64_t runs_cut_off_ = 0;
+    std::uint64_t repeats_of_hangs_ = 0;
     CoverageMap cut_off_coverage_;
     Effort effort_ = 0;
     Failure last_failure_;

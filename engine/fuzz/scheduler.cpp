@@ -5,6 +5,8 @@
 #include <queue>
 #include <utility>
 
+#include "engine/mutate/input_size.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -15,7 +17,8 @@ constexpr double kWinnerBonus = 4;
 
 }  // namespace
 
-void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile) {
+void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile,
+                    const fs::path& file) {
     const std::scoped_lock held(mutex_);
     const auto position = static_cast<std::uint32_t>(entries_.size());
     Entry& entry = entries_.emplace_back();
@@ -24,8 +27,12 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
     entry.branches = profile.cost;
     entry.effort = static_cast<double>(effort_of(profile.cost, data.size()));
     sum_of_log_efforts_ += std::log(entry.effort);
-    entry.data = std::move(data);
-    entry.data.shrink_to_fit();
+    if (data.size() > kLargestSmallInput) {
+        files_[position] = file;
+    } else {
+        entry.data = std::move(data);
+        entry.data.shrink_to_fit();
+    }
 
     // The rarest so far, by their holders, with the commonest of them on top.
     std::priority_queue<std::pair<std::uint32_t, EdgeIndex>> rare;
@@ -97,12 +104,14 @@ void Scheduler::settle(const Assignment& assignment, Effort effort) {
 
 Scheduler::Assignment Scheduler::assign(std::size_t position) const {
     const Entry& entry = entries_[position];
-    return {.id = entry.id,
-            .depth = entry.depth,
-            .parent = entry.data,
-            .share = share_of(entry),
-            .branches = entry.branches,
-            .position = position};
+    return {
+        .id = entry.id,
+        .depth = entry.depth,
+        .parent = entry.data,
+        .file = entry.data.empty() && files_.contains(position) ? files_.at(position) : fs::path(),
+        .share = share_of(entry),
+        .branches = entry.branches,
+        .position = position};
 }
 
 double Scheduler::priority(const Entry& entry) const {

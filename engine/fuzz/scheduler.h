@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -28,7 +29,9 @@ public:
     struct Assignment {
         std::size_t id = 0;
         std::size_t depth = 0;
+        /// A large one is empty here, and has to be read from `file`.
         ByteView parent;
+        fs::path file{};
         std::vector<ByteView> donors;
         /// Its compares are to be solved, in place of a batch of mutants.
         bool solves = false;
@@ -42,8 +45,10 @@ public:
 
     explicit Scheduler(std::uint64_t seed) : random_(seed) {}
 
-    /// `id` is its number in the queue, and `depth` counts its ancestors.
-    void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile);
+    /// `id` is its number in the queue, and `depth` counts its ancestors. Only a large input needs
+    /// `file`.
+    void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile,
+             const fs::path& file = {});
     [[nodiscard]] bool empty() const;
     /// The corpus must not be empty. If `may_solve`, each input is first given once for that: those
     /// with an edge of their own before the rest, and the newest first. A slow one counts as one of
@@ -61,7 +66,7 @@ private:
         std::size_t depth = 0;
         Bytes data;
         std::uint64_t branches = 0;
-        /// What running it takes, and what its mutants have taken.
+        /// The effort of one run of this input, and of all its mutants so far.
         double effort = 0;
         double spent = 0;
         /// Its rarest edges when it was added. All of them would take more memory than the input.
@@ -86,6 +91,8 @@ private:
     mutable std::mutex mutex_;
     Random random_;
     std::deque<Entry> entries_;
+    /// Those of the large inputs, by position.
+    std::map<std::size_t, fs::path> files_;
     std::vector<EdgeRecord> edges_;
     /// Positions in `entries_`.
     std::array<std::vector<std::uint32_t>, 2> unsolved_;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "engine/fuzz/disk_room.h"
+#include "engine/fuzz/earlier_findings.h"
 #include "engine/fuzz/pipeline.h"
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 
@@ -16,8 +17,8 @@ using namespace std::chrono_literals;
 struct SeedJob {
     Bytes data;
     std::string name;
-    /// Its id, if it is in the queue from an earlier run of the campaign.
-    std::optional<std::size_t> queue_id;
+    /// Set if it is in the queue from an earlier run of the campaign.
+    std::optional<Shelf::Item> queued;
     /// Its find if it has exited, and else its failure. Neither if it was interrupted.
     std::optional<Find> find{};
     std::optional<Runner::Failure> failure{};
@@ -52,12 +53,13 @@ public:
                 const std::size_t index = position++;
                 const bool queued = index < queue.size();
                 const InputFile& file = queued ? queue[index].file : seeds[index - queue.size()];
-                std::optional<Bytes> data = read_input(file, state_.options.largest_input);
+                std::optional<Bytes> data =
+                    (queued ? read_input : read_seed)(file, state_.options.largest_input);
                 if (data && data->empty()) warn(shown(file.path) + " is skipped: it is empty");
                 if (!data || data->empty() || !state_.known_inputs.add(*data)) continue;
                 job.data = std::move(*data);
                 job.name = file.path.filename();
-                if (queued) job.queue_id = queue[index].id;
+                if (queued) job.queued = queue[index];
                 return true;
             }
             return false;
@@ -94,10 +96,10 @@ private:
 
     void admit(const SeedJob& job, Find& find) {
         durations_.push_back(find.duration);
-        const std::size_t id = job.queue_id ? *job.queue_id : save_in_queue(state_, find, "");
-        const auto parent = job.queue_id ? number_in_name(job.name, "src") : std::nullopt;
+        const auto [id, file] = job.queued ? *job.queued : save_in_queue(state_, find, "");
+        const auto parent = job.queued ? number_in_name(job.name, "src") : std::nullopt;
         const std::size_t depth = depths_[id] = parent ? depths_[*parent] + 1 : 0;
-        state_.scheduler.add(id, depth, std::move(find.data), find.profile);
+        state_.scheduler.add(id, depth, std::move(find.data), find.profile, file.path);
     }
 
     CampaignState& state_;
@@ -123,21 +125,6 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
     state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);
 }
 
-/// Earlier hangs are run so that they are not saved again. A crash gets its record if a kill has
-/// come between the two.
-void recall_findings(CampaignState& state, Runner& runner) {
-    const std::size_t largest = state.options.largest_input;
-    for (const SavedCrash& crash : state.findings.crashes()) {
-        if (!crash.verdict.empty() || state.progress.is_stopped()) continue;
-        if (const auto input = read_input({crash.path}, largest))
-            runner.investigator().record_again(*input, crash.path);
-    }
-    for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
-        if (state.progress.is_over()) break;
-        if (const auto input = read_input(hang.file, largest)) runner.recall_hang(*input);
-    }
-}
-
 }  // namespace
 
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
@@ -158,8 +145,7 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     if (options.calibrate_timeout)
         calibrate_timeouts(state, workers.front().tracer(), seeder.durations());
     state.progress.is_loading = false;
-    with_room(state.progress, [&] { state.folder.record_target(); });
-    recall_findings(state, workers.front().runner());
+    take_up_findings(state, workers.front().runner());
 }
 
 }  // namespace branchfuzz

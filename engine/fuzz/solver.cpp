@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "engine/mutate/input_size.h"
 #include "tracer/base/hash.h"
 
 namespace branchfuzz {
@@ -39,6 +40,10 @@ std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& 
     trials_ = &trials;
     share_ = limits.share;
     observations_ = 0;
+    rest_ = input.subspan(input.size() > kLargestSmallInput ? kWindowSize : input.size());
+    input = input.first(input.size() - rest_.size());
+    // A large input is slow to run, and any other is held in all its variants.
+    most_at_once_ = rest_.empty() ? 4 * most_variants(input.size()) : kMostColouringRuns;
     const Observed plain = observe_first(input, limits);
     repairs_ = checksums_.are_checked_in(plain.compares);
     Colouring colouring = colour(plain.input);
@@ -79,7 +84,8 @@ Observed Solver::observe_first(ByteView input, const Limits& limits) {
 Observed Solver::observe(Bytes input) {
     if (time_left_ <= Duration::zero() || trials_->is_over()) return {std::move(input), {}};
     CompareSink sink;
-    const ByteView view = input;
+    const Bytes whole = rest_.empty() ? Bytes{} : with_rest(input);
+    const ByteView view = rest_.empty() ? input : whole;
     tracer_->run({&view, 1}, timeout_, sink);
     ++observations_;
     time_left_ -= sink.duration;
@@ -104,7 +110,7 @@ Solver::Colouring Solver::colour(const Bytes& input) {
         variants.reserve(open.size());
         for (const Stretch& stretch : open)
             variants.push_back(with_noise(colouring.input, stretch));
-        const std::vector<bool> kept = keep_path(input, variants);
+        const std::vector<bool> kept = keep_path(variants);
 
         std::vector<Bytes> all{colouring.input};
         std::vector<Stretch> halves;
@@ -120,8 +126,7 @@ Solver::Colouring Solver::colour(const Bytes& input) {
                 halves.insert(halves.end(), {{start, middle}, {middle, end}});
             }
         }
-        if (std::ranges::count(kept, true) > 1 && keep_path(input, all)[0])
-            colouring.input = all[0];
+        if (std::ranges::count(kept, true) > 1 && keep_path(all)[0]) colouring.input = all[0];
         open = std::move(halves);
     }
     for (const auto& [start, end] : open) colouring.bytes_that_matter.push_back((start + end) / 2);
@@ -129,14 +134,8 @@ Solver::Colouring Solver::colour(const Bytes& input) {
     return colouring;
 }
 
-std::vector<bool> Solver::keep_path(const Bytes& original, std::vector<Bytes>& variants) {
-    std::vector<Bytes> inputs{original};
-    for (Bytes& variant : variants) {
-        if (repairs_) checksums_.repair(variant, observe_);
-        inputs.push_back(variant);
-    }
-    const std::vector<bool> same = trials_->compare_paths(inputs);
-    return {same.begin() + 1, same.end()};
+std::vector<bool> Solver::keep_path(std::vector<Bytes>& variants) {
+    return put_to_trial(variants, trials_->compare_paths);
 }
 
 void Solver::try_replacements(const Bytes& input, std::vector<Replacement> replacements) {
@@ -152,9 +151,7 @@ void Solver::try_replacements(const Bytes& input, std::vector<Replacement> repla
     std::set<std::uint64_t> goals;
     std::vector<Bytes> inputs;
     std::vector<const Patch*> patches;
-    // Fewer of a large input, which is slow to copy and to run.
-    const std::size_t most =
-        std::min(allowed(repairs_ ? kMostRepaired : kMostTried), (16 << 20) / (input.size() + 1));
+    const std::size_t most = allowed(repairs_ ? kMostRepaired : kMostTried);
     for (const Replacement& each : replacements) {
         if (inputs.size() >= most) break;
         goals.insert(each.goal);
@@ -229,10 +226,26 @@ void Solver::try_digits(const Bytes& input, const Bytes& coloured) {
 }
 
 std::vector<bool> Solver::try_inputs(std::vector<Bytes>& inputs) {
+    return put_to_trial(inputs, trials_->try_inputs);
+}
+
+std::vector<bool> Solver::put_to_trial(std::vector<Bytes>& inputs, const Trial& trial) {
     for (Bytes& input : inputs) {
         if (repairs_) checksums_.repair(input, observe_);
     }
-    return trials_->try_inputs(inputs);
+    if (rest_.empty()) return trial(inputs);
+    std::vector<bool> answers(inputs.size());
+    for (std::size_t i = 0; i < inputs.size() && !trials_->is_over(); ++i) {
+        const Bytes whole = with_rest(inputs[i]);
+        answers[i] = trial({&whole, 1}).front();
+    }
+    return answers;
+}
+
+Bytes Solver::with_rest(ByteView start) const {
+    Bytes whole = Patch{0, 0, {start.begin(), start.end()}}.applied_to(rest_);
+    whole.resize(std::min(whole.size(), largest_));
+    return whole;
 }
 
 }  // namespace branchfuzz

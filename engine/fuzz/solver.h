@@ -13,15 +13,17 @@ namespace branchfuzz {
 ///
 /// It colours the input, logs the compares of both versions under a tracer of its own, and tries
 /// the replacements that they suggest. If the target checks a checksum, each input that is tried
-/// has that repaired first.
+/// has that repaired first. Of a large input it sees only the first window.
 class Solver {
 public:
+    using Trial = std::function<std::vector<bool>(std::span<const Bytes>)>;
+
     /// The worker's side. Each takes any number of inputs.
     struct Trials {
-        /// Which of them take the path of the first.
-        std::function<std::vector<bool>(std::span<const Bytes>)> compare_paths;
+        /// Which of them take the path of the input that is being solved.
+        Trial compare_paths;
         /// Which of them are new to the corpus, where they then go.
-        std::function<std::vector<bool>(std::span<const Bytes>)> try_inputs;
+        Trial try_inputs;
         /// Whether the campaign has ended meanwhile.
         std::function<bool()> is_over;
     };
@@ -39,6 +41,8 @@ public:
         Duration cut_off{};
     };
 
+    void give_up_snapshots(const std::string& reason) { tracer_->give_up_snapshots(reason); }
+
     /// Returns how many runs logged their compares.
     std::uint64_t solve(ByteView input, const Limits& limits, const Trials& trials);
 
@@ -50,16 +54,19 @@ private:
     };
 
     [[nodiscard]] std::size_t allowed(std::size_t runs) const {
-        return static_cast<std::size_t>(share_ * static_cast<double>(runs));
+        return std::min(most_at_once_,
+                        static_cast<std::size_t>(share_ * static_cast<double>(runs)));
     }
     Observed observe_first(ByteView input, const Limits& limits);
     Observed observe(Bytes input);
     Colouring colour(const Bytes& input);
-    std::vector<bool> keep_path(const Bytes& original, std::vector<Bytes>& variants);
+    std::vector<bool> keep_path(std::vector<Bytes>& variants);
     void try_replacements(const Bytes& input, std::vector<Replacement> replacements);
     void follow_loops(const Observed& plain, const std::vector<Replacement>& replacements);
     void try_digits(const Bytes& input, const Bytes& coloured);
     std::vector<bool> try_inputs(std::vector<Bytes>& inputs);
+    std::vector<bool> put_to_trial(std::vector<Bytes>& inputs, const Trial& trial);
+    [[nodiscard]] Bytes with_rest(ByteView start) const;
 
     std::unique_ptr<Tracer> tracer_;
     Mutator& mutator_;
@@ -73,6 +80,9 @@ private:
 
     // Of the current call.
     const Trials* trials_ = nullptr;
+    /// What follows the first window of a large input.
+    ByteView rest_;
+    std::size_t most_at_once_ = 0;
     Duration timeout_{};
     bool repairs_ = false;
     double share_ = 1;

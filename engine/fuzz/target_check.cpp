@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "engine/feedback/snapshot_check.h"
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/error.h"
 
 namespace branchfuzz {
@@ -45,25 +47,45 @@ private:
     bool matters_ = false;
 };
 
-void check_input_is_read(CampaignState& state, Worker& worker) {
+/// A seed, or else an input of the earlier queue. It is one byte with no name if none can be used.
+struct FirstSeed {
+    Bytes data{'0'};
+    std::string name{};
+};
+
+FirstSeed find_first_seed(CampaignState& state) {
+    std::vector<InputFile> files = state.options.seeds;
+    if (!state.folder.queue().earlier().empty())
+        files.push_back(state.folder.queue().earlier().front().file);
+    for (const InputFile& file : files) {
+        // The others are named when their turn comes.
+        if (file.size > state.options.largest_input || access(file.path.c_str(), R_OK) != 0)
+            continue;
+        if (auto data = read_seed(file, state.options.largest_input))
+            return {std::move(*data), file.path.filename()};
+    }
+    return {};
+}
+
+void check_input_is_read(CampaignState& state, Worker& worker, const FirstSeed& seed) {
     const CampaignOptions& options = state.options;
     Tracer& tracer = worker.tracer();
     const Bytes byte{'0'};
     const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
-    const InputFile* const seed = first_usable_input(state);
-    const Bytes first = seed != nullptr ? read_file(seed->path, options.largest_input) : byte;
+    const ByteView first = seed.data;
 
     // The seed is run again later, but it may never crash again.
     InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
-        if (seed != nullptr && !options.find_module_problem(tracer.modules_seen()))
-            worker.runner().investigate_seed(first, seed->path.filename(), outcome, counts);
+        if (!seed.name.empty() && !options.find_module_problem(tracer.modules_seen()))
+            worker.runner().investigate_seed(first, seed.name, outcome, counts);
     });
     tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
     if (probe.input_matters()) return;
     const bool slow = probe.last_outcome().kind == Outcome::Kind::timed_out;
     throw Error(
-        "{}\nIt {}{}.", options.ignored_input_message, describe(probe.last_outcome()),
-        slow ? "; if it is only slow to start, raise -t" : "; --stderr FILE shows what it printed");
+        "{}\nIt {}{}.\n{}", options.ignored_input_message, describe(probe.last_outcome()),
+        slow ? "; if it is only slow to start, raise -t" : "; --stderr FILE shows what it printed",
+        kEnvironmentAdvice);
 }
 
 /// Runs inputs until each --module has been loaded. Before any is judged, since a crash's group
@@ -74,31 +96,29 @@ void check_modules(CampaignState& state, Tracer& tracer) {
     for (const Shelf::Item& item : state.folder.queue().earlier()) files.push_back(item.file);
     for (const InputFile& file : files) {
         if (!options.find_module_problem(tracer.modules_seen())) return;
-        if (const auto input = read_input(file, options.largest_input))
+        if (const auto input = read_seed(file, options.largest_input))
             run_for_outcome(tracer, *input, options.timeout);
     }
     if (const auto problem = options.find_module_problem(tracer.modules_seen()))
         throw Error("{}", *problem);
 }
 
-}  // namespace
-
-const InputFile* first_usable_input(CampaignState& state) {
-    const auto is_usable = [&](const InputFile& file) {
-        return file.size <= state.options.largest_input && access(file.path.c_str(), R_OK) == 0;
-    };
-    for (const InputFile& seed : state.options.seeds) {
-        if (is_usable(seed)) return &seed;
-    }
-    for (const Shelf::Item& item : state.folder.queue().earlier()) {
-        if (is_usable(item.file)) return &item.file;
-    }
-    return nullptr;
+void check_snapshots(CampaignState& state, std::deque<Worker>& workers, ByteView seed) {
+    Tracer& restored = workers.front().tracer();
+    if (restored.describe().mode != "snapshot" ||
+        !do_snapshots_differ(restored, *state.options.make_fresh_tracer(), seed,
+                             state.options.timeout))
+        return;
+    for (Worker& worker : workers) worker.give_up_snapshots(kSnapshotsDiffer);
 }
 
-void check_target(CampaignState& state, Worker& worker) {
-    check_input_is_read(state, worker);
-    check_modules(state, worker.tracer());
+}  // namespace
+
+void check_target(CampaignState& state, std::deque<Worker>& workers) {
+    const FirstSeed seed = find_first_seed(state);
+    check_input_is_read(state, workers.front(), seed);
+    check_modules(state, workers.front().tracer());
+    check_snapshots(state, workers, seed.data);
 }
 
 }  // namespace branchfuzz

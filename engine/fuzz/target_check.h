@@ -4,10 +4,8 @@
 
 namespace branchfuzz {
 
-/// A seed, or else one of the earlier queue. Null if none can be read within the limit.
-const InputFile* first_usable_input(CampaignState& state);
-
 /// Throws an Error if the target ignores its input, or never loads a module that is to be covered.
-void check_target(CampaignState& state, Worker& worker);
+/// If its snapshots are not to be trusted, all workers give them up.
+void check_target(CampaignState& state, std::deque<Worker>& workers);
 
 }  // namespace branchfuzz

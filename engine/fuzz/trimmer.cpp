@@ -13,7 +13,7 @@ constexpr std::size_t kShortestTrimmed = 16;
 
 }  // namespace
 
-std::vector<Bytes> Trimmer::propose() {
+std::size_t Trimmer::propose() {
     if (accepted_.empty()) {
         cuts_ = cuts_.empty() ? first_cuts() : std::vector<Cut>{};
     } else {
@@ -32,11 +32,8 @@ std::vector<Bytes> Trimmer::propose() {
                                                                         : std::vector<Cut>{};
         }
     }
-    std::vector<Bytes> proposals;
-    proposals.reserve(cuts_.size());
-    for (const Cut cut : cuts_) proposals.push_back(without(cut));
     if (cuts_.empty()) levels_ = 0;
-    return proposals;
+    return cuts_.size();
 }
 
 std::vector<Trimmer::Cut> Trimmer::first_cuts() const {
@@ -51,6 +48,7 @@ std::vector<Trimmer::Cut> Trimmer::first_cuts() const {
 
 Bytes Trimmer::without(Cut cut) const {
     Bytes rest;
+    rest.reserve(input_.size());
     const auto boundary = [&](unsigned part) {
         return input_.begin() + (std::ssize(input_) * part / kParts);
     };

@@ -14,15 +14,15 @@ namespace branchfuzz {
 /// every twentieth mutant is a find, so it gives up soon unless it is getting somewhere.
 class Trimmer {
 public:
-    /// `levels` is 1 for halves alone, up to 3.
-    Trimmer(Bytes input, unsigned levels) : input_(std::move(input)), levels_(levels) {}
+    /// `levels` is 1 for halves alone, up to 3. `input` is always the shortest that is known to
+    /// have the coverage.
+    Trimmer(Bytes& input, unsigned levels) : input_(input), levels_(levels) {}
 
-    /// The inputs to try next; none when it is done.
-    std::vector<Bytes> propose();
+    /// How many inputs are to be tried next; none when it is done.
+    std::size_t propose();
+    [[nodiscard]] Bytes proposal(std::size_t index) const { return without(cuts_[index]); }
     /// The proposal at `index` has the same coverage as the input.
     void accept(std::size_t index) { accepted_.push_back(cuts_[index]); }
-    /// The shortest input known to have the coverage.
-    Bytes take() { return std::move(input_); }
 
 private:
     /// A set of the input's eighths.
@@ -31,7 +31,7 @@ private:
     [[nodiscard]] Bytes without(Cut cut) const;
     [[nodiscard]] std::vector<Cut> first_cuts() const;
 
-    Bytes input_;
+    Bytes& input_;
     unsigned levels_;
     bool combining_ = false;
     std::vector<Cut> cuts_;

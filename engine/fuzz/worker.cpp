@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/fuzz/trimmer.h"
+#include "engine/mutate/input_size.h"
 
 namespace branchfuzz {
 namespace {
@@ -23,18 +24,44 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
                         state.options.random_seed);
 }
 
+void Worker::give_up_snapshots(const std::string& reason) {
+    tracer().give_up_snapshots(reason);
+    if (solver_) solver_->give_up_snapshots(reason);
+}
+
 void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
     runner_.begin({.parent_id = assignment.id}, &assignment);
+    if (assignment.file.empty()) {
+        work_on(assignment, assignment.parent, finds);
+    } else {
+        work_on(assignment, read_file(assignment.file, state_.options.largest_input), finds);
+        mutants_.clear();
+    }
+    trim(finds);
+}
+
+void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,
+                     std::vector<Find>& finds) {
     if (assignment.solves && solver_) {
-        solve(*solver_, assignment, finds);
+        solve(*solver_, assignment, parent, finds);
         return;
     }
     if (++batches_ % kBatchesBetweenLooks == 0) report_mode();
-    mutate(assignment);
+    mutate(assignment, parent);
     try_inputs(mutants_, finds);
     state_.progress.mutating_effort += runner_.effort();
     // An input is not charged for what its finds cost to confirm and trim.
     state_.scheduler.settle(assignment, trial_effort_);
+}
+
+void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
+    if (slow.timed_out) {
+        runner_.investigator().finish_timeout(slow.data, *slow.timed_out, slow.origin);
+        return;
+    }
+    runner_.begin_in_full(slow.origin);
+    try_inputs({&slow.data, 1}, finds);
+    trim(finds);
 }
 
 void Worker::report_mode() {
@@ -51,29 +78,31 @@ void Worker::import(std::span<const Bytes> inputs, const std::string& source,
     try_inputs(inputs, finds);
 }
 
-void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment,
+void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, ByteView parent,
                    std::vector<Find>& finds) {
     // A run that logs its compares, with the work on its log.
     constexpr Effort kObservingEffort = 24 * kRunEffort;
     const std::uint64_t observations = solver.solve(
-        assignment.parent, {assignment.share, state_.progress.timeout, runner_.cut_off()},
-        {std::bind_front(&Worker::compare_paths, this),
+        parent, {assignment.share, state_.progress.timeout, runner_.cut_off()},
+        {std::bind_front(&Worker::compare_paths, this, parent),
          [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); },
-         [&] { return state_.progress.is_over(); }});
+         // A large find is not held while another is looked for. It gets a turn of its own.
+         [&] { return state_.progress.is_over() || !untrimmed_.empty(); }});
     state_.progress.solving_effort += runner_.effort() + (observations * kObservingEffort);
 }
 
-void Worker::mutate(const Scheduler::Assignment& assignment) {
-    mutants_.resize(static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize));
+void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent) {
+    mutants_.resize(std::min(most_variants(parent.size()),
+                             static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize)));
     const auto seed = static_cast<std::uint32_t>(random_.below(UINT32_MAX) + state_.progress.runs);
     if (!state_.custom_mutator ||
-        !state_.custom_mutator->mutate(assignment.parent, assignment.donors.front(), mutants_,
+        !state_.custom_mutator->mutate(parent, assignment.donors.front(), mutants_,
                                        state_.options.largest_input, seed)) {
-        state_.mutator.mutate(assignment.parent, assignment.donors, mutants_);
+        state_.mutator.mutate(parent, assignment.donors, mutants_);
     }
 }
 
-/// Returns which have become finds.
+/// Returns which have become finds. `trim` must follow if the first input is large.
 std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds) {
     std::vector<bool> is_find(inputs.size());
     if (state_.progress.is_over()) return is_find;
@@ -90,29 +119,27 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
     trial_effort_ = runner_.effort();
 
     confirm_coverage(candidates);
-    std::vector<Bitmap> bitmaps;
     for (Candidate& candidate : candidates) {
         if (!candidate.repeats) bitmap_.forget_all();
         if (candidate.find.novelty == Novelty::none) continue;
         is_find[candidate.index] = true;
         finds.push_back(std::move(candidate.find));
-        bitmaps.push_back(std::move(candidate.bitmap));
+        if (runner_.origin().source.empty()) untrimmed_.push_back(std::move(candidate.bitmap));
     }
-    if (runner_.origin().source.empty()) trim(std::span(finds).last(bitmaps.size()), bitmaps);
+    // A large one waits until its parent and its mutant are out of memory.
+    if (!inputs.empty() && inputs.front().size() <= kLargestSmallInput) trim(finds);
     return is_find;
 }
 
-std::vector<bool> Worker::compare_paths(std::span<const Bytes> inputs) {
-    std::vector<bool> is_same(inputs.size());
+std::vector<bool> Worker::compare_paths(ByteView original, std::span<const Bytes> variants) {
+    std::vector<bool> is_same(variants.size());
     if (state_.progress.is_over()) return is_same;
     std::optional<Bitmap> first;
-    const ByteView original = inputs.front();
     runner_.run({&original, 1},
                 [&](std::size_t, const Outcome&, const EdgeCounts&) { first = bitmap_.bitmap(); });
     if (!first) return is_same;
-    is_same.front() = true;
-    runner_.screen(inputs.subspan(1), [&](std::size_t index, const Outcome&, const EdgeCounts&) {
-        is_same[index + 1] = bitmap_.equals(*first);
+    runner_.screen(variants, [&](std::size_t index, const Outcome&, const EdgeCounts&) {
+        is_same[index] = bitmap_.equals(*first);
     });
     return is_same;
 }
@@ -164,27 +191,36 @@ void Worker::confirm_coverage(std::span<Candidate> candidates) {
     }
 }
 
-void Worker::trim(std::span<Find> finds, std::span<const Bitmap> bitmaps) {
+void Worker::trim(std::vector<Find>& all) {
+    const std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
     std::vector<Trimmer> trimmers;
-    for (const Find& find : finds)
+    for (Find& find : std::span(all).last(bitmaps.size()))
         trimmers.emplace_back(find.data, find.novelty == Novelty::new_edge ? 3 : 1);
-    while (!state_.progress.is_over()) {
-        std::vector<Bytes> inputs;
-        std::vector<std::pair<std::size_t, std::size_t>> owners;
-        for (std::size_t find = 0; find < finds.size(); ++find) {
-            std::vector<Bytes> proposals = trimmers[find].propose();
-            for (std::size_t i = 0; i < proposals.size(); ++i) owners.emplace_back(find, i);
-            std::ranges::move(proposals, std::back_inserter(inputs));
-        }
-        if (inputs.empty()) break;
+
+    std::vector<Bytes> inputs;
+    std::vector<std::pair<std::size_t, std::size_t>> owners;
+    std::size_t bytes = 0;
+    const auto run_proposals = [&] {
         runner_.screen(inputs, [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
             const auto [find, proposal] = owners[index];
             if (outcome.trace_whole && bitmap_.equals(bitmaps[find]))
                 trimmers[find].accept(proposal);
         });
+        inputs.clear();
+        owners.clear();
+        bytes = 0;
+    };
+    for (bool goes_on = true; std::exchange(goes_on, false); run_proposals()) {
+        for (std::size_t find = 0; find < trimmers.size(); ++find) {
+            const std::size_t count = trimmers[find].propose();
+            for (std::size_t i = 0; i < count && !state_.progress.is_over(); ++i) {
+                goes_on = true;
+                owners.emplace_back(find, i);
+                bytes += inputs.emplace_back(trimmers[find].proposal(i)).size();
+                if (bytes > kLargestSmallInput) run_proposals();
+            }
+        }
     }
-    for (std::size_t find = 0; find < finds.size(); ++find)
-        finds[find].data = trimmers[find].take();
 }
 
 }  // namespace branchfuzz

@@ -19,6 +19,7 @@ public:
     [[nodiscard]] Runner& runner() { return runner_; }
 
     [[nodiscard]] bool can_solve() const { return solver_.has_value(); }
+    void give_up_snapshots(const std::string& reason);
 
     /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
     /// none whose coverage is in the campaign's map.
@@ -26,6 +27,9 @@ public:
 
     /// As `fuzz`, for inputs from the other fuzzer `source`. They are kept as they are.
     void import(std::span<const Bytes> inputs, const std::string& source, std::vector<Find>& finds);
+
+    /// As `fuzz`, for a mutant that had to wait for its whole timeout.
+    void finish(const SlowInputs::Item& slow, std::vector<Find>& finds);
 
     /// Nothing unless the seed exits, new coverage or not; then see `Runner::last_failure`.
     std::optional<Find> try_seed(ByteView input, const Provenance& origin);
@@ -42,13 +46,16 @@ private:
     };
 
     void report_mode();
-    void solve(Solver& solver, const Scheduler::Assignment& assignment, std::vector<Find>& finds);
-    void mutate(const Scheduler::Assignment& assignment);
+    void work_on(const Scheduler::Assignment& assignment, ByteView parent,
+                 std::vector<Find>& finds);
+    void solve(Solver& solver, const Scheduler::Assignment& assignment, ByteView parent,
+               std::vector<Find>& finds);
+    void mutate(const Scheduler::Assignment& assignment, ByteView parent);
     std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
-    std::vector<bool> compare_paths(std::span<const Bytes> inputs);
+    std::vector<bool> compare_paths(ByteView original, std::span<const Bytes> variants);
     Candidate candidate_of(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
-    void trim(std::span<Find> finds, std::span<const Bitmap> bitmaps);
+    void trim(std::vector<Find>& all);
 
     CampaignState& state_;
     WorkerTracers tracers_;
@@ -57,6 +64,8 @@ private:
     std::optional<Solver> solver_;
     Random random_;
     std::vector<Bytes> mutants_;
+    /// Those of the job's last finds, while they wait to be trimmed.
+    std::vector<Bitmap> untrimmed_;
     std::uint64_t batches_ = 0;
     /// What the last inputs that were tried had cost before their finds were confirmed and trimmed.
     Effort trial_effort_ = 0;

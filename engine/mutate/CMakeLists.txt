@@ -6,7 +6,7 @@ add_component(mutate
             module_strings.cpp
             mutator.cpp
             replacements.cpp
-    USES image
+    USES image process
     LIBRARIES ${LIBFUZZER_LIBRARY})
 
 add_executable(branchfuzz-mutator mutator_main.cpp)

@@ -1,16 +1,13 @@
 #include "engine/mutate/custom_mutator.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <array>
-#include <csignal>
 
 #include "engine/mutate/mutator_protocol.h"
 #include "tracer/base/log.h"
-#include "tracer/base/spawn.h"
+#include "tracer/image/elf_file.h"
 
 namespace branchfuzz {
 namespace {
@@ -21,24 +18,26 @@ constexpr timeval kPatience{5, 0};
 }  // namespace
 
 bool CustomMutator::is_in(const fs::path& library) {
-    return as_text(read_file(library)).find("LLVMFuzzerCustom") != std::string_view::npos;
+    const std::unique_ptr<ElfFile> file = ElfFile::open(library);
+    return file &&
+           (file->exports("LLVMFuzzerCustomMutator") || file->exports("LLVMFuzzerCustomCrossOver"));
 }
 
 bool CustomMutator::mutate(ByteView parent, ByteView donor, std::span<Bytes> mutants,
                            std::size_t largest, std::uint32_t seed) {
     const std::scoped_lock held(mutex_);
     if (failures_in_a_row_ == kMostFailuresInARow) return false;
-    if (pid_ != 0 || start(seed)) {
+    if (helper_ || start(seed)) {
         if (functions_ == 0 || (functions_ == has_crossover && seed % 8 != 0)) return false;
         if (exchange(parent, donor, mutants, largest, seed)) {
             failures_in_a_row_ = 0;
             return true;
         }
     }
-    stop();
+    helper_.reset();
     if (!std::exchange(has_failed_, true))
         warn(fmt::format("the custom mutator of {} crashed or hung, and is started again",
-                         shown(library_.path)));
+                         shown(harness_.program())));
     if (++failures_in_a_row_ == kMostFailuresInARow)
         warn("the custom mutator keeps failing, so only the built-in mutations are used");
     return false;
@@ -48,23 +47,13 @@ bool CustomMutator::start(std::uint32_t seed) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
     socket_ = Descriptor(ends[0]);
-    const Descriptor helpers_end(ends[1]);
+    Descriptor helpers_end(ends[1]);
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
         setsockopt(socket_.get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
-    const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-    // The loader takes the last of a name and getenv the first, so none may be there twice.
-    std::vector<std::string> environment = library_.environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view name =
-            std::string_view(*entry).substr(0, std::string_view(*entry).find('=') + 1);
-        if (std::ranges::none_of(library_.environment,
-                                 [&](const std::string& own) { return own.starts_with(name); }))
-            environment.emplace_back(*entry);
-    }
-    pid_ = spawn(helper_path("branchfuzz-mutator"),
-                 {"branchfuzz-mutator", library_.path, std::to_string(seed)},
-                 std::array{nothing.get(), nothing.get(), nothing.get(), helpers_end.get()},
-                 environment);
+    const Descriptor nowhere = open_for_writing("/dev/null", 0);
+    helper_.emplace(harness_, "branchfuzz-mutator", std::to_string(seed), nowhere.get(),
+                    helpers_end.get());
+    helpers_end = {};
     return receive(&functions_, sizeof functions_);
 }
 
@@ -90,13 +79,6 @@ bool CustomMutator::exchange(ByteView parent, ByteView donor, std::span<Bytes> m
 
 bool CustomMutator::receive(void* to, std::size_t size) {
     return size == 0 || recv(socket_.get(), to, size, MSG_WAITALL) == static_cast<long>(size);
-}
-
-void CustomMutator::stop() {
-    socket_ = {};
-    if (pid_ == 0) return;
-    kill(pid_, SIGKILL);
-    waitpid(std::exchange(pid_, 0), nullptr, 0);
 }
 
 }  // namespace branchfuzz

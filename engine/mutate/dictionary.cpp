@@ -1,7 +1,5 @@
 #include "engine/mutate/dictionary.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 
 #include "tracer/base/error.h"
@@ -15,31 +13,12 @@ namespace {
 constexpr std::size_t kLargestFile = 16 << 20;
 constexpr std::string_view kBlanks = " \t";
 
-/// What cannot be converted is left out.
-std::string from_utf16(std::string_view text, const char* encoding) {
-    std::string input(text);
-    std::string output(input.size() * 2, '\0');
-    char* from = input.data();
-    char* to = output.data();
-    std::size_t from_left = input.size();
-    std::size_t to_left = output.size();
-    iconv_t converter = iconv_open("UTF-8//IGNORE", encoding);
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) return input;
-    iconv(converter, &from, &from_left, &to, &to_left);
-    iconv_close(converter);
-    output.resize(output.size() - to_left);
-    return output;
-}
-
-std::string as_utf8(std::string_view file) {
-    const bool long_enough = file.size() >= 2;
-    std::string text(file);
-    if (file.starts_with("\xff\xfe") || (long_enough && file[0] != 0 && file[1] == 0)) {
-        text = from_utf16(file, "UTF-16LE");
-    } else if (file.starts_with("\xfe\xff") || (long_enough && file[0] == 0 && file[1] != 0)) {
-        text = from_utf16(file, "UTF-16BE");
-    }
-    return text;
+std::string text_of(std::string_view file) {
+    const bool is_utf16 = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
+    std::optional<std::string> text = is_utf16 ? from_utf16(file) : std::string(file);
+    if (!text) throw Error("is marked as UTF-16, and has a broken character");
+    if (text->find('\0') != std::string::npos) throw Error("has a zero byte, so it is no text");
+    return std::move(*text);
 }
 
 /// The text between the quotes. A quote inside needs no escape, so the last one that could end the
@@ -110,7 +89,7 @@ std::vector<Bytes> load_folder(const fs::path& folder) {
 
 ParsedDictionary parse_dictionary(ByteView file) {
     constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    const std::string text = as_utf8(as_text(file));
+    const std::string text = text_of(as_text(file));
     ParsedDictionary dictionary;
     std::string_view rest = text;
     for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -157,7 +136,13 @@ std::vector<Bytes> load_dictionary(const fs::path& path) {
         throw Error("the dictionary {} is over 16 MiB.\nSplit it, and give -x for each part.",
                     shown(path));
     }
-    ParsedDictionary dictionary = parse_dictionary(file);
+    ParsedDictionary dictionary;
+    try {
+        dictionary = parse_dictionary(file);
+    } catch (const Error& problem) {
+        throw Error("the dictionary {} {}.\nSave it as UTF-8, with \\xHH for other bytes.",
+                    shown(path), problem.what());
+    }
     for (const ParsedDictionary::Problem& problem : dictionary.problems) {
         warn(fmt::format("{}:{}: line skipped: {}", shown(path), problem.line, problem.what));
     }

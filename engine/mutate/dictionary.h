@@ -1,8 +1,8 @@
 /// Dictionaries in the syntax of AFL++ and of libFuzzer, however an editor saved them.
 ///
 /// A line is `"value"`, `name="value"` or `name@level="value"`, and may end in a `#` comment. The
-/// escapes are `\\`, `\"`, `\xHH`, `\n`, `\r` and `\t`. The file is UTF-8 or UTF-16, with or
-/// without a byte-order mark. Limits: 16 MiB a file, and 1,024 bytes a token.
+/// escapes are `\\`, `\"`, `\xHH`, `\n`, `\r` and `\t`. The file is UTF-8, or UTF-16 with a
+/// byte-order mark. Limits: 16 MiB a file, and 1,024 bytes a token.
 #pragma once
 
 #include <cstddef>
@@ -27,6 +27,7 @@ struct ParsedDictionary {
     std::vector<Problem> problems;
 };
 
+/// Throws an Error, whose text continues a sentence about the file, if that is no text.
 ParsedDictionary parse_dictionary(ByteView file);
 
 /// In the part of the syntax that AFL++ and libFuzzer both read, under a comment with its format.

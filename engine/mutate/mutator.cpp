@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/mutate/input_size.h"
 #include "engine/mutate/patch.h"
 
 namespace branchfuzz {
@@ -14,16 +15,34 @@ Mutator::Mutator(std::uint64_t seed, std::vector<Bytes> tokens, std::size_t larg
       largest_(largest) {}
 
 void Mutator::mutate(ByteView parent, std::span<const ByteView> donors, std::span<Bytes> mutants) {
-    constexpr std::size_t kDeepestStack = 4;
     libfuzzer_.run([&] {
         const std::scoped_lock held(tokens_mutex_);
         for (Bytes& mutant : mutants) {
-            mutant.assign(parent.begin(), parent.end());
-            for (std::size_t left = 1 + random_.below(kDeepestStack); left > 0; --left) {
-                mutate_once(mutant, donors);
+            if (parent.size() > kLargestSmallInput) {
+                mutate_window(parent, donors, mutant);
+            } else {
+                mutant.assign(parent.begin(), parent.end());
+                mutate_stack(mutant, donors);
             }
         }
     });
+}
+
+void Mutator::mutate_stack(Bytes& data, std::span<const ByteView> donors) {
+    constexpr std::size_t kDeepestStack = 4;
+    for (std::size_t left = 1 + random_.below(kDeepestStack); left > 0; --left)
+        mutate_once(data, donors);
+}
+
+void Mutator::mutate_window(ByteView parent, std::span<const ByteView> donors, Bytes& mutant) {
+    // Headers and indexes lie at the two ends.
+    const std::size_t last = parent.size() - kWindowSize;
+    const std::size_t start = random_.one_in(2) ? random_.below(last + 1) : random_.below(2) * last;
+    const ByteView window = parent.subspan(start, kWindowSize);
+    Patch patch{start, kWindowSize, {window.begin(), window.end()}};
+    mutate_stack(patch.bytes, donors);
+    mutant = patch.applied_to(parent);
+    mutant.resize(std::min(mutant.size(), largest_));
 }
 
 void Mutator::add_token(Source source, ByteView token) {

@@ -31,6 +31,8 @@ public:
     [[nodiscard]] std::vector<Bytes> learned_tokens();
 
 private:
+    void mutate_stack(Bytes& data, std::span<const ByteView> donors);
+    void mutate_window(ByteView parent, std::span<const ByteView> donors, Bytes& mutant);
     void mutate_once(Bytes& data, std::span<const ByteView> donors);
     void splice(Bytes& data, ByteView donor);
     void change_field(Bytes& data);

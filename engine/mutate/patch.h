@@ -11,10 +11,12 @@ namespace branchfuzz {
 /// Bytes in place of others.
 struct Patch {
     [[nodiscard]] Bytes applied_to(ByteView input) const {
-        Bytes result(input.begin(), input.begin() + static_cast<long>(std::min(at, input.size())));
-        result.insert(result.end(), bytes.begin(), bytes.end());
+        const ByteView start = input.first(std::min(at, input.size()));
         const ByteView rest = input.subspan(std::min(at + removed, input.size()));
-        result.insert(result.end(), rest.begin(), rest.end());
+        Bytes result;
+        result.reserve(start.size() + bytes.size() + rest.size());
+        for (const ByteView part : {start, ByteView(bytes), rest})
+            result.insert(result.end(), part.begin(), part.end());
         return result;
     }
 

@@ -37,7 +37,10 @@ std::string callee_name(CodeGuide& guide, Location site, Location callee) {
 std::string event_text(const Event& event) {
     switch (event.kind) {
         case Event::Kind::thread: return fmt::format("# thread {}", event.number);
-        case Event::Kind::signal: return "# signal " + signal_name(static_cast<int>(event.number));
+        case Event::Kind::signal:
+            return event.number == kPanicSignal
+                       ? "# panic"
+                       : "# signal " + signal_name(static_cast<int>(event.number));
         case Event::Kind::gap: return "# gap";
         default: return {};
     }
@@ -53,7 +56,7 @@ std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
         line += place_text(guide, record.places.front());
     }
     line += ": ";
-    if (record.crashed())
+    if (record.crashed() && is_real_signal(record.outcome.crash.signal))
         line += signal_text(record.outcome.crash) + (verdict.detail.empty() ? "" : " on ");
     return line + printable(verdict.detail);
 }

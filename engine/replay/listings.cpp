@@ -169,7 +169,7 @@ void write_tenet(const Replay& replay, Output& out) {
         warn("the trace has gaps, which Tenet cannot show, so it starts after the last of them");
     const AddressPlan plan(replay);
     for (const auto& [module, base] : plan.bases())
-        note(fmt::format("{} is at {:#x}", replay.guide.modules().at(module).name, base));
+        note(fmt::format("{} is at {:#x}", shown(replay.guide.modules().at(module).name), base));
 
     Replay one_thread = replay;
     one_thread.thread = survey.wanted;

@@ -40,17 +40,4 @@ void Output::flush() {
     buffer_.clear();
 }
 
-void check_output_is_no_input(const fs::path& output, const fs::path& input) {
-    std::error_code ignored;
-    if (!fs::equivalent(output, input, ignored)) return;
-    throw Error("-o would overwrite {}, which is one of the inputs.\nGive it another path.",
-                shown(input));
-}
-
-void check_output_is_no_input(const fs::path& output, std::span<const InputFile> inputs) {
-    std::error_code ignored;
-    if (!fs::exists(output, ignored)) return;
-    for (const InputFile& input : inputs) check_output_is_no_input(output, input.path);
-}
-
 }  // namespace branchfuzz

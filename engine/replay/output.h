@@ -49,8 +49,4 @@ private:
     std::string buffer_;
 };
 
-/// Throws an Error if writing to `output` would overwrite `input`.
-void check_output_is_no_input(const fs::path& output, const fs::path& input);
-void check_output_is_no_input(const fs::path& output, std::span<const InputFile> inputs);
-
 }  // namespace branchfuzz

@@ -32,6 +32,9 @@ void write_error_tail(std::string_view text, Output& out) {
     // A sanitizer's report ends in a legend, which says nothing of this crash.
     if (const std::size_t summary = text.rfind("\nSUMMARY: "); summary != std::string_view::npos)
         text = text.substr(summary, text.find('\n', summary + 1) - summary);
+    // Go's message comes before its traceback.
+    if (const std::size_t stacks = text.find("\n\ngoroutine "); stacks != std::string_view::npos)
+        text = text.substr(0, stacks);
     std::vector<std::string_view> lines;
     while (!text.empty() && lines.size() < kLines) {
         const std::size_t start = text.rfind('\n') + 1;
@@ -71,7 +74,7 @@ void write_facts(const Replay& replay, Output& out) {
     const CrashRecord& record = replay.record;
     write_row(out, "instruction", printable(record.verdict.instruction));
     if (record.crashed()) {
-        write_registers(record.outcome.crash, out);
+        if (is_real_signal(record.outcome.crash.signal)) write_registers(record.outcome.crash, out);
     } else if (record.places.size() == 2) {
         write_row(out, "loop", "from " + place_text(replay.guide, record.places[0]));
         write_row(out, "", "to " + place_text(replay.guide, record.places[1]));
@@ -104,7 +107,8 @@ struct LastPlace final : BranchSink {
 std::string innermost_text(const Replay& replay) {
     const CrashRecord& record = replay.record;
     const Crash& crash = record.outcome.crash;
-    const bool is_own = record.crashed() && record.other_ending.empty();
+    const bool is_own =
+        record.crashed() && record.other_ending.empty() && crash.signal != kExitSignal;
     // A call of an impossible address faults, and is the innermost frame too.
     if (is_own && record.verdict.access == "execute" && !record.ending.stack.empty() &&
         record.ending.stack.front().site == crash.location && !crash.location.is_outside())

@@ -17,13 +17,13 @@ namespace {
 using Group = Triage::Group;
 
 /// What a native crash tells by itself: its signal, instruction and innermost return addresses.
-using Look = std::pair<int, std::vector<Location>>;
+using Look = CrashGroup;
 
-Look look_of(const Crash& crash) {
+Look look_of(const Crash& crash, const CrashGroup& group) {
     constexpr std::size_t kCallers = 4;
-    Look look{crash.signal, crash.callers};
-    look.second.resize(has_exact_signature(crash) ? 0 : std::min(kCallers, crash.callers.size()));
-    look.second.push_back(crash.location);
+    Look look{crash.signal, crash.callers, group.label};
+    look.places.resize(has_exact_signature(crash) ? 0 : std::min(kCallers, crash.callers.size()));
+    look.places.push_back(crash.location);
     return look;
 }
 
@@ -50,7 +50,7 @@ public:
             result_.others.push_back({path, record.outcome});
             return;
         }
-        const Look look = look_of(record.outcome.crash);
+        const Look look = look_of(record.outcome.crash, examined.group);
         if (examined.has_history) {
             CrashGroup& known = group_of_look_.try_emplace(look, examined.group).first->second;
             known = std::min(known, examined.group);

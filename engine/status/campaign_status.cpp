@@ -89,7 +89,9 @@ SavedCrash SavedCrash::at(const fs::path& path, std::string verdict) {
     const std::string name = path.filename();
     const std::uint64_t signal = number_in_name(name, "sig").value_or(NSIG);
     return {path, note_in_name(name, "key").value_or(""),
-            signal < NSIG ? signal_name(static_cast<int>(signal)) : "",
+            signal == 0     ? "none"
+            : signal < NSIG ? signal_name(static_cast<int>(signal))
+                            : "",
             note_in_name(name, "at").value_or(""), std::move(verdict)};
 }
 

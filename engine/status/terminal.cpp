@@ -1,12 +1,14 @@
 #include "engine/status/terminal.h"
 
+#include <langinfo.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <clocale>
 #include <csignal>
-#include <cstdio>
 
+#include "tracer/base/error_stream.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
@@ -25,11 +27,8 @@ std::string_view variable(const char* name) {
 }
 
 bool locale_is_utf8() {
-    for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-        const std::string_view locale = variable(name);
-        if (!locale.empty()) return locale.ends_with("UTF-8") || locale.ends_with("utf8");
-    }
-    return false;
+    static const locale_t kLocale = newlocale(LC_CTYPE_MASK, "", nullptr);
+    return kLocale != nullptr && nl_langinfo_l(CODESET, kLocale) == std::string_view("UTF-8");
 }
 
 ScreenFormat present_format() {
@@ -42,22 +41,11 @@ ScreenFormat present_format() {
     return format;
 }
 
-/// A signal handler may call it.
-void send(std::string_view text) {
-    while (!text.empty()) {
-        const ssize_t sent = write(STDERR_FILENO, text.data(), text.size());
-        if (sent < 0) return;
-        text.remove_prefix(sent);
-    }
-}
-
-void leave() {
-    if (is_entered.exchange(false)) send(kLeave);
-}
-
 /// Ctrl-Z gives the shell its own screen back.
 void suspend(int /*signal*/) {
-    leave();
+    if (is_entered.exchange(false)) {
+        [[maybe_unused]] const ssize_t sent = write(STDERR_FILENO, kLeave.data(), kLeave.size());
+    }
     raise(SIGSTOP);
 }
 
@@ -77,7 +65,7 @@ Terminal::Terminal() {
 Terminal::~Terminal() {
     divert_log(nullptr);
     std::signal(SIGTSTP, SIG_DFL);
-    leave();
+    if (is_entered.exchange(false)) write_to_stderr(kLeave);
     if (dropped_ != 0) note(fmt::format("{} earlier lines are left out", dropped_));
     for (const std::string& line : held_) note(line);
 }
@@ -89,6 +77,7 @@ void Terminal::hold(const std::string& message) {
 }
 
 void Terminal::draw(const InstanceStatus& status) {
+    if (stderr_is_blocked()) return;
     drawn_in_ = present_format();
     std::vector<std::string> messages;
     {
@@ -100,7 +89,7 @@ void Terminal::draw(const InstanceStatus& status) {
     std::string_view separator;
     for (const std::string& line : draw_screen(status, messages, drawn_in_))
         frame += fmt::format("{}{}\x1b[K", std::exchange(separator, "\r\n"), line);
-    send(frame + "\x1b[J");
+    write_to_stderr(frame + "\x1b[J");
 }
 
 bool Terminal::is_stale() const {

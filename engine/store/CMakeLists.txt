@@ -6,12 +6,14 @@ add_component(store
             inbox.cpp
             input_files.cpp
             instances.cpp
+            own_targets.cpp
             perf_data_writer.cpp
             plot_data.cpp
             record_code.cpp
             record_player.cpp
             record_section.cpp
             record_summary.cpp
+            recorded_target.cpp
             shelf.cpp
             spool.cpp
             stats.cpp

@@ -1,5 +1,6 @@
 #include "engine/store/campaign_folder.h"
 
+#include "engine/store/own_targets.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
@@ -12,13 +13,14 @@ constexpr std::string_view kMainMarker = "is_main_node";
 /// Nothing is written to a campaign whose format is unknown.
 fs::path checked(fs::path instance) {
     std::error_code error;
-    if (fs::exists(instance / kCampaignRecordName, error) && !is_torn_campaign_record(instance))
+    if (fs::is_regular_file(instance / kCampaignRecordName, error) &&
+        !is_torn_campaign_record(instance))
         read_campaign_record(instance);
     return instance;
 }
 
-Shelf open_shelf(const fs::path& instance, const std::string& name, Outlives outlives) {
-    return {instance / name, instance / (".staging-" + name), outlives};
+Shelf open_shelf(const fs::path& instance, const std::string& name) {
+    return {instance / name, instance / (".staging-" + name)};
 }
 
 }  // namespace
@@ -28,10 +30,10 @@ CampaignFolder::CampaignFolder(const fs::path& root, const InstanceName& name,
     : path_(checked(root / name.text)),
       record_(std::move(record)),
       lock_(path_),
-      queue_(open_shelf(path_, "queue", Outlives::process)),
-      crashes_(open_shelf(path_, "crashes", Outlives::machine)),
-      hangs_(open_shelf(path_, "hangs", Outlives::machine)),
-      unconfirmed_(open_shelf(path_, "unconfirmed", Outlives::machine)),
+      queue_(open_shelf(path_, "queue")),
+      crashes_(open_shelf(path_, "crashes")),
+      hangs_(open_shelf(path_, "hangs")),
+      unconfirmed_(open_shelf(path_, "unconfirmed")),
       earlier_totals_(read_fuzzer_stats(path_).totals),
       plot_(path_) {
     recover_totals();
@@ -40,7 +42,9 @@ CampaignFolder::CampaignFolder(const fs::path& root, const InstanceName& name,
         fs::rename(recorded, recorded.native() + ".torn");
         warn(shown(recorded) + " is not whole; it is kept as .torn, and written anew");
     }
-    if (!fs::exists(recorded)) record_target();
+    if (record_.builds.empty()) recover_builds();
+    if (!fs::exists(recorded)) record_target(record_.builds);
+    for (const fs::path& folder : {path_, root, root / ".."}) flush_folder(folder);
     // Later versions of afl-whatsup find an instance by this file.
     write(path_ / "fuzzer_setup", "# The target of this campaign is in campaign.json.\n");
     fs::remove(path_ / kMainMarker);
@@ -69,9 +73,27 @@ void CampaignFolder::recover_totals() {
     }
 }
 
-void CampaignFolder::record_target() {
+/// A campaign of format 1 names its builds only in its crash records.
+void CampaignFolder::recover_builds() {
+    if (crashes_.earlier().empty()) return;
+    const fs::path path = record_path_of(crashes_.earlier().back().file.path);
+    try {
+        ModuleSet modules;
+        const CrashRecord crash =
+            read_crash_record(Spool::of_file(path), path, modules, as_recorded);
+        for (const ModuleId id : crash.trace.numbers.ids())
+            record_.builds[modules.at(id).name] = modules.at(id).image.identity();
+    } catch (const Error&) {
+        return;
+    }
+}
+
+void CampaignFolder::record_target(Builds builds) {
+    record_.builds = std::move(builds);
+    remember_as_own(record_);
     std::string command;
-    for (const std::string& argument : record_.command) command += printable(argument) + '\n';
+    for (const std::string& argument : record_.target.command)
+        command += printable(argument) + '\n';
     write_by_rename(path_ / "cmdline", as_bytes(command), path_ / ".staging-target");
     write_by_rename(path_ / kCampaignRecordName, as_bytes(format_campaign_record(record_)),
                     path_ / ".staging-target", Outlives::machine);
@@ -93,6 +115,14 @@ void CampaignFolder::write_stats(const Stats& stats) {
 
 void CampaignFolder::write_tokens(std::string_view dictionary) {
     write(tokens_path(), dictionary);
+}
+
+void CampaignFolder::write_postponed(ByteView inputs) {
+    if (inputs.empty()) {
+        fs::remove(postponed_path());
+    } else {
+        write(postponed_path(), as_text(inputs));
+    }
 }
 
 void CampaignFolder::write(const fs::path& path, std::string_view text) const {

@@ -24,14 +24,18 @@ public:
     [[nodiscard]] const StatsTotals& earlier_totals() const { return earlier_totals_; }
     /// The dictionary of the tokens that it has learned. There may be none yet.
     [[nodiscard]] fs::path tokens_path() const { return path_ / "tokens.dict"; }
+    /// The slow mutants that it has yet to run in full, if there are any.
+    [[nodiscard]] fs::path postponed_path() const { return path_ / "postponed"; }
 
     Shelf& queue() { return queue_; }
     Shelf& crashes() { return crashes_; }
     Shelf& hangs() { return hangs_; }
     Shelf& unconfirmed() { return unconfirmed_; }
 
+    /// Those that the findings were last run on.
+    [[nodiscard]] const Builds& builds() const { return record_.builds; }
     /// Replaces the target that an earlier run recorded. For when this one has proved to work.
-    void record_target();
+    void record_target(Builds builds);
 
     /// Writes the record of the finding that is saved at `finding`. For one thread at a time.
     void write_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& finding);
@@ -40,9 +44,11 @@ public:
     void write_stats(const Stats& stats);
     void add_plot_row(const Stats& stats) { plot_.add(stats); }
     void write_tokens(std::string_view dictionary);
+    void write_postponed(ByteView inputs);
 
 private:
     void recover_totals();
+    void recover_builds();
     void write(const fs::path& path, std::string_view text) const;
 
     fs::path path_;

@@ -4,6 +4,7 @@
 
 #include "engine/store/instances.h"
 #include "tracer/base/error.h"
+#include "tracer/base/hash.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -30,25 +31,60 @@ bool is_torn_campaign_record(const fs::path& instance) {
     return !nlohmann::json::accept(read_file(instance / kCampaignRecordName, kLargestRecord));
 }
 
+std::string build_of(const fs::path& program) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(program, ignored) || access(program.c_str(), R_OK) != 0) return {};
+    return fmt::format("{:016x}", hash_bytes(read_file(program)));
+}
+
 std::string format_campaign_record(const CampaignRecord& record) {
-    const nlohmann::ordered_json json{{"format", kCampaignFormat},
-                                      {"folder", as_field(record.folder.native())},
-                                      {"target_options", convert(record.target_options, as_field)},
-                                      {"command", convert(record.command, as_field)}};
+    const TargetRecord& target = record.target;
+    nlohmann::ordered_json json{{"format", kCampaignFormat},
+                                {"folder", as_field(target.folder.native())},
+                                {"target_options", convert(target.target_options, as_field)},
+                                {"command", convert(target.command, as_field)},
+                                {"environment", convert(target.environment, as_field)},
+                                {"inherited_names", convert(target.inherited_names, as_field)},
+                                {"date", target.date},
+                                {"instance", as_field(target.instance.native())},
+                                {"dictionaries", convert(record.dictionaries, as_field)},
+                                {"foreign_folders", convert(record.foreign_folders, as_field)},
+                                {"tracer", as_field(record.tracer)},
+                                {"tracer_reason", as_field(record.tracer_reason)},
+                                {"builds", nlohmann::ordered_json::object()}};
+    for (const auto& [name, build] : record.builds)
+        json["builds"][as_field(name)] = as_field(build);
     return json.dump(2) + '\n';
 }
 
 CampaignRecord parse_campaign_record(std::string_view text) {
     try {
         const nlohmann::json json = nlohmann::json::parse(text);
-        if (const int format = json.at("format").get<int>(); format > kCampaignFormat) {
+        const int format = json.at("format").get<int>();
+        if (format > kCampaignFormat) {
             throw Error(
                 "is in format {}, and this branchfuzz reads up to {}.\nUse a later branchfuzz",
                 format, kCampaignFormat);
         }
-        return {from_field(json.at("folder").get<std::string>()),
-                convert(json.at("target_options").get<Strings>(), from_field),
-                convert(json.at("command").get<Strings>(), from_field)};
+        const auto word = [&](const char* key) {
+            return from_field(json.at(key).get<std::string>());
+        };
+        const auto words = [&](const char* key) {
+            return convert(json.at(key).get<Strings>(), from_field);
+        };
+        CampaignRecord record{{word("folder"), words("target_options"), words("command")}};
+        if (format == 1) return record;
+        record.target.environment = words("environment");
+        record.target.inherited_names = words("inherited_names");
+        record.target.date = json.at("date").get<std::int64_t>();
+        record.target.instance = word("instance");
+        record.dictionaries = words("dictionaries");
+        record.foreign_folders = words("foreign_folders");
+        record.tracer = word("tracer");
+        record.tracer_reason = word("tracer_reason");
+        for (const auto& [name, build] : json.at("builds").get<Builds>())
+            record.builds[from_field(name)] = from_field(build);
+        return record;
     } catch (const nlohmann::json::exception& error) {
         throw Error(
             "is broken: {}.\nRemove it and give the target again; no input or finding is in it",
@@ -74,8 +110,10 @@ std::optional<fs::path> find_instance(const fs::path& path) {
     for (const fs::path& instance : list_instances(folder)) {
         if (has_record(instance)) return instance;
     }
-    for (; folder.has_relative_path(); folder = folder.parent_path()) {
-        if (has_record(folder)) return folder;
+    for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
+        if (has_record(above) && (above == folder || is_part_of_instance(folder, above) ||
+                                  is_users_own(above / kCampaignRecordName)))
+            return above;
     }
     return std::nullopt;
 }

@@ -1,6 +1,7 @@
 /// campaign.json: the version of a campaign's format, and its target. Limit: 4 MiB.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,17 +11,47 @@
 
 namespace branchfuzz {
 
-constexpr int kCampaignFormat = 1;
+constexpr int kCampaignFormat = 2;
 constexpr std::string_view kCampaignRecordName = "campaign.json";
 
-struct CampaignRecord {
-    bool operator==(const CampaignRecord&) const = default;
+/// All that it takes to run a target again. A campaign and a crash record each keep one.
+struct TargetRecord {
+    bool operator==(const TargetRecord&) const = default;
 
     /// Where the command was given.
     fs::path folder;
     /// The TARGET part of the command line.
     std::vector<std::string> target_options;
     std::vector<std::string> command;
+    /// The variables that it got unasked, and only the names of those that --inherit-env gave it.
+    std::vector<std::string> environment{};
+    std::vector<std::string> inherited_names{};
+    /// Where its clock started, in Unix seconds. It is 0 in format 1, which has no environment.
+    std::int64_t date = 0;
+    /// Where the campaign's instance was, which tells whether that has moved. May be empty.
+    fs::path instance{};
+};
+
+/// What tells one build of each covered module from another, by its file name. The program's own
+/// file, which may be a script, is there as kProgramBuild.
+using Builds = std::map<std::string, std::string>;
+constexpr const char* kProgramBuild = "/program";
+
+/// That for kProgramBuild: a hash of the content, so that a patch counts. Empty for no file.
+std::string build_of(const fs::path& program);
+
+struct CampaignRecord {
+    bool operator==(const CampaignRecord&) const = default;
+
+    TargetRecord target;
+    /// Those of -x and -F.
+    std::vector<std::string> dictionaries{};
+    std::vector<std::string> foreign_folders{};
+    /// What `auto` has chosen, if it has, and why.
+    std::string tracer{};
+    std::string tracer_reason{};
+    /// Those that the findings have been run on.
+    Builds builds{};
 };
 
 /// A record that is no whole JSON document, as a machine that loses power may leave it.
@@ -36,7 +67,8 @@ CampaignRecord parse_campaign_record(std::string_view text);
 CampaignRecord read_campaign_record(const fs::path& instance);
 
 /// The instance folder that holds `path` or is `path`. For a campaign's own folder, its default
-/// instance, or else the first that records a target.
+/// instance, or else the first that records a target. Another user's instance holds only what is on
+/// its shelves, since anyone can put one in /tmp.
 std::optional<fs::path> find_instance(const fs::path& path);
 
 }  // namespace branchfuzz

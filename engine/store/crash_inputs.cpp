@@ -4,6 +4,7 @@
 
 #include "engine/store/instances.h"
 #include "tracer/base/error.h"
+#include "tracer/base/log.h"
 
 namespace branchfuzz {
 namespace {
@@ -74,6 +75,22 @@ Bytes read_crash_input(const InputFile& file) {
     if (file.size > kLargestInput)
         throw Error("{} is over the limit of 1 GiB for an input.", shown(file.path));
     return read_file(file.path, file.size);
+}
+
+std::optional<Bytes> read_seed(const InputFile& file, std::size_t largest) {
+    // The size of a record says nothing of its input's.
+    if (file.size <= largest || !is_crash_record(file.path)) {
+        std::optional<Bytes> input = read_input(file, largest);
+        if (!input || !starts_as_crash_record(*input)) return input;
+    }
+    try {
+        Bytes input = read_crash_input(file);
+        if (input.size() <= largest) return input;
+        throw Error("the input in {} is over the limit of {} bytes.", shown(file.path), largest);
+    } catch (const Error& error) {
+        warn(fmt::format("{}\nIt is skipped.", error.what()));
+        return std::nullopt;
+    }
 }
 
 std::size_t largest_crash_input(const std::vector<InputFile>& files) {

@@ -13,6 +13,9 @@ std::vector<InputFile> list_crashes(const fs::path& path);
 /// The file, or the input in it if it is a crash record. Throws an Error if it cannot be read.
 Bytes read_crash_input(const InputFile& file);
 
+/// As `read_input`, for a file that the user has given: a crash record stands for its input.
+std::optional<Bytes> read_seed(const InputFile& file, std::size_t largest);
+
 /// The one input at `path`. Throws an Error, which speaks of `verb`, if there are none or several.
 InputFile find_one_crash(const fs::path& path, std::string_view verb);
 

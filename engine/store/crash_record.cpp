@@ -68,9 +68,13 @@ std::map<SectionKind, std::vector<Section>> list_sections(const Spool& file) {
 bool is_crash_record(const fs::path& path) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored) || access(path.c_str(), R_OK) != 0) return false;
+    return starts_as_crash_record(read_file(path, kMagic.size()));
+}
+
+bool starts_as_crash_record(ByteView bytes) {
     // Half the mark will do, so that a file that is cut inside it is still known for what it is.
-    const Bytes start = read_file(path, kMagic.size());
-    return start.size() >= kMagic.size() / 2 && kMagic.starts_with(as_text(start));
+    return bytes.size() >= kMagic.size() / 2 &&
+           kMagic.starts_with(as_text(bytes).substr(0, kMagic.size()));
 }
 
 void write_crash_record(const CrashRecord& record, const ModuleSet& modules,

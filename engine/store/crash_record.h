@@ -15,7 +15,7 @@
 
 namespace branchfuzz {
 
-constexpr std::uint32_t kRecordFormat = 1;
+constexpr std::uint32_t kRecordFormat = 2;
 /// A record keeps code in pages of this size.
 constexpr std::uint32_t kCodePageSize = 4096;
 
@@ -92,7 +92,7 @@ struct CrashRecord {
     /// Which run the trace is of.
     enum class Origin : std::uint8_t { none, original, rerun, recording };
 
-    CampaignRecord target;
+    TargetRecord target;
     Bytes input;
     Outcome outcome;
     /// Whether `outcome` is the untouched program's, and not a traced run's.
@@ -125,6 +125,7 @@ struct CrashRecord {
 
 /// Whether the file starts as a record does, of whatever version.
 bool is_crash_record(const fs::path& path);
+bool starts_as_crash_record(ByteView bytes);
 
 /// Gives `write` the file's bytes, a section at a time.
 void write_crash_record(const CrashRecord& record, const ModuleSet& modules,

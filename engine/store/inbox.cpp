@@ -67,7 +67,8 @@ void Inbox::scan(const std::string& folder, bool is_queue, std::vector<std::stri
         if (lstat(path.c_str(), &status) != 0) continue;
         // A link to a folder is not followed, since it may lead in a circle.
         if (S_ISDIR(status.st_mode) && !is_queue) scan(path, false, files);
-        if (S_ISLNK(status.st_mode) && stat(path.c_str(), &status) != 0) continue;
+        // In a stranger's queue, a link could bring any file of the user's into the corpus.
+        if (S_ISLNK(status.st_mode) && (is_queue || stat(path.c_str(), &status) != 0)) continue;
         if (!S_ISREG(status.st_mode) || status.st_size == 0) continue;
 
         const Sighting sighting{version_of(status),

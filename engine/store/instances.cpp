@@ -17,6 +17,16 @@ void lock(const Descriptor& held, const fs::path& instance) {
         shown(instance));
 }
 
+/// A FIFO would block the campaign, and a link could lead its writes to any file of the user's.
+void check_plain(const fs::path& path) {
+    std::error_code ignored;
+    const fs::file_status status = fs::symlink_status(path, ignored);
+    if (!fs::exists(status) || fs::is_regular_file(status)) return;
+    throw Error(
+        "{} is {}, where a campaign keeps a plain file.\nRemove it, and run the command again.",
+        shown(path), fs::is_symlink(status) ? "a link" : "a folder or a special file");
+}
+
 }  // namespace
 
 bool is_instance_name(std::string_view name) {
@@ -30,6 +40,18 @@ bool is_instance_name(std::string_view name) {
 bool is_instance(const fs::path& folder) {
     std::error_code ignored;
     return fs::is_directory(folder / "queue", ignored);
+}
+
+bool is_part_of_instance(const fs::path& path, const fs::path& instance) {
+    constexpr std::array kShelves{"queue",       "crashes", "hangs",
+                                  "unconfirmed", "records", "in-flight"};
+    if (!is_within(path, instance)) return false;
+    // AFL++ renames `crashes` to `crashes.DATE` when it resumes.
+    const std::string first = *path.lexically_relative(instance).begin();
+    const bool is_shelf = std::ranges::count(kShelves, first.substr(0, first.find('.'))) != 0;
+    std::error_code ignored;
+    return is_shelf ? fs::is_directory(instance / first, ignored)
+                    : std::ranges::count(kInstanceFiles, first) != 0;
 }
 
 std::vector<fs::path> list_instances(const fs::path& root) {
@@ -54,6 +76,7 @@ InstanceLock::InstanceLock(const fs::path& instance) {
             shown(instance), error ? error.message() : errno_text());
     }
     lock(folder_, instance);
+    for (const std::string_view name : kInstanceFiles) check_plain(instance / name);
     file_ = open_for_writing(instance / ".lock", O_APPEND);
     lock(file_, instance);
 }

@@ -1,6 +1,7 @@
 /// A campaign's folder holds an *instance* for each fuzzer that works on it, ours or afl-fuzz.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,11 @@
 namespace branchfuzz {
 
 constexpr std::string_view kDefaultInstance = "default";
+
+/// The files that a fuzzer writes beside an instance's shelves.
+constexpr std::array<std::string_view, 9> kInstanceFiles{
+    ".lock",        "campaign.json", "cmdline",   "fuzzer_setup", "fuzzer_stats",
+    "is_main_node", "plot_data",     "postponed", "tokens.dict"};
 
 struct InstanceName {
     std::string text{kDefaultInstance};
@@ -22,6 +28,9 @@ bool is_instance_name(std::string_view name);
 
 /// Whether it has a queue.
 bool is_instance(const fs::path& folder);
+
+/// Whether `path` is one of those files of `instance`, or is on one of its shelves.
+bool is_part_of_instance(const fs::path& path, const fs::path& instance);
 
 /// The instances in the campaign's folder `root`, in order of name.
 std::vector<fs::path> list_instances(const fs::path& root);

@@ -92,6 +92,11 @@ void layout(auto& io, CrashRecord& record) {
     io("folder", record.target.folder);
     io("target_options", record.target.target_options);
     io("command", record.target.command);
+    // Format 1 has none of these.
+    io.if_present("environment", record.target.environment);
+    io.if_present("inherited_names", record.target.inherited_names);
+    io.if_present("date", record.target.date);
+    io.if_present("instance", record.target.instance);
     io.choice("outcome", record.outcome.kind, kOutcomes);
     io("status", record.outcome.status);
     io("crash", record.outcome.crash);
@@ -145,6 +150,7 @@ struct Writer {
     }
 
     void operator()(const char* key, const auto& value) { object[key] = encode(value); }
+    void if_present(const char* key, const auto& value) { (*this)(key, value); }
     void unless_zero(const char* key, auto value) {
         if (value != 0) hex(key, value);
     }
@@ -192,6 +198,10 @@ struct Reader {
     }
 
     void operator()(const char* key, auto& value) const { decode(object.at(key), value); }
+
+    void if_present(const char* key, auto& value) const {
+        if (object.contains(key)) (*this)(key, value);
+    }
 
     void unless_zero(const char* key, std::uint32_t& value) const {
         std::uint64_t number = 0;

@@ -14,7 +14,7 @@ namespace branchfuzz {
 Spool Spool::of_file(const fs::path& path) {
     Spool spool;
     spool.path_ = path;
-    spool.file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    spool.file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat status{};
     if (!spool.file_ || fstat(spool.file_.get(), &status) != 0)
         throw Error("cannot read {}: {}.", shown(path), errno_text());

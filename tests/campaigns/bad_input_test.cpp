@@ -106,7 +106,7 @@ TEST_F(BadInput, InstancesAndForeignFolders) {
 }
 
 TEST_F(BadInput, CampaignFromALaterVersion) {
-    folder_.write("out/default/campaign.json", R"({"format": 2})");
+    folder_.write("out/default/campaign.json", R"({"format": 3})");
     expect_error(fuzz({}, {puppet_}), "Use a later branchfuzz");
     EXPECT_FALSE(fs::exists(folder_ / "out/default/queue"));
 }

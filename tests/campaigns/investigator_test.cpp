@@ -47,14 +47,18 @@ TEST(Investigator, TracesABugOnceThoughItsRunsTimeOutBeforeTheyCrash) {
     const auto timed = tracer_of(LocalSource::soft, Mode::fork);
     const auto time_out = [&](std::string_view input) {
         const Outcome outcome{.kind = Outcome::Kind::timed_out};
-        return investigator.investigate(as_bytes(input), {outcome, {}, *timed}, {}, {});
+        // With no new edge, it waits for its turn.
+        EXPECT_FALSE(investigator.investigate(as_bytes(input), {outcome, {}, *timed}, {}, {}));
+        const auto waiting = findings.slow_inputs.take(std::chrono::hours(1), 1);
+        ASSERT_TRUE(waiting);
+        investigator.finish_timeout(waiting.value_or(SlowInputs::Item{}).data, {}, {});
     };
 
-    for (const char* overflow : {"o0", "o1", "o2", "o0"}) EXPECT_TRUE(time_out(overflow));
+    for (const char* overflow : {"o0", "o1", "o2", "o0"}) time_out(overflow);
     EXPECT_EQ(traced_runs, 1U);
     EXPECT_EQ(findings.crashes().size(), 1U);
 
-    EXPECT_TRUE(time_out("n0"));
+    time_out("n0");
     EXPECT_EQ(findings.crashes().size(), 2U);
 }
 

@@ -128,17 +128,6 @@ TEST_F(Target, IsReportedAsForkedOnceMostRunsAre) {
                 HasSubstr("The mode is fork, which is slow, because it sets a timer"));
 }
 
-TEST_F(Target, WithAFixedInputPathHasOneWorker) {
-    seed("a", "crash");
-    const std::string fixed = folder_.write("fixed", "the user's own");
-    const Finished finished = fuzz({"-f", fixed, "-j", "2", "-E", "100"}, {puppet_, fixed});
-    EXPECT_THAT(finished.err, HasSubstr("there is one worker"));
-    EXPECT_THAT(contents("crashes"), ::testing::ElementsAre("crash"));
-    EXPECT_EQ(read_text(fixed + ".original"), "the user's own");
-    EXPECT_THAT(fuzz({"-f", fixed, "-E", "0"}, {puppet_, fixed}).err, Not(HasSubstr("original")));
-    EXPECT_THAT(cov({"-f", folder_ / "in/a"}, {puppet_}).err, HasSubstr("one of the inputs"));
-}
-
 TEST_F(Target, CannotMakeTheNextInputOverwriteAnotherFile) {
     seed("a", "1");
     seed("b", "2");

@@ -11,6 +11,7 @@ namespace branchfuzz::testing {
 namespace {
 
 using ::testing::HasSubstr;
+using ::testing::Pair;
 using enum LocalSource;
 
 const std::string kFilterCount = SimulatedPmu::kPtFolder + std::string("nr_addr_filters");
@@ -185,13 +186,34 @@ TEST_F(OnSimulatedPmu, EachKindOfCoreIsTested) {
     EXPECT_NE(pmu_.counts.runs, 0U);
 }
 
-TEST_F(OnSimulatedPmu, AutoTakesPtOnlyAfterTheSelfTestAndANamedTracerIsNeverReplaced) {
-    EXPECT_EQ(choose_tracer("auto").source, pt);
-    pmu_.faults.traces_nothing = true;
+/// What `auto` takes for a program, and what it says.
+std::pair<LocalSource, std::string> chosen_for(const std::vector<std::string>& command,
+                                               const std::string& seed) {
+    Target target{.spec = spec_for(command), .is_tracer_open = true};
     ::testing::internal::CaptureStderr();
-    EXPECT_EQ(choose_tracer("auto").source, soft);
-    EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("self-test gave no trace"));
-    EXPECT_THROW(choose_tracer("pt"), Error);
+    choose_tracer(target, std::array{Bytes(seed.begin(), seed.end())}, TakesPt::if_faster);
+    return {target.source, ::testing::internal::GetCapturedStderr()};
+}
+
+TEST_F(OnSimulatedPmu, AutoLeavesPtAloneWhereItIsSlowerOrGivesOtherEdgesOrFailsItsSelfTest) {
+    const std::vector<std::string> command{test_program("family")};
+    // The model of the PMU runs the translator itself, so it cannot be the faster one.
+    EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("pt gives the same edges at")));
+    pmu_.faults.traces_nothing = true;
+    EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("self-test gave no trace")));
+    EXPECT_THROW(tracer_named("pt"), Error);
+}
+
+TEST_F(OnSimulatedPmu, AResumeKeepsTheChoiceOfAutoWhileThatTracerWorks) {
+    const CampaignRecord campaign{.tracer = "pt", .tracer_reason = "it was faster"};
+    Target target{.is_tracer_open = true};
+    keep_tracer(target, campaign);
+    EXPECT_EQ(target.source, pt);
+    EXPECT_EQ(target.source_reason, "it was faster");
+    pmu_.faults.traces_nothing = true;
+    target = {.is_tracer_open = true};
+    keep_tracer(target, campaign);
+    EXPECT_TRUE(target.is_tracer_open);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ check_prefix() {
     check "it replays that" says 1 'Last branches' "$branchfuzz" replay -i out/default/crashes/id:000000*
     check "it reports coverage" says 0 tagfile "$branchfuzz" cov -i out
     check "it reports the status" says 0 'Crash groups' "$branchfuzz" status out
-    check "it guards a harness's heap" says 1 SIGSEGV \
+    check "it guards a harness's heap" says 1 'after a block were overwritten' \
         "$branchfuzz" replay -i overrun --guard-heap --harness ./libstateful_harness.so
     check "the cluster script runs" says 2 'needs -o' "$prefix/bin/branchfuzz-cluster" fuzz -i seeds
     for verb in $("$branchfuzz" --help | sed -nE 's/^  ([a-z]+) .*/\1/p'); do

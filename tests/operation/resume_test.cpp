@@ -211,8 +211,10 @@ TEST_F(Resume, ARebuiltTargetKeepsTheInputsAndGetsItsOwnCoverage) {
     build_and_fuzz("-O2", {"-E", "2000"});
     const Files files = check_kept({});
     const double edges = stat("edges_found");
+    const std::size_t crashes = saved("crashes").size();
     build_and_fuzz("-O0", {"-E", "0"});
-    EXPECT_EQ(check_kept(files), files);
+    // Each bug is saved once more, for the new build.
+    EXPECT_EQ(check_kept(files).size(), files.size() + crashes);
     EXPECT_NE(stat("edges_found"), edges);
     const double resumed_edges = stat("edges_found");
     ASSERT_EQ(

@@ -7,7 +7,7 @@ namespace branchfuzz::testing {
 
 TargetSpec spec_for(const Words& command, Mode mode) {
     TargetSpec spec{.command = command, .base_folder = fs::current_path(), .mode = mode};
-    prepare_target(spec);
+    check_runnable(spec);
     return spec;
 }
 

@@ -170,13 +170,12 @@ RC_GTEST_PROP(Trimmer, KeepsWhatMattersAndLittleElse, ()) {
     Bytes input(any_between<std::size_t>(16, 5000));
     input[any_between<std::size_t>(0, input.size() - 1)] = 1;
     Trimmer trimmer(input, 3);
-    for (std::vector<Bytes> proposals; !(proposals = trimmer.propose()).empty();) {
-        for (std::size_t i = 0; i < proposals.size(); ++i) {
-            if (std::ranges::count(proposals[i], 1) == 1) trimmer.accept(i);
+    for (std::size_t count = 0; (count = trimmer.propose()) != 0;) {
+        for (std::size_t i = 0; i < count; ++i) {
+            if (std::ranges::count(trimmer.proposal(i), 1) == 1) trimmer.accept(i);
         }
     }
-    const Bytes trimmed = trimmer.take();
-    RC_ASSERT(std::ranges::count(trimmed, 1) == 1 && trimmed.size() < 16U);
+    RC_ASSERT(std::ranges::count(input, 1) == 1 && input.size() < 16U);
 }
 
 TEST(Shelf, GoesOnAfterTheHighestId) {

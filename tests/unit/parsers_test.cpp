@@ -35,7 +35,9 @@ TEST(Dictionary, ReadsTheSyntaxOfBothFuzzers) {
 TEST(Dictionary, ReadsWhatWindowsEditorsSave) {
     EXPECT_THAT(tokens_in("\xef\xbb\xbf# note\r\n\"a\"\r\n\"b\"\r"), ElementsAre("a", "b"));
     EXPECT_THAT(tokens_in("\xff\xfe\"\0\xe9\0\"\0\r\0\n\0"s), ElementsAre("\xc3\xa9"));
-    EXPECT_THAT(tokens_in("\0\"\0a\0\""s), ElementsAre("a"));
+    EXPECT_THAT(tokens_in("\xfe\xff\0\"\0a\0\""s), ElementsAre("a"));
+    // Without its mark, UTF-16 is not guessed at.
+    EXPECT_THROW(tokens_in("\0\"\0a\0\""s), Error);
 }
 
 TEST(Dictionary, NamesEachBadLineAndKeepsTheRest) {
@@ -95,18 +97,23 @@ RC_GTEST_PROP(Quantities, ASizeIsRightOrRefused, (std::uint64_t number)) {
 }
 
 RC_GTEST_PROP(CampaignRecordFile, HoldsAnyBytes,
-              (const std::string& folder, const std::vector<std::string>& words)) {
-    const CampaignRecord record{folder, words, words};
+              (const std::string& folder, const std::vector<std::string>& words,
+               std::int64_t date)) {
+    const CampaignRecord record{{folder, words, words, words, words, date, folder},
+                                words,
+                                words,
+                                folder,
+                                folder,
+                                {{folder, folder}}};
     RC_ASSERT(parse_campaign_record(format_campaign_record(record)) == record);
 }
 
 RC_GTEST_PROP(CampaignRecordFile, DamageIsAnErrorOrARecord, ()) {
     const std::string text =
-        format_campaign_record({"/home", {"--tracer=soft"}, {"program", "@@"}});
+        format_campaign_record({{"/home", {"--tracer=soft"}, {"program", "@@"}}});
     try {
-        RC_ASSERT(
-            parse_campaign_record(as_text(damaged({text.begin(), text.end()}))).command.size() <=
-            3U);
+        RC_ASSERT(parse_campaign_record(as_text(damaged({text.begin(), text.end()})))
+                      .target.command.size() <= 3U);
     } catch (const Error& error) {
         RC_ASSERT(std::string(error.what()).starts_with("is "));
     }

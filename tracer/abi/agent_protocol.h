@@ -30,7 +30,7 @@ namespace branchfuzz::abi::agent {
 
 /// A terminal or a stream in text mode changes its last bytes.
 constexpr std::string_view kGreeting = "branchfuzz-agent\n\x1a\xff";
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 enum class Type : std::uint32_t {
     none,
@@ -84,7 +84,8 @@ struct Launch {
     static constexpr Type kType = Type::launch;
     auto fields() {
         return std::tie(source, may_step, command, is_harness, is_persistent, environment,
-                        working_folder, input_file, extension, memory_limit, cpu, keeps_output);
+                        inherits_environment, working_folder, input_file, extension, memory_limit,
+                        cpu, keeps_output);
     }
 
     Source source = Source::automatic;
@@ -94,7 +95,10 @@ struct Launch {
     /// The command starts with a DLL that exports LLVMFuzzerTestOneInput.
     bool is_harness = false;
     bool is_persistent = false;
+    /// NAME=VALUE, or a NAME that has the agent's own value.
     std::vector<std::string> environment;
+    /// It gets all of the agent's variables, and not only those that describe Windows.
+    bool inherits_environment = false;
     std::string working_folder;
     std::string input_file;
     std::string extension;

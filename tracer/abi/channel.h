@@ -40,6 +40,7 @@ enum class Execution : std::uint8_t {
     native,    ///< The untouched program, under ptrace.
     counters,  ///< Translated, counting edges.
     packets,   ///< Translated, writing PT packets.
+    helper,    ///< A program of ours that loads the user's code. It is contained, and is no server.
 };
 
 /// How a forked process makes more than one run.
@@ -72,9 +73,14 @@ struct Settings {
     bool count_arrivals;
     /// Where repeatable clocks start, in Unix seconds.
     std::int64_t start_date;
+    /// When the engine started, in nanoseconds of CLOCK_REALTIME_COARSE, which dates files.
+    std::int64_t launch_time;
+    /// The exit statuses that are findings.
+    std::array<bool, 256> is_crash_status;
     /// In bytes of address space; 0 is no limit.
     std::uint64_t memory_limit;
     Path scratch_folder;
+    Path home_folder;
     Path input_path;
     Path runtime_path;
     /// Pairs of a name and a target: symbolic links that the scratch folder always holds.
@@ -82,12 +88,16 @@ struct Settings {
     ModulePatterns module_patterns;
 };
 
-/// Stands for the scratch folder in the strings of a Launch. The warden chooses the folder.
+/// These stand for the scratch and home folders in the strings of a Launch. The warden chooses
+/// them.
 constexpr std::string_view kScratchMarker = "\x01scratch\x01";
+constexpr std::string_view kHomeMarker = "\x01home\x01";
 
 /// What only the warden needs to know.
 struct Launch {
     bool sandbox;
+    /// The command is a stranger's, so it is refused unless all of the containment is granted.
+    bool must_contain;
     bool allow_network;
     /// Nothing that the target needs is in /dev/shm, so a private one may take its place.
     bool may_replace_shm;
@@ -106,6 +116,14 @@ struct Launch {
 
 /// A pipe that the warden inherits. When the engine's end is closed, the warden ends the target.
 constexpr int kLifelineFd = 3;
+/// For Execution::helper: the descriptor that the warden passes on as the helper's number 3.
+constexpr int kHelperFd = 4;
+
+/// A server's sixth argument to a call that the warden's gatekeeper need not look at.
+constexpr std::uint64_t kOwnCall = 0x6272'616e'6368'667a;
+/// To remove this System V segment is to have the gatekeeper remove all of the target's IPC
+/// objects.
+constexpr int kAllIpcObjects = -2;
 
 /// Which parts of the containment the kernel granted.
 struct Containment {
@@ -114,8 +132,13 @@ struct Containment {
     bool signals;
     /// The target is in a process namespace of its own.
     bool own_process_ids;
+    bool own_network;
     /// /tmp is the target's own, with what the real one holds mounted read-only in it.
     bool own_tmp;
+    /// That file system, for a process outside it.
+    std::uint64_t tmp_device;
+    /// The input's path is outside the scratch folder, and a private file is mounted on it.
+    bool input_is_mounted;
 };
 
 enum class Phase : std::uint32_t { starting, awaits_tracer, ready, ended };
@@ -139,6 +162,9 @@ constexpr bool is_crash_signal(int signal) {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
            signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
 }
+
+/// In place of a signal: a Rust or Go program has said that it panics.
+constexpr int kPanicSignal = 65;
 
 /// Where an executable mapping of a module, covered or not, lies in a process.
 struct LoadedCode {
@@ -180,6 +206,10 @@ struct RunReport {
     std::int64_t duration;
     /// Time spent translating or waiting for the engine, which does not count against the timeout.
     std::atomic<std::int64_t> excused;
+    /// Time in which the server itself was not running, as in a suspended job.
+    std::atomic<std::int64_t> paused;
+    /// Unless 0, an exit with this status makes `Control::panic` the run's crash.
+    std::atomic<std::int32_t> panic_status;
     /// How many runs its process had made before, if that is persistent.
     std::uint32_t runs_before;
     CrashReport crash;
@@ -236,7 +266,9 @@ struct Control {
     std::atomic<bool> refused;
     /// Under hardware tracing: the kernel may give one thread's trace under another's name.
     bool threads_mixed;
+    std::atomic<bool> has_ipc_objects;
     RunReport run;
+    CrashReport panic;
     BatchCursor batch;
     /// When a reused process began its current run; 0 between runs. Whoever sets it back to 0, that
     /// process or the server, ends the run.

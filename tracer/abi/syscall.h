@@ -51,6 +51,9 @@ constexpr std::uint64_t page_ceil(std::uint64_t address) {
     return page_floor(address + kPageSize - 1);
 }
 
+/// MADV_GUARD_INSTALL, of Linux 6.13.
+constexpr int kInstallGuard = 102;
+
 constexpr std::int64_t kMillisecond = 1'000'000;
 constexpr std::int64_t kSecond = 1'000'000'000;
 

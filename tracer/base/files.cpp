@@ -1,6 +1,7 @@
 #include "tracer/base/files.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -76,18 +77,56 @@ void make_folders(const fs::path& path) {
     if (error) fail_to_write(path);
 }
 
-void write_by_rename(const fs::path& path, const std::function<void(int fd)>& fill,
-                     const fs::path& staging, Outlives outlives) {
-    const Descriptor file = open_for_writing(staging, O_TRUNC);
+void stage_file(const fs::path& path, const std::function<void(int fd)>& fill,
+                const fs::path& staging, Outlives outlives) {
+    // What is left there may be a link to a file that must not be written.
+    unlink(staging.c_str());
+    const Descriptor file = open_for_writing(staging, O_EXCL);
     fill(file.get());
     if (outlives == Outlives::machine && fdatasync(file.get()) != 0 && errno != EINVAL)
         fail_to_write(path);
     // A network file system reports a full disk only when a descriptor is closed.
     if (close(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) != 0 && errno != EBADF) fail_to_write(path);
-    if (rename(staging.c_str(), path.c_str()) != 0) fail_to_write(path);
-    if (outlives == Outlives::process) return;
-    const Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-    if (folder) fsync(folder.get());
+}
+
+void rename_file(const fs::path& from, const fs::path& to) {
+    if (rename(from.c_str(), to.c_str()) != 0) fail_to_write(to);
+}
+
+void flush_folder(const fs::path& folder) {
+    const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (opened) fsync(opened.get());
+}
+
+void flush_file_system(const fs::path& folder) {
+    const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!opened || syncfs(opened.get()) != 0) fail_to_write(folder);
+}
+
+void write_by_rename(const fs::path& path, const std::function<void(int fd)>& fill,
+                     const fs::path& staging, Outlives outlives) {
+    stage_file(path, fill, staging, outlives);
+    rename_file(staging, path);
+    if (outlives == Outlives::machine) flush_folder(path.parent_path());
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+    const fs::path inside = path.lexically_relative(folder);
+    return !inside.empty() && *inside.begin() != "..";
+}
+
+bool is_users_own(const fs::path& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid();
+}
+
+fs::path user_folder(const char* variable, const fs::path& below_home) {
+    const char* const given = std::getenv(variable);
+    if (given != nullptr && given[0] == '/') return fs::path(given) / "branchfuzz";
+    const char* const home = std::getenv("HOME");
+    const passwd* const user = home == nullptr ? getpwuid(geteuid()) : nullptr;
+    if (home == nullptr && user == nullptr) return {};
+    return (home != nullptr ? home : user->pw_dir) / below_home / "branchfuzz";
 }
 
 void write_by_rename(const fs::path& path, ByteView bytes, const fs::path& staging,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <exception>
 
 namespace branchfuzz {
@@ -11,8 +12,11 @@ public:
 };
 
 /// Makes SIGINT, SIGTERM and SIGHUP ask for an orderly end, and a closed pipe an error like any
-/// other.
+/// other. If the end has not come 15 s later, the process exits with status 2.
 void catch_interrupts();
+
+/// Asks for an end as those signals do, but later. Only after `catch_interrupts`.
+void interrupt_after(std::chrono::seconds time);
 
 bool interrupt_requested();
 

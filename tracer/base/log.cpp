@@ -3,10 +3,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <mutex>
 #include <string>
 
+#include "tracer/base/error_stream.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -22,8 +22,7 @@ void write_text(const std::string& text, bool is_progress) {
         if (!is_progress) diversion(text);
         return;
     }
-    const std::string output = (progress_shown ? "\r\x1b[K" : "") + text;
-    std::fwrite(output.data(), 1, output.size(), stderr);
+    write_to_stderr((progress_shown ? "\r\x1b[K" : "") + text);
     progress_shown = is_progress;
 }
 

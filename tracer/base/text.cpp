@@ -1,31 +1,27 @@
 #include "tracer/base/text.h"
 
 #include <fmt/core.h>
+#include <uniconv.h>
+#include <unictype.h>
+#include <unistr.h>
 
-#include <array>
-#include <bit>
 #include <cctype>
+#include <memory>
+
+#include "tracer/base/bytes.h"
 
 namespace branchfuzz {
 namespace {
 
 /// The length of the character that `text` starts with, if a terminal only shows it; else 0.
 std::size_t harmless_length(std::string_view text) {
-    const auto first = static_cast<unsigned char>(text.front());
-    const std::size_t length = std::countl_one(first);
-    if (length == 0) return first >= ' ' && first != 0x7f ? 1 : 0;
-    if (length == 1 || length > 4 || length > text.size()) return 0;
-
-    char32_t code = first & (0x7f >> length);
-    for (const char next : text.substr(1, length - 1)) {
-        if ((next & 0xc0) != 0x80) return 0;
-        code = code << 6 | (next & 0x3f);
-    }
-    constexpr std::array<char32_t, 5> kLeast{0, 0, 0xa0, 0x800, 0x10000};
-    const bool valid =
-        code >= kLeast[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-    const bool redirects = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return valid && !redirects ? length : 0;
+    ucs4_t code = 0;
+    const int length = u8_mbtoucr(&code, as_bytes(text).data(), text.size());
+    constexpr std::uint32_t kControls =
+        UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Zl | UC_CATEGORY_MASK_Zp;
+    const bool acts =
+        uc_is_general_category_withtable(code, kControls) || uc_is_property_bidi_control(code);
+    return length > 0 && !acts ? length : 0;
 }
 
 std::string escape(std::string_view text, std::string_view also) {
@@ -41,6 +37,19 @@ std::string escape(std::string_view text, std::string_view also) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+    return u8_check(as_bytes(text).data(), text.size()) == nullptr;
+}
+
+std::optional<std::string> from_utf16(std::string_view bytes) {
+    std::size_t size = 0;
+    const std::unique_ptr<std::uint8_t, void (*)(void*)> text(
+        u8_conv_from_encoding("UTF-16", iconveh_error, bytes.data(), bytes.size(), nullptr, nullptr,
+                              &size),
+        std::free);
+    return text ? std::optional<std::string>(as_text({text.get(), size})) : std::nullopt;
+}
 
 std::string printable(std::string_view text) {
     return escape(text, "");

@@ -1,10 +1,16 @@
 /// Text from a target or a file name is never printed raw.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace branchfuzz {
+
+bool is_utf8(std::string_view text);
+
+/// As UTF-8, by the byte-order mark that it starts with. Nothing if a character is broken.
+std::optional<std::string> from_utf16(std::string_view bytes);
 
 /// For a terminal: control characters, direction overrides and broken UTF-8 become `\xHH`.
 std::string printable(std::string_view text);

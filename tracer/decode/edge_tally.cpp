@@ -15,9 +15,11 @@ void EdgeTally::clear_counts() {
 }
 
 void EdgeTally::drop_negative_arrivals() {
+    // Only a few are ever taken back, and a larger number is a true count.
+    constexpr std::uint32_t kLeastNegative = UINT32_MAX - (1U << 20);
     for (std::size_t i = 0; arrivals_ && i < edges_.size(); ++i) {
         std::uint32_t& count = slots_[kFirstSlot + i];
-        if (edges_.keys()[i].from.is_outside() && static_cast<std::int32_t>(count) < 0) count = 0;
+        if (edges_.keys()[i].from.is_outside() && count > kLeastNegative) count = 0;
     }
 }
 

@@ -1,8 +1,8 @@
 /// branchfuzz-guard.so, for --guard-heap: a malloc whose blocks end at a guard page, and whose
 /// freed blocks stay inaccessible.
 ///
-/// A block is aligned to the largest power of two, up to 16, that divides its size. No type of that
-/// size needs more, and the first byte past the end faults.
+/// Blocks are aligned as the C library's are, which can leave up to 15 bytes before the guard.
+/// Those hold a pattern, and a write to them aborts when the block is freed or the program exits.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -12,111 +12,143 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "tracer/abi/harness.h"
 #include "tracer/abi/syscall.h"
-
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
-extern "C" {
-void* __libc_memalign(std::size_t alignment, std::size_t size);
-void __libc_free(void* block);
-}
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
 
 namespace branchfuzz {
 namespace {
 
 using abi::kPageSize;
+using abi::sys;
 
 constexpr std::size_t kUsualAlignment = 16;
 constexpr std::size_t kLargest = std::size_t{1} << 40;
-/// A process may have 65,530 mappings, and each block in use makes two. Further blocks come from
-/// the C library, unguarded.
-constexpr std::size_t kMostGuarded = 24'000;
+constexpr std::uint8_t kPadding = 0xbe;
 
-std::atomic<std::size_t> guarded{0};
+/// A process may have 65,530 mappings, and a block with an inaccessible mapping after it makes two.
+/// Past this many, guards are put inside mappings, which a snapshot cannot hold.
+constexpr std::size_t kMostWithOwnMapping = 24'000;
+std::atomic<std::size_t> with_own_mapping{0};
+
+/// The latest blocks with padding that are still in use.
+std::array<std::atomic<const void*>, 4096> padded_blocks{};
+std::atomic<std::uint32_t> next_padded{0};
+std::atomic<bool> is_checking_at_exit{false};
 
 /// Just before a block.
 struct Header {
     std::size_t size;
-    /// From the start of its mapping, or of what the C library gave.
+    /// From the start of its mapping.
     std::size_t offset;
-    /// The block's address, and whether it is guarded, in a form that stray data will not have.
+    std::uint32_t padded_slot;
+    bool has_own_mapping;
+    /// The block's address, in a form that stray data will not have.
     std::uintptr_t seal;
 };
 
-std::uintptr_t seal_of(const void* block, bool is_guarded) {
-    return (abi::to_word(block) * 0x9e3779b97f4a7c15) + (is_guarded ? 1 : 0);
+std::uintptr_t seal_of(const void* block) {
+    return abi::to_word(block) * 0x9e3779b97f4a7c15;
 }
 
-void* with_header(std::uint8_t* start, std::uint8_t* block, std::size_t size, bool is_guarded) {
-    const Header header{size, static_cast<std::size_t>(block - start), seal_of(block, is_guarded)};
-    std::memcpy(block - sizeof header, &header, sizeof header);
-    return block;
+std::size_t padding_after(const void* block, std::size_t size) {
+    return -(abi::to_word(block) + size) % kPageSize;
 }
 
-/// Faults if the block has been freed, and aborts if it never was one, or was written before.
+[[noreturn]] void report(std::string_view message) {
+    sys(SYS_write, 2, message.begin(), message.size());
+    std::abort();
+}
+
+/// Faults if the block has been freed, and aborts if it never was one or was written beside.
 Header header_of(const void* block) {
+    const auto* const bytes = static_cast<const std::uint8_t*>(block);
     Header header{};
-    std::memcpy(&header, static_cast<const std::uint8_t*>(block) - sizeof header, sizeof header);
-    if (header.seal != seal_of(block, true) && header.seal != seal_of(block, false)) std::abort();
+    std::memcpy(&header, bytes - sizeof header, sizeof header);
+    if (header.seal != seal_of(block))
+        report("--guard-heap: this is no block, or the bytes before it were overwritten\n");
+    const std::uint8_t* const end = bytes + header.size;
+    if (std::any_of(end, end + padding_after(block, header.size),
+                    [](std::uint8_t byte) { return byte != kPadding; }))
+        report("--guard-heap: the bytes just after a block were overwritten\n");
     return header;
 }
 
-void* allocate_guarded(std::size_t size, std::size_t alignment) {
-    const std::size_t usable = abi::page_ceil(sizeof(Header) + size + alignment - 1);
-    void* const mapped =
-        mmap(nullptr, usable + kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) return nullptr;
-    if (mprotect(mapped, usable, PROT_READ | PROT_WRITE) != 0) {
-        munmap(mapped, usable + kPageSize);
-        return nullptr;
+[[gnu::destructor]] void check_padded_blocks() {
+    is_checking_at_exit = true;
+    for (const std::atomic<const void*>& slot : padded_blocks) {
+        if (const void* const block = slot) header_of(block);
     }
-    ++guarded;
-    auto* const start = static_cast<std::uint8_t*>(mapped);
-    std::uint8_t* const last_place = start + usable - size;
-    return with_header(start, last_place - (abi::to_word(last_place) % alignment), size, true);
 }
 
-void* allocate_plain(std::size_t size, std::size_t alignment) {
-    const std::size_t offset = std::max(std::bit_ceil(sizeof(Header)), alignment);
-    auto* const start = static_cast<std::uint8_t*>(__libc_memalign(offset, offset + size));
-    if (start == nullptr) return nullptr;
-    std::memset(start + offset, 0, size);
-    return with_header(start, start + offset, size, false);
+/// Memory with a guard page after `size` bytes; null if there is none to be had.
+std::uint8_t* map_guarded(std::size_t size, bool& has_own_mapping) {
+    const long start = sys(SYS_mmap, 0, size + kPageSize, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (abi::failed(start)) return nullptr;
+    has_own_mapping = with_own_mapping < kMostWithOwnMapping ||
+                      sys(SYS_madvise, start + size, kPageSize, abi::kInstallGuard) != 0;
+    if (has_own_mapping && sys(SYS_mprotect, start + size, kPageSize, PROT_NONE) != 0) {
+        sys(SYS_munmap, start, size + kPageSize);
+        return nullptr;
+    }
+    if (has_own_mapping) ++with_own_mapping;
+    return reinterpret_cast<std::uint8_t*>(start);
 }
 
 /// The block is zeroed.
-void* allocate(std::size_t size, std::size_t alignment) {
-    if (size > kLargest || alignment > kLargest) {
+void* place_block(std::size_t size, std::size_t alignment) {
+    // A program expects a large request to fail now and then. A small one fails only by our doing.
+    constexpr std::size_t kLeastThatMayFail = 1 << 20;
+    Header header{size};
+    const std::size_t usable = abi::page_ceil(sizeof header + size + alignment - 1);
+    std::uint8_t* const start = std::max(size, alignment) <= kLargest
+                                    ? map_guarded(usable, header.has_own_mapping)
+                                    : nullptr;
+    if (start == nullptr) {
+        if (std::max(size, alignment) < kLeastThatMayFail) sys(abi::kGuardsExhaustedCall);
         errno = ENOMEM;
         return nullptr;
     }
-    alignment = std::bit_ceil(alignment);
-    void* const block = guarded < kMostGuarded ? allocate_guarded(size, alignment) : nullptr;
-    return block != nullptr ? block : allocate_plain(size, alignment);
+    std::uint8_t* const last_place = start + usable - size;
+    std::uint8_t* const block = last_place - (abi::to_word(last_place) % alignment);
+    const std::size_t padding = padding_after(block, size);
+    std::memset(block + size, kPadding, padding);
+    header.offset = block - start;
+    header.padded_slot = padding != 0 ? next_padded++ % padded_blocks.size() : 0;
+    header.seal = seal_of(block);
+    std::memcpy(block - sizeof header, &header, sizeof header);
+    if (padding != 0) padded_blocks[header.padded_slot] = block;
+    return block;
+}
+
+void* allocate(std::size_t size, std::size_t alignment) {
+    return place_block(size, std::bit_ceil(std::clamp(alignment, kUsualAlignment, 2 * kLargest)));
 }
 
 void* allocate(std::size_t size) {
-    // Programs that keep tags in a pointer's low bits ask for this.
-    const bool aligns_all = std::getenv("BRANCHFUZZ_GUARD_ALIGNED") != nullptr;
-    return allocate(size, aligns_all ? kUsualAlignment
-                                     : std::size_t{1} << std::countr_zero(size | kUsualAlignment));
+    // With no padding even a read of the next byte faults, but not every correct program runs.
+    const char* const aligned = std::getenv("BRANCHFUZZ_GUARD_ALIGNED");
+    const bool is_tight = aligned != nullptr && aligned == std::string_view("0");
+    return place_block(size,
+                       std::size_t{1} << std::countr_zero((is_tight ? size : 0) | kUsualAlignment));
 }
 
+/// Gives the memory back, and keeps its addresses from being used again.
 void release(void* block) {
     if (block == nullptr) return;
     const Header header = header_of(block);
-    std::uint8_t* const start = static_cast<std::uint8_t*>(block) - header.offset;
-    if (header.seal == seal_of(block, false)) {
-        __libc_free(start);
-        return;
+    const void* listed = block;
+    padded_blocks[header.padded_slot].compare_exchange_strong(listed, nullptr);
+    // Another thread may be reading it.
+    if (is_checking_at_exit) return;
+    const std::uint64_t start = abi::to_word(block) - header.offset;
+    const std::size_t size = abi::page_ceil(header.offset + header.size);
+    if (header.has_own_mapping) {
+        sys(SYS_mmap, start, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        --with_own_mapping;
+    } else {
+        sys(SYS_madvise, start, size, abi::kInstallGuard);
     }
-    const int error = errno;
-    // This gives the memory back, and keeps its addresses from being used again.
-    if (mmap(start, abi::page_ceil(header.offset + header.size), PROT_NONE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) {
-        --guarded;
-    }
-    errno = error;
 }
 
 }  // namespace

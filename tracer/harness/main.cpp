@@ -15,9 +15,6 @@
 namespace branchfuzz {
 namespace {
 
-/// The loader's, so that the engine shows the message.
-constexpr int kCannotLoad = 127;
-
 using TestOneInput = int(const std::uint8_t*, std::size_t);
 using Initialize = int(int*, char***);
 
@@ -29,7 +26,7 @@ public:
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (start == MAP_FAILED) {
             std::perror("no memory for the input");
-            std::exit(kCannotLoad);
+            std::exit(abi::kLoaderFailed);
         }
         end_ = static_cast<std::uint8_t*>(start) + capacity_;
         mprotect(end_, abi::kPageSize, PROT_NONE);
@@ -60,13 +57,9 @@ private:
 
 void test_each(TestOneInput* test, std::span<const std::uint8_t> sequence) {
     Buffer buffer(sequence.size());
-    for (std::uint32_t size = 0; sequence.size() >= sizeof size;
-         sequence = sequence.subspan(size)) {
-        std::memcpy(&size, sequence.data(), sizeof size);
-        sequence = sequence.subspan(sizeof size);
-        size = std::min<std::size_t>(size, sequence.size());
-        test(buffer.place(sequence.first(size)).data(), size);
-    }
+    abi::for_each_in_sequence(sequence, [&](std::span<const std::uint8_t> input) {
+        test(buffer.place(input).data(), input.size());
+    });
 }
 
 }  // namespace
@@ -90,10 +83,12 @@ int main(int argc, char** argv) {
         library != nullptr ? dlsym(library, "LLVMFuzzerTestOneInput") : nullptr);
     if (test == nullptr) {
         std::fprintf(stderr, "%s\n", dlerror());
-        return kCannotLoad;
+        return abi::kLoaderFailed;
     }
     constexpr std::size_t kDefaultCapacity = 1 << 30;
-    Buffer buffer(argc > 2 ? std::strtoull(argv[2], nullptr, 10) : kDefaultCapacity);
+    const std::size_t capacity = argc > 2 ? std::strtoull(argv[2], nullptr, 10) : kDefaultCapacity;
+    if (capacity == 0) _exit(0);
+    Buffer buffer(capacity);
     const bool is_persistent = argc > 3;
 
     if (auto* initialize = reinterpret_cast<Initialize*>(dlsym(library, "LLVMFuzzerInitialize"))) {
@@ -104,9 +99,8 @@ int main(int argc, char** argv) {
     }
     for (bool has_run = false;; has_run = true) {
         const std::span<const std::uint8_t> input = buffer.next_input(has_run, is_persistent);
-        const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
-        if (text.starts_with(abi::kSequenceMagic)) {
-            test_each(test, input.subspan(abi::kSequenceMagic.size()));
+        if (abi::is_sequence(input)) {
+            test_each(test, input);
         } else {
             test(input.data(), input.size());
         }

@@ -26,11 +26,12 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
     if (kVersion == EV_NONE || !std::filesystem::is_regular_file(path, ignored)) return nullptr;
     std::unique_ptr<ElfFile> file(new ElfFile);
     file->file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    file->elf_ = elf_begin(file->file_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr);
-    GElf_Ehdr header{};
-    if (gelf_getehdr(file->elf_, &header) == nullptr) return nullptr;
+    // Not mapped, since a build that overwrites the file would then end this process.
+    file->elf_ = elf_begin(file->file_.get(), ELF_C_READ, nullptr);
     std::size_t size = 0;
     const char* content = elf_rawfile(file->elf_, &size);
+    GElf_Ehdr header{};
+    if (gelf_getehdr(file->elf_, &header) == nullptr) return nullptr;
     file->content_ = as_bytes({content, size});
     file->entry_ = header.e_entry;
     file->read_segments();
@@ -40,6 +41,19 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
 
 ElfFile::~ElfFile() {
     elf_end(elf_);
+}
+
+bool ElfFile::exports(std::string_view name) const {
+    const Section* const table = section(".dynsym");
+    GElf_Shdr header{};
+    if (table == nullptr || gelf_getshdr(table->handle, &header) == nullptr) return false;
+    Elf_Data* const symbols = elf_getdata(table->handle, nullptr);
+    GElf_Sym symbol{};
+    for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
+        const char* const own = elf_strptr(elf_, header.sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && own != nullptr && own == name) return true;
+    }
+    return false;
 }
 
 void ElfFile::read_segments() {

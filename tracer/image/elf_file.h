@@ -49,12 +49,16 @@ public:
     [[nodiscard]] const Section* section(std::string_view name) const;
     [[nodiscard]] std::optional<std::uint32_t> entry_point() const { return offset_of(entry_); }
 
+    [[nodiscard]] std::uint64_t link_address() const { return base_; }
+
     /// The offset of an address as the linker gave it.
     [[nodiscard]] std::optional<std::uint32_t> offset_of(std::uint64_t address) const;
     /// The loaded bytes from `offset` to the end of their segment.
     [[nodiscard]] ByteView data_at(std::uint64_t offset) const;
     /// Where .eh_frame starts, which can be found without section headers too.
     [[nodiscard]] std::optional<std::uint32_t> eh_frame() const;
+    /// Whether its dynamic symbols define this name.
+    [[nodiscard]] bool exports(std::string_view name) const;
     /// The dynamic relocations, by the offset that each fills in.
     [[nodiscard]] std::map<std::uint32_t, Slot> slots() const;
 

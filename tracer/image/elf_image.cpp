@@ -83,7 +83,7 @@ std::vector<std::uint32_t> scan_eh_frame(Elf* elf, std::uint64_t base) {
         if (data == nullptr || data->d_buf == nullptr) continue;
         const ByteView frames(static_cast<const std::uint8_t*>(data->d_buf), data->d_size);
         for (const CodeRange range :
-             read_eh_frame(frames, static_cast<std::uint32_t>(header.sh_addr - base))) {
+             read_eh_frame(frames, static_cast<std::uint32_t>(header.sh_addr - base), base)) {
             starts.push_back(range.start);
         }
     }

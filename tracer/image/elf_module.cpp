@@ -79,7 +79,7 @@ std::vector<Symbol> ElfModule::symbols() const {
 ModuleFile::Layout ElfModule::layout() const {
     Layout layout;
     if (const std::optional<std::uint32_t> frames = file_->eh_frame())
-        layout.functions = read_eh_frame(file_->data_at(*frames), *frames);
+        layout.functions = read_eh_frame(file_->data_at(*frames), *frames, file_->link_address());
     if (const std::optional<std::uint32_t> entry = file_->entry_point())
         layout.entries.push_back(*entry);
     for (const ElfFile::Section& section : file_->sections()) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "tracer/base/file_watch.h"
 #include "tracer/image/code_image.h"
 #include "tracer/model/location.h"
 
@@ -32,7 +33,11 @@ public:
     /// Such as `libxml2.so.2.9.14+0x4f1a0`, or `outside`. It holds no space or control character.
     [[nodiscard]] std::string describe(Location location) const;
 
+    /// The files of all modules that have been loaded, covered or not.
+    [[nodiscard]] FileWatch& files() { return files_; }
+
 private:
+    FileWatch files_;
     mutable std::mutex mutex_;
     std::deque<Module> modules_;
     std::map<std::string, ModuleId> by_identity_;

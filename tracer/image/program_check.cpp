@@ -42,8 +42,7 @@ ElfProgram parse_program(ByteView file, const std::string& subject) {
 }
 
 bool is_sanitized(std::string_view file) {
-    constexpr std::array kEntryPoints{"__asan_init", "__msan_init", "__tsan_init",
-                                      "__ubsan_handle_"};
+    constexpr std::array kEntryPoints{"__asan_init", "__msan_init", "__tsan_init"};
     return std::ranges::any_of(kEntryPoints, [&](std::string_view name) {
         return memmem(file.data(), file.size(), name.data(), name.size()) != nullptr;
     });
@@ -93,6 +92,10 @@ ProgramTraits check_harness(const fs::path& path) {
                        : "a library without LLVMFuzzerTestOneInput");
     }
     return {is_sanitized(as_text(file))};
+}
+
+bool starts_as_module(ByteView head) {
+    return as_text(head).starts_with("\177ELF") || as_text(head).starts_with("MZ");
 }
 
 }  // namespace branchfuzz

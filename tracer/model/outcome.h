@@ -30,6 +30,15 @@ struct LoadedFile {
     RuntimeAddress end{};
 };
 
+/// In place of the signal of a crash that has none: a panic of Rust or Go, and an exit with a
+/// status that the user has named, which is then the crash's `code`.
+constexpr int kPanicSignal = 65;
+constexpr int kExitSignal = 66;
+
+constexpr bool is_real_signal(int signal) {
+    return signal != kPanicSignal && signal != kExitSignal;
+}
+
 struct Crash {
     bool operator==(const Crash&) const = default;
     /// Null if the pc is in no file's code.
@@ -85,7 +94,7 @@ struct Outcome {
     Duration duration{};
 };
 
-/// Such as "SIGSEGV".
+/// Such as "SIGSEGV"; or "panic" or "exit".
 std::string signal_name(int signal);
 
 /// The signal's name; on Windows, such as "SIGSEGV (access violation, 0xc0000005)".

@@ -50,6 +50,13 @@ struct Clock {
 struct EdgeCounts {
     std::span<const Edge> edges;
     std::span<const std::uint32_t> counts;
+
+    /// A count that does not fit is UINT32_MAX in `counts`, and has the rest here.
+    struct Excess {
+        std::uint32_t index;
+        std::uint64_t count;
+    };
+    std::span<const Excess> excess{};
 };
 
 /// Receives what runs did. The spans that it is given are valid during the call.
@@ -108,6 +115,8 @@ public:
         std::string mode_reason;
         Containment containment;
         bool gives_order = false;
+        /// Each copy of the target has a file of its own at the path of -f.
+        bool has_private_input = false;
     };
 
     virtual ~Tracer() = default;

@@ -1,12 +1,15 @@
 add_component(process
-    SOURCES launch_plan.cpp mode_reasons.cpp target_process.cpp target_spec.cpp
+    SOURCES contained_program.cpp environment.cpp launch_plan.cpp mode_reasons.cpp
+            target_process.cpp target_spec.cpp warden_process.cpp
     USES model serve)
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.
 add_executable(branchfuzz-warden
-    warden/command.cpp warden/hardware_support.cpp
-    warden/main.cpp warden/namespaces.cpp warden/native_run.cpp
-    warden/native_server.cpp warden/restrictions.cpp warden/tracee.cpp)
-target_link_libraries(branchfuzz-warden PRIVATE branchfuzz_serve)
+    warden/borrowed_file.cpp warden/command.cpp warden/filter.cpp warden/gatekeeper.cpp
+    warden/handler_watch.cpp warden/hardware_support.cpp warden/ipc_objects.cpp warden/main.cpp
+    warden/mounts.cpp warden/namespaces.cpp warden/native_run.cpp warden/native_server.cpp
+    warden/restrictions.cpp warden/tracee.cpp)
+target_link_libraries(branchfuzz-warden PRIVATE branchfuzz_serve ${DW_LIBRARY} ${SECCOMP_LIBRARY})
 set_target_properties(branchfuzz-warden PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${BRANCHFUZZ_HELPER_FOLDER})
+compile_as_one(branchfuzz-warden)

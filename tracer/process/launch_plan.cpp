@@ -1,7 +1,6 @@
 #include "tracer/process/launch_plan.h"
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 
 #include "tracer/base/error.h"
@@ -77,15 +76,11 @@ private:
 std::string with_input(std::string argument, const std::string& input) {
     for (std::size_t at = 0; (at = argument.find("@@", at)) != std::string::npos;
          at += input.size()) {
+        // In @@@ the first is the program's own, as for a file of arguments.
+        at += (std::min(argument.find_first_not_of('@', at), argument.size()) - at) % 2;
         argument.replace(at, 2, input);
     }
     return argument;
-}
-
-void set_variable(std::vector<std::string>& environment, const std::string& entry) {
-    const std::string prefix = entry.substr(0, entry.find('=') + 1);
-    std::erase_if(environment, [&](const std::string& other) { return other.starts_with(prefix); });
-    environment.push_back(entry);
 }
 
 /// Puts `value` first in the list that the variable holds.
@@ -109,14 +104,29 @@ void preload(std::vector<std::string>& environment, const fs::path& library) {
     prepend(environment, "LD_PRELOAD", has_space ? library.filename() : library);
 }
 
-std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
-                                        RelativePaths& paths) {
-    std::vector<std::string> environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        const bool lists_libraries = text.starts_with("LD_LIBRARY_PATH=") ||
-                                     (spec.guard_heap && text.starts_with("LD_PRELOAD="));
-        environment.push_back(lists_libraries ? paths.adapt(*entry) : *entry);
+/// A later option wins. The user's own come after ours, but the leak checker stays off: under
+/// ptrace it fails, and aborts as if it had found something.
+void set_sanitizer_options(const TargetSpec& spec, Environment& environment) {
+    for (const std::string name :
+         {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+        const char* own = spec.variable(name);
+        // AddressSanitizer reads these after its own, so they must undo none of the user's.
+        const char* ours =
+            name == "LSAN_OPTIONS" ? "" : "abort_on_error=1:halt_on_error=1:symbolize=0:";
+        set_variable(environment,
+                     fmt::format("{}={}{}{}detect_leaks=0", name, ours, own != nullptr ? own : "",
+                                 own != nullptr ? ":" : ""));
+    }
+}
+
+Environment environment_of(const TargetSpec& spec, bool bind_now, RelativePaths& paths) {
+    Environment environment = spec.inherits_environment
+                                  ? whole_environment()
+                                  : Environment{"HOME=" + std::string(abi::kHomeMarker)};
+    for (const std::string& entry : spec.base_environment) {
+        const bool lists_libraries =
+            name_in(entry) == "LD_LIBRARY_PATH" || name_in(entry) == "LD_PRELOAD";
+        set_variable(environment, lists_libraries ? paths.adapt(entry) : entry);
     }
     const bool own_folder = spec.working_folder.empty();
     set_variable(environment,
@@ -124,7 +134,10 @@ std::vector<std::string> environment_of(const TargetSpec& spec, bool bind_now,
     if (spec.sandbox && spec.variable("TMPDIR") != nullptr)
         set_variable(environment, "TMPDIR=" + kScratch);
     if (bind_now) set_variable(environment, "LD_BIND_NOW=1");
-    for (const std::string& entry : spec.environment) set_variable(environment, paths.adapt(entry));
+    for (const std::string& entry : spec.environment) {
+        if (entry != name_in(entry)) set_variable(environment, paths.adapt(entry));
+    }
+    set_sanitizer_options(spec, environment);
     if (spec.guard_heap) preload(environment, helper_path("branchfuzz-guard.so"));
     return environment;
 }
@@ -148,16 +161,14 @@ std::vector<std::string> writable_paths_of(const TargetSpec& spec) {
     return paths;
 }
 
-/// The coming midnight, UTC. A fixed date would make files seem to be from the future, and licences
-/// and certificates not yet valid.
 std::int64_t start_date(const TargetSpec& spec) {
-    constexpr std::int64_t kDay = 86'400;
-    static const std::int64_t kMidnight = (std::time(nullptr) / kDay + 1) * kDay;
+    constexpr std::int64_t kFirst = 1'000'000'000;
+    constexpr std::int64_t kLast = 3'000'000'000;
     const char* const pinned = spec.variable("BRANCHFUZZ_DATE");
-    if (pinned == nullptr) return kMidnight;
+    if (pinned == nullptr) return std::clamp(spec.date, kFirst, kLast);
     char* end = nullptr;
     const std::int64_t date = std::strtoll(pinned, &end, 10);
-    if (*end != '\0' || date < 1'000'000'000 || date > 3'000'000'000) {
+    if (*end != '\0' || date < kFirst || date > kLast) {
         throw Error(
             "BRANCHFUZZ_DATE is not a date from 2002 to 2064.\nGive what `date +%s` prints.");
     }
@@ -217,6 +228,7 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
                 launch.working_folder.assign(folder) &&
                 settings.runtime_path.assign(helper_path("branchfuzz-runtime").native()));
     launch.sandbox = spec.sandbox;
+    launch.must_contain = spec.must_contain;
     launch.allow_network = spec.allow_network;
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
@@ -225,6 +237,10 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     settings.harness = spec.is_harness;
     settings.reuse = choices.reuse;
     settings.start_date = start_date(spec);
+    static const std::int64_t kLaunchTime = abi::now(CLOCK_REALTIME_COARSE);
+    settings.launch_time = kLaunchTime;
+    for (const std::uint32_t status : spec.crash_statuses)
+        settings.is_crash_status.at(status) = true;
     settings.memory_limit = spec.memory_limit;
     settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();
 }

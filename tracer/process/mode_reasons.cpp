@@ -11,7 +11,8 @@ std::string explain(abi::ForkObstacle obstacle) {
         case children: return "it starts a process before its entry point";
         case input_read: return "it reads its input before its entry point";
         case files: return "it makes files before its entry point";
-        case shared_memory: return "it maps shared memory before its entry point";
+        case shared_memory:
+            return "it makes shared memory or another IPC object before its entry point";
         case descriptors: return "it holds a socket or a pipe when it first touches its input";
         case none: break;
     }

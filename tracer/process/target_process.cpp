@@ -6,15 +6,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <memory>
 
 #include "tracer/abi/harness.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/interrupt.h"
-#include "tracer/base/spawn.h"
-#include "tracer/base/text.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
 
@@ -25,15 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kStartPatience = 20s;
 constexpr Duration kSnapshotPatience = 3s;
-constexpr int kLoaderFailed = 127;
 constexpr std::size_t kBatchRoom = 1 << 20;
-
-std::string last_line_of(const Descriptor& file) {
-    constexpr std::size_t kLongest = 400;
-    std::string text(as_text(read_file(fmt::format("/proc/self/fd/{}", file.get()), 1 << 16)));
-    text.erase(text.find_last_not_of('\n') + 1);
-    return printable(text.substr(text.rfind('\n') + 1, kLongest));
-}
 
 /// A harness's crash may need all the inputs of a persistent process.
 Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
@@ -42,6 +31,7 @@ Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
 }
 
 Crash crash_of(const abi::CrashReport& report) {
+    static_assert(abi::kPanicSignal == kPanicSignal);
     return {.signal = report.signal,
             .is_fault = report.code > 0,
             .fault_address = RuntimeAddress{report.fault_address},
@@ -61,8 +51,7 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
     : spec_(std::move(spec)),
       execution_(execution),
       placement_(with_room_for_sequences(placement, spec_)),
-      memory_(sizeof(abi::Channel) + placement_.largest_input + kBatchRoom),
-      channel_(*static_cast<abi::Channel*>(memory_.data())) {}
+      warden_(placement_.largest_input + kBatchRoom) {}
 
 void TargetProcess::choose_counting(bool arrivals, bool compares) {
     abi::Settings& settings = channel_.settings;
@@ -97,19 +86,23 @@ Mode TargetProcess::fastest_mode() const {
 /// Starts the program in one mode after another, which also shows whether it starts at all.
 void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>& discard) {
     const abi::Control& control = channel_.control;
-    const auto try_mode = [&](Mode mode, const Descriptor& errors) {
+    const auto try_mode = [&](Mode mode, int errors = -1) {
         discard();
-        return launch(mode, errors.get(), drain);
+        return launch(mode, errors >= 0 ? errors : open_output(spec_.stderr_file).get(), drain);
     };
     const auto loader_failed = [&] {
         return WIFEXITED(control.server_status) &&
-               WEXITSTATUS(control.server_status) == kLoaderFailed;
+               WEXITSTATUS(control.server_status) == abi::kLoaderFailed;
     };
 
-    const Mode wanted = fastest_mode();
+    Mode wanted = fastest_mode();
+    if (wanted == Mode::snapshot && !spec_.snapshot_refusal.empty()) {
+        wanted = Mode::fork;
+        mode_reason_ = spec_.snapshot_refusal;
+    }
     const bool reuses = wanted == Mode::snapshot || wanted == Mode::persistent;
     const auto take_wanted = [&] {
-        if (!reuses || !try_mode(wanted, open_output(spec_.stderr_file))) return false;
+        if (!reuses || !try_mode(wanted)) return false;
         mode_reason_.clear();
         mode_ = wanted;
         return true;
@@ -121,18 +114,19 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
                            : "it does not get as far as its input, or takes long to";
     }
 
-    bool forks = try_mode(Mode::fork, open_output(spec_.stderr_file));
+    bool forks = try_mode(Mode::fork);
     if (!forks && loader_failed()) {
         // Some programs name symbols that no library has, and never call them.
         bind_now_ = false;
-        const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
-        forks = try_mode(Mode::fork, errors);
+        const LastWords errors;
+        forks = try_mode(Mode::fork, errors.descriptor());
         if (!forks && loader_failed()) {
             throw Error(
                 "{} cannot start: {}\nIf it needs libraries of its own, add --env "
-                "LD_LIBRARY_PATH=FOLDER.{}",
-                shown(spec_.program()), last_line_of(errors),
-                spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "");
+                "LD_LIBRARY_PATH=FOLDER.{}\n{}",
+                shown(spec_.program()), errors.line(),
+                spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "",
+                kEnvironmentAdvice);
         }
         stop();
         if (forks && take_wanted()) return;
@@ -150,6 +144,7 @@ TargetProcess::ModeReport TargetProcess::report_mode() const {
 }
 
 void TargetProcess::give_up_snapshots(std::string reason) {
+    spec_.snapshot_refusal = reason;
     if (mode_ != Mode::snapshot) return;
     stop();
     mode_ = Mode::fork;
@@ -162,8 +157,7 @@ Descriptor TargetProcess::open_output(const std::string& file) const {
 
 /// Returns whether a server is ready.
 bool TargetProcess::launch(Mode mode, int stderr_fd, const Drain& drain) {
-    abi::Control& control = *std::construct_at(&channel_.control);
-    channel_.refusal.assign({});
+    const abi::Control& control = channel_.control;
     const abi::Reuse reuse = mode == Mode::snapshot     ? abi::Reuse::snapshot
                              : mode == Mode::persistent ? abi::Reuse::persistent
                                                         : abi::Reuse::none;
@@ -173,17 +167,7 @@ bool TargetProcess::launch(Mode mode, int stderr_fd, const Drain& drain) {
     channel_.settings.execution = execution_;
     channel_.settings.fork_server = mode != Mode::exec;
 
-    std::array<int, 2> pipe_ends{};
-    if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
-        throw Error("cannot create a pipe: {}.\nRaise `ulimit -n`, or lower -j.", errno_text());
-    }
-    const Descriptor wardens_end(pipe_ends[0]);
-    lifeline_ = Descriptor(pipe_ends[1]);
-    const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    const Descriptor output = open_output(spec_.stdout_file);
-    const fs::path warden = helper_path("branchfuzz-warden");
-    warden_ = spawn(warden, {warden.filename(), std::to_string(memory_.id())},
-                    std::array{no_input.get(), output.get(), stderr_fd, wardens_end.get()});
+    warden_.start(open_output(spec_.stdout_file).get(), stderr_fd);
 
     if (attach_) attach_tracer(drain);
     // A first try at a snapshot runs the program's own code, which may do anything.
@@ -200,12 +184,12 @@ void TargetProcess::attach_tracer(const Drain& drain) {
     const auto waits = [&] { return channel_.control.phase == abi::Phase::awaits_tracer; };
     if (!wait_until(waits, kStartPatience, drain)) return;
     try {
-        attach_(warden_);
+        attach_(warden_.pid());
     } catch (const Error&) {
         stop();
         throw;
     }
-    write_all(lifeline_.get(), as_bytes("+"), "the pipe to the warden");
+    warden_.release();
 }
 
 /// Returns false if the server has ended, or has let `patience` pass.
@@ -217,17 +201,15 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
     for (bool slept_in_vain = false;;) {
         const std::uint32_t rings = control.doorbell;
         if (done()) return true;
-        if (channel_.trace.writer_waits || (attach_ && slept_in_vain)) drain();
+        if (channel_.trace.writer_waits || slept_in_vain) drain();
         if (interrupt_requested()) {
             stop();
             throw Interrupted();
         }
         if (control.phase == abi::Phase::ended) return false;
         if (slept_in_vain) {
-            siginfo_t ended{};
-            waitid(P_PID, warden_, &ended, WEXITED | WNOHANG | WNOWAIT);
             patience -= look_around;
-            if (ended.si_pid != 0 || patience <= Duration::zero()) return false;
+            if (warden_.has_exited() || patience <= Duration::zero()) return false;
         }
         abi::wait_while(control.doorbell, rings, look_around.count());
         slept_in_vain = control.doorbell == rings;
@@ -310,16 +292,15 @@ Outcome TargetProcess::read_outcome() const {
         outcome.crash.signal = WTERMSIG(status);
         outcome.trace_whole = false;
     }
+    spec_.judge_status(outcome);
     return outcome;
 }
 
-void TargetProcess::stop() {
-    if (!is_running()) return;
-    lifeline_ = {};
-    kill(warden_, SIGCONT);
-    while (waitpid(warden_, nullptr, 0) < 0 && errno == EINTR) {
-    }
-    warden_ = 0;
+void TargetProcess::drop_input() {
+    const std::uint64_t input = abi::to_word(channel_.input());
+    const std::uint64_t start = abi::page_ceil(input + kBatchRoom);
+    const std::uint64_t end = abi::page_floor(input + channel_.control.input_ends[0]);
+    if (start < end) madvise(reinterpret_cast<void*>(start), end - start, MADV_REMOVE);
 }
 
 }  // namespace branchfuzz

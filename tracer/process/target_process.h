@@ -8,10 +8,9 @@
 
 #include "tracer/abi/channel.h"
 #include "tracer/base/bytes.h"
-#include "tracer/base/descriptor.h"
-#include "tracer/base/shared_memory.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/target_spec.h"
+#include "tracer/process/warden_process.h"
 
 namespace branchfuzz {
 
@@ -26,15 +25,12 @@ struct Placement {
 /// around it. None of them outlives this object, or the engine.
 class TargetProcess {
 public:
-    /// Called whenever the target waits for its trace to be read.
+    /// Called whenever the target waits for its trace to be read, and now and then in a long run.
     using Drain = std::function<void()>;
 
     TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement);
-    TargetProcess(const TargetProcess&) = delete;
-    TargetProcess& operator=(const TargetProcess&) = delete;
-    ~TargetProcess() { stop(); }
 
-    [[nodiscard]] bool is_running() const { return warden_ != 0; }
+    [[nodiscard]] bool is_running() const { return warden_.pid() != 0; }
     /// What the translator's counters count besides edges, or in their place. A change ends the
     /// server.
     void choose_counting(bool arrivals, bool compares);
@@ -49,7 +45,9 @@ public:
     Outcome run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain);
 
     /// Ends the server and all below it.
-    void stop();
+    void stop() { warden_.stop(); }
+    /// Frees the memory that holds a large input. For when the last run has been read.
+    void drop_input();
 
     struct EarlierRun {
         Outcome outcome;
@@ -91,12 +89,10 @@ private:
     TargetSpec spec_;
     abi::Execution execution_;
     Placement placement_;
-    SharedMemory memory_;
-    abi::Channel& channel_;
+    WardenProcess warden_;
+    abi::Channel& channel_ = warden_.channel();
 
     std::function<void(pid_t)> attach_;
-    pid_t warden_ = 0;
-    Descriptor lifeline_;
     Mode mode_ = Mode::automatic;
     bool bind_now_ = true;
     std::string mode_reason_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <ranges>
 #include <sstream>
 
@@ -13,6 +14,12 @@ namespace branchfuzz {
 const char* name_of(Mode mode) {
     constexpr std::array kNames{"auto", "exec", "fork", "snapshot", "persistent"};
     return kNames[static_cast<std::size_t>(mode)];
+}
+
+std::int64_t coming_midnight() {
+    constexpr std::int64_t kDay = 86'400;
+    static const std::int64_t kMidnight = (std::time(nullptr) / kDay + 1) * kDay;
+    return kMidnight;
 }
 
 fs::path TargetSpec::program() const {
@@ -47,11 +54,23 @@ bool TargetSpec::shares_input_path() const {
 
 const char* TargetSpec::variable(std::string_view name) const {
     const std::string prefix = std::string(name) + '=';
-    const char* value = std::getenv(std::string(name).c_str());
-    for (const std::string& entry : environment) {
-        if (entry.starts_with(prefix)) value = entry.c_str() + prefix.size();
+    const char* value = inherits_environment ? std::getenv(std::string(name).c_str()) : nullptr;
+    for (const Environment* layer : {&base_environment, &environment}) {
+        for (const std::string& entry : *layer) {
+            if (entry.starts_with(prefix)) value = entry.c_str() + prefix.size();
+        }
     }
     return value;
+}
+
+void TargetSpec::judge_status(Outcome& outcome) const {
+    if (outcome.kind != Outcome::Kind::exited ||
+        std::ranges::count(crash_statuses, static_cast<std::uint32_t>(outcome.status)) == 0)
+        return;
+    outcome.kind = Outcome::Kind::crashed;
+    outcome.crash = {.signal = kExitSignal,
+                     .signature = static_cast<std::uint32_t>(outcome.status),
+                     .code = outcome.status};
 }
 
 }  // namespace branchfuzz

@@ -5,12 +5,19 @@
 #include <string>
 #include <vector>
 
+#include "tracer/model/outcome.h"
+#include "tracer/process/environment.h"
+
 namespace branchfuzz {
 
 enum class Mode : std::uint8_t { automatic, exec, fork, snapshot, persistent };
 
 /// As --mode names it.
 const char* name_of(Mode mode);
+
+/// In Unix seconds, and the same for as long as this process lives. A fixed date would make files
+/// seem to be from the future, and licences and certificates not yet valid.
+std::int64_t coming_midnight();
 
 /// A program and how to run it, as the user gave it. One description serves every verb and tracer.
 struct TargetSpec {
@@ -29,13 +36,25 @@ struct TargetSpec {
     /// Where the program expects its input.
     std::string input_file;
     std::string extension;
-    /// NAME=VALUE, on top of this process's environment.
-    std::vector<std::string> environment;
+    /// The variables that it gets unasked.
+    Environment base_environment = small_environment();
+    /// It gets all of this process's variables, beneath those.
+    bool inherits_environment = false;
+    /// Those of --env, on top of both. A name alone is of a variable that is not set here.
+    Environment environment;
+    /// Where its repeatable clock starts, in Unix seconds, unless BRANCHFUZZ_DATE is set.
+    std::int64_t date = coming_midnight();
+    /// Exit statuses that are findings.
+    std::vector<std::uint32_t> crash_statuses;
     std::string working_folder;
     std::vector<std::string> writable_paths;
     bool allow_network = false;
     bool sandbox = true;
+    /// The user has not seen to this command, so it is not run unless it can be contained.
+    bool must_contain = false;
     bool repeatable = true;
+    /// Unless empty, no snapshot is taken. It continues "because".
+    std::string snapshot_refusal;
     /// For tests: the encode::PacketForms that `soft-pt` is to use.
     std::uint8_t packet_forms = 0;
     /// For tests: snapshots do as on a kernel without a page map.
@@ -58,6 +77,8 @@ struct TargetSpec {
     }
     /// The value that the program gets for a variable; null if none.
     [[nodiscard]] const char* variable(std::string_view name) const;
+    /// Turns an exit with one of `crash_statuses` into a crash.
+    void judge_status(Outcome& outcome) const;
 };
 
 }  // namespace branchfuzz

@@ -1,5 +1,6 @@
 add_component(runtime IN_TARGET
-    SOURCES dispatcher.cpp guest/clock.cpp guest/entropy.cpp guest/memory_calls.cpp
+    SOURCES dispatcher.cpp guest/clock.cpp guest/entropy.cpp guest/file_dates.cpp
+            guest/memory_calls.cpp
             guest/path_calls.cpp guest/process_calls.cpp guest/signal_capture.cpp
             guest/signal_delivery.cpp guest/syscalls.cpp guest/vdso.cpp packet_stream.cpp
             runtime.cpp snapshot/call_effects.cpp snapshot/descriptors.cpp snapshot/mappings.cpp

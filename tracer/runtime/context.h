@@ -63,6 +63,8 @@ struct Context {
     std::atomic<std::uint32_t> in_runtime;
     /// The signal handler has something for the guest.
     std::atomic<std::uint32_t> signal_waits;
+    /// Translated code is to come back whenever it loads the stack pointer.
+    std::uint32_t in_crash_handler;
     void (*enter_runtime)();
     HostCode resume_at;
     std::uint64_t host_sp;
@@ -85,6 +87,7 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
               offsetof(Context, signal_waits) == CONTEXT_SIGNAL_WAITS &&
+              offsetof(Context, in_crash_handler) == CONTEXT_IN_CRASH_HANDLER &&
               offsetof(Context, enter_runtime) == CONTEXT_ENTER_RUNTIME &&
               offsetof(Context, resume_at) == CONTEXT_RESUME_AT &&
               offsetof(Context, host_sp) == CONTEXT_HOST_SP &&

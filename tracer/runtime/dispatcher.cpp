@@ -67,6 +67,7 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
         case Exit::Kind::no_pad: return {.needs_pad = true, .site = exit.site};
         case Exit::Kind::instruction: carry_out(runtime, thread, exit); return {};
         case Exit::Kind::log_call:
+        case Exit::Kind::new_stack:
         case Exit::Kind::untranslated:
         case Exit::Kind::changed: thread.pc = exit.pc; break;
     }
@@ -103,29 +104,24 @@ bool prepare_to_run(Runtime& runtime, Thread& thread, const Arrival& arrival) {
 }
 
 /// Runs up to an exit that needs more than a note.
-void run_through_logs(Runtime& runtime, Thread& thread) {
-    for (run_translated(); thread.exit != 0; run_translated()) {
+void run_through_notes(Runtime& runtime, Thread& thread) {
+    for (;;) {
+        thread.in_crash_handler = thread.handled_crash.is_active() ? 1 : 0;
+        run_translated();
+        if (thread.exit == 0) return;
         const Exit& exit = runtime.translator.linker().exit(thread.exit);
-        if (exit.kind != Exit::Kind::log_call) return;
-        log_call(runtime.channel, thread, exit);
+        // A signal may come before the thread is back in translated code.
+        thread.signals.unlogged = exit.unlogged;
+        if (exit.kind == Exit::Kind::log_call) {
+            log_call(runtime.channel, thread, exit);
+        } else if (exit.kind == Exit::Kind::new_stack) {
+            thread.handled_crash.observe(0, thread[Reg::rsp]);
+        } else {
+            return;
+        }
         thread.pc = exit.pc;
         thread.resume_at = exit.resume_at;
     }
-}
-
-void run_once(Runtime& runtime, Thread& thread) {
-    thread.signals.watching = thread.handled_crash.is_watched();
-    if (!thread.signals.watching) {
-        run_through_logs(runtime, thread);
-        return;
-    }
-    const std::int64_t start = abi::now();
-    thread.flags |= kTrapFlag;
-    run_through_logs(runtime, thread);
-    thread.flags &= ~kTrapFlag;
-    // The stepping may have ended long before the runtime was entered again.
-    constexpr std::int64_t kLongestWatch = 100 * abi::kMillisecond;
-    runtime.channel.control.run.excused += std::min(abi::now() - start, kLongestWatch);
 }
 
 }  // namespace
@@ -144,7 +140,7 @@ void run_guest(Runtime& runtime, Thread& thread) {
         if (thread.pc == runtime.fork_point && thread.pc != 0)
             runtime.fork_server->reach_entry(thread);
         if (prepare_to_run(runtime, thread, std::exchange(arrival, {}))) {
-            run_once(runtime, thread);
+            run_through_notes(runtime, thread);
             arrival = take_exit(runtime, thread);
         }
     }

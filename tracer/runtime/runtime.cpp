@@ -17,7 +17,8 @@ Runtime::Runtime(int id)
       repeatable(channel.settings.repeatable),
       writes_packets(channel.settings.execution == abi::Execution::packets),
       translator(cache, shared.notes),
-      clock(shared.run.clock, channel.settings.start_date),
+      file_dates(shared.run.dates, channel.settings),
+      clock(shared.run.clock, file_dates, channel.settings.start_date),
       entropy(shared.run.entropy),
       vdso(repeatable) {
     the_runtime = this;

@@ -19,6 +19,7 @@ struct RunState {
     SharedStream stream;
     ClockState clock;
     EntropyState entropy;
+    DateMarks dates;
 };
 
 /// The channel's `runtime_area`.
@@ -58,6 +59,7 @@ public:
     Lock lock;
     Translator translator;
     Thread* threads = nullptr;
+    FileDates file_dates;
     Clock clock;
     Entropy entropy;
     Vdso vdso;

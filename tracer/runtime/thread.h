@@ -8,7 +8,7 @@
 
 #include "tracer/runtime/range.h"
 #include "tracer/runtime/translate/branch_log.h"
-#include "tracer/serve/crash_report.h"
+#include "tracer/serve/handled_crash.h"
 
 namespace branchfuzz::runtime {
 
@@ -35,8 +35,6 @@ struct GuestSignals {
     std::atomic<std::uint64_t> forced{0};
     /// The thread is being stepped to the next guest instruction.
     bool stepping = false;
-    /// The thread is being stepped for HandledCrash.
-    bool watching = false;
     /// Set whenever a handler is entered.
     bool has_had_handler = false;
     /// The mask that the interrupted system call had set for its duration.

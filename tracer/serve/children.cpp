@@ -96,28 +96,42 @@ void kill_descendants() {
     }
 }
 
+bool Sleeper::sleep(std::int64_t time) {
+    time = std::min(time, 20 * abi::kMillisecond);
+    due_ += time;
+    const std::uint64_t child_signal = signal_bit(SIGCHLD);
+    const timespec limit = abi::to_timespec(time);
+    return sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &limit, sizeof child_signal) > 0;
+}
+
+void Sleeper::excuse_pause(abi::RunReport& run, std::int64_t start) {
+    constexpr std::int64_t kUsualDelay = 20 * abi::kMillisecond;
+    const std::int64_t now = abi::now();
+    const std::int64_t late = now - std::max(std::exchange(due_, now), start);
+    if (start != 0 && late > kUsualDelay) run.paused += late;
+}
+
 RunTimer::RunTimer(abi::Control& control, std::int64_t start)
     : control_(control), start_(start), timeout_(control.timeout) {}
 
 std::int64_t RunTimer::own_time() const {
     const std::int64_t excused =
         std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
-    return std::max<std::int64_t>(abi::now() - start_ - excused, 0);
+    return std::max<std::int64_t>(abi::now() - start_ - excused - control_.run.paused, 0);
 }
 
 bool RunTimer::wait() {
-    const std::uint64_t child_signal = signal_bit(SIGCHLD);
     for (;;) {
+        sleeper_.excuse_pause(control_.run, start_);
         const std::int64_t elapsed = own_time();
         if (elapsed >= timeout_) {
             control_.run.timed_out = !ended_;
             if (!ended_) control_.run.duration = elapsed;
             return false;
         }
-        const timespec left = abi::to_timespec(timeout_ - elapsed);
-        if (sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &left, sizeof child_signal) > 0) {
-            return true;
-        }
+        if (!sleeper_.sleep(timeout_ - elapsed)) continue;
+        sleeper_.excuse_pause(control_.run, start_);
+        return true;
     }
 }
 
@@ -138,8 +152,13 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
     while (timer.wait()) {
         int status = 0;
         long pid = 0;
-        while ((pid = sys(SYS_wait4, -1, &status, __WALL | WNOHANG, nullptr)) > 0) {
-            if (pid == first_process && !WIFSTOPPED(status)) timer.first_process_ended(status);
+        while ((pid = sys(SYS_wait4, -1, &status, __WALL | WNOHANG | WUNTRACED, nullptr)) > 0) {
+            // As under the native supervisor, to be stopped is not to hang.
+            if (WIFSTOPPED(status)) {
+                sys(SYS_kill, pid, SIGCONT);
+            } else if (pid == first_process) {
+                timer.first_process_ended(status);
+            }
         }
         if (pid == -ECHILD) {
             timer.all_ended();
@@ -156,14 +175,15 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
 }
 
 bool await_runs(abi::Channel& channel, pid_t process) {
-    // The process does not say when it starts a run, so the clock is looked at this often.
-    constexpr std::int64_t kLongestSleep = 20 * abi::kMillisecond;
-    const std::uint64_t child_signal = signal_bit(SIGCHLD);
     abi::Control& control = channel.control;
-    for (;;) {
+    // The process does not say when it starts a run, so the clock is looked at after each sleep.
+    for (Sleeper sleeper;;) {
         siginfo_t ended{};
-        sys(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr);
+        sys(SYS_waitid, P_PID, process, &ended, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL,
+            nullptr);
+        if (ended.si_code == CLD_STOPPED) sys(SYS_kill, std::exchange(ended.si_pid, 0), SIGCONT);
         std::int64_t start = control.run_start;
+        sleeper.excuse_pause(control.run, start);
         const std::int64_t left = start == 0
                                       ? std::max<std::int64_t>(control.timeout, abi::kMillisecond)
                                       : control.timeout - RunTimer(control, start).own_time();
@@ -172,8 +192,7 @@ bool await_runs(abi::Channel& channel, pid_t process) {
             return false;
         }
         if (ended.si_pid == 0 && left > 0) {
-            const timespec sleep = abi::to_timespec(std::min(left, kLongestSleep));
-            sys(SYS_rt_sigtimedwait, &child_signal, nullptr, &sleep, sizeof child_signal);
+            sleeper.sleep(left);
         } else if (control.run_start.compare_exchange_strong(start, 0)) {
             // A run that has ended in time has done so, however late that is noticed.
             if (ended.si_pid != 0) start = std::max(start, abi::now() - (control.timeout / 2));

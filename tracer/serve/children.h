@@ -19,6 +19,19 @@ pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address = 0, bool 
 /// Kills and reaps every child of this process, which is a subreaper and so inherits theirs.
 void kill_descendants();
 
+/// A server's sleep until a child changes state. It tells when the server itself has been kept from
+/// running, as in a suspended job or machine, and takes that time off the run's.
+class Sleeper {
+public:
+    /// At most `time`, and at most 20 ms. Returns whether SIGCHLD came, which must be blocked.
+    bool sleep(std::int64_t time);
+    /// Before the clock is read for a run that began at `start`; 0 if there is none.
+    void excuse_pause(abi::RunReport& run, std::int64_t start);
+
+private:
+    std::int64_t due_ = abi::now();
+};
+
 /// Decides how long a server waits for a run. SIGCHLD must be blocked.
 class RunTimer {
 public:
@@ -38,6 +51,7 @@ private:
     std::int64_t start_;
     std::int64_t timeout_;
     bool ended_ = false;
+    Sleeper sleeper_;
 };
 
 /// Waits for a run that is not traced with ptrace, and leaves none of its processes.

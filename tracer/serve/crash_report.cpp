@@ -1,9 +1,6 @@
 #include "tracer/serve/crash_report.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
-#include <bit>
 #include <span>
 
 #include "tracer/serve/module_registry.h"
@@ -15,10 +12,7 @@ constexpr std::uint64_t kLargestFrame = 64 << 20;
 
 /// Reads as many words as are mapped, and leaves the rest alone. Returns whether any was.
 bool read_words(pid_t tid, std::uint64_t address, std::span<std::uint64_t> words) {
-    const iovec local{words.data(), words.size_bytes()};
-    const iovec remote{reinterpret_cast<void*>(address), words.size_bytes()};
-    return sys(SYS_process_vm_readv, tid != 0 ? tid : sys(SYS_gettid), &local, 1, &remote, 1, 0) >
-           0;
+    return read_memory(tid, address, words.data(), words.size_bytes()) > 0;
 }
 
 /// Where the stack starts that `sp` has run off; `sp` itself if there is none.
@@ -121,43 +115,6 @@ void publish(abi::Channel& channel, const abi::CrashReport& crash) {
     if (run.crash_claimed.exchange(true)) return;
     run.crash = crash;
     run.crashed = true;
-}
-
-void HandledCrash::enter(pid_t tid, const abi::CrashReport& crash, std::uint64_t frame,
-                         std::uint64_t blocked) {
-    crash_ = crash;
-    frame_ = frame;
-    blocked_on_entry_ = (blocked & signal_bit(crash.signal)) != 0;
-    head_ = read_head(tid);
-    constexpr int kMostForOne = 5'000;
-    constexpr int kMostForAll = 20'000;
-    steps_left_ = std::min(kMostForOne, kMostForAll - steps_taken_);
-}
-
-void HandledCrash::observe(std::uint64_t sp) {
-    --steps_left_;
-    ++steps_taken_;
-    if (!is_handlers_stack(sp)) forget();
-}
-
-bool HandledCrash::is_active(pid_t tid, std::uint64_t sp, std::uint64_t blocked) const {
-    if (frame_ == 0 || !is_handlers_stack(sp)) return false;
-    if (is_watched()) return true;
-    // siglongjmp restores the mask, and later calls overwrite the frame.
-    const bool unblocked = blocked_on_entry_ && (blocked & signal_bit(crash_.signal)) == 0;
-    return !unblocked && read_head(tid) == head_;
-}
-
-HandledCrash::FrameHead HandledCrash::read_head(pid_t tid) const {
-    std::array<std::uint64_t, sizeof(FrameHead) / sizeof(std::uint64_t)> words{};
-    read_words(tid, frame_, words);
-    return std::bit_cast<FrameHead>(words);
-}
-
-bool HandledCrash::is_handlers_stack(std::uint64_t sp) const {
-    constexpr std::uint64_t kDeepestHandler = 1 << 20;
-    const std::uint64_t above_start = frame_ - head_.stack_start;
-    return frame_ - sp <= (above_start < head_.stack_size ? above_start : kDeepestHandler);
 }
 
 }  // namespace branchfuzz::serve

@@ -1,5 +1,7 @@
 #include "tracer/serve/memory_map.h"
 
+#include <sys/uio.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -38,6 +40,12 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
     mapping.shared = access[3] == 's';
     mapping.path = line;
     return mapping;
+}
+
+long read_memory(pid_t tid, std::uint64_t address, void* to, std::size_t size) {
+    const iovec local{to, size};
+    const iovec remote{reinterpret_cast<void*>(address), size};
+    return sys(SYS_process_vm_readv, tid != 0 ? tid : sys(SYS_gettid), &local, 1, &remote, 1, 0);
 }
 
 File open_proc(pid_t pid, std::string_view name, int flags) {

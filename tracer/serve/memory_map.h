@@ -48,6 +48,10 @@ private:
     std::size_t end_ = 0;
 };
 
+/// Reads as much as is mapped of the memory of thread `tid`; 0 is the caller. Returns how much, or
+/// a negative errno.
+long read_memory(pid_t tid, std::uint64_t address, void* to, std::size_t size);
+
 /// Opens /proc/PID/NAME. 0 is the calling thread.
 File open_proc(pid_t pid, std::string_view name, int flags = O_RDONLY);
 

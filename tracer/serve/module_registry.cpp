@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "tracer/serve/refuse.h"
+
 namespace branchfuzz::serve {
 namespace {
 
@@ -40,6 +42,18 @@ bool read_code_segments(const File& file, Segments& segments) {
     return count > 0;
 }
 
+/// Whether the file is one of those that do not outlast the run.
+bool is_private(const abi::Channel& channel, std::string_view path, const struct stat& file) {
+    const auto is_in = [&](const abi::Path& folder) {
+        return path.starts_with(folder.view()) &&
+               path.substr(folder.view().size()).starts_with('/');
+    };
+    const abi::Settings& settings = channel.settings;
+    return is_in(settings.scratch_folder) || is_in(settings.home_folder) ||
+           path == settings.input_path.view() ||
+           file.st_dev == channel.control.containment.tmp_device;
+}
+
 abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
     struct stat status{};
     if (sys(SYS_stat, path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
@@ -53,10 +67,16 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
     }
 
     Segments segments{};
-    if (list.claimed >= abi::ModuleList::kCapacity) return 0;
+    if (is_private(channel, path.view(), status)) return 0;
     if (!read_code_segments(File(path.c_str()), segments)) return 0;
     const abi::ModuleNumber number = ++list.claimed;
-    if (number >= abi::ModuleList::kCapacity) return 0;
+    if (number >= abi::ModuleList::kCapacity) {
+        refuse(channel, {"the program has loaded more than 2,047 files as code, which is the "
+                         "limit; the last is ",
+                         path.view(),
+                         ".\nGive it fewer plug-ins. If it writes them itself, let it do so in its "
+                         "own folder."});
+    }
     abi::ModuleRecord& record = list.records[number];
     record.covered =
         abi::is_covered(channel.settings.module_patterns, std::strrchr(path.c_str(), '/') + 1);
@@ -75,12 +95,7 @@ abi::FileStamp stamp_of(const struct stat& status) {
 }
 
 ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
-    const std::string_view scratch = channel.settings.scratch_folder.view();
     if (!mapping.executable || !mapping.path.starts_with('/')) return {};
-    if (mapping.path.starts_with(scratch) &&
-        mapping.path.find('/', scratch.size()) == scratch.size()) {
-        return {};
-    }
     abi::Path path{};
     unescape(mapping.path, path);
     const abi::ModuleNumber number = find_or_add(channel, path);

@@ -21,7 +21,7 @@ struct ModuleCode {
 };
 
 /// Finds the file behind an executable mapping in the channel's module list, adding it if it is
-/// new. Files in the scratch folder are no modules, since they do not outlast the run.
+/// new. Files in the target's private folders are no modules, since they do not outlast the run.
 ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping);
 
 abi::FileStamp stamp_of(const struct stat& status);

@@ -51,8 +51,9 @@ bool Server::set_aside() {
     abi::BatchCursor& batch = control.batch;
     const std::uint32_t counts = channel_.edges.size();
     batch.time_used += run.duration;
-    const bool exited =
-        WIFEXITED(run.wait_status) && !run.crashed && !run.timed_out && !control.refused;
+    const bool exited = WIFEXITED(run.wait_status) && !run.crashed && !run.timed_out &&
+                        !control.refused &&
+                        !channel_.settings.is_crash_status[WEXITSTATUS(run.wait_status)];
     if (!exited ||
         batch.position + 1 >= std::min<std::size_t>(control.batch_size, abi::kLargestBatch) ||
         batch.time_used > kLongestBatch ||
@@ -82,6 +83,7 @@ void check_forkable(abi::Channel& channel, pid_t pid) {
     if (workspace.fingerprint() != channel.control.first_fingerprint) {
         decline_to_fork(channel, abi::ForkObstacle::files);
     }
+    if (channel.control.has_ipc_objects) decline_to_fork(channel, abi::ForkObstacle::shared_memory);
     MemoryMap map(pid);
     while (const auto mapping = map.next()) {
         const bool is_channel = pid == 0 && mapping->contains(abi::to_word(&channel));

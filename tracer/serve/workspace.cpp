@@ -1,9 +1,13 @@
 #include "tracer/serve/workspace.h"
 
+#include <linux/fs.h>
+#include <sys/file.h>
+#include <sys/ipc.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
+#include <cstring>
 #include <utility>
 
 #include "tracer/serve/refuse.h"
@@ -13,14 +17,44 @@ namespace {
 
 constexpr mode_t kInputMode = 0644;
 
-constexpr timespec kInputTime{abi::kInputDate, 0};
+void set_fixed_dates(const File& file) {
+    constexpr std::array<timespec, 2> kTimes{{{abi::kInputDate, 0}, {abi::kInputDate, 0}}};
+    sys(SYS_utimensat, file.fd(), nullptr, kTimes.data(), 0, 0, abi::kOwnCall);
+}
+
+void remove_extended_attributes(const File& file) {
+    // As long as the kernel lets a list be. It is in no page of a process that finds none.
+    static std::array<char, 1 << 16> names;
+    if (sys(SYS_flistxattr, file.fd(), nullptr, 0) <= 0) return;
+    const long size = sys(SYS_flistxattr, file.fd(), names.data(), names.size());
+    for (long at = 0; at < size; at += static_cast<long>(std::strlen(&names[at])) + 1)
+        sys(SYS_fremovexattr, file.fd(), &names[at], 0, 0, 0, abi::kOwnCall);
+}
+
+void clear_inode_flags(const File& file) {
+    constexpr int kSettable =
+        FS_APPEND_FL | FS_IMMUTABLE_FL | FS_NOATIME_FL | FS_NODUMP_FL | FS_SYNC_FL | FS_DIRSYNC_FL;
+    int flags = 0;
+    if (sys(SYS_ioctl, file.fd(), FS_IOC_GETFLAGS, &flags) != 0 || (flags & kSettable) == 0) return;
+    flags &= ~kSettable;
+    sys(SYS_ioctl, file.fd(), FS_IOC_SETFLAGS, &flags);
+}
+
+/// These belong to the open file, which runs share with their server.
+void release_locks(int fd) {
+    const struct flock whole{.l_type = F_UNLCK};
+    sys(SYS_flock, fd, LOCK_UN);
+    sys(SYS_fcntl, fd, F_OFD_SETLK, &whole);
+    sys(SYS_fcntl, fd, F_SETLEASE, F_UNLCK);
+}
 
 }  // namespace
 
 Workspace::Workspace(abi::Channel& channel)
     : channel_(channel),
       settings_(channel.settings),
-      folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY) {
+      folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY),
+      home_(settings_.home_folder.c_str(), O_RDONLY | O_DIRECTORY) {
     if (channel.control.containment.own_tmp) tmp_ = File("/tmp", O_RDONLY | O_DIRECTORY);
     open_input();
 }
@@ -31,14 +65,19 @@ void Workspace::attach_stdin() const {
 }
 
 void Workspace::prepare(std::span<const std::uint8_t> input) {
+    if (settings_.input_on_stdin) release_locks(STDIN_FILENO);
+    if (channel_.control.has_ipc_objects) sys(SYS_shmctl, abi::kAllIpcObjects, IPC_RMID, nullptr);
     if (fingerprint() != clean_fingerprint_) rebuild();
+    for_each_folder([&](const File& folder, std::string_view) { reset_attributes(folder); });
+    for (const File* file : {&home_, &tmp_, &input_}) reset_attributes(*file);
     input_size_ = SIZE_MAX;
     write_input(input);
 }
 
 bool Workspace::move_descriptors(int lowest) {
     lowest_descriptor_ = lowest;
-    return folder_.move_to(lowest) && tmp_.move_to(lowest) && input_.move_to(lowest);
+    return folder_.move_to(lowest) && home_.move_to(lowest) && tmp_.move_to(lowest) &&
+           input_.move_to(lowest);
 }
 
 void Workspace::write_input(std::span<const std::uint8_t> input) {
@@ -52,13 +91,12 @@ void Workspace::write_input(std::span<const std::uint8_t> input) {
     }
     if (input.size() < std::exchange(input_size_, input.size()))
         sys(SYS_ftruncate, input_.fd(), input.size());
-    const std::array<timespec, 2> times{kInputTime, kInputTime};
-    sys(SYS_utimensat, input_.fd(), nullptr, times.data(), 0);
+    set_fixed_dates(input_);
     if (settings_.input_on_stdin) sys(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
 }
 
 bool Workspace::input_was_read() const {
-    if (input_.status().st_atim.tv_sec != kInputTime.tv_sec) return true;
+    if (input_.status().st_atim.tv_sec != abi::kInputDate) return true;
     return settings_.input_on_stdin && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
 }
 
@@ -83,13 +121,15 @@ void Workspace::for_each_folder(Visit visit) const {
 
 std::uint64_t Workspace::fingerprint() const {
     std::uint64_t sum = 0;
-    for_each_folder([&](const File& folder, std::string_view) {
+    const auto add_folder = [&](const File& folder, std::string_view) {
         sum += folder.status().st_mode;
         folder.for_each_entry([&](std::string_view name, std::uint64_t inode) {
             for (const char letter : name) inode = (inode * 131) + letter;
             sum += inode;
         });
-    });
+    };
+    for_each_folder(add_folder);
+    add_folder(home_, {});
     // The size of a folder in memory counts its entries, and those that it started with cannot go.
     if (tmp_) {
         const struct stat tmp = tmp_.status();
@@ -103,10 +143,19 @@ std::uint64_t Workspace::fingerprint() const {
 
 void Workspace::rebuild() {
     sys(SYS_fchmod, folder_.fd(), S_IRWXU);
-    if (folder_.status().st_nlink == 0) sys(SYS_exit_group, 1);  // Only a new warden can mend that.
+    sys(SYS_fchmod, home_.fd(), S_IRWXU);
+    const std::uint64_t input_inode = input_.status().st_ino;
+    // When the user replaces a file, what was mounted on it goes, and the path is the user's again.
+    struct stat named{};
+    sys(SYS_lstat, settings_.input_path.c_str(), &named);
+    const bool is_unmounted =
+        channel_.control.containment.input_is_mounted && named.st_ino != input_inode;
+    // Only a new warden can mend these.
+    if (is_unmounted || folder_.status().st_nlink == 0 || home_.status().st_nlink == 0)
+        sys(SYS_exit_group, 1);
 
     if (tmp_) sweep_tmp();
-    const std::uint64_t input_inode = input_.status().st_ino;
+    home_.for_each_entry([&](const char* name, std::uint64_t) { remove_tree(home_.fd(), name); });
     // The folders on the way to the input stay, since a fork server may be in one.
     for_each_folder([&](const File& folder, std::string_view next) {
         folder.for_each_entry([&](const char* name, std::uint64_t inode) {
@@ -143,6 +192,16 @@ void Workspace::sweep_tmp() const {
             remove_tree(tmp_.fd(), name);
         }
     });
+}
+
+void Workspace::reset_attributes(const File& file) const {
+    if (!file) return;
+    clear_inode_flags(file);
+    const struct stat status = file.status();
+    if (status.st_uid != user_ || status.st_gid != group_)
+        sys(SYS_fchown, file.fd(), user_, group_, 0, 0, abi::kOwnCall);
+    remove_extended_attributes(file);
+    if (S_ISDIR(status.st_mode)) set_fixed_dates(file);
 }
 
 void Workspace::open_input() {

@@ -8,7 +8,8 @@
 
 namespace branchfuzz::serve {
 
-/// The scratch folder, /tmp and the input file, as each run must find them.
+/// The scratch and home folders, /tmp, the input file and the IPC objects, as each run must find
+/// them.
 class Workspace {
 public:
     explicit Workspace(abi::Channel& channel);
@@ -32,14 +33,18 @@ private:
     void for_each_folder(Visit visit) const;
     void rebuild();
     void sweep_tmp() const;
+    void reset_attributes(const File& file) const;
     void open_input();
 
     abi::Channel& channel_;
     const abi::Settings& settings_;
     File folder_;
+    File home_;
     /// Open only if it is the target's own.
     File tmp_;
     File input_;
+    uid_t user_ = static_cast<uid_t>(sys(SYS_geteuid));
+    gid_t group_ = static_cast<gid_t>(sys(SYS_getegid));
     std::uint64_t clean_fingerprint_ = 0;
     std::size_t input_size_ = 0;
     int lowest_descriptor_ = 0;

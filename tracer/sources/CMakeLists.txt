@@ -18,6 +18,7 @@ add_component(sources
             hardware/self_test.cpp
             hardware/trace_event.cpp
             local_tracer.cpp
+            long_counts.cpp
             packet_reader.cpp
             recorded_code.cpp
             recording.cpp

@@ -24,6 +24,16 @@ std::vector<LoadedFile> ChannelModules::files(std::span<const abi::LoadedCode> l
     return files;
 }
 
+void ChannelModules::check_files(std::int64_t made_since) {
+    while (watched_ < list_.last()) {
+        const abi::ModuleRecord& record = list_.records[++watched_];
+        const auto [inode, size, modified] = record.stamp;
+        if (record.complete && modified < made_since)
+            modules_.files().add(record.path.view(), {inode, size, modified});
+    }
+    modules_.files().check();
+}
+
 std::vector<std::string> ChannelModules::names() const {
     std::vector<std::string> names;
     for (abi::ModuleNumber number = 1; number <= list_.last(); ++number) {

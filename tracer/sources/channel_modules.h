@@ -20,10 +20,15 @@ public:
     [[nodiscard]] std::vector<LoadedFile> files(std::span<const abi::LoadedCode> loaded) const;
     /// The file names of all modules in the list.
     [[nodiscard]] std::vector<std::string> names() const;
+    /// Throws ProgramReplaced if a file that any tracer has loaded is no longer the same. Those
+    /// that were written after `made_since`, in nanoseconds, may be the target's own work, and may
+    /// change.
+    void check_files(std::int64_t made_since);
 
 private:
     const abi::ModuleList& list_;
     ModuleSet& modules_;
+    abi::ModuleNumber watched_ = 0;
     std::vector<ModuleId> ids_ = std::vector<ModuleId>(abi::ModuleList::kCapacity);
 };
 

@@ -11,16 +11,19 @@ void CounterReader::discard() {
 }
 
 void CounterReader::end_start_up() {
+    long_start_up_ = long_counts_;
     start_up_.assign(counters().begin(), counters().end());
     clear();
 }
 
 void CounterReader::begin_run(TraceSink& sink) {
-    if (sink.wants().start_up) std::ranges::copy(start_up_, slots_.counters.begin());
+    if (!sink.wants().start_up) return;
+    std::ranges::copy(start_up_, slots_.counters.begin());
+    long_counts_ = long_start_up_;
 }
 
 EdgeCounts CounterReader::end_run(Outcome& /*outcome*/) {
-    return name(counters());
+    return long_counts_.complete(name(counters()));
 }
 
 EdgeCounts CounterReader::name(std::span<const std::uint32_t> counts) {
@@ -32,6 +35,7 @@ EdgeCounts CounterReader::name(std::span<const std::uint32_t> counts) {
 }
 
 void CounterReader::clear() {
+    long_counts_.clear();
     std::memset(counters().data(), 0, counters().size_bytes());
 }
 

@@ -5,6 +5,7 @@
 
 #include "tracer/abi/edge_slots.h"
 #include "tracer/sources/channel_modules.h"
+#include "tracer/sources/long_counts.h"
 #include "tracer/sources/trace_reader.h"
 
 namespace branchfuzz {
@@ -16,6 +17,7 @@ public:
         : slots_(slots), modules_(modules) {}
 
     void discard() override;
+    void drain() override { long_counts_.sample(counters()); }
     void end_start_up() override;
     void begin_run(TraceSink& sink) override;
     EdgeCounts end_run(Outcome& outcome) override;
@@ -31,6 +33,8 @@ private:
     ChannelModules& modules_;
     std::vector<Edge> edges_;
     std::vector<std::uint32_t> start_up_;
+    LongCounts long_start_up_;
+    LongCounts long_counts_;
 };
 
 }  // namespace branchfuzz

@@ -25,6 +25,7 @@ public:
         : source_(source),
           process_(spec, execution_of(source), placement),
           modules_(process_.channel().modules, modules) {
+        modules.files().add(spec.program(), FileWatch::stamp_of(spec.program()));
         abi::Channel& channel = process_.channel();
         if (source == LocalSource::soft) {
             reader_ = std::make_unique<CounterReader>(channel.edges, modules_);
@@ -45,7 +46,8 @@ public:
                 .mode = name_of(report.mode),
                 .mode_reason = std::move(report.reason),
                 .containment = {granted.files, granted.network, granted.signals},
-                .gives_order = gives_order()};
+                .gives_order = gives_order(),
+                .has_private_input = granted.input_is_mounted};
     }
 
     void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
@@ -64,6 +66,9 @@ public:
             reader_->begin_run(sink);
             Outcome outcome = process_.run(inputs.subspan(index, singly ? 1 : std::dynamic_extent),
                                            timeout, drain_);
+            if (outcome.kind != Outcome::Kind::exited || source_ == LocalSource::native ||
+                Time::now() >= next_file_check_)
+                check_files();
             if (process_.mode() == Mode::persistent)
                 remember(inputs.subspan(index, process_.earlier_runs() + 1));
             for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
@@ -74,6 +79,7 @@ public:
             if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
             const EdgeCounts counts = reader_->end_run(outcome);
             if (reader_->rejects_run()) continue;
+            process_.drop_input();
             if (sink.wants().compares) sink.on_compares(read_compares(process_.channel()));
             last_outcome_ = &outcome;
             goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
@@ -100,6 +106,15 @@ public:
     }
 
 private:
+    using Time = std::chrono::steady_clock;
+
+    void check_files() {
+        const TargetSpec& spec = process_.spec();
+        const bool may_write = !spec.sandbox || !spec.writable_paths.empty();
+        modules_.check_files(may_write ? process_.channel().settings.launch_time : INT64_MAX);
+        next_file_check_ = Time::now() + std::chrono::milliseconds(250);
+    }
+
     [[nodiscard]] bool gives_order() const {
         return source_ != LocalSource::soft && source_ != LocalSource::native;
     }
@@ -123,7 +138,9 @@ private:
 
     void ensure_started() {
         if (process_.is_running()) return;
+        check_files();
         process_.start(drain_, [this] { reader_->discard(); });
+        check_files();
         reader_->end_start_up();
     }
 
@@ -135,6 +152,7 @@ private:
     /// Set while a sink hears of it.
     const Outcome* last_outcome_ = nullptr;
     std::deque<Bytes> history_;
+    Time::time_point next_file_check_;
 };
 
 }  // namespace

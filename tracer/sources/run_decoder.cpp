@@ -1,9 +1,14 @@
 #include "tracer/sources/run_decoder.h"
 
+#include "tracer/base/error.h"
+
 namespace branchfuzz {
 namespace {
 
 constexpr std::size_t kLongestKeptRun = 32 << 20;
+constexpr std::size_t kLongestStartUp = 512 << 20;
+/// A byte holds eight branches at most.
+constexpr std::size_t kBytesBetweenSamples = 16 << 20;
 
 }  // namespace
 
@@ -27,11 +32,17 @@ EdgeCounts RunDecoder::end_run(Outcome& outcome) {
     if (start_up_gaps_ + finish(*std::exchange(decoder_, nullptr), outcome) != 0)
         outcome.trace_whole = false;
     if (std::exchange(ordered_, nullptr)) return {};
+    return long_counts_.complete(counts());
+}
+
+EdgeCounts RunDecoder::counts() {
     if (pt_counter_) return pt_counter_->counts();
     return bts_tally_ ? bts_tally_->counts() : EdgeCounts{};
 }
 
 void RunDecoder::clear() {
+    long_counts_.clear();
+    bytes_since_sample_ = 0;
     if (pt_counter_) pt_counter_->clear_counts();
     if (bts_tally_) bts_tally_->clear_counts();
 }
@@ -58,6 +69,11 @@ void RunDecoder::abandon_run() {
 template <typename Give>
 void RunDecoder::give(Give give_to) {
     if (sink_ == nullptr) {
+        if (start_up_.size() > kLongestStartUp) {
+            throw Error(
+                "the program's start-up leaves over 512 MiB of trace, which is too much to "
+                "keep.\nUse --mode exec, or cover less with --module.");
+        }
         give_to(start_up_);
         return;
     }
@@ -72,6 +88,11 @@ void RunDecoder::give(Give give_to) {
 
 void RunDecoder::feed(ByteView bytes) {
     give([&](StreamDecoder& to) { to.feed(bytes); });
+    if (decoder_ == nullptr || ordered_ ||
+        (bytes_since_sample_ += bytes.size()) < kBytesBetweenSamples)
+        return;
+    bytes_since_sample_ = 0;
+    long_counts_.sample(counts().counts);
 }
 
 void RunDecoder::insert(const Event& event) {

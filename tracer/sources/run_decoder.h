@@ -6,6 +6,7 @@
 #include "tracer/decode/perf/file_format.h"
 #include "tracer/decode/pt_clock.h"
 #include "tracer/decode/pt_counter.h"
+#include "tracer/sources/long_counts.h"
 #include "tracer/sources/trace_log.h"
 
 namespace branchfuzz {
@@ -44,6 +45,7 @@ private:
     template <typename Give>
     void give(Give give_to);
     void start_decoding();
+    [[nodiscard]] EdgeCounts counts();
     std::size_t finish(StreamDecoder& decoder, const Outcome& outcome) const;
 
     const ModuleSet& modules_;
@@ -60,6 +62,8 @@ private:
     std::optional<PtCounter> pt_counter_;
     std::optional<EdgeTally> bts_tally_;
     std::optional<BtsDecoder> bts_counter_;
+    LongCounts long_counts_;
+    std::size_t bytes_since_sample_ = 0;
     std::unique_ptr<StreamDecoder> ordered_;
     /// Null until decoding of the run has started.
     StreamDecoder* decoder_ = nullptr;

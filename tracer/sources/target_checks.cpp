@@ -9,10 +9,11 @@
 #include "tracer/base/files.h"
 #include "tracer/base/text.h"
 #include "tracer/image/program_check.h"
+#include "tracer/process/contained_program.h"
 
 namespace branchfuzz {
 
-void prepare_target(TargetSpec& spec) {
+void check_runnable(const TargetSpec& spec) {
     const ProgramTraits traits =
         spec.is_harness ? check_harness(spec.program()) : check_program(spec.program());
     if (spec.guard_heap && traits.is_static) {
@@ -21,14 +22,13 @@ void prepare_target(TargetSpec& spec) {
             "Leave the option out.",
             shown(spec.program()));
     }
-    if (!traits.sanitized) return;
-    // A later option wins, so the user's own come last. The leak checker cannot work under ptrace.
-    for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-        const char* own = spec.variable(name);
-        spec.environment.push_back(
-            fmt::format("{}=abort_on_error=1:halt_on_error=1:symbolize=0:detect_leaks=0:{}", name,
-                        own != nullptr ? own : ""));
+    if (spec.guard_heap && traits.replaces_malloc) {
+        throw Error(
+            "--guard-heap replaces malloc, and so does the sanitizer that {} is built with.\nLeave "
+            "the option out.",
+            shown(spec.program()));
     }
+    if (spec.is_harness) check_harness_loads(spec);
 }
 
 std::optional<std::string> find_module_problem(const TargetSpec& spec,

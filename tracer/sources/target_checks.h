@@ -6,9 +6,8 @@
 
 namespace branchfuzz {
 
-/// Throws an Error if the spec's program cannot be run. Otherwise adds to the spec what the program
-/// needs: a sanitizer is told to abort on a report.
-void prepare_target(TargetSpec& spec);
+/// Throws an Error if the spec's program cannot be run.
+void check_runnable(const TargetSpec& spec);
 
 /// The text of an error, if a `--module` pattern selects none of the modules `seen`.
 std::optional<std::string> find_module_problem(const TargetSpec& spec,

@@ -16,7 +16,7 @@ public:
     virtual void prepare(const TraceSink::Wants& /*wants*/) {}
     /// A new server is about to start: all that is in the channel or was kept is dropped.
     virtual void discard() {}
-    /// The target waits for room.
+    /// The target waits for room, or has been running for a while.
     virtual void drain() {}
     /// The server is ready, and what the channel holds is the program's start-up.
     virtual void end_start_up() {}

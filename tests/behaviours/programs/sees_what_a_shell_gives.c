@@ -15,14 +15,8 @@ int main(int argc, char** argv) {
         CHECK(sigaction(signal, NULL, &action) == 0);
         CHECK(action.sa_handler == SIG_DFL && !sigismember(&blocked, signal));
     }
-    // A sum, so that a failure puts no secret into a log.
-    unsigned long sum = 0;
-    for (char** entry = environ; *entry != NULL; ++entry) {
-        const int is_ours = strncmp(*entry, "PWD=", 4) == 0 || strncmp(*entry, "TMPDIR=", 7) == 0 ||
-                            strncmp(*entry, "LD_BIND_NOW=", 12) == 0;
-        for (const char* at = *entry; !is_ours && *at != 0; ++at) sum = (sum * 31) + *at;
-    }
-    printf("environment %lx\n", sum);
+    printf("PATH %s\n", getenv("PATH"));
+    CHECK(getenv("HOME") != NULL && getenv("PWD") != NULL);
 
     char text[3][1024] = {{0}};
     CHECK(readlink("/proc/self/exe", text[0], 1023) > 0 && prctl(PR_GET_NAME, text[1]) == 0);

@@ -12,10 +12,13 @@
 
 namespace branchfuzz::warden {
 
-std::string with_scratch(const abi::Channel& channel, std::string_view text) {
+std::string with_own_folders(const abi::Channel& channel, std::string_view text) {
     std::string result(text);
-    for (std::size_t at = 0; (at = result.find(abi::kScratchMarker, at)) != std::string::npos;) {
-        result.replace(at, abi::kScratchMarker.size(), channel.settings.scratch_folder.view());
+    for (const auto& [marker, folder] :
+         {std::pair{abi::kScratchMarker, channel.settings.scratch_folder.view()},
+          {abi::kHomeMarker, channel.settings.home_folder.view()}}) {
+        for (std::size_t at = 0; (at = result.find(marker, at)) != std::string::npos;)
+            result.replace(at, marker.size(), folder);
     }
     return result;
 }
@@ -23,9 +26,9 @@ std::string with_scratch(const abi::Channel& channel, std::string_view text) {
 Command::Command(abi::Channel& channel, int channel_id)
     : channel_(channel), channel_id_(channel_id) {
     for (const char* text : channel.launch.arguments)
-        arguments_.push_back(with_scratch(channel, text));
+        arguments_.push_back(with_own_folders(channel, text));
     for (const char* text : channel.launch.environment) {
-        environment_.push_back(with_scratch(channel, text));
+        environment_.push_back(with_own_folders(channel, text));
     }
     const bool names_tmp = std::ranges::any_of(
         environment_, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });

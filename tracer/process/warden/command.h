@@ -9,8 +9,8 @@
 
 namespace branchfuzz::warden {
 
-/// Puts the scratch folder in place of its marker.
-std::string with_scratch(const abi::Channel& channel, std::string_view text);
+/// Puts the scratch and home folders in place of their markers.
+std::string with_own_folders(const abi::Channel& channel, std::string_view text);
 
 /// The target's command line and environment. Executing it gives it a shell's empty signal mask.
 class Command {

@@ -1,41 +1,19 @@
 #include "tracer/process/warden/hardware_support.h"
 
-#include <linux/audit.h>
 #include <linux/perf_event.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <vector>
-
-#include "tracer/process/warden/restrictions.h"
 
 namespace branchfuzz::warden {
 
 using abi::sys;
 
-void stop_before_changes() {
-    std::vector<sock_filter> program{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-    };
-    const auto answer = [&](std::uint32_t call, std::uint32_t action) {
-        program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
-        program.push_back(BPF_STMT(BPF_RET | BPF_K, action));
-    };
-    answer(SYS_sched_setaffinity, SECCOMP_RET_ERRNO | 0);
-    for (const std::uint32_t call :
-         {SYS_execve, SYS_execveat, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork})
-        answer(call, SECCOMP_RET_TRACE);
-    program.insert(program.end(),
-                   {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 3),
-                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
-                    BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
-                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
-                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)});
-    install_filter(program);
+void stop_before_changes(Filter& filter) {
+    filter.add(SCMP_ACT_ERRNO(0), SYS_sched_setaffinity);
+    for (const long call : {SYS_execve, SYS_execveat, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork})
+        filter.add(SCMP_ACT_TRACE(0), call);
+    filter.add(SCMP_ACT_TRACE(0), SYS_mmap, {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, PROT_EXEC}});
 }
 
 // Opening any event on a task does it (`unclone_ctx` in Linux's kernel/events/core.c).

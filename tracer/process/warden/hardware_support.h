@@ -7,12 +7,13 @@
 #include <sys/types.h>
 
 #include "tracer/abi/channel.h"
+#include "tracer/process/warden/filter.h"
 
 namespace branchfuzz::warden {
 
-/// From now on this process and its descendants stop for their tracer before they map code,
+/// With `filter`, a process and its descendants stop for their tracer before they map code,
 /// execute a program or start a task, and cannot leave their core.
-void stop_before_changes();
+void stop_before_changes(Filter& filter);
 
 /// Between tasks with inherited copies of an event, the kernel switches without stopping it. This
 /// makes the new task's copy its own.

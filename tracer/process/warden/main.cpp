@@ -1,8 +1,8 @@
 /// branchfuzz-warden: contains one copy of a target, and outlives it.
 ///
 /// Three processes: the warden stays outside the containment and cleans up, whatever happens to the
-/// engine; its child is the first process of the namespaces, if there are any; and that one's child
-/// is the server (abi/channel.h).
+/// engine; its child is the first process of the namespaces, if there are any, and the gatekeeper;
+/// and that one's child is the server (abi/channel.h).
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +20,9 @@
 #include <cstdlib>
 
 #include "tracer/base/descriptor.h"
+#include "tracer/process/warden/borrowed_file.h"
 #include "tracer/process/warden/command.h"
+#include "tracer/process/warden/gatekeeper.h"
 #include "tracer/process/warden/namespaces.h"
 #include "tracer/process/warden/native_server.h"
 #include "tracer/process/warden/restrictions.h"
@@ -94,20 +97,50 @@ std::string make_scratch_folder(abi::Channel& channel) {
     }
 }
 
-[[noreturn]] void become_server(abi::Channel& channel, int channel_id,
-                                std::vector<std::string> writable) {
+/// One attempt to serve, in the namespaces of `flags`.
+struct Attempt {
+    abi::Channel& channel;
+    int channel_id;
+    IpcObjects& ipc_objects;
+    std::uint64_t flags;
+    Identity outside{geteuid(), getegid()};
+    MountPlan mounts{};
+};
+
+/// The paths that the target may write to, but for a /tmp of its own.
+std::vector<std::string> own_paths(const Attempt& attempt) {
+    std::vector<std::string> paths = attempt.mounts.writable;
+    paths.push_back(attempt.mounts.scratch_folder);
+    paths.emplace_back(attempt.channel.settings.home_folder.view());
+    if (!attempt.mounts.outside_input.empty()) paths.push_back(attempt.mounts.outside_input);
+    return paths;
+}
+
+[[noreturn]] void become_server(const Attempt& attempt, Descriptor gatekeeper) {
+    abi::Channel& channel = attempt.channel;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // What a run sends to its process group must not reach the warden.
     setsid();
-    if (channel.launch.sandbox) {
-        writable.emplace_back(channel.settings.scratch_folder.view());
-        if (channel.control.containment.own_tmp) writable.emplace_back("/tmp");
-        restrict_process(writable, channel.launch.allow_network, channel.control.containment);
+    if (channel.launch.sandbox)
+        restrict_process(channel, attempt.channel_id, own_paths(attempt), gatekeeper.get());
+    gatekeeper = {};
+    const abi::Containment& granted = channel.control.containment;
+    if (channel.launch.sandbox && channel.launch.must_contain &&
+        !(granted.files && (granted.network || channel.launch.allow_network))) {
+        serve::refuse(
+            channel, {"this machine cannot contain the program, and you did not give its command.\n"
+                      "If you trust that, type it yourself after --."});
     }
-    const std::string folder = with_scratch(channel, channel.launch.working_folder.view());
+    const std::string folder = with_own_folders(channel, channel.launch.working_folder.view());
     if (chdir(folder.c_str()) != 0) {
         serve::refuse(channel, {"cannot work in ", folder, ": ", serve::error_text(-errno),
                                 ".\nGive --cwd a folder that exists."});
+    }
+    const Command command(channel, attempt.channel_id);
+    if (channel.settings.execution == abi::Execution::helper) {
+        dup2(abi::kHelperFd, abi::kLifelineFd);
+        close(abi::kHelperFd);
+        command.execute_natively();
     }
     {
         serve::Workspace workspace(channel);
@@ -115,76 +148,95 @@ std::string make_scratch_folder(abi::Channel& channel) {
         workspace.prepare({});
         channel.control.first_fingerprint = workspace.fingerprint();
     }
-    const Command command(channel, channel_id);
     if (channel.settings.execution == abi::Execution::native) serve_natively(channel, command);
     if (channel.settings.fork_server) command.execute_translated(abi::Role::fork_server);
     serve_by_exec(channel, command);
 }
 
-/// The paths outside the scratch folder that the target may write to.
-std::vector<std::string> writable_paths(const abi::Channel& channel) {
-    std::vector<std::string> paths;
-    for (const char* path : channel.launch.writable_paths) paths.emplace_back(path);
-    if (channel.launch.input_path.view().starts_with('/')) {
-        const char* input = channel.launch.input_path.c_str();
-        if (serve::File(AT_FDCWD, input, O_WRONLY | O_CREAT, 0644)) paths.emplace_back(input);
-    }
-    return paths;
-}
-
-/// The first process in the namespaces `flags`. It ends with the server.
-[[noreturn]] void contain(abi::Channel& channel, int channel_id, std::uint64_t flags,
-                          Identity outside) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close(abi::kLifelineFd);
-    const std::string scratch(channel.settings.scratch_folder.view());
-    const std::vector<std::string> writable = writable_paths(channel);
-    std::vector<std::string> mounted = writable;
-    if (scratch != kPrivateScratch) mounted.push_back(scratch);
-    if (flags != 0 && !furnish_namespaces(flags, outside, mounted, scratch == kPrivateScratch,
-                                          channel.control.containment)) {
-        _exit(kNamespacesRefused);
-    }
-
-    const pid_t server = fork();
-    if (server == 0) become_server(channel, channel_id, writable);
-    serve::check_started(channel, server < 0 ? -errno : 0);
-    int status = 0;
-    while (waitpid(-1, &status, WUNTRACED | __WALL) != server) {
-    }
-    channel.control.server_status = status;
-    _exit(0);
-}
-
-/// Waits until `child` has ended, and gives its status; or until the engine has gone, and gives 0.
-int watch(pid_t child) {
+/// Waits until `child` has ended, and gives its status. Whenever `other` is readable it calls
+/// `on_other`, and gives 0 if that returns false.
+template <typename OnOther>
+int watch(pid_t child, int other, OnOther on_other) {
     sigset_t child_signal{};
     sigaddset(&child_signal, SIGCHLD);
     const Descriptor children(signalfd(-1, &child_signal, SFD_CLOEXEC));
-    std::array<pollfd, 2> watched{{{abi::kLifelineFd, POLLIN, 0}, {children.get(), POLLIN, 0}}};
-    while (poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
+    for (std::array<pollfd, 2> watched{{{other, POLLIN, 0}, {children.get(), POLLIN, 0}}};;) {
+        if (poll(watched.data(), watched.size(), -1) < 0) continue;
+        if (watched[0].revents != 0 && !on_other()) return 0;
+        if (watched[1].revents == 0) continue;
         signalfd_siginfo ignored{};
-        if (watched[1].revents != 0) sys(SYS_read, children.get(), &ignored, sizeof ignored);
+        sys(SYS_read, children.get(), &ignored, sizeof ignored);
         int status = 0;
-        if (waitpid(child, &status, WNOHANG) == child) return status;
+        for (pid_t changed = 0;
+             (changed = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+            if (changed != child) continue;
+            if (!WIFSTOPPED(status)) return status;
+            // A run may stop its server. If the whole job is being suspended, this process is next.
+            kill(child, SIGCONT);
+        }
     }
-    return 0;
+}
+
+/// The first process in the namespaces. It is the gatekeeper, and ends with the server.
+[[noreturn]] void contain(const Attempt& attempt) {
+    abi::Channel& channel = attempt.channel;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(abi::kLifelineFd);
+    if (attempt.flags != 0 &&
+        !furnish_namespaces(attempt.flags, attempt.outside, attempt.mounts, channel))
+        _exit(kNamespacesRefused);
+
+    std::array<int, 2> ends{};
+    serve::check_started(channel,
+                         sys(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()));
+    const pid_t server = fork();
+    close(ends[server == 0 ? 0 : 1]);
+    if (server == 0) become_server(attempt, Descriptor(ends[1]));
+    serve::check_started(channel, server < 0 ? -errno : 0);
+
+    std::vector<std::string> own = own_paths(attempt);
+    if (channel.control.containment.own_tmp) own.emplace_back("/tmp");
+    Gatekeeper gatekeeper(channel, attempt.ipc_objects, std::move(own), ends[0]);
+    channel.control.server_status = watch(server, gatekeeper.descriptor(), [&] {
+        gatekeeper.answer_one();
+        return true;
+    });
+    _exit(0);
 }
 
 /// Returns false if the kernel does not give these namespaces.
-bool serve_in(abi::Channel& channel, int channel_id, std::uint64_t flags) {
-    const bool is_private = flags != 0 && channel.launch.may_replace_shm;
-    const std::string scratch = is_private ? kPrivateScratch : make_scratch_folder(channel);
-    channel.settings.scratch_folder.assign(scratch);
-    channel.settings.input_path.assign(with_scratch(channel, channel.launch.input_path.view()));
+bool serve_in(Attempt attempt) {
+    abi::Channel& channel = attempt.channel;
+    MountPlan& mounts = attempt.mounts;
+    const bool has_namespaces = attempt.flags != 0;
+    for (const char* path : channel.launch.writable_paths) mounts.writable.emplace_back(path);
+    std::optional<BorrowedFile> borrowed;
+    if (channel.launch.input_path.view().starts_with('/')) {
+        mounts.outside_input = channel.launch.input_path.view();
+        if (!has_namespaces || BorrowedFile::is_lent(mounts.outside_input) ||
+            !can_mount_input(mounts))
+            borrowed.emplace(channel, mounts.outside_input);
+    }
 
-    const Identity outside{geteuid(), getegid()};
-    const long child = sys(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0);
-    if (child == 0) contain(channel, channel_id, flags, outside);
-    const int status = child > 0 ? watch(static_cast<pid_t>(child)) : 0;
+    mounts.replaces_shm = has_namespaces && channel.launch.may_replace_shm;
+    std::vector<std::string> made;
+    mounts.scratch_folder =
+        mounts.replaces_shm ? kPrivateScratch : made.emplace_back(make_scratch_folder(channel));
+    if (!mounts.replaces_shm) mounts.writable.push_back(mounts.scratch_folder);
+    if (!has_namespaces)
+        channel.settings.home_folder.assign(made.emplace_back(make_scratch_folder(channel)));
+    channel.settings.scratch_folder.assign(mounts.scratch_folder);
+    channel.settings.input_path.assign(with_own_folders(channel, channel.launch.input_path.view()));
+
+    const long child = sys(SYS_clone, attempt.flags | SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) contain(attempt);
+    const int status =
+        child > 0 ? watch(static_cast<pid_t>(child), abi::kLifelineFd, [] { return false; }) : 0;
     serve::kill_descendants();
-    if (!is_private) serve::remove_tree(AT_FDCWD, scratch.c_str());
-    if (flags == 0) serve::check_started(channel, child);
+    attempt.ipc_objects.remove_all();
+    for (const std::string& folder : made) serve::remove_tree(AT_FDCWD, folder.c_str());
+    borrowed.reset();
+    if (!has_namespaces) serve::check_started(channel, child);
     const bool refused = WIFEXITED(status) && WEXITSTATUS(status) == kNamespacesRefused;
     return child > 0 && !refused;
 }
@@ -205,8 +257,12 @@ int main(int argc, char** argv) {
     warden::prepare_process(channel);
     if (channel.launch.hardware_traced && !warden::await_tracer(channel)) return 0;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const long shared = abi::sys(SYS_mmap, 0, sizeof(warden::IpcObjects), PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    serve::check_started(channel, shared);
+    auto& ipc_objects = *reinterpret_cast<warden::IpcObjects*>(shared);
     for (const std::uint64_t flags : warden::namespace_choices(channel.launch)) {
-        if (warden::serve_in(channel, channel_id, flags)) break;
+        if (warden::serve_in({channel, channel_id, ipc_objects, flags})) break;
     }
     channel.control.phase = abi::Phase::ended;
     abi::ring(channel.control.doorbell);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tracer/abi/channel.h"
+#include "tracer/process/warden/mounts.h"
 
 namespace branchfuzz::warden {
 
@@ -20,11 +20,9 @@ struct Identity {
     gid_t group;
 };
 
-/// Prepares the namespaces that `flags` have just made, from inside. Everything is mounted
-/// read-only but `writable`; with `replace_shm`, /dev/shm is a new one. False if the kernel
-/// refuses.
-bool furnish_namespaces(std::uint64_t flags, Identity outside,
-                        const std::vector<std::string>& writable, bool replace_shm,
-                        abi::Containment& granted);
+/// Prepares the namespaces that `flags` have just made, from inside, and tells the channel what
+/// they grant and where the home folder is. False if the kernel refuses.
+bool furnish_namespaces(std::uint64_t flags, Identity outside, const MountPlan& mounts,
+                        abi::Channel& channel);
 
 }  // namespace branchfuzz::warden

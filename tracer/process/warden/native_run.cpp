@@ -2,15 +2,25 @@
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <utility>
 
 #include "tracer/abi/harness.h"
 #include "tracer/process/warden/hardware_support.h"
 #include "tracer/serve/children.h"
+#include "tracer/serve/memory_map.h"
+#include "tracer/serve/panic.h"
 #include "tracer/serve/server.h"
 
 namespace branchfuzz::warden {
+
+void NativeRun::add_rules(Filter& filter) {
+    // The usual check for a debugger seems to succeed.
+    filter.add(SCMP_ACT_ERRNO(0), SYS_ptrace, {int_is(0, PTRACE_TRACEME)});
+    filter.add(SCMP_ACT_TRACE(0), SYS_write, {int_is(0, STDERR_FILENO)});
+    filter.add(SCMP_ACT_TRACE(0), abi::kGuardsExhaustedCall);
+}
 
 bool NativeRun::supervise() {
     channel_.control.run.runs_before = runs_++;
@@ -37,6 +47,7 @@ bool NativeRun::supervise() {
                 on_stop(Tracee(tid), status);
                 continue;
             }
+            if (WIFEXITED(status)) serve::note_exit(channel_, WEXITSTATUS(status));
             if (tid == first_.tid()) timer.first_process_ended(status);
             on_end(tid);
         }
@@ -63,20 +74,22 @@ void NativeRun::on_stop(Tracee tracee, int status) {
     const std::optional<siginfo_t> info = tracee.signal_details();
     if (!info) {
         resume(tracee, 0);
+    } else if (signal == kCallStop) {
+        on_call(tracee, task);
+        resume(tracee, 0);
     } else if (signal == SIGSTOP && !std::exchange(task.started, true)) {
         separate_trace(channel_, tracee.tid());
         resume(tracee, 0);
     } else if (task.entering && signal == SIGTRAP) {
-        task.handled.enter(tracee.tid(), *task.entering, tracee.registers().rsp,
-                           tracee.blocked_signals());
+        task.handler.enter(tracee, *task.entering);
         task.entering.reset();
         resume(tracee, 0);
-    } else if (task.handled.is_watched() && signal == SIGTRAP && info->si_code > 0 &&
+    } else if (task.handler.is_stepping() && signal == SIGTRAP && info->si_code > 0 &&
                info->si_code != SI_KERNEL) {
         // About what a step takes in a virtual machine.
         constexpr std::int64_t kStepTime = 30'000;
         channel_.control.run.excused += kStepTime;
-        task.handled.observe(tracee.registers().rsp);
+        task.handler.observe(tracee);
         resume(tracee, 0);
     } else if (abi::is_crash_signal(signal)) {
         on_crash_signal(tracee, task, *info);
@@ -88,26 +101,30 @@ void NativeRun::on_stop(Tracee tracee, int status) {
 void NativeRun::resume(Tracee tracee, int signal) {
     const Task& task = tasks_[tracee.tid()];
     if (signal != 0) note_signal(channel_, signal);
-    if (task.entering || task.handled.is_watched()) {
+    if (task.entering) {
         tracee.step(signal);
     } else {
-        tracee.resume(signal);
+        task.handler.resume(tracee, signal);
     }
 }
 
 void NativeRun::on_event(Tracee tracee, int event) {
     const auto other = static_cast<pid_t>(tracee.event_message());
     if (event == PTRACE_EVENT_EXIT) {
-        if (is_in_crash_handler(tracee)) report(tracee, tasks_[tracee.tid()].handled.crash());
+        HandlerWatch& handler = tasks_[tracee.tid()].handler;
+        if (handler.is_inside(tracee)) report(tracee, handler.handled().crash());
     } else if (event == PTRACE_EVENT_EXEC) {
         // A handler that hands over to a crash reporter has not recovered.
-        if (const serve::HandledCrash& handled = tasks_[other].handled; handled.is_watched()) {
+        if (const serve::HandledCrash& handled = tasks_[other].handler.handled();
+            handled.is_active()) {
             serve::publish(channel_, handled.crash());
         }
         // The thread that called execve has taken the id of its process.
         tasks_.erase(other);
-        tasks_[tracee.tid()] = {.started = true, .entering = {}, .handled = {}};
-    } else if (event != PTRACE_EVENT_SECCOMP && ended_.erase(other) == 0) {
+        tasks_[tracee.tid()] = {.started = true, .entering = {}, .handler = {}};
+    } else if (event == PTRACE_EVENT_SECCOMP) {
+        on_filtered_call(tracee);
+    } else if (ended_.erase(other) == 0) {
         tasks_.try_emplace(other);
     }
 }
@@ -118,7 +135,8 @@ void NativeRun::on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info
     const abi::CrashReport crash =
         task.entering.value_or(serve::crash_at(info, registers.rip, general_registers(registers)));
     task.entering.reset();
-    const bool nested = is_in_crash_handler(tracee);
+    const bool nested = task.handler.is_inside(tracee);
+    const serve::HandledCrash& handled = task.handler.handled();
     const std::uint64_t bit = serve::signal_bit(info.si_signo);
     const bool caught = (tracee.signal_set("SigCgt") & bit) != 0;
 
@@ -128,15 +146,37 @@ void NativeRun::on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info
         serve::describe(channel_, tracee.tid(), *task.entering, crash.pc);
     }
     if (!caught && (tracee.signal_set("SigIgn") & bit) == 0) {
-        report(tracee, nested || task.handled.is_echo(crash) ? task.handled.crash() : crash);
+        report(tracee, nested || handled.is_echo(crash) ? handled.crash() : crash);
     }
     resume(tracee, info.si_signo);
 }
 
-bool NativeRun::is_in_crash_handler(Tracee tracee) {
-    const serve::HandledCrash& handled = tasks_[tracee.tid()].handled;
-    return handled.frame() != 0 &&
-           handled.is_active(tracee.tid(), tracee.registers().rsp, tracee.blocked_signals());
+/// The thread may still be in a crash handler.
+void NativeRun::on_call(Tracee tracee, Task& task) {
+    task.handler.observe(tracee);
+    // Afterwards there is no stack left to tell by.
+    const std::uint64_t number = tracee.registers().orig_rax;
+    if (number == SYS_execve || number == SYS_execveat)
+        std::ignore = task.handler.is_inside(tracee);
+}
+
+void NativeRun::on_filtered_call(Tracee tracee) {
+    constexpr std::int64_t kStopTime = 10'000;
+    channel_.control.run.excused += kStopTime;
+    const user_regs_struct registers = tracee.registers();
+    if (registers.orig_rax == abi::kGuardsExhaustedCall) {
+        channel_.refusal.assign(abi::kGuardsExhausted);
+        channel_.control.refused = true;
+    }
+    if (registers.orig_rax != SYS_write) return;
+    std::array<char, serve::kPanicMessageStart> text{};
+    const std::size_t size = std::min<std::size_t>(registers.rdx, text.size());
+    serve::read_memory(tracee.tid(), registers.rsi, text.data(), size);
+    if (const int status = serve::panic_status_after({text.data(), size}); status != 0) {
+        note_signal(channel_, abi::kPanicSignal);
+        serve::note_panic(channel_, tracee.tid(), status, registers.rip,
+                          general_registers(registers));
+    }
 }
 
 void NativeRun::report(Tracee tracee, abi::CrashReport crash) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "tracer/process/warden/tracee.h"
-#include "tracer/serve/crash_report.h"
+#include "tracer/process/warden/filter.h"
+#include "tracer/process/warden/handler_watch.h"
 
 namespace branchfuzz::warden {
 
@@ -15,6 +15,9 @@ class NativeRun {
 public:
     /// `first` is stopped, and followed with all options.
     NativeRun(abi::Channel& channel, Tracee first) : channel_(channel), first_(first) {}
+
+    /// What the program's filter needs for a supervisor to judge its run.
+    static void add_rules(Filter& filter);
 
     /// Lets it run, and fills in the run's report. Returns true if it is a persistent harness that
     /// waits for the next call; otherwise none of its processes is left.
@@ -26,14 +29,15 @@ private:
         bool started = false;
         /// It is being stepped into its handler for this crash.
         std::optional<abi::CrashReport> entering;
-        serve::HandledCrash handled;
+        HandlerWatch handler;
     };
 
     void on_stop(Tracee tracee, int status);
     void resume(Tracee tracee, int signal);
     void on_event(Tracee tracee, int event);
     void on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info);
-    bool is_in_crash_handler(Tracee tracee);
+    void on_call(Tracee tracee, Task& task);
+    void on_filtered_call(Tracee tracee);
     void report(Tracee tracee, abi::CrashReport crash);
     void on_end(pid_t tid);
     void kill_all();

@@ -11,7 +11,6 @@
 
 #include "tracer/process/warden/hardware_support.h"
 #include "tracer/process/warden/native_run.h"
-#include "tracer/process/warden/restrictions.h"
 #include "tracer/serve/children.h"
 #include "tracer/serve/open_files.h"
 #include "tracer/serve/refuse.h"
@@ -30,6 +29,9 @@ int await_stop(Tracee tracee) {
 
 /// Returns the program, stopped before its first instruction.
 Tracee execute(abi::Channel& channel, const Command& command) {
+    Filter filter;
+    NativeRun::add_rules(filter);
+    if (channel.launch.hardware_traced) stop_before_changes(filter);
     const pid_t pid = serve::fork_run(channel);
     serve::check_started(channel, pid);
     if (pid == 0) {
@@ -38,9 +40,8 @@ Tracee execute(abi::Channel& channel, const Command& command) {
                                     ".\nCrashes are confirmed with it. Allow it in the container "
                                     "or in kernel.yama.ptrace_scope, and use no debugger."});
         }
-        hide_tracer();
+        filter.install();
         if (channel.launch.hardware_traced) {
-            stop_before_changes();
             // Its execve is such a change, and would fail unless the supervisor is ready for it.
             kill(static_cast<pid_t>(abi::sys(SYS_getpid)), SIGSTOP);
         }

@@ -1,21 +1,17 @@
 #include "tracer/process/warden/restrictions.h"
 
-#include <linux/audit.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
 #include <linux/landlock.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
-#include <span>
 
 #include "tracer/base/descriptor.h"
+#include "tracer/process/warden/gatekeeper.h"
 #include "tracer/serve/file.h"
 
 namespace branchfuzz::warden {
@@ -25,58 +21,60 @@ using abi::sys;
 
 // Newer than Debian 12's headers.
 constexpr std::uint64_t kAccessTruncate = 1U << 14;
+constexpr std::uint64_t kAccessSocket = 1U << 16;
+constexpr std::uint64_t kScopeAbstractSocket = 1U << 0;
 constexpr std::uint64_t kScopeSignal = 1U << 1;
+constexpr long kLandlockWithScopes = 6;
+constexpr long kLandlockWithSockets = 9;
 struct RulesetAttributes {
     std::uint64_t files;
     std::uint64_t network;
     std::uint64_t scoped;
 };
 
-constexpr std::uint64_t kFileWrites = LANDLOCK_ACCESS_FS_WRITE_FILE | kAccessTruncate;
+constexpr std::uint64_t kFileRights =
+    LANDLOCK_ACCESS_FS_WRITE_FILE | kAccessTruncate | kAccessSocket;
 constexpr std::uint64_t kFolderWrites =
     LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_MAKE_CHAR |
     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK |
     LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SYM |
     LANDLOCK_ACCESS_FS_REFER;
 
-void apply_landlock(std::vector<std::string> writable, abi::Containment& granted) {
+/// Returns the version of Landlock that is in force, or 0.
+long apply_landlock(std::vector<std::string> writable, bool closes_network, bool has_own_tmp) {
     const long version =
         sys(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (version < 1) return;
-    RulesetAttributes attributes{kFileWrites | kFolderWrites, 0, version >= 6 ? kScopeSignal : 0};
+    if (version < 1) return 0;
+    RulesetAttributes attributes{kFileRights | kFolderWrites, 0,
+                                 kScopeSignal | kScopeAbstractSocket};
     if (version < 2) attributes.files &= ~LANDLOCK_ACCESS_FS_REFER;
     if (version < 3) attributes.files &= ~kAccessTruncate;
+    if (version < kLandlockWithScopes) attributes.scoped = 0;
+    if (version < kLandlockWithSockets || !closes_network) attributes.files &= ~kAccessSocket;
+    if (!closes_network) attributes.scoped &= ~kScopeAbstractSocket;
     const Descriptor rules(
         static_cast<int>(sys(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
 
+    const auto allow = [&](const std::string& path, std::uint64_t rights) {
+        const serve::File place(path.c_str(), O_PATH);
+        if (!S_ISDIR(place.status().st_mode)) rights &= kFileRights;
+        const landlock_path_beneath_attr rule{rights, place.fd()};
+        sys(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    };
     writable.insert(writable.end(),
                     {"/dev/null", "/dev/zero", "/dev/full", "/proc/self/fd/1", "/proc/self/fd/2"});
-    for (const std::string& path : writable) {
-        const serve::File place(path.c_str(), O_PATH);
-        const bool is_folder = S_ISDIR(place.status().st_mode);
-        const landlock_path_beneath_attr rule{
-            attributes.files & (is_folder ? kFileWrites | kFolderWrites : kFileWrites), place.fd()};
-        sys(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-    }
-    if (sys(SYS_landlock_restrict_self, rules.get(), 0) != 0) return;
-    granted.files = true;
-    granted.signals = granted.signals || attributes.scoped != 0;
+    for (const std::string& path : writable) allow(path, attributes.files);
+    // The user's sockets are mounted in there too. Those that the target makes need no rule.
+    if (has_own_tmp) allow("/tmp", attributes.files & ~kAccessSocket);
+    return sys(SYS_landlock_restrict_self, rules.get(), 0) == 0 ? version : 0;
 }
 
 /// Lets no socket be made but a Unix one.
 bool forbid_network_sockets() {
-    std::array<sock_filter, 9> program{{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 6),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 3, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AF_UNIX, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    }};
-    return install_filter(program);
+    Filter filter;
+    filter.add(SCMP_ACT_ERRNO(EACCES), SYS_io_uring_setup);
+    filter.add(SCMP_ACT_ERRNO(EACCES), SYS_socket, {is_not(0, AF_UNIX)});
+    return filter.install();
 }
 
 /// Root's target keeps its access to files, and loses its power over the machine.
@@ -101,33 +99,22 @@ void keep_right_to_choose_ids() {
 
 }  // namespace
 
-bool install_filter(std::span<sock_filter> program) {
-    const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
-    return sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
-           sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) == 0;
-}
-
-void hide_tracer() {
-    std::array<sock_filter, 8> program{{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 5),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_TRACEME, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    }};
-    install_filter(program);
-}
-
-void restrict_process(const std::vector<std::string>& writable, bool allow_network,
-                      abi::Containment& granted) {
+void restrict_process(abi::Channel& channel, int channel_id,
+                      const std::vector<std::string>& writable, int gatekeeper) {
+    abi::Containment& granted = channel.control.containment;
+    const bool closes_network = !channel.launch.allow_network;
     if (granted.own_process_ids) keep_right_to_choose_ids();
     drop_capabilities();
     sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
-    apply_landlock(writable, granted);
-    if (!allow_network && !granted.network) granted.network = forbid_network_sockets();
+
+    const long landlock = apply_landlock(writable, closes_network, granted.own_tmp);
+    const Gates gates{.sockets = closes_network && landlock < kLandlockWithSockets,
+                      .attributes = landlock > 0 && !granted.files};
+    const bool has_gates = install_gates(gates, channel_id, gatekeeper);
+    granted.files = granted.files || landlock > 0;
+    granted.signals = granted.signals || landlock >= kLandlockWithScopes;
+    granted.network = closes_network && (has_gates || !gates.sockets) &&
+                      (granted.own_network || forbid_network_sockets());
 }
 
 }  // namespace branchfuzz::warden

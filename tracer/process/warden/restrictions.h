@@ -1,8 +1,5 @@
 #pragma once
 
-#include <linux/filter.h>
-
-#include <span>
 #include <string>
 #include <vector>
 
@@ -11,14 +8,9 @@
 namespace branchfuzz::warden {
 
 /// The part of the containment that needs no namespace: Landlock, seccomp and capabilities. It
-/// binds this process and all that it starts, and adds what it achieves to `granted`.
-void restrict_process(const std::vector<std::string>& writable, bool allow_network,
-                      abi::Containment& granted);
-
-/// Adds a seccomp filter to this process.
-bool install_filter(std::span<sock_filter> program);
-
-/// Makes PTRACE_TRACEME, the usual check for a debugger, seem to succeed from now on.
-void hide_tracer();
+/// binds this process and all that it starts, and brings the channel's `containment` up to date.
+/// `gatekeeper` is a socket to the process that will answer for the filter.
+void restrict_process(abi::Channel& channel, int channel_id,
+                      const std::vector<std::string>& writable, int gatekeeper);
 
 }  // namespace branchfuzz::warden

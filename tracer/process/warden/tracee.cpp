@@ -14,7 +14,7 @@ using abi::sys;
 void Tracee::follow_everything() const {
     sys(SYS_ptrace, PTRACE_SETOPTIONS, tid_, 0,
         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
-            PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL);
+            PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD);
 }
 
 void Tracee::resume(int signal) const {
@@ -23,6 +23,10 @@ void Tracee::resume(int signal) const {
 
 void Tracee::step(int signal) const {
     sys(SYS_ptrace, PTRACE_SINGLESTEP, tid_, 0, signal);
+}
+
+void Tracee::resume_until_call(int signal) const {
+    sys(SYS_ptrace, PTRACE_SYSCALL, tid_, 0, signal);
 }
 
 user_regs_struct Tracee::registers() const {

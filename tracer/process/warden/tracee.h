@@ -12,6 +12,8 @@
 
 namespace branchfuzz::warden {
 
+constexpr int kCallStop = SIGTRAP | 0x80;
+
 /// A thread that is stopped under ptrace. If it has been killed meanwhile, calls do nothing and
 /// give zeroes.
 class Tracee {
@@ -25,6 +27,8 @@ public:
     void follow_everything() const;
     void resume(int signal = 0) const;
     void step(int signal = 0) const;
+    /// It stops with kCallStop on entering or leaving a system call.
+    void resume_until_call(int signal) const;
 
     [[nodiscard]] user_regs_struct registers() const;
     void set_registers(const user_regs_struct& registers) const;

@@ -123,7 +123,10 @@ std::int64_t Clock::read() {
     }
     // A program that reads the clock often is working for a set time, and must get to its end.
     constexpr std::int64_t kLongestStep = 100;
-    return state_.elapsed += kMicrosecond * std::min(1 + (state_.readings++ / 32), kLongestStep);
+    const std::int64_t elapsed = state_.elapsed +=
+        kMicrosecond * std::min(1 + (state_.readings++ / 32), kLongestStep);
+    file_dates_.note_time(elapsed);
+    return elapsed;
 }
 
 std::optional<long> Clock::handle_reading(const Syscall& call) {
@@ -195,6 +198,7 @@ void Clock::advance_to(std::int64_t elapsed) {
     std::int64_t seen = state_.elapsed;
     while (seen < elapsed && !state_.elapsed.compare_exchange_weak(seen, elapsed)) {
     }
+    file_dates_.note_time(elapsed);
 }
 
 }  // namespace branchfuzz::runtime

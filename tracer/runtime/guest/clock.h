@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tracer/runtime/context.h"
+#include "tracer/runtime/guest/file_dates.h"
 
 namespace branchfuzz::runtime {
 
@@ -26,7 +26,8 @@ struct ClockState {
 class Clock {
 public:
     /// `date` is in Unix seconds.
-    Clock(ClockState& state, std::int64_t date) : state_(state), start_date_(date * abi::kSecond) {}
+    Clock(ClockState& state, FileDates& file_dates, std::int64_t date)
+        : state_(state), file_dates_(file_dates), start_date_(date * abi::kSecond) {}
 
     /// Carries out a call that reads a clock, waits or sets a timer. Nothing if it is another.
     std::optional<long> handle(Syscall call);
@@ -44,6 +45,7 @@ private:
     void advance_to(std::int64_t elapsed);
 
     ClockState& state_;
+    FileDates& file_dates_;
     std::int64_t start_date_;
 };
 

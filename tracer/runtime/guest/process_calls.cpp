@@ -204,6 +204,7 @@ long do_exit(Runtime& runtime, Thread& thread, const Syscall& call) {
         return sys(SYS_exit_group, status);
     }
     if (const long result = set_kernel_mask(kAllSignals); result != 0) return result;
+    report_handled_crash(runtime, thread);
     // The first thread holds the process's signal actions, and a vfork child is its parent's to
     // free.
     if (thread.signals.actions == &thread.own_actions) return sys(SYS_exit, status);

@@ -87,15 +87,9 @@ void after_step(Runtime& runtime, Thread& thread, greg_t* registers) {
         stop_soon(runtime.cache, thread, registers);
         return;
     }
-    if (!thread.signals.watching) {
-        serve::refuse(runtime.channel, {runtime.program.view(),
-                                        " single-steps itself with the trap flag.\nThe software "
-                                        "tracers cannot do that; it needs a hardware tracer."});
-    }
-    if (thread.in_runtime == 0) thread.handled_crash.observe(registers[REG_RSP]);
-    if (!thread.handled_crash.is_watched() || registers[REG_RIP] == as_register(&enter_runtime)) {
-        registers[REG_EFL] &= ~kTrapFlag;
-    }
+    serve::refuse(runtime.channel, {runtime.program.view(),
+                                    " single-steps itself with the trap flag.\nThe software "
+                                    "tracers cannot do that; it needs a hardware tracer."});
 }
 
 // FS is the guest's here, so nothing below may use thread-local storage.

@@ -119,7 +119,9 @@ void report(Runtime& runtime, abi::CrashReport crash, Address culprit) {
 }
 
 bool is_in_crash_handler(Thread& thread) {
-    return thread.handled_crash.is_active(0, thread[Reg::rsp], thread.signals.blocked);
+    serve::HandledCrash& handled = thread.handled_crash;
+    handled.observe(0, thread[Reg::rsp]);
+    return handled.is_active() && handled.is_frame_intact(0);
 }
 
 void act_by_default(Runtime& runtime, Thread& thread, const siginfo_t& info) {
@@ -169,7 +171,7 @@ void deliver(Runtime& runtime, Thread& thread, const siginfo_t& info, bool force
         no_room.si_code = SI_KERNEL;
         act_by_default(runtime, thread, signal == SIGSEGV ? info : no_room);
     } else if (first_crash) {
-        thread.handled_crash.enter(0, crash, thread[Reg::rsp], thread.signals.blocked);
+        thread.handled_crash.enter(0, crash, thread[Reg::rsp]);
         thread.handled_culprit = culprit;
     }
 }
@@ -216,11 +218,14 @@ void report_handled_crash(Runtime& runtime) {
         // The saved registers of a thread that is running say nothing.
         const bool same_process =
             thread == &self || !(self.borrows_memory || thread->borrows_memory);
-        if (same_process && !thread->released && thread->in_runtime != 0 &&
-            is_in_crash_handler(*thread)) {
-            report(runtime, thread->handled_crash.crash(), thread->handled_culprit);
-        }
+        if (same_process && !thread->released && thread->in_runtime != 0)
+            report_handled_crash(runtime, *thread);
     }
+}
+
+void report_handled_crash(Runtime& runtime, Thread& thread) {
+    if (is_in_crash_handler(thread))
+        report(runtime, thread.handled_crash.crash(), thread.handled_culprit);
 }
 
 long do_rt_sigaction(Thread& thread, const Syscall& call) {

@@ -14,6 +14,8 @@ void raise_fetch_fault(Thread& thread, Address address);
 
 /// Reports the crash whose handler a thread is still in, if any. For a process that is ending.
 void report_handled_crash(Runtime& runtime);
+/// The same for one thread that is ending.
+void report_handled_crash(Runtime& runtime, Thread& thread);
 
 /// For rt_sigtimedwait: a signal that the runtime holds back, where the kernel cannot see it.
 std::optional<long> take_held_signal(Thread& thread, const Syscall& call);

@@ -3,15 +3,18 @@
 #include <asm/prctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 #include <cerrno>
 
+#include "tracer/abi/harness.h"
 #include "tracer/runtime/guest/memory_calls.h"
 #include "tracer/runtime/guest/path_calls.h"
 #include "tracer/runtime/guest/process_calls.h"
 #include "tracer/runtime/guest/signal_capture.h"
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/start/fork_server.h"
+#include "tracer/serve/panic.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -54,6 +57,21 @@ void note_kill(Runtime& runtime, const Thread& thread, const Syscall& call) {
     if (fatal && (*thread.signals.actions)[signal].handler == kDefaultAction &&
         (whom == 0 || whom == thread.tid || whom == sys(SYS_getpid))) {
         report_handled_crash(runtime);
+    }
+}
+
+/// Before the fork server, which stands in for both of these calls.
+void watch_for_panic(Runtime& runtime, Thread& thread) {
+    const Syscall call = call_in(thread);
+    const auto first = static_cast<int>(call.args[0]);
+    if (call.number == SYS_exit_group) serve::note_exit(runtime.channel, first);
+    if (call.number != SYS_write || first != STDERR_FILENO) return;
+    std::array<char, serve::kPanicMessageStart> text;
+    const std::size_t size = std::min<std::size_t>(call.args[2], text.size());
+    if (!read_guest(call.args[1], text.data(), size)) return;
+    if (const int status = serve::panic_status_after({text.data(), size}); status != 0) {
+        runtime.write_packets(thread, true, abi::kPanicSignal);
+        serve::note_panic(runtime.channel, 0, status, thread.pc, thread.registers);
     }
 }
 
@@ -105,13 +123,15 @@ long perform(Runtime& runtime, Thread& thread, const Syscall& call) {
         case SYS_exit_group: return do_exit(runtime, thread, call);
         case SYS_set_tid_address: thread.tid_address = call.args[0]; break;
 
+        case SYS_fstat:
+        case SYS_lstat: return runtime.file_dates.show(call, guest_syscall(&call));
+        case SYS_stat: return runtime.file_dates.show(call, do_path_call(runtime, call, 0));
+        case SYS_newfstatat:
+        case SYS_statx: return runtime.file_dates.show(call, do_path_call(runtime, call, 1));
         case SYS_open:
-        case SYS_stat:
         case SYS_readlink: return do_path_call(runtime, call, 0);
         case SYS_openat:
         case SYS_openat2:
-        case SYS_newfstatat:
-        case SYS_statx:
         case SYS_readlinkat: return do_path_call(runtime, call, 1);
 
         case SYS_getrlimit:
@@ -129,6 +149,7 @@ long perform(Runtime& runtime, Thread& thread, const Syscall& call) {
         // Restartable sequences name guest addresses, and every user of clone3 falls back to clone.
         case SYS_rseq:
         case SYS_clone3: return -ENOSYS;
+        case abi::kGuardsExhaustedCall: serve::refuse(runtime.channel, {abi::kGuardsExhausted});
         default: break;
     }
     if (runtime.repeatable) {
@@ -153,6 +174,7 @@ void handle_syscall(Runtime& runtime, Thread& thread) {
 
     long result = SYSCALL_INTERRUPTED;
     if (thread.signal_waits == 0) {
+        watch_for_panic(runtime, thread);
         result = runtime.fork_server != nullptr ? runtime.fork_server->make_call(thread, perform)
                                                 : perform(runtime, thread, call_in(thread));
     }

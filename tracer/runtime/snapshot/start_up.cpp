@@ -46,7 +46,10 @@ bool can_share_path_call(const Runtime& runtime, const Syscall& call, bool opens
 
 bool can_share_memory_call(const Runtime& runtime, const Syscall& call) {
     const auto& args = call.args;
-    if (call.number == SYS_madvise) return args[2] != MADV_DONTFORK && args[2] != MADV_WIPEONFORK;
+    // A snapshot cannot copy a guard page that is inside a mapping.
+    if (call.number == SYS_madvise)
+        return args[2] != MADV_DONTFORK && args[2] != MADV_WIPEONFORK &&
+               args[2] != abi::kInstallGuard;
     if (call.number != SYS_mmap) return true;
     if ((args[3] & MAP_ANONYMOUS) != 0) return (args[3] & MAP_SHARED) == 0;
     return !is_input(runtime, args[4]);

@@ -52,7 +52,7 @@ void ForkServer::reach_entry(Thread& thread) {
 long ForkServer::make_call(Thread& thread, Perform perform) {
     Syscall call = call_in(thread);
     // What a crash handler does decides how a run ends, so each run must do it.
-    const bool is_in_crash_handler = thread.handled_crash.frame() != 0;
+    const bool is_in_crash_handler = thread.handled_crash.is_active();
     if (phase_ == Phase::starting && runtime_.fork_point == 0 &&
         (is_in_crash_handler || !can_share(runtime_, call))) {
         check_forkable(runtime_);
@@ -149,6 +149,7 @@ void ForkServer::begin_run(Preparation preparation) {
     if (runtime_.writes_packets) std::construct_at(&state.stream);
     if (phase_ != Phase::persistent) {
         std::construct_at(&state.clock, clock_at_start_, readings_at_start_);
+        runtime_.file_dates.begin_run(clock_at_start_);
         state.entropy.drawn = entropy_at_start_;
     }
     channel_.control.run_start = run_start_ = abi::now();

@@ -51,6 +51,7 @@ void start_guest(Context* context) {
     Runtime& runtime = Runtime::instance();
     if (role != abi::Role::descendant) {
         std::construct_at(&runtime.shared.run);
+        runtime.file_dates.begin_run(0);
         limit_memory(runtime);
     }
     // The thread keeps its id across execve, but its layout is new.

@@ -92,7 +92,10 @@ void BlockBuilder::emit(const Instruction& instruction) {
     Origin& origin = cache_.mark(instruction.address, unlogged_);
     switch (instruction.kind) {
         case Kind::plain:
-        case Kind::trap: origin.spilled = relocate(out_, instruction); break;
+        case Kind::trap:
+            origin.spilled = relocate(out_, instruction);
+            if (instruction.loads_stack_pointer) emit_handler_check(instruction.next());
+            break;
         case Kind::conditional:
         case Kind::counted_loop: emit_decision(instruction); break;
         case Kind::call: emit_push_return(instruction); [[fallthrough]];
@@ -120,6 +123,20 @@ void BlockBuilder::emit(const Instruction& instruction) {
         case Kind::cut_off:
         case Kind::unsupported: emit_to_runtime(instruction); break;
     }
+}
+
+/// A jump or a throw out of a crash handler makes no system call that would tell of it.
+void BlockBuilder::emit_handler_check(Address next) {
+    Assembler& cold = cache_.cold();
+    out_.store(Mem::context(CONTEXT_SPILL_RCX), Reg::rcx);
+    out_.load(Reg::rcx, Mem::context(CONTEXT_IN_CRASH_HANDLER), Width::dword);
+    out_.jump_unless_rcx_zero().aim(cold.here());
+    out_.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
+    cold.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
+    linker_.emit_exit(cold, {.kind = Exit::Kind::new_stack,
+                             .unlogged = unlogged_,
+                             .pc = next,
+                             .resume_at = out_.here()});
 }
 
 void BlockBuilder::emit_decision(const Instruction& branch) {

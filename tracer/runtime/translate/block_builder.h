@@ -32,6 +32,7 @@ private:
     std::span<const Instruction> decode(Address pc);
     void emit_change_check(std::span<const Instruction> instructions);
     void emit(const Instruction& instruction);
+    void emit_handler_check(Address next);
     void emit_decision(const Instruction& branch);
     void emit_side_exit(const SideExit& exit);
     void emit_indirect(const Instruction& branch);

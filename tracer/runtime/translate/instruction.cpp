@@ -122,6 +122,25 @@ void note_rip_operand(const ZydisDecodedInstruction& decoded, Operands operands,
     }
 }
 
+bool loads_stack_pointer(const ZydisDecodedInstruction& decoded) {
+    constexpr unsigned kRsp = 4;
+    constexpr unsigned kRbp = 5;
+    const auto& raw = decoded.raw;
+    if (decoded.opcode_map != ZYDIS_OPCODE_MAP_DEFAULT || decoded.operand_width != 64) return false;
+    const unsigned reg = raw.modrm.reg | raw.rex.R << 3;
+    const unsigned other =
+        (raw.modrm.mod != 3 && raw.modrm.rm == kRsp ? raw.sib.base : raw.modrm.rm) | raw.rex.B << 3;
+    const bool is_register = raw.modrm.mod == 3;
+    switch (decoded.opcode) {
+        case 0x5c: return raw.rex.B == 0;                                  // POP
+        case 0x87: return reg == kRsp || (is_register && other == kRsp);   // XCHG
+        case 0x89: return is_register && other == kRsp && reg != kRbp;     // MOV to a register
+        case 0x8b: return reg == kRsp && !(is_register && other == kRbp);  // MOV from anything
+        case 0x8d: return reg == kRsp && other != kRsp && other != kRbp;   // LEA
+        default: return false;
+    }
+}
+
 bool is_store(const ZydisDecodedOperand& operand) {
     return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RSP &&
            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
@@ -160,6 +179,7 @@ Instruction decode_instruction(Address address, Address source, bool find_stores
         instruction.extra_pop = static_cast<std::uint16_t>(decoded.raw.imm[0].value.u);
     }
     note_flags(decoded, instruction);
+    instruction.loads_stack_pointer = loads_stack_pointer(decoded);
 
     // Operands take as long to decode as all the rest, and few instructions need them.
     const bool rip_relative = (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 &&

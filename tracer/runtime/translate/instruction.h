@@ -60,6 +60,8 @@ struct Instruction {
     std::uint16_t flags_written = 0;
     /// Set only on request, and not for pushes.
     bool writes_memory = false;
+    /// It may move to another frame or stack, as longjmp and a throw do. An epilogue does not.
+    bool loads_stack_pointer = false;
 
     /// The position of the ModRM byte of a RIP-relative operand; 0 without one.
     std::uint8_t rip_modrm = 0;

@@ -15,11 +15,14 @@ struct Exit {
         changed,       ///< The guest has rewritten the block at `pc`.
         instruction,   ///< The runtime must carry out the instruction at `pc`.
         log_call,      ///< Before the call at `pc`: compare_probes.h.
+        new_stack,     ///< A crash handler has loaded the stack pointer, just before `pc`.
     };
 
     Kind kind;
     Instruction::Kind instruction = Instruction::Kind::plain;
     std::uint8_t length = 0;
+    /// As Origin has it.
+    std::uint8_t unlogged = 0;
     Reg reg = Reg::none;
     Width width = Width::qword;
     Address pc = 0;

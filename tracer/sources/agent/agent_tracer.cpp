@@ -33,6 +33,7 @@ protocol::Launch launch_of(const AgentSpec& agent, const TargetSpec& spec, std::
             .is_harness = agent.is_harness,
             .is_persistent = agent.is_harness && spec.mode != Mode::exec,
             .environment = spec.environment,
+            .inherits_environment = spec.inherits_environment,
             .working_folder = spec.working_folder,
             .input_file = spec.input_file,
             .extension = spec.extension,
@@ -171,6 +172,7 @@ private:
             outcome_ = to_outcome(ended, agent.modules);
             check_hooks(agent.ready.source, ended);
             const EdgeCounts counts = reader.end_run(outcome_);
+            spec_.judge_status(outcome_);
             progress.end_run(outcome_, counts);
             reader.clear();
         }

@@ -60,12 +60,8 @@ std::string lower_case(std::string text) {
 }
 
 fs::path default_image_cache() {
-    for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", ""}, {"HOME", ".cache"}}) {
-        const char* const folder = std::getenv(variable);
-        if (folder != nullptr && *folder == '/')
-            return fs::path(folder) / below / "branchfuzz/images";
-    }
-    return {};
+    const fs::path cache = user_folder("XDG_CACHE_HOME", ".cache");
+    return cache.empty() ? cache : cache / "images";
 }
 
 void RemoteModules::meet(const protocol::Module& module, AgentLink& link) {

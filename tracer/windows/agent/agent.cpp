@@ -62,7 +62,10 @@ public:
 private:
     void choose_source(const PeHeaders& program) {
         ready_.source = launch_.source;
-        if (launch_.source != Source::bts && launch_.source != Source::automatic) return;
+        // bts is experimental, and can mix in the branches of other processes.
+        if (launch_.source == Source::automatic)
+            ready_.source = program.has_hooks ? Source::hooks : Source::step;
+        if (launch_.source != Source::bts) return;
         bts::Refusal refusal = bts::Refusal::none;
         try {
             refusal = start_bts();
@@ -70,11 +73,8 @@ private:
         } catch (const Failure& failure) {
             ready_.reason = failure.what();
         }
-        if (ready_.reason.empty()) {
-            ready_.source = Source::bts;
-        } else if (launch_.source == Source::automatic) {
-            ready_.source = program.has_hooks ? Source::hooks : Source::step;
-        } else if (launch_.may_step && refusal == bts::Refusal::cpu_taken) {
+        if (ready_.reason.empty()) return;
+        if (launch_.may_step && refusal == bts::Refusal::cpu_taken) {
             ready_.source = Source::step;
         } else {
             throw Failure("bts cannot be used: " + ready_.reason +

@@ -5,6 +5,34 @@
 namespace branchfuzz::agent {
 namespace {
 
+std::wstring name_of_variable(const std::wstring& entry) {
+    return lower_case(entry.substr(0, entry.find(L'=', 1)));
+}
+
+/// Whether a variable says where Windows keeps things, or what it runs on. Wine's do that too.
+bool describes_windows(const std::wstring& name) {
+    constexpr std::array kNames{L"allusersprofile",
+                                L"appdata",
+                                L"comspec",
+                                L"localappdata",
+                                L"number_of_processors",
+                                L"os",
+                                L"path",
+                                L"pathext",
+                                L"public",
+                                L"systemdrive",
+                                L"systemroot",
+                                L"temp",
+                                L"tmp",
+                                L"userprofile",
+                                L"windir"};
+    constexpr std::array kStarts{L"commonprogram", L"processor_",   L"programdata",
+                                 L"programfiles",  L"programw6432", L"wine"};
+    return std::ranges::count(kNames, name) != 0 ||
+           std::ranges::any_of(kStarts,
+                               [&](const wchar_t* start) { return name.starts_with(start); });
+}
+
 /// The start of the year 2000. It makes runs repeat, and tells an input from a file of the user's.
 constexpr FILETIME kInputDate{0x256d'4000, 0x01bf'53eb};
 
@@ -185,10 +213,16 @@ StartPlan Workspace::prepare(const std::vector<std::wstring>& words, std::string
 std::wstring Workspace::environment(const std::vector<std::wstring>& extra) const {
     std::map<std::wstring, std::wstring> by_name;
     const auto set = [&](const std::wstring& entry) {
-        by_name[lower_case(entry.substr(0, entry.find(L'=', 1)))] = entry;
+        if (entry.find(L'=', 1) != std::wstring::npos) by_name[name_of_variable(entry)] = entry;
     };
     wchar_t* const own = GetEnvironmentStringsW();
-    for (const wchar_t* entry = own; *entry != L'\0'; entry += std::wcslen(entry) + 1) set(entry);
+    for (const wchar_t* entry = own; *entry != L'\0'; entry += std::wcslen(entry) + 1) {
+        const std::wstring name = name_of_variable(entry);
+        const bool is_asked_for = std::ranges::any_of(
+            launch_.environment,
+            [&](const std::string& asked) { return lower_case(widen(asked)) == name; });
+        if (launch_.inherits_environment || is_asked_for || describes_windows(name)) set(entry);
+    }
     FreeEnvironmentStringsW(own);
     // Under a debugger Windows would use another heap, in which bugs behave differently.
     set(L"_NO_DEBUG_HEAP=1");

@@ -1,9 +1,7 @@
-#include "engine/fuzz/calibration.h"
+#include "engine/feedback/snapshot_check.h"
 
+#include <algorithm>
 #include <map>
-
-#include "engine/fuzz/target_check.h"
-#include "tracer/base/files.h"
 
 namespace branchfuzz {
 namespace {
@@ -39,28 +37,25 @@ std::vector<RunEnd> endings_of(Tracer& tracer, std::span<const ByteView> inputs,
 
 }  // namespace
 
-void calibrate_snapshots(CampaignState& state, std::deque<Worker>& workers) {
-    const CampaignOptions& options = state.options;
-    Tracer& restored = workers.front().tracer();
-    if (!options.make_fresh_tracer || restored.describe().mode != "snapshot") return;
-    const InputFile* const file = first_usable_input(state);
-    const Bytes seed = file != nullptr ? read_file(file->path, options.largest_input) : Bytes{'0'};
+bool do_snapshots_differ(Tracer& restored, Tracer& fresh, ByteView seed, Duration timeout) {
     // Each also runs after the other.
-    const ByteView half = ByteView(seed).first(seed.size() / 2);
+    const ByteView half = seed.first(seed.size() / 2);
     std::vector<ByteView> inputs{seed, half, seed, half};
-    const Duration timeout = std::min<Duration>(options.timeout, std::chrono::seconds(1));
+    timeout = std::min<Duration>(timeout, std::chrono::seconds(1));
 
-    const std::unique_ptr<Tracer> fresh = options.make_fresh_tracer();
-    const std::vector<RunEnd> expected = endings_of(*fresh, inputs, timeout);
-    if (expected.empty()) return;
+    const std::vector<RunEnd> expected = endings_of(fresh, inputs, timeout);
+    if (expected.empty()) return false;
     inputs.resize(expected.size());
     const auto differs = [&](Tracer& tracer) {
         return endings_of(tracer, inputs, timeout) != expected;
     };
-    if (!differs(restored) || differs(*fresh) || !differs(restored)) return;
-    for (const Worker& worker : workers)
-        worker.tracer().give_up_snapshots(
-            "its runs from a snapshot take other edges than fresh ones");
+    return differs(restored) && !differs(fresh) && differs(restored);
+}
+
+bool give_same_runs(Tracer& first, Tracer& second, std::span<const ByteView> inputs,
+                    Duration timeout) {
+    const std::vector<RunEnd> expected = endings_of(first, inputs, timeout);
+    return !expected.empty() && endings_of(second, inputs, timeout) == expected;
 }
 
 }  // namespace branchfuzz

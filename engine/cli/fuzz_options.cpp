@@ -1,0 +1,113 @@
+#include "engine/cli/fuzz_options.h"
+
+#include <random>
+
+#include "engine/cli/verbs.h"
+#include "engine/mutate/dictionary.h"
+#include "tracer/base/error.h"
+#include "tracer/base/log.h"
+#include "tracer/sources/target_checks.h"
+
+namespace branchfuzz {
+namespace {
+
+void add_options(OptionParser& parser, FuzzOptions& given) {
+    parser.add_value("-i,--input", "SEEDS", given.seeds,
+                     "A seed or a folder of them; - only resumes");
+    parser.add_value("-o,--output", "OUT", given.output, "The campaign's folder, new or to resume");
+    parser.add_value("-j,--workers", "N", given.workers,
+                     "How many run at once; by default, one a core");
+    parser.add_value("-V,--seconds", "N", given.seconds, "Stop after this many seconds");
+    parser.add_value("-E,--runs", "N", given.runs, "Stop after this many runs");
+    parser.add_value("-s,--seed", "N", given.random_seed, "The random seed");
+    parser.add_list("-x,--dictionary", "DICT", given.dictionaries,
+                    "A file or folder of tokens; repeatable");
+    parser.add_value("-G,--max-size", "BYTES", given.largest_input,
+                     "The largest input; 1M by default");
+    parser.add_value("-M,--main", "NAME", given.main_name,
+                     "Be the instance OUT/NAME, which afl-fuzz -S reads too");
+    parser.add_value("-S,--secondary", "NAME", given.secondary_name, "Be the instance OUT/NAME");
+    parser.add_list("-F,--foreign", "DIR", given.foreign_folders,
+                    "Import the files that appear there; repeatable");
+    parser.add_flag("--stop-on-crash", given.stop_on_crash,
+                    "Stop at a confirmed crash, with status 1");
+    parser.add_flag("--no-screen", given.no_screen, "Print log lines, even on a terminal");
+}
+
+fs::path foreign_folder(const std::string& path) {
+    std::error_code ignored;
+    if (path.empty() || fs::is_regular_file(path, ignored))
+        throw Error("-F takes a folder, and '{}' is none.\nGive a single input to -i.",
+                    shown(path));
+    if (access(path.c_str(), R_OK | X_OK) != 0)
+        warn(fmt::format("-F {}: {}; it is imported once it can be read", shown(path),
+                         errno_text()));
+    return fs::absolute(path);
+}
+
+}  // namespace
+
+bool FuzzOptions::parse(const Words& words) {
+    OptionParser parser("fuzz", "Fuzzes a program. The same command resumes the campaign.",
+                        "branchfuzz fuzz -i seeds -o out -- readelf -a @@");
+    add_options(parser, *this);
+    target.add_to(parser);
+    if (!parser.parse(words)) return false;
+    if (seeds.empty() || output.empty())
+        throw Error("fuzz needs -i SEEDS and -o OUT.\nSEEDS may be an empty folder.");
+    return true;
+}
+
+InstanceName FuzzOptions::instance_name() const {
+    const bool is_main = !main_name.empty();
+    if (is_main && !secondary_name.empty())
+        throw Error("an instance has one name, and both -M and -S are given.\nLeave out one.");
+    const std::string& name = is_main ? main_name : secondary_name;
+    if (name.empty()) return {};
+    // A folder of that name would make the campaign look like one instance.
+    if (!is_instance_name(name) || name == "queue") {
+        throw Error(
+            "{} cannot name an instance.\nUse up to 32 letters, digits, _ and -, other than "
+            "'queue'.",
+            shell_words({name}));
+    }
+    return {name, is_main};
+}
+
+CampaignOptions FuzzOptions::for_campaign(const Target& resolved) const {
+    constexpr std::uint64_t kTenYears = 315'360'000;
+    CampaignOptions options;
+    options.random_seed = random_seed.empty() ? std::random_device()()
+                                              : parse_number("-s", random_seed, 0, UINT64_MAX);
+    if (!largest_input.empty()) {
+        options.largest_input = parse_size("-G", largest_input, 1, kLargestInput);
+    }
+    if (!seconds.empty()) {
+        options.time_limit = std::chrono::seconds(parse_number("-V", seconds, 1, kTenYears));
+    }
+    if (!runs.empty()) options.run_limit = parse_number("-E", runs, 0, UINT64_MAX);
+    if (resolved.timeout) {
+        options.timeout = resolved.timeout->limit;
+        options.calibrate_timeout = resolved.timeout->is_ceiling;
+    }
+    options.must_repeat = !random_seed.empty() && options.run_limit;
+    options.stop_on_crash = stop_on_crash;
+    options.may_show_screen = !no_screen;
+    options.banner = resolved.file_name();
+    options.ignored_input_message = resolved.ignored_input_message();
+    options.find_module_problem = [&resolved](const Words& seen) {
+        return find_module_problem(resolved.spec, seen);
+    };
+
+    if (resolved.spec.is_harness && CustomMutator::is_in(resolved.spec.program()))
+        options.custom_mutator = without_output(resolved).spec;
+    if (!only_resumes()) options.seeds = list_inputs(seeds);
+    for (const std::string& path : foreign_folders)
+        options.foreign_folders.push_back(foreign_folder(path));
+    for (const std::string& path : dictionaries) {
+        std::ranges::move(load_dictionary(path), std::back_inserter(options.tokens));
+    }
+    return options;
+}
+
+}  // namespace branchfuzz

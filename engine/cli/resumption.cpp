@@ -1,0 +1,119 @@
+#include "engine/cli/resumption.h"
+
+#include "engine/cli/tracer_choice.h"
+#include "tracer/base/log.h"
+
+namespace branchfuzz {
+namespace {
+
+void check_resumable(const fs::path& root, const fs::path& instance) {
+    if (is_instance(instance)) return;
+    const std::vector<fs::path> others = list_instances(root);
+    if (others.empty()) {
+        throw Error("-i - resumes a campaign, and {} holds none.\nGive -i a folder of seeds.",
+                    shown(root));
+    }
+    throw Error(
+        "-i - resumes an instance, and {} is none.\nName one, as with -S {}, or give -i a folder "
+        "of seeds.",
+        shown(instance), shown(others.front().filename()));
+}
+
+std::optional<RecordedTarget> earlier_record(const fs::path& instance) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(instance / kCampaignRecordName, ignored) ||
+        is_torn_campaign_record(instance))
+        return std::nullopt;
+    return find_recorded_target(instance);
+}
+
+bool holds_inputs(const fs::path& instance) {
+    return std::ranges::any_of(std::array{"queue", "crashes", "hangs", "unconfirmed"},
+                               [&](const char* shelf) {
+                                   std::error_code missing;
+                                   return !fs::is_empty(instance / shelf, missing) && !missing;
+                               });
+}
+
+void check_same_program(const fs::path& instance, const TargetRecord& earlier,
+                        const TargetRecord& now) {
+    if (earlier.command.empty() || program_name(earlier) == program_name(now) ||
+        !holds_inputs(instance))
+        return;
+    throw Error(
+        "{0} is a campaign of {1}, and {2} is another program.\nGive -o a new folder; -i {0} "
+        "starts from this queue. If it is "
+        "a new build, give it the file name {1}, in any folder.",
+        shown(instance), shown(program_name(earlier)), shown(program_name(now)));
+}
+
+Words untyped(const std::string& option, const Words& recorded, const Words& typed) {
+    Words words;
+    for (const std::string& path : typed.empty() ? recorded : Words{})
+        words.push_back(fmt::format("{}={}", option, path));
+    return words;
+}
+
+Words absolute_paths(const Words& paths) {
+    Words absolute;
+    for (const std::string& path : paths)
+        absolute.push_back(path.empty() ? path : fs::absolute(path).lexically_normal().native());
+    return absolute;
+}
+
+void add_recorded(Words& paths, const Words& recorded) {
+    const Words typed = absolute_paths(paths);
+    std::ranges::copy_if(recorded, std::back_inserter(paths), [&](const std::string& path) {
+        return std::ranges::count(typed, path) == 0;
+    });
+}
+
+}  // namespace
+
+Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
+    const fs::path instance = given.instance();
+    if (given.only_resumes()) check_resumable(given.output, instance);
+    const std::optional<RecordedTarget> earlier = earlier_record(instance);
+    const bool recalls_instance =
+        given.only_resumes() || (earlier && given.target.names_program(command));
+    Recall recall{given.seeds};
+    if (recalls_instance) {
+        recall = {instance, given.only_resumes() ? Recall::For::same_name : Recall::For::new_build};
+        recall.other_rights = [&](const CampaignRecord& record) {
+            Words words = untyped("--dictionary", record.dictionaries, given.dictionaries);
+            std::ranges::move(untyped("--foreign", record.foreign_folders, given.foreign_folders),
+                              std::back_inserter(words));
+            return words;
+        };
+    }
+    Target target = given.target.resolve(command, recall);
+    CampaignRecord record;
+    if (earlier) {
+        check_same_program(instance, earlier->record.target, target.record);
+        if (earlier->record.target.date != 0)
+            target.spec.date = target.record.date = earlier->record.target.date;
+        if (program_name(earlier->record.target) == program_name(target.record)) {
+            record = earlier->record;
+            keep_tracer(target, record);
+        }
+        if (earlier->is_own && given.only_resumes()) {
+            add_recorded(given.dictionaries, record.dictionaries);
+            add_recorded(given.foreign_folders, record.foreign_folders);
+        }
+    }
+    target.record.instance = fs::weakly_canonical(fs::absolute(instance));
+    const Words recorded = std::exchange(record.dictionaries, absolute_paths(given.dictionaries));
+    record.foreign_folders = absolute_paths(given.foreign_folders);
+    record.target = target.record;
+    std::erase_if(given.dictionaries, [&](const std::string& path) {
+        const bool is_gone =
+            std::ranges::count(recorded, path) != 0 && access(path.c_str(), F_OK) != 0;
+        if (is_gone)
+            warn(
+                fmt::format("the campaign's dictionary {} is gone; -x names another", shown(path)));
+        return is_gone;
+    });
+    return {std::move(target), std::move(record)};
+}
+
+}  // namespace branchfuzz

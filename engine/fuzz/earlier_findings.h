@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/fuzz/runner.h"
+
+namespace branchfuzz {
+
+/// Once the queue has run: records the target, and takes up the findings that the campaign already
+/// has. If the program or a covered module is a new build, it says so and runs them all again.
+void take_up_findings(CampaignState& state, Runner& runner);
+
+}  // namespace branchfuzz
