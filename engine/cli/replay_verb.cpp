@@ -107,6 +107,16 @@ void compare(const Replay& replay, ReplaySources& sources, const InputFile& file
     write_comparison(replay, good, out);
 }
 
+void check_outputs(const ReplayArguments& given, std::span<const InputFile> files,
+                   const std::optional<Target>& target,
+                   const std::optional<RecordingSpec>& recording) {
+    using enum OutputCheck::Holds;
+    OutputCheck check(given.output, given.format == "record" ? crash_record : report);
+    if (target) check.add_target(*target);
+    if (recording) check_recording_is_kept(check, *recording);
+    check.keep(files);
+}
+
 void save(CrashRecord& record, CodeGuide& guide, Output& out) {
     make_portable(guide, record);
     write_crash_record(record, guide.modules(), [&](ByteView bytes) { out.write(as_text(bytes)); });
@@ -131,17 +141,11 @@ int replay_verb(const Arguments& arguments) {
     std::vector<InputFile> files{file};
     if (!given.against.empty()) files.push_back(find_one_crash(given.against, "--against"));
     const bool names_program = given.target.names_program(arguments.command);
-    const bool has_plain_input = std::ranges::any_of(
-        files, [](const InputFile& each) { return !is_crash_record(each.path); });
     std::optional<Target> target;
-    if (!recording && (names_program || has_plain_input))
+    if (!recording &&
+        (names_program || !std::ranges::all_of(files, is_crash_record, &InputFile::path)))
         target = given.target.resolve(arguments.command, {file.path, Recall::For::any});
-
-    OutputCheck check(given.output, given.format == "record" ? OutputCheck::Holds::crash_record
-                                                             : OutputCheck::Holds::report);
-    if (target) check.add_target(*target);
-    if (recording) check_recording_is_kept(check, *recording);
-    check.keep(files);
+    check_outputs(given, files, target, recording);
     Output out(given.output);
     if (target) choose_tracer(*target, samples_of(files), TakesPt::if_refused);
     ReplaySources sources(target, names_program, given.timing);

@@ -67,7 +67,7 @@ int protection_at(const link_map& library, std::uint64_t address) {
     // The linker puts the names straight after the symbols.
     const std::uint64_t start = abi::page_floor(symbols);
     const int protection = protection_at(*library, symbols);
-    if (names <= symbols ||
+    if (symbols == 0 || names <= symbols ||
         abi::sys(SYS_mprotect, start, names - start, protection | PROT_WRITE) != 0)
         return;
     for (auto* symbol = reinterpret_cast<Elf64_Sym*>(symbols); to_word(symbol + 1) <= names;

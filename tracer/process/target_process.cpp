@@ -30,6 +30,14 @@ Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
     return placement;
 }
 
+[[noreturn]] void fail_to_load(const TargetSpec& spec, const std::string& cause) {
+    throw Error(
+        "{} cannot start: {}\nIf it needs libraries of its own, add --env "
+        "LD_LIBRARY_PATH=FOLDER.{}\n{}",
+        shown(spec.program()), cause,
+        spec.memory_limit != 0 ? " If it needs more memory, raise -m." : "", kEnvironmentAdvice);
+}
+
 Crash crash_of(const abi::CrashReport& report) {
     static_assert(abi::kPanicSignal == kPanicSignal);
     return {.signal = report.signal,
@@ -120,14 +128,7 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
         bind_now_ = false;
         const LastWords errors;
         forks = try_mode(Mode::fork, errors.descriptor());
-        if (!forks && loader_failed()) {
-            throw Error(
-                "{} cannot start: {}\nIf it needs libraries of its own, add --env "
-                "LD_LIBRARY_PATH=FOLDER.{}\n{}",
-                shown(spec_.program()), errors.line(),
-                spec_.memory_limit != 0 ? " If it needs more memory, raise -m." : "",
-                kEnvironmentAdvice);
-        }
+        if (!forks && loader_failed()) fail_to_load(spec_, errors.line());
         stop();
         if (forks && take_wanted()) return;
     }

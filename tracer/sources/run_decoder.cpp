@@ -88,9 +88,9 @@ void RunDecoder::give(Give give_to) {
 
 void RunDecoder::feed(ByteView bytes) {
     give([&](StreamDecoder& to) { to.feed(bytes); });
-    if (decoder_ == nullptr || ordered_ ||
-        (bytes_since_sample_ += bytes.size()) < kBytesBetweenSamples)
-        return;
+    if (decoder_ == nullptr || ordered_) return;
+    bytes_since_sample_ += bytes.size();
+    if (bytes_since_sample_ < kBytesBetweenSamples) return;
     bytes_since_sample_ = 0;
     long_counts_.sample(counts().counts);
 }

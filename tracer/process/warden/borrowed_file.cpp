@@ -50,7 +50,7 @@ void BorrowedFile::move_aside(abi::Channel& channel) const {
     // After a kill the last input may still be there, or the user may have put a file in its place.
     const bool was_lent = status_of(mark_).st_size != 0;
     if (lstat(path_.c_str(), &there) == 0 &&
-        !(was_lent && (there.st_size == 0 || there.st_mtime == abi::kInputDate))) {
+        (!was_lent || (there.st_size != 0 && there.st_mtime != abi::kInputDate))) {
         if (struct stat ignored{}; lstat(aside_.c_str(), &ignored) == 0) {
             serve::refuse(
                 channel,

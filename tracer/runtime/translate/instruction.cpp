@@ -135,7 +135,7 @@ bool loads_stack_pointer(const ZydisDecodedInstruction& decoded) {
         case 0x5c: return raw.rex.B == 0;                                  // POP
         case 0x87: return reg == kRsp || (is_register && other == kRsp);   // XCHG
         case 0x89: return is_register && other == kRsp && reg != kRbp;     // MOV to a register
-        case 0x8b: return reg == kRsp && !(is_register && other == kRbp);  // MOV from anything
+        case 0x8b: return reg == kRsp && (!is_register || other != kRbp);  // MOV from anything
         case 0x8d: return reg == kRsp && other != kRsp && other != kRbp;   // LEA
         default: return false;
     }
