@@ -60,7 +60,14 @@ void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
         return;
     }
     runner_.begin_in_full(slow.origin);
-    try_inputs({&slow.data, 1}, finds);
+    // Most only have higher counts, and would fill the corpus with slow inputs.
+    bool has_new_edge = false;
+    const ByteView input = slow.data;
+    runner_.run({&input, 1}, [&](std::size_t, const Outcome&, const EdgeCounts&) {
+        has_new_edge =
+            bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge;
+    });
+    if (has_new_edge) try_inputs({&slow.data, 1}, finds);
     trim(finds);
 }
 

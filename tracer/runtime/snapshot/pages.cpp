@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "tracer/runtime/snapshot/descriptors.h"
 
@@ -126,15 +127,34 @@ bool Pages::restore() {
             sys(SYS_msync, stack_start_ - kPageSize, kPageSize, MS_ASYNC) != -ENOMEM;
         if (stack_has_grown || (uses_page_map_ && !find_written())) return false;
     }
+    // Its first runs may have been unusually large, so it also looks at what later ones change.
+    constexpr std::uint64_t kFirstRuns = 32;
+    constexpr std::uint64_t kRunsBetweenLooks = 256;
+    if (++restores_ <= kFirstRuns) first_count_ = usual_count_ = written_count_;
+    if (uses_page_map_ && restores_ % kRunsBetweenLooks == 0)
+        usual_count_ = std::min(first_count_, ((3 * usual_count_) + (count_changed() * 3 / 2)) / 4);
+
     for (const Span& span : written_spans_.first(written_span_count_))
         write_guest(span.start, copy_ + (span.first * kPageSize), span.pages * kPageSize);
 
     // A new fork, with the faults that follow it, costs about as much as copying this many.
     constexpr std::uint64_t kMostWaste = 100'000;
-    constexpr std::uint64_t kFirstRuns = 32;
-    if (++restores_ <= kFirstRuns) usual_count_ = written_count_;
     waste_ += written_count_ - usual_count_ + (usual_count_ / 64);
     return waste_ < kMostWaste + (20 * usual_count_);
+}
+
+std::size_t Pages::count_changed() const {
+    std::size_t changed = 0;
+    std::array<std::uint8_t, kPageSize> page;
+    for (const Span& span : written_spans_.first(written_span_count_)) {
+        for (std::size_t index = 0; index < span.pages; ++index) {
+            read_guest(span.start + (index * kPageSize), page);
+            if (std::memcmp(page.data(), copy_ + ((span.first + index) * kPageSize), kPageSize) !=
+                0)
+                ++changed;
+        }
+    }
+    return changed;
 }
 
 bool Pages::find_written() {

@@ -43,6 +43,8 @@ private:
     void copy_from_guest(const Span& span, bool skips_absent);
     bool find_written();
     void list_written();
+    /// Of the written pages, those that differ from their copies.
+    [[nodiscard]] std::size_t count_changed() const;
 
     std::span<Span> spans_;
     std::uint8_t* copy_ = nullptr;
@@ -56,8 +58,10 @@ private:
     serve::File page_map_;
     long faults_ = 0;
     std::uint64_t restores_ = 0;
-    /// How many pages the first runs wrote, and how many more than that have been copied since.
+    /// How many pages a run usually writes, at most as many as the first runs did; and how many
+    /// more than that have been copied since.
     std::size_t usual_count_ = 0;
+    std::size_t first_count_ = 0;
     std::uint64_t waste_ = 0;
 };
 
