@@ -138,7 +138,7 @@ bool Pages::restore() {
         write_guest(span.start, copy_ + (span.first * kPageSize), span.pages * kPageSize);
 
     // A new fork, with the faults that follow it, costs about as much as copying this many.
-    constexpr std::uint64_t kMostWaste = 100'000;
+    constexpr std::uint64_t kMostWaste = 30'000;
     waste_ += written_count_ - usual_count_ + (usual_count_ / 64);
     return waste_ < kMostWaste + (20 * usual_count_);
 }
