@@ -31,13 +31,8 @@ void check_streams(const FuzzOptions& given, const Target& target, const Campaig
     OutputCheck check;
     check.add_target(target);
     check.keep(options.seeds);
-    for (const Words* paths : {&given.dictionaries, &given.foreign_folders}) {
-        const bool has_streams =
-            !target.spec.stdout_file.empty() || !target.spec.stderr_file.empty();
-        for (const std::string& path : *paths) {
-            if (has_streams && access(path.c_str(), R_OK) == 0) check.keep(list_inputs(path));
-        }
-    }
+    check.keep_sources(
+        {.dictionaries = given.dictionaries, .foreign_folders = given.foreign_folders});
 }
 
 void settle_tracer(Target& target, CampaignRecord& record, const FuzzOptions& given,

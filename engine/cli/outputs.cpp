@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "engine/mutate/dictionary.h"
 #include "engine/store/crash_record.h"
 #include "engine/store/instances.h"
 #include "engine/store/recorded_target.h"
@@ -25,11 +26,14 @@ bool is_in_campaign(const fs::path& path) {
     return false;
 }
 
+/// Such as /dev/stdout, which the shell has opened as the user wants it.
+bool is_own_stream(const fs::path& path) {
+    return path.parent_path() == "/dev" || path.parent_path() == "/dev/fd";
+}
+
 bool is_same_output(const fs::path& first, const fs::path& second) {
     std::error_code ignored;
-    if (first.empty() || second.empty() || is_within(fs::absolute(first), "/dev/fd") ||
-        fs::absolute(first).parent_path() == "/dev")
-        return false;
+    if (first.empty() || second.empty() || is_own_stream(first)) return false;
     return fs::exists(first, ignored)
                ? fs::is_regular_file(first, ignored) && fs::equivalent(first, second, ignored)
                : fs::weakly_canonical(fs::absolute(first), ignored) ==
@@ -68,20 +72,52 @@ void OutputCheck::add_target(const Target& target) {
         input_file_ = spec.shared_input_path();
         refuse(input_file_, "the file of -f");
     }
-    for (const Words* words : {&spec.command, &spec.environment, &spec.base_environment}) {
-        for (const std::string& word : *words) {
-            with_paths_changed(word, [&](const std::string& piece) {
-                const std::string path = piece.starts_with('@') ? piece.substr(1) : piece;
-                refuse(spec.resolve(fs::path(spec.working_folder) / path),
-                       "named in the program's command");
-                return piece;
-            });
-        }
+    for (const Words* words : {&spec.command, &spec.environment, &spec.base_environment})
+        keep_named(*words, spec.resolve(spec.working_folder));
+}
+
+void OutputCheck::keep_named(const Words& words, const fs::path& folder) const {
+    constexpr std::string_view kRole = "named in the program's command";
+    for (const std::string& word : words) {
+        with_paths_changed(word, [&](const std::string& piece) {
+            refuse(folder / piece, kRole);
+            if (piece.starts_with('@')) refuse(folder / piece.substr(1), kRole);
+            if (piece.starts_with('-') && piece.size() > 2) refuse(folder / piece.substr(2), kRole);
+            return piece;
+        });
     }
+}
+
+void OutputCheck::keep_sources(const CampaignRecord& record) const {
+    const auto keep_all = [&](const fs::path& source, std::string_view role) {
+        std::error_code ignored;
+        refuse(source, role);
+        for (const auto& [option, path] : existing_) {
+            if (fs::is_directory(source, ignored) &&
+                is_within(fs::canonical(path, ignored), fs::canonical(source, ignored)))
+                fail(option, path, role);
+        }
+    };
+    for (const std::string& path : record.dictionaries)
+        keep_all(dictionary_file(path), "a dictionary");
+    for (const std::string& path : record.foreign_folders) keep_all(path, "one of the inputs");
+    keep_named(record.target.command, record.target.folder);
+}
+
+void OutputCheck::keep_recorded(const fs::path& place) const {
+    std::optional<RecordedTarget> recorded;
+    try {
+        if (!existing_.empty()) recorded = find_recorded_target(place);
+    } catch (const Error&) {
+        // Whoever needs the record says what is wrong with it.
+        return;
+    }
+    if (recorded) keep_sources(recorded->record);
 }
 
 void OutputCheck::keep(std::span<const InputFile> inputs) const {
     for (const InputFile& input : inputs) keep(input.path);
+    if (!inputs.empty()) keep_recorded(inputs.front().path);
 }
 
 void OutputCheck::keep(const fs::path& input) const {
@@ -107,7 +143,7 @@ void OutputCheck::refuse(const fs::path& path, std::string_view role) const {
 
 void open_streams(const Target& target) {
     for (const std::string& path : {target.spec.stdout_file, target.spec.stderr_file}) {
-        if (!path.empty()) open_for_writing(path, O_TRUNC);
+        if (!path.empty() && !is_own_stream(path)) open_for_writing(path, O_TRUNC);
     }
 }
 

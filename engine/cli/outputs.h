@@ -17,8 +17,13 @@ public:
 
     /// Adds the files of --stdout and --stderr, which `keep` then guards against too.
     void add_target(const Target& target);
+    /// And what the first one's record or campaign names.
     void keep(std::span<const InputFile> inputs) const;
     void keep(const fs::path& input) const;
+    /// The files of its command, -x and -F.
+    void keep_sources(const CampaignRecord& record) const;
+    /// Those of the crash record or the campaign at `place`, if there is one.
+    void keep_recorded(const fs::path& place) const;
     /// For `Holds::module`, once the target has run: `loaded` are the file names of its modules.
     void keep_modules(const Words& loaded) const;
 
@@ -29,6 +34,7 @@ private:
     };
 
     void add(std::string_view option, const fs::path& path, Holds holds);
+    void keep_named(const Words& words, const fs::path& folder) const;
     void refuse(const fs::path& path, std::string_view role) const;
 
     fs::path output_;

@@ -84,6 +84,7 @@ std::optional<RecordingSpec> RecordingOptions::resolve(bool names_target, const 
 
 void check_recording_is_kept(const OutputCheck& check, const RecordingSpec& recording) {
     check.keep(recording.trace);
+    check.keep_recorded(recording.trace);
     for (const RecordingSpec::Image& image : recording.images) check.keep(image.file);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/cli/resumption.h"
 
 #include "engine/cli/tracer_choice.h"
+#include "engine/mutate/dictionary.h"
 #include "tracer/base/log.h"
 
 namespace branchfuzz {
@@ -96,7 +97,10 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
             record = earlier->record;
             keep_tracer(target, record);
         }
-        if (earlier->is_own && given.only_resumes()) {
+        if (target.spec.guard_heap)
+            keep_guard_alignment(earlier->record.target, target.record.environment);
+        target.spec.base_environment = target.record.environment;
+        if (earlier->is_own && recalls_instance && (given.only_resumes() || target.is_recalled)) {
             add_recorded(given.dictionaries, record.dictionaries);
             add_recorded(given.foreign_folders, record.foreign_folders);
         }
@@ -106,8 +110,8 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
     record.foreign_folders = absolute_paths(given.foreign_folders);
     record.target = target.record;
     std::erase_if(given.dictionaries, [&](const std::string& path) {
-        const bool is_gone =
-            std::ranges::count(recorded, path) != 0 && access(path.c_str(), F_OK) != 0;
+        const bool is_gone = std::ranges::count(recorded, path) != 0 &&
+                             access(dictionary_file(path).c_str(), F_OK) != 0;
         if (is_gone)
             warn(
                 fmt::format("the campaign's dictionary {} is gone; -x names another", shown(path)));

@@ -26,7 +26,7 @@ int status_verb(const Arguments& arguments) {
     const auto report = format == "json"   ? json_status
                         : format == "html" ? html_status
                                            : text_status;
-    const OutputCheck check(output);
+    OutputCheck(output).keep_recorded(folders.front());
     Output out(output);
     out.fill([&] { out.write(report(status)); });
     return kExitDone;

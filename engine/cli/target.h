@@ -36,6 +36,8 @@ struct Target {
     std::optional<TimeoutOption> timeout{};
     /// What a campaign keeps, to give the same target again.
     TargetRecord record;
+    /// It comes from such a record, at least in part.
+    bool is_recalled = false;
 };
 
 /// The target as it is without --stdout and --stderr.

@@ -4,6 +4,7 @@
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
+#include "tracer/image/program_check.h"
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
@@ -107,6 +108,13 @@ TargetRecord record_of(const TargetPlan& plan) {
     return record;
 }
 
+bool has_own_heap(const TargetPlan& plan) {
+    if (!plan.settings.agent.empty()) return false;
+    const fs::path program = program_of(plan);
+    return (plan.settings.harness.empty() ? check_program(program) : check_harness(program))
+        .replaces_malloc;
+}
+
 void prepare_remote(Target& target, const TargetSettings& given) {
     AgentSpec agent = agent_named(given.agent, target.record.folder, given.tracer);
     agent.is_harness = !given.harness.empty();
@@ -167,8 +175,13 @@ void TargetOptions::add_to(OptionParser& parser) {
 }
 
 Target TargetOptions::resolve(const Words& command, const Recall& recall) const {
-    const TargetPlan plan = plan_target(typed_, command, recall);
-    Target target{.spec = spec_of(plan), .record = record_of(plan)};
+    TargetPlan plan = plan_target(typed_, command, recall);
+    if (plan.settings.guard_heap && !typed_.guard_heap && has_own_heap(plan)) {
+        note("the recorded --guard-heap is left out, since a sanitizer guards this build's heap");
+        plan.settings.guard_heap = false;
+    }
+    Target target{
+        .spec = spec_of(plan), .record = record_of(plan), .is_recalled = plan.is_recalled};
     if (!plan.settings.timeout.empty()) target.timeout = parse_timeout(plan.settings.timeout);
     if (plan.settings.agent.empty()) {
         prepare_local(target, plan.settings);

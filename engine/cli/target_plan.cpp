@@ -19,17 +19,8 @@ TargetPlan as_typed(const TargetSettings& typed, const Words& command) {
              .date = coming_midnight()}};
 }
 
-fs::path program_of(const TargetPlan& plan) {
-    return TargetSpec{.command = plan.record.command,
-                      .base_folder = plan.record.folder,
-                      .is_harness = !plan.settings.harness.empty(),
-                      .base_environment = plan.record.environment,
-                      .environment = plan.settings.environment}
-        .program();
-}
-
 TargetPlan as_recorded(const RecordedTarget& recorded) {
-    TargetPlan plan{.record = recorded.record.target};
+    TargetPlan plan{.record = recorded.record.target, .is_recalled = true};
     try {
         plan.settings = TargetSettings::from_words(std::exchange(plan.record.target_options, {}));
     } catch (const Error& error) {
@@ -43,10 +34,7 @@ TargetPlan as_recorded(const RecordedTarget& recorded) {
     if (plan.record.date == 0) {
         plan.record.date = coming_midnight();
         plan.record.environment = small_environment();
-        // Format 1 found its crashes with blocks that end at their guard, and some need that.
-        if (plan.settings.guard_heap &&
-            !variable_in(plan.record.environment, "BRANCHFUZZ_GUARD_ALIGNED"))
-            plan.record.environment.emplace_back("BRANCHFUZZ_GUARD_ALIGNED=0");
+        keep_guard_alignment(recorded.record.target, plan.record.environment);
     }
     return plan;
 }
@@ -62,9 +50,9 @@ bool applies(const Recall& recall, const TargetPlan& typed, const RecordedTarget
         return recall.programs == Recall::For::any && typed.settings.agent.empty() != is_remote;
     if (recall.programs != Recall::For::new_build) return true;
     const auto build = recorded.record.builds.find(kProgramBuild);
-    if (is_remote || build == recorded.record.builds.end())
-        return typed.record.command.front() != recorded.record.target.command.front();
-    return build_of(program_of(typed)) != build->second;
+    if (typed.record.command.front() != recorded.record.target.command.front()) return true;
+    return !is_remote && build != recorded.record.builds.end() &&
+           build_of(program_of(typed)) != build->second;
 }
 
 void withhold_rights(TargetPlan& plan, const TargetPlan& typed, const RecordedTarget& recorded,
@@ -162,9 +150,7 @@ void announce(const TargetPlan& plan, const RecordedTarget& recorded) {
 TargetPlan join(TargetPlan plan, TargetPlan typed, const RecordedTarget& recorded,
                 const Recall& recall) {
     const bool names_program = !typed.record.command.empty();
-    // A command that starts a campaign says all that the target may do.
-    const bool is_whole = names_program && recall.programs == Recall::For::new_build;
-    if (!recorded.is_own || is_whole) withhold_rights(plan, typed, recorded, recall);
+    if (!recorded.is_own) withhold_rights(plan, typed, recorded, recall);
     if (!recorded.is_own && names_program && typed.settings.no_sandbox) {
         // A variable can load code into the user's own program.
         if (!plan.settings.environment.empty())
@@ -177,7 +163,8 @@ TargetPlan join(TargetPlan plan, TargetPlan typed, const RecordedTarget& recorde
     share_folder(plan, typed);
     if (names_program) change_program(plan, typed);
     plan.settings = plan.settings.with(typed.settings);
-    if (is_whole) {
+    // What is set before a command that could start a campaign is meant for it.
+    if (names_program && recall.programs == Recall::For::new_build) {
         for (const std::string& entry : typed.record.environment)
             set_variable(plan.record.environment, entry);
         std::ranges::sort(plan.record.environment);
@@ -235,6 +222,25 @@ TargetPlan plan_target(const TargetSettings& typed, Words command, const Recall&
 std::string program_name(const std::string& program, bool is_remote) {
     const std::string name = program.substr(program.find_last_of(is_remote ? "/\\" : "/") + 1);
     return is_remote ? lower_case(name) : name;
+}
+
+fs::path program_of(const TargetPlan& plan) {
+    return TargetSpec{.command = plan.record.command,
+                      .base_folder = plan.record.folder,
+                      .is_harness = !plan.settings.harness.empty(),
+                      .base_environment = plan.record.environment,
+                      .environment = plan.settings.environment}
+        .program();
+}
+
+void keep_guard_alignment(const TargetRecord& earlier, Environment& environment) {
+    constexpr std::string_view kName = "BRANCHFUZZ_GUARD_ALIGNED";
+    if (std::ranges::count(earlier.target_options, "--guard-heap") == 0 ||
+        variable_in(environment, kName))
+        return;
+    const auto entry =
+        earlier.date == 0 ? fmt::format("{}=0", kName) : variable_in(earlier.environment, kName);
+    if (entry) environment.insert(environment.begin(), *entry);
 }
 
 std::string program_name(const TargetRecord& record) {

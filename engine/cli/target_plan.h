@@ -11,7 +11,7 @@ struct Recall {
     /// The named programs that get the recorded options.
     enum class For : std::uint8_t {
         none,
-        /// Those with the recorded file name and other content.
+        /// Those with the recorded file name, and another path or content.
         new_build,
         /// Those with the recorded file name.
         same_name,
@@ -32,12 +32,19 @@ struct TargetPlan {
     TargetSettings settings;
     /// Without `target_options` and `instance`.
     TargetRecord record;
+    bool is_recalled = false;
     /// A stranger has chosen some of what runs.
     bool must_contain = false;
 };
 
 /// Throws an Error if there is no program, or if rights must be typed again.
 TargetPlan plan_target(const TargetSettings& typed, Words command, const Recall& recall);
+
+/// Of a Linux target. Throws an Error if PATH has none.
+fs::path program_of(const TargetPlan& plan);
+
+/// Format 1 found its crashes with blocks that end right at their guard, and some need that.
+void keep_guard_alignment(const TargetRecord& earlier, std::vector<std::string>& environment);
 
 /// Without its folders. An agent's is in lower case.
 std::string program_name(const std::string& program, bool is_remote);

@@ -67,7 +67,7 @@ int tmin_verb(const Arguments& arguments) {
     OutputCheck check(
         output, starts_as_module(input) ? OutputCheck::Holds::module : OutputCheck::Holds::report);
     check.add_target(target);
-    check.keep(file.path);
+    check.keep({&file, 1});
     open_streams(target);
     settle_target(target, {&file, 1});
 

@@ -10,32 +10,41 @@
 namespace branchfuzz {
 namespace {
 
-/// A folder of crash records that is in no campaign has the target that they share.
-fs::path place_of_target(const fs::path& crashes, const std::vector<InputFile>& files,
-                         bool names_program) {
-    if (find_instance(crashes)) return crashes;
-    std::optional<RecordedTarget> first;
-    for (const InputFile& file : files) {
-        std::optional<RecordedTarget> next;
+/// The inputs that were found with one target, and where that is recorded.
+struct Batch {
+    fs::path place;
+    std::vector<InputFile> files{};
+};
+
+/// Instances, resumes and records may each have other options. There is at least one batch.
+std::vector<Batch> sort_by_target(const fs::path& crashes, const std::vector<InputFile>& files) {
+    using Key = std::tuple<Words, Words, Words, bool>;
+    const auto key_of = [](const fs::path& place) -> std::optional<Key> {
         try {
-            if (is_crash_record(file.path)) next = find_recorded_target(file.path);
+            const std::optional<RecordedTarget> found = find_recorded_target(place);
+            if (!found) return std::nullopt;
+            const TargetRecord& target = found->record.target;
+            return Key{target.target_options, target.command, target.environment, found->is_own};
         } catch (const Error&) {
-            // The report lists it.
-            continue;
+            // It is named when it is read.
+            return std::nullopt;
         }
-        if (!first) first = next;
-        if (!first || !next) continue;
-        const TargetRecord& one = first->record.target;
-        const TargetRecord& other = next->record.target;
-        if (one.target_options == other.target_options &&
-            (names_program || one.command == other.command))
-            continue;
-        throw Error(
-            "{} and {} record different targets.\nTriage the records of each in a folder of their "
-            "own.",
-            shown(first->file), shown(next->file));
+    };
+    std::vector<Batch> batches;
+    std::map<std::optional<Key>, std::size_t> positions;
+    const std::optional<Key> common = key_of(crashes);
+    for (const InputFile& file : files) {
+        const std::optional<Key> own = key_of(file.path);
+        const auto [entry, is_new] = positions.try_emplace(own ? own : common, batches.size());
+        if (is_new) batches.push_back({own ? file.path : crashes});
+        batches[entry->second].files.push_back(file);
     }
-    return first ? first->file : crashes;
+    // Plain inputs among records go with one of those.
+    if (const auto plain = positions.find(std::nullopt);
+        plain != positions.end() && batches.size() > 1)
+        batches[plain->second].place = batches[plain->second == 0 ? 1 : 0].place;
+    if (batches.empty()) batches.push_back({crashes});
+    return batches;
 }
 
 }  // namespace
@@ -60,36 +69,47 @@ int triage_verb(const Arguments& arguments) {
         throw Error("triage needs -i CRASHES.\nGive it a file, a folder or a campaign.");
 
     const std::vector<InputFile> files = list_crashes(crashes);
-    const bool names_program = target_options.names_program(arguments.command);
-    Target target = target_options.resolve(
-        arguments.command, {place_of_target(crashes, files, names_program), Recall::For::any});
-    if (files.empty()) warn(shown(crashes) + " holds no crashes");
-    OutputCheck check(output);
-    check.add_target(target);
-    check.keep(files);
-    Output out(output);
-    open_streams(target);
-    choose_tracer(target, samples_of(files), TakesPt::if_refused);
-
+    std::vector<Target> targets;
     ModuleSet modules;
     const Symbolizer symbolizer(modules);
-    const std::vector<int> cores = target.worker_cores(workers, files.size());
-    const std::size_t largest = largest_crash_input(files);
-    std::deque<Examiner> examiners;
-    for (const int core : cores) {
-        examiners.emplace_back(make_examiner_tracers(target, modules, {core, largest}), modules,
-                               symbolizer);
+    std::deque<TriageJob> jobs;
+    OutputCheck check(output);
+    for (Batch& batch : sort_by_target(crashes, files)) {
+        targets.push_back(
+            target_options.resolve(arguments.command, {batch.place, Recall::For::any}));
+        check.add_target(targets.back());
+        check.keep(batch.files);
+        jobs.push_back({std::move(batch.files)});
     }
-    const Triage sorted = triage(files, examiners, cores, examining_timeout(target));
-    if (!sorted.others.empty() && !sorted.input_touched) warn(target.ignored_input_message());
+    if (files.empty()) warn(shown(crashes) + " holds no crashes");
+    Output out(output);
+    open_streams(targets.front());
+
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        Target& target = targets[i];
+        TriageJob& job = jobs[i];
+        choose_tracer(target, samples_of(job.files), TakesPt::if_refused);
+        job.cores = target.worker_cores(workers, job.files.size());
+        job.timeout = examining_timeout(target);
+        const std::size_t largest = largest_crash_input(job.files);
+        for (const int core : job.cores)
+            job.examiners.emplace_back(make_examiner_tracers(target, modules, {core, largest}),
+                                       modules, symbolizer);
+    }
+    const Triage sorted = triage(jobs);
+    if (!sorted.others.empty() && !sorted.input_touched)
+        warn(targets.front().ignored_input_message());
     Words seen;
-    for (const Examiner& examiner : examiners)
-        std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
-    if (!sorted.groups.empty()) target.check_modules(seen);
+    for (const TriageJob& job : jobs) {
+        for (const Examiner& examiner : job.examiners)
+            std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
+    }
+    if (!sorted.groups.empty()) targets.front().check_modules(seen);
 
     const std::map<std::string, std::string (*)(const Triage&, CodeGuide&)> reports{
         {"text", triage_text}, {"json", triage_json}, {"sarif", triage_sarif}};
-    out.fill([&] { out.write(reports.at(format)(sorted, examiners.front().guide())); });
+    out.fill(
+        [&] { out.write(reports.at(format)(sorted, jobs.front().examiners.front().guide())); });
     return kExitDone;
 }
 

@@ -124,13 +124,18 @@ std::string format_dictionary(const std::vector<Bytes>& tokens) {
     return text;
 }
 
-std::vector<Bytes> load_dictionary(const fs::path& path) {
+fs::path dictionary_file(const fs::path& given) {
+    std::error_code ignored;
+    const std::size_t at = given.native().find_last_not_of("0123456789");
+    const bool has_level =
+        !fs::exists(given, ignored) && at != std::string::npos && given.native()[at] == '@';
+    return has_level ? fs::path(given.native().substr(0, at)) : given;
+}
+
+std::vector<Bytes> load_dictionary(const fs::path& given) {
+    const fs::path path = dictionary_file(given);
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) return load_folder(path);
-    // AFL++'s FILE@LEVEL. All levels are loaded anyway.
-    const std::size_t at = path.native().find_last_not_of("0123456789");
-    if (!fs::exists(path, ignored) && at != std::string::npos && path.native()[at] == '@')
-        return load_dictionary(path.native().substr(0, at));
     const Bytes file = read_file(path, kLargestFile + 1);
     if (file.size() > kLargestFile) {
         throw Error("the dictionary {} is over 16 MiB.\nSplit it, and give -x for each part.",

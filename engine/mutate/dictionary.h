@@ -35,6 +35,9 @@ std::string format_dictionary(const std::vector<Bytes>& tokens);
 
 /// Loads a dictionary file, or a folder with a raw token in each file, and warns of each bad line.
 /// Throws an Error if it cannot be read.
-std::vector<Bytes> load_dictionary(const std::filesystem::path& path);
+std::vector<Bytes> load_dictionary(const std::filesystem::path& given);
+
+/// The value of -x without the level of AFL++'s FILE@LEVEL, since all levels are loaded.
+std::filesystem::path dictionary_file(const std::filesystem::path& given);
 
 }  // namespace branchfuzz

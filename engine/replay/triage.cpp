@@ -100,16 +100,16 @@ std::optional<Bytes> read_or_skip(const InputFile& file) {
 }
 
 /// Calls `work(examiner, index)` for each index below `count`.
-void share_out(const std::string& label, std::size_t count, std::deque<Examiner>& examiners,
-               const std::vector<int>& cores,
+void share_out(const std::string& label, std::size_t count, TriageJob& job,
                const std::function<void(Examiner&, std::size_t)>& work) {
+    const std::vector<int>& cores = job.cores;
     ProgressBar bar(label, count);
     std::atomic<std::size_t> next{0};
     const auto serve = [&](std::size_t worker) {
         pin_thread(cores[worker]);
         for (std::size_t index = next++; index < count && !tbb::is_current_task_group_canceling();
              index = next++) {
-            work(examiners[worker], index);
+            work(job.examiners[worker], index);
             bar.advance();
         }
     };
@@ -121,22 +121,29 @@ void share_out(const std::string& label, std::size_t count, std::deque<Examiner>
 
 }  // namespace
 
-Triage triage(const std::vector<InputFile>& files, std::deque<Examiner>& examiners,
-              const std::vector<int>& cores, Duration timeout) {
+Triage triage(std::deque<TriageJob>& jobs) {
     // They are said to crash, so one that does not deserves more tries than usual.
     constexpr int kTries = 10;
     Sorter sorter;
-    share_out("running crashes", files.size(), examiners, cores,
-              [&](Examiner& examiner, std::size_t index) {
-                  if (const std::optional<Bytes> input = read_or_skip(files[index])) {
-                      sorter.add(files[index].path, examiner.examine({*input, timeout, kTries}));
-                  }
-              });
+    std::map<fs::path, const TriageJob*> job_of;
+    for (TriageJob& job : jobs) {
+        for (const InputFile& file : job.files) job_of[file.path] = &job;
+        share_out("running crashes", job.files.size(), job,
+                  [&](Examiner& examiner, std::size_t index) {
+                      if (const std::optional<Bytes> input = read_or_skip(job.files[index]))
+                          sorter.add(job.files[index].path,
+                                     examiner.examine({*input, job.timeout, kTries}));
+                  });
+    }
     Triage result = sorter.finish();
-    share_out("reproducing groups", result.groups.size(), examiners, cores,
-              [&](Examiner& examiner, std::size_t index) {
-                  examiner.count_reproductions(result.groups[index].record, timeout);
-              });
+    for (TriageJob& job : jobs) {
+        share_out("reproducing groups", result.groups.size(), job,
+                  [&](Examiner& examiner, std::size_t index) {
+                      Group& group = result.groups[index];
+                      if (job_of.at(group.smallest.path) == &job)
+                          examiner.count_reproductions(group.record, job.timeout);
+                  });
+    }
     return result;
 }
 

@@ -30,9 +30,16 @@ struct Triage {
     bool input_touched = false;
 };
 
-/// Sorts inputs into crash groups, with a thread for each examiner on the core of the same index.
-Triage triage(const std::vector<InputFile>& files, std::deque<Examiner>& examiners,
-              const std::vector<int>& cores, Duration timeout);
+/// The inputs of one target. Each examiner gets a thread, on the core of the same index.
+struct TriageJob {
+    std::vector<InputFile> files;
+    std::deque<Examiner> examiners{};
+    std::vector<int> cores{};
+    Duration timeout{};
+};
+
+/// Sorts the inputs of all jobs into crash groups. Their examiners must share a set of modules.
+Triage triage(std::deque<TriageJob>& jobs);
 
 std::string triage_text(const Triage& triage, CodeGuide& guide);
 std::string triage_json(const Triage& triage, CodeGuide& guide);

@@ -8,6 +8,8 @@
 namespace branchfuzz {
 namespace {
 
+constexpr std::array kShelves{"queue", "crashes", "hangs", "unconfirmed", "records", "in-flight"};
+
 void lock(const Descriptor& held, const fs::path& instance) {
     // A file system with no locks gives another error, and is used without them.
     if (flock(held.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
@@ -43,8 +45,6 @@ bool is_instance(const fs::path& folder) {
 }
 
 bool is_part_of_instance(const fs::path& path, const fs::path& instance) {
-    constexpr std::array kShelves{"queue",       "crashes", "hangs",
-                                  "unconfirmed", "records", "in-flight"};
     if (!is_within(path, instance)) return false;
     // AFL++ renames `crashes` to `crashes.DATE` when it resumes.
     const std::string first = *path.lexically_relative(instance).begin();
@@ -77,6 +77,13 @@ InstanceLock::InstanceLock(const fs::path& instance) {
     }
     lock(folder_, instance);
     for (const std::string_view name : kInstanceFiles) check_plain(instance / name);
+    for (const char* name : kShelves) {
+        if (!fs::is_symlink(instance / name, error)) continue;
+        throw Error(
+            "{} is a link, where a campaign keeps a folder of its own.\nPut a copy of the folder "
+            "in its place.",
+            shown(instance / name));
+    }
     file_ = open_for_writing(instance / ".lock", O_APPEND);
     lock(file_, instance);
 }

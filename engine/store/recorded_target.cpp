@@ -1,6 +1,6 @@
 #include "engine/store/recorded_target.h"
 
-#include "engine/store/crash_record.h"
+#include "engine/store/campaign_folder.h"
 #include "engine/store/own_targets.h"
 
 namespace branchfuzz {
@@ -26,13 +26,8 @@ CampaignRecord relocated(CampaignRecord record, const fs::path& instance) {
     };
 
     const fs::path program = (target.folder / target.command.front()).lexically_normal();
-    const auto build = record.builds.find(kProgramBuild);
-    const auto is_recorded_build = [&](const fs::path& file) {
-        return build != record.builds.end() && build_of(file) == build->second;
-    };
     const bool has_program_moved =
-        is_there(moved(program)) &&
-        (!is_there(program) || (!is_recorded_build(program) && is_recorded_build(moved(program))));
+        is_there(moved(program)) && (!target.instance.empty() || !is_there(program));
     const auto follow = [&](const std::string& path) {
         const bool has_moved = path.starts_with('/') && (has_program_moved || !is_there(path)) &&
                                is_there(moved(path));
@@ -49,10 +44,8 @@ CampaignRecord relocated(CampaignRecord record, const fs::path& instance) {
     return record;
 }
 
-}  // namespace
-
-std::optional<RecordedTarget> find_recorded_target(const fs::path& path) {
-    const std::optional<fs::path> instance = find_instance(path);
+std::optional<RecordedTarget> read_target(const fs::path& path,
+                                          const std::optional<fs::path>& instance) {
     CampaignRecord stored;
     fs::path file = path;
     if (is_crash_record(path)) {
@@ -69,6 +62,36 @@ std::optional<RecordedTarget> find_recorded_target(const fs::path& path) {
     const bool is_own =
         is_users_own(file) && is_remembered_as_own(stored, record == stored ? "" : place);
     return RecordedTarget{std::move(record), file, is_own};
+}
+
+}  // namespace
+
+std::optional<RecordedTarget> find_recorded_target(const fs::path& path) {
+    const std::optional<fs::path> instance = find_instance(path);
+    std::optional<RecordedTarget> current = read_target(path, instance);
+    if (!current || current->record.target.command.empty() ||
+        !is_crash_record(record_path_of(path)))
+        return current;
+
+    // The campaign may have been resumed with other options since this finding.
+    std::optional<RecordedTarget> own;
+    try {
+        own = read_target(record_path_of(path), instance);
+    } catch (const Error&) {
+        return current;
+    }
+    const TargetRecord& now = current->record.target;
+    if (!own || own->record.target.command.empty()) return current;
+    TargetRecord& then = own->record.target;
+    if (then.target_options == now.target_options &&
+        (then.date == 0 || then.environment == now.environment))
+        return current;
+    const std::string& program = now.command.front();
+    const bool is_relative = then.folder != now.folder && is_there(now.folder / program);
+    then.command.front() =
+        is_relative ? (now.folder / program).lexically_normal().native() : program;
+    own->is_own = own->is_own && current->is_own;
+    return own;
 }
 
 std::string with_paths_changed(const std::string& word,

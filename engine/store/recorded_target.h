@@ -17,8 +17,9 @@ struct RecordedTarget {
     bool is_own = false;
 };
 
-/// That of the crash record at `path`, or else of the campaign that `path` is in. Throws an Error
-/// if that cannot be read.
+/// That of the crash record at `path`, or else of the campaign that `path` is in. A finding there
+/// has the options of its own record, and the campaign's program. Throws an Error if that cannot be
+/// read.
 std::optional<RecordedTarget> find_recorded_target(const fs::path& path);
 
 /// `word` with `change` applied to each piece that may be a path: those between `=` and `:`.

@@ -119,6 +119,25 @@ TEST_F(Files, ACampaignThatIsMovedWithItsProgramFindsItAndKeepsItsRights) {
     }
 }
 
+TEST_F(Files, ACopyOfAProjectRunsItsOwnProgram) {
+    install(puppet_, "here/program");
+    ASSERT_EQ(run(fuzz_command({"-i", "../in", "-E0"}, program_), folder_ / "here").status, 0);
+    fs::copy(folder_ / "here", folder_ / "copy", fs::copy_options::recursive);
+    install("/bin/cat", "copy/program");
+    EXPECT_THAT(verb({"triage", "-i", "copy/out"}).out, HasSubstr("0 crashes"));
+}
+
+TEST_F(Files, ReadingARecordOverwritesNothingThatItsCommandNames) {
+    folder_.write("settings", "mine");
+    ASSERT_EQ(verb({"replay", "-i", "in/a", "--format", "record", "-o", "record"},
+                   {"./program", "-csettings", "@@"})
+                  .status,
+              1);
+    expect_refusal(verb({"replay", "-i", "record", "-o", "settings"}),
+                   "named in the program's command");
+    EXPECT_EQ(text_of("settings"), "mine");
+}
+
 TEST_F(Files, AQueuedInputReachesTheDiskBeforeItGetsItsName) {
     const Finished finished =
         under({"strace", "-f", "--detach-on=execve", "-o", "calls", "-e",
@@ -161,6 +180,9 @@ TEST_F(Files, ALinkOrAFifoInACampaignIsRefusedAndNotWrittenThrough) {
     ASSERT_EQ(mkfifo((folder_ / "out/default/queue/id:000009").c_str(), 0600), 0);
     EXPECT_EQ(fuzz({"-E", "0"}, program_).status, 0);
     EXPECT_EQ(read_text(victim), "kept");
+    fs::rename(folder_ / "out/default/records", folder_ / "private");
+    fs::create_symlink(folder_ / "private", folder_ / "out/default/records");
+    expect_refusal(fuzz({"-E", "0"}, program_), "is a link");
 }
 
 TEST_F(Files, ANewLineInTheProgramsNameStaysText) {

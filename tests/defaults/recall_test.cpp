@@ -97,6 +97,45 @@ TEST_F(Recalled, NamingAnotherBuildChangesOnlyTheProgram) {
                 HasSubstr("still fails on 1 of 1"));
 }
 
+TEST_F(Recalled, EachFindingRunsWithTheOptionsThatFoundIt) {
+    const Words program{hazards_, "overrun", "0"};
+    ASSERT_EQ(fuzz({"-E0", "-M", "a"}, program).status, 0);
+    ASSERT_EQ(fuzz({"-E0", "-S", "b", "--guard-heap"}, program).status, 0);
+    ASSERT_EQ(fuzz({"-E0", "-S", "b"}, program).status, 0);
+    ASSERT_EQ(fuzz({"-E0", "-S", "c", "--crash-status", "0"}, {hazards_, "status"}).status, 2);
+    EXPECT_EQ(verb({"replay", "-i", saved("crashes", "b").at(0)}).status, 1);
+    EXPECT_THAT(verb({"triage", "-i", "out"}).out,
+                AllOf(HasSubstr("2 groups"), Not(HasSubstr("did not crash"))));
+    const Finished sanitized =
+        verb({"replay", "-i", saved("crashes", "b").at(0)}, {test_program("hazards_sanitized")});
+    EXPECT_THAT(sanitized.out, HasSubstr("heap-buffer-overflow")) << sanitized.err;
+}
+
+TEST_F(Recalled, TheSameBuildElsewhereKeepsTheUsersOptionsAndALevelledDictionary) {
+    folder_.write("words", "\"word\"\n");
+    under({"env", "TOKEN=1"},
+          fuzz_command({"-E0", "--env", "TOKEN", "-x", "words@1"}, {hazards_, "needs", "TOKEN"}));
+    install(hazards_, "same/hazards");
+    EXPECT_THAT(
+        under({"env", "TOKEN=1"}, fuzz_command({"-E0"}, {"same/hazards", "needs", "TOKEN"})).err,
+        Not(HasSubstr("is gone")));
+    EXPECT_THAT(text_of("out/default/campaign.json"),
+                AllOf(HasSubstr("--env=TOKEN"), HasSubstr("words@1")));
+    expect_refusal(verb({"cov", "-i", "out", "-o", "words"}), "a dictionary");
+}
+
+TEST_F(Recalled, ACampaignOfFormatOneKeepsItsBlocksRightAtTheirGuards) {
+    const nlohmann::json record{{"format", 1},
+                                {"folder", folder_.path()},
+                                {"target_options", {"--guard-heap"}},
+                                {"command", {hazards_, "status"}}};
+    folder_.write("out/default/campaign.json", record.dump());
+    for (int resume = 0; resume < 2; ++resume) {
+        ASSERT_EQ(fuzz({"-E0", "--guard-heap"}, {hazards_, "status"}).status, 0);
+        EXPECT_THAT(text_of("out/default/campaign.json"), HasSubstr("BRANCHFUZZ_GUARD_ALIGNED=0"));
+    }
+}
+
 TEST_F(Recalled, EachPathStartsFromWhereItWasTyped) {
     folder_.write("data/old", "old");
     ASSERT_EQ(fuzz({"-E", "0", "--env", "OLD=data/old"}, {"sh", "-c", "cat"}).status, 0);
