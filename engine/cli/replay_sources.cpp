@@ -37,7 +37,15 @@ CrashRecord ReplaySources::open(const InputFile& file) {
             "--format record, and give --against that.",
             shown(file.path));
     }
-    CrashRecord record = run(*target_, read_crash_input(file));
+    const Target& target = *target_;
+    CrashRecord record = run(target, read_crash_input(file));
+    if (!record.crashed() && !target.withheld.empty() &&
+        (is_record || is_crash_record(record_path_of(file.path)))) {
+        throw Error(
+            "{} does not crash without {}, which its run had. That does not show a fix.\nType "
+            "those options again.",
+            shown(file.path), shell_words(target.withheld));
+    }
     compare_with_earlier(record, is_record ? file.path : record_path_of(file.path));
     return record;
 }

@@ -38,6 +38,8 @@ struct Target {
     TargetRecord record;
     /// It comes from such a record, at least in part.
     bool is_recalled = false;
+    /// The recorded rights that it goes without.
+    Words withheld{};
 };
 
 /// The target as it is without --stdout and --stderr.

@@ -180,8 +180,10 @@ Target TargetOptions::resolve(const Words& command, const Recall& recall) const 
         note("the recorded --guard-heap is left out, since a sanitizer guards this build's heap");
         plan.settings.guard_heap = false;
     }
-    Target target{
-        .spec = spec_of(plan), .record = record_of(plan), .is_recalled = plan.is_recalled};
+    Target target{.spec = spec_of(plan),
+                  .record = record_of(plan),
+                  .is_recalled = plan.is_recalled,
+                  .withheld = plan.withheld};
     if (!plan.settings.timeout.empty()) target.timeout = parse_timeout(plan.settings.timeout);
     if (plan.settings.agent.empty()) {
         prepare_local(target, plan.settings);

@@ -57,14 +57,16 @@ bool applies(const Recall& recall, const TargetPlan& typed, const RecordedTarget
 
 void withhold_rights(TargetPlan& plan, const TargetPlan& typed, const RecordedTarget& recorded,
                      const Recall& recall) {
-    Words rights = plan.settings.take_rights(typed.settings);
+    plan.withheld = plan.settings.take_rights(typed.settings);
+    Words rights = plan.withheld;
     std::ranges::move(recall.other_rights(recorded.record), std::back_inserter(rights));
     if (rights.empty()) return;
     if (typed.record.command.empty()) {
         throw Error(
-            "{} is not known to have been made by you on this machine, and asks for: {}\nIt runs: "
-            "{}\nIf you trust it, type "
-            "those options again. To go without them, name the program after --.",
+            "{} is not known to have been made by you on this machine, and asks for: {}\n"
+            "It runs: {}\n"
+            "If you trust it, type those options again. To go without them, name the program after "
+            "--.",
             shown(recorded.file), shell_words(rights), shell_words(plan.record.command));
     }
     warn(fmt::format("{} also has {}, which counts only if it is typed again", shown(recorded.file),
@@ -169,11 +171,13 @@ TargetPlan join(TargetPlan plan, TargetPlan typed, const RecordedTarget& recorde
             set_variable(plan.record.environment, entry);
         std::ranges::sort(plan.record.environment);
     }
-    const bool has_more = plan.settings.to_words() != typed.settings.to_words() ||
-                          plan.record.command != typed.record.command ||
-                          plan.record.environment != typed.record.environment;
-    plan.must_contain = !recorded.is_own && has_more;
-    if (has_more) announce(plan, recorded);
+    const bool runs_other_code = plan.record.command != typed.record.command ||
+                                 plan.record.environment != typed.record.environment ||
+                                 plan.settings.environment != typed.settings.environment ||
+                                 plan.settings.working_folder != typed.settings.working_folder;
+    plan.must_contain = !recorded.is_own && runs_other_code;
+    if (runs_other_code || plan.settings.to_words() != typed.settings.to_words())
+        announce(plan, recorded);
     mention_variables(plan, small_environment());
     return plan;
 }

@@ -33,6 +33,8 @@ struct TargetPlan {
     /// Without `target_options` and `instance`.
     TargetRecord record;
     bool is_recalled = false;
+    /// The recorded rights that it goes without.
+    Words withheld{};
     /// A stranger has chosen some of what runs.
     bool must_contain = false;
 };

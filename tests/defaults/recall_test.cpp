@@ -215,6 +215,13 @@ TEST_F(Recalled, AStrangersCrashRecordGrantsNothing) {
                 HasSubstr("the variables in sent count only if"));
 }
 
+TEST_F(Recalled, ACrashThatNeedsAWithheldRightIsNotCalledFixed) {
+    under({"env", "TOKEN=1"},
+          fuzz_command({"-E0", "--env", "TOKEN"}, {hazards_, "needs", "TOKEN"}));
+    expect_refusal(as_stranger({"replay", "-i", record_}, {hazards_}), "does not show a fix");
+    EXPECT_EQ(as_stranger({"replay", "-i", record_, "--env", "TOKEN"}, {hazards_}).status, 1);
+}
+
 TEST_F(Recalled, AStrangersCommandDoesNotRunWhereNothingContainsIt) {
     ASSERT_EQ(fuzz({"-E", "0"}, {"cat"}).status, 0);
     edit_campaign("command", {"touch", folder_ / "ran"});
