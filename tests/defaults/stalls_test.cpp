@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <fstream>
+
 #include "tests/defaults/fixture.h"
 
 namespace branchfuzz::testing {
@@ -55,6 +57,26 @@ TEST_F(Stalls, NotOnACrashThatTakesLongToTraceAndThatIsKept) {
         folder_.path());
     expect_end(engine);
     EXPECT_EQ(saved("crashes").size() + saved("unconfirmed").size(), 1U);
+}
+
+TEST_F(Stalls, NotOnALargeSeedWhichTakesUnderFiveTimesItsSizeInMemory) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the sanitizer holds on to freed memory";
+#endif
+    constexpr std::size_t kSize = 64 << 20;
+    fs::resize_file(folder_ / "in/a", kSize);
+    Process engine(fuzz_command({"-G", "65M", "-E", "12", "-t", "20000"}, {hazards_, "status"}),
+                   folder_.path());
+    std::size_t most_kib = 0;
+    ASSERT_TRUE(eventually([&] {
+        std::ifstream status(fmt::format("/proc/{}/status", engine.pid()));
+        for (std::string word; status >> word;) {
+            if (word == "VmHWM:") status >> most_kib;
+        }
+        return engine.has_ended();
+    }));
+    EXPECT_EQ(engine.wait().status, 0);
+    EXPECT_THAT(most_kib << 10, AllOf(::testing::Gt(kSize), ::testing::Lt(5 * kSize)));
 }
 
 }  // namespace
