@@ -30,6 +30,7 @@
 #include "tracer/abi/compare_log.h"
 #include "tracer/abi/edge_slots.h"
 #include "tracer/abi/modules.h"
+#include "tracer/abi/survey.h"
 #include "tracer/abi/syscall.h"
 #include "tracer/abi/text.h"
 #include "tracer/abi/trace_ring.h"
@@ -50,6 +51,17 @@ enum class Reuse : std::uint8_t {
     persistent,  ///< A harness is called again.
 };
 
+/// How the translator runs a program's threads.
+enum class Threading : std::uint8_t {
+    turns,  ///< One at a time, in an order that a schedule decides. A snapshot can hold them.
+    real,   ///< As threads of Linux.
+};
+
+/// Seeds the order in which a run's threads take turns, from its first use of the input.
+using Schedule = std::uint32_t;
+/// Round robin, with long turns.
+constexpr Schedule kUsualSchedule = 0;
+
 /// The input's access and modification time, fixed so that runs repeat. A read moves the access
 /// time even under relatime, since it is not later than the modification time.
 constexpr std::int64_t kInputDate = 1'700'000'000;
@@ -67,6 +79,9 @@ struct Settings {
     bool ignore_page_map;
     bool repeatable;
     bool input_on_stdin;
+    Threading threading;
+    /// The translator fills in `Channel::survey`, which slows runs.
+    bool surveys;
     /// An encode::PacketForms.
     std::uint8_t packet_forms;
     /// Counters also count an edge from nowhere for each arrival in covered code.
@@ -86,6 +101,13 @@ struct Settings {
     /// Pairs of a name and a target: symbolic links that the scratch folder always holds.
     TextList<65536> scratch_links;
     ModulePatterns module_patterns;
+    /// The real paths of the programs that only lead to the one that takes the input. Nothing is
+    /// covered in their processes, and no snapshot is taken there.
+    TextList<16384> launchers;
+    /// Unless empty, the real path of the program that takes the input in a child of the launchers,
+    /// and how often they execute it before that. The snapshot is taken in that child.
+    Path followed_program;
+    std::uint32_t followed_after;
 };
 
 /// These stand for the scratch and home folders in the strings of a Launch. The warden chooses
@@ -208,6 +230,10 @@ struct RunReport {
     std::atomic<std::int64_t> excused;
     /// Time in which the server itself was not running, as in a suspended job.
     std::atomic<std::int64_t> paused;
+    /// Time that the run's clocks have jumped over. It counts against the timeout.
+    std::atomic<std::int64_t> skipped;
+    /// Threads have taken turns, so another schedule may give another run.
+    std::atomic<bool> has_threads;
     /// Unless 0, an exit with this status makes `Control::panic` the run's crash.
     std::atomic<std::int32_t> panic_status;
     /// How many runs its process had made before, if that is persistent.
@@ -219,7 +245,9 @@ struct RunReport {
 struct EarlierRun {
     std::int32_t wait_status;
     bool input_touched;
+    bool has_threads;
     std::int64_t duration;
+    std::int64_t skipped;
     std::uint32_t first_count;
     std::uint32_t counts;
 };
@@ -245,6 +273,8 @@ struct SnapshotReport {
     /// Those that had to end their process, and the system call for which the last one did.
     std::uint64_t spoiled_runs;
     std::int32_t cause;
+    /// Where the snapshot is, in words that continue "the snapshot is".
+    Text<512> place;
 };
 
 struct Control {
@@ -256,7 +286,11 @@ struct Control {
     std::uint32_t batch_size;
     /// Where each input ends in `Channel::input`, and the next one starts.
     std::array<std::uint32_t, kLargestBatch> input_ends;
+    std::array<Schedule, kLargestBatch> schedules;
     std::int64_t timeout;
+    /// How long the program took to get to where its runs start, with skipped time and without
+    /// translating. A run of the untouched program needs about so much more time.
+    std::int64_t start_up_time;
     /// How the program ended, if it did so before the server was ready.
     std::int32_t server_status;
     ForkObstacle fork_obstacle;
@@ -264,6 +298,9 @@ struct Control {
     std::uint64_t first_fingerprint;
     Containment containment;
     std::atomic<bool> refused;
+    /// The refusal is of a check that has failed in branchfuzz itself. It says nothing of the
+    /// target.
+    std::atomic<bool> is_own_fault;
     /// Under hardware tracing: the kernel may give one thread's trace under another's name.
     bool threads_mixed;
     std::atomic<bool> has_ipc_objects;
@@ -287,6 +324,7 @@ struct Channel {
     Settings settings;
     Launch launch;
     ModuleList modules;
+    Survey survey;
     /// State that the translator's processes share, and that only they understand.
     alignas(kPageSize) std::array<std::byte, 8U << 20> runtime_area;
     TraceRing trace;

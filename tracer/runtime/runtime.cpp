@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "tracer/serve/check.h"
+
 namespace branchfuzz::runtime {
 namespace {
 
@@ -22,6 +24,7 @@ Runtime::Runtime(int id)
       entropy(shared.run.entropy),
       vdso(repeatable) {
     the_runtime = this;
+    serve::report_faults_to(channel);
     input_path.assign(channel.settings.input_path.view());
     serve::MemoryMap map;
     while (const auto mapping = map.next()) {

@@ -63,8 +63,9 @@ bool Server::set_aside() {
     std::uint32_t* const counters = channel_.edges.counters.data();
     std::memcpy(&channel_.earlier_counts[batch.counts_used], counters, counts * sizeof *counters);
     std::memset(counters, 0, counts * sizeof *counters);
-    control.earlier[batch.position] = {run.wait_status, run.input_touched, run.duration,
-                                       batch.counts_used, counts};
+    control.earlier[batch.position] = {run.wait_status, run.input_touched, run.has_threads,
+                                       run.duration,    run.skipped,       batch.counts_used,
+                                       counts};
     control.earlier_size = ++batch.position;
     batch.counts_used += counts;
     return true;
