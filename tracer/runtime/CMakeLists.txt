@@ -6,11 +6,13 @@ add_component(runtime IN_TARGET
             runtime.cpp snapshot/call_effects.cpp snapshot/descriptors.cpp snapshot/mappings.cpp
             snapshot/pages.cpp snapshot/snapshot.cpp snapshot/start_up.cpp
             start/executable.cpp start/fork_server.cpp start/loader.cpp start/main_thread_id.cpp
-            switch.S thread.cpp translate/assembler.cpp translate/block_builder.cpp
-            translate/code_cache.cpp translate/compare_probes.cpp
-            translate/instruction.cpp translate/linker.cpp
-            translate/probes.cpp translate/region.cpp translate/translator.cpp
-            translate/warm_up.cpp
+            switch.S thread.cpp
+            translate/assembler.cpp translate/block_builder.cpp translate/code_cache.cpp
+            translate/instruction.cpp translate/linker.cpp translate/live_flags.cpp
+            translate/probes/branch_logger.cpp translate/probes/compares.cpp
+            translate/probes/countdown.cpp translate/probes/counters.cpp
+            translate/probes/edge_counts.cpp translate/probes/probe_list.cpp
+            translate/region.cpp translate/translator.cpp translate/warm_up.cpp
     USES serve encode
     LIBRARIES ${ZYDIS_LIBRARY})
 

@@ -76,6 +76,13 @@ struct Context {
     Address pc;
     std::uint64_t flags;
     abi::Registers registers;
+
+    /// Branches until translated code comes back (translate/probes/countdown.h).
+    std::uint32_t loops_left;
+    std::uint32_t decisions_left;
+    /// The operands of a compare, on their way to the compare log.
+    std::array<std::uint64_t, 2> operands;
+
     VectorState vectors;
 };
 
@@ -96,6 +103,9 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, xsave_mask) == CONTEXT_XSAVE_MASK &&
               offsetof(Context, pc) == CONTEXT_PC && offsetof(Context, flags) == CONTEXT_FLAGS &&
               offsetof(Context, registers) == CONTEXT_REGISTERS &&
+              offsetof(Context, loops_left) == CONTEXT_LOOPS_LEFT &&
+              offsetof(Context, decisions_left) == CONTEXT_DECISIONS_LEFT &&
+              offsetof(Context, operands) == CONTEXT_OPERANDS &&
               offsetof(Context, vectors) == CONTEXT_XSAVE);
 
 /// A system call's number and arguments.

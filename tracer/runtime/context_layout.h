@@ -20,7 +20,10 @@
 #define CONTEXT_PC 96
 #define CONTEXT_FLAGS 104
 #define CONTEXT_REGISTERS 112
-#define CONTEXT_XSAVE 256
+#define CONTEXT_LOOPS_LEFT 240
+#define CONTEXT_DECISIONS_LEFT 244
+#define CONTEXT_OPERANDS 248
+#define CONTEXT_XSAVE 320
 
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.
 #define SYSCALL_INTERRUPTED (-512)

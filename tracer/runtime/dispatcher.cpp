@@ -9,7 +9,7 @@
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/guest/syscalls.h"
 #include "tracer/runtime/start/fork_server.h"
-#include "tracer/runtime/translate/compare_probes.h"
+#include "tracer/runtime/translate/probes/compares.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -36,6 +36,14 @@ void read_random(Runtime& runtime, Thread& thread, const Exit& exit) {
     thread.flags = (thread.flags & ~kStatusFlags) | kCarry;
 }
 
+void make_legacy_syscall(Thread& thread) {
+    asm volatile("xchg %1, %%rbp; int $0x80; xchg %1, %%rbp"
+                 : "+a"(thread[Reg::rax])
+                 : "r"(thread[Reg::rbp]), "b"(thread[Reg::rbx]), "c"(thread[Reg::rcx]),
+                   "d"(thread[Reg::rdx]), "S"(thread[Reg::rsi]), "D"(thread[Reg::rdi])
+                 : "memory");
+}
+
 [[noreturn]] void refuse_instruction(Runtime& runtime, Address pc) {
     serve::refuse(
         runtime.channel,
@@ -48,6 +56,8 @@ void carry_out(Runtime& runtime, Thread& thread, const Exit& exit) {
     thread.pc = exit.pc + exit.length;
     switch (exit.instruction) {
         case Kind::syscall: handle_syscall(runtime, thread); break;
+        case Kind::legacy_syscall: make_legacy_syscall(thread); break;
+        case Kind::spin: break;
         case Kind::read_time: read_time(runtime, thread, false); break;
         case Kind::read_time_id: read_time(runtime, thread, true); break;
         case Kind::read_random: read_random(runtime, thread, exit); break;
@@ -68,6 +78,8 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
         case Exit::Kind::instruction: carry_out(runtime, thread, exit); return {};
         case Exit::Kind::log_call:
         case Exit::Kind::new_stack:
+        case Exit::Kind::hook:
+        case Exit::Kind::countdown:
         case Exit::Kind::untranslated:
         case Exit::Kind::changed: thread.pc = exit.pc; break;
     }

@@ -93,8 +93,10 @@ void PacketStream::write_signal(int signal) {
 
 void PacketStream::write(const LogRecord& record) {
     if (cursor_.undecided.kind() != Kind::none) {
-        decide(cursor_.undecided,
-               record.kind() == Kind::arrive && record.pc() == cursor_.undecided.pc());
+        // A thread may be stopped at the branch's target before it has passed a landing pad.
+        const bool is_covered = record.kind() == Kind::arrive ||
+                                (record.kind() == Kind::interrupt && regions_.covers(record.pc()));
+        decide(cursor_.undecided, is_covered && record.pc() == cursor_.undecided.pc());
         cursor_.undecided = {};
     }
     switch (record.kind()) {

@@ -54,6 +54,12 @@ bool is_private(const abi::Channel& channel, std::string_view path, const struct
            file.st_dev == channel.control.containment.tmp_device;
 }
 
+bool is_launcher(const abi::Settings& settings, std::string_view path) {
+    bool found = false;
+    for (const auto& launcher : settings.launchers) found = found || path == &launcher[0];
+    return found;
+}
+
 abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
     struct stat status{};
     if (sys(SYS_stat, path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
@@ -79,6 +85,7 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
     }
     abi::ModuleRecord& record = list.records[number];
     record.covered =
+        !is_launcher(channel.settings, path.view()) &&
         abi::is_covered(channel.settings.module_patterns, std::strrchr(path.c_str(), '/') + 1);
     record.stamp = stamp;
     record.segments = segments;

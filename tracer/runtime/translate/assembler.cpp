@@ -34,6 +34,7 @@ constexpr unsigned kAddressSizePrefix = 0x67;
 // Group 5 takes its operation from the ModRM byte.
 constexpr unsigned kGroup5 = 0xff;
 constexpr unsigned kIncrement = 0;
+constexpr unsigned kDecrement = 1;
 constexpr unsigned kJumpIndirect = 4;
 constexpr unsigned kPush = 6;
 
@@ -122,6 +123,10 @@ void Assembler::increment_dword(const Mem& counter) {
     with_memory(kGroup5, Width::dword, kIncrement, counter);
 }
 
+void Assembler::decrement_dword(const Mem& counter) {
+    with_memory(kGroup5, Width::dword, kDecrement, counter);
+}
+
 void Assembler::flags_to_ax() {
     byte(kLahf);
     with_register(kSeto, Width::dword, 0, Reg::rax);
@@ -157,6 +162,11 @@ JumpField Assembler::jump_unless_rcx_zero(HostCode* gate) {
     if (gate != nullptr) *gate = at_;
     byte(kJumpSize);
     return jump();
+}
+
+JumpField Assembler::jump_if_rcx_zero() {
+    constexpr std::array<std::uint8_t, 1> kHead{kJrcxz};
+    return jump_as(kHead);
 }
 
 JumpField Assembler::jump_as(std::span<const std::uint8_t> head) {

@@ -53,6 +53,7 @@ constexpr bool fits_int32(std::int64_t value) {
 class Assembler {
 public:
     static constexpr std::uint8_t kJumpSize = 5;
+    static constexpr std::uint8_t kIfZero = 4;
 
     explicit Assembler(HostCode at) : at_(at) {}
 
@@ -73,8 +74,9 @@ public:
     void push(const Mem& from);
     void pop(Reg to);
     void crc32(Reg sum, Reg value);
-    /// Changes all status flags but the carry.
+    /// These two change all status flags but the carry.
     void increment_dword(const Mem& counter);
+    void decrement_dword(const Mem& counter);
     /// Overwrites ax with the status flags, and the reverse.
     void flags_to_ax();
     void flags_from_ax();
@@ -85,6 +87,7 @@ public:
     void jump(const Mem& pointer);
     /// Jumps unless rcx is 0. `gate` gets the byte that makes it jump always while set to 0.
     JumpField jump_unless_rcx_zero(HostCode* gate = nullptr);
+    JumpField jump_if_rcx_zero();
     /// Jumps where `head`, a LOOP or JRCXZ up to its displacement, would.
     JumpField jump_as(std::span<const std::uint8_t> head);
     void undefined_instruction();

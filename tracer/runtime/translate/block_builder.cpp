@@ -1,23 +1,19 @@
 #include "tracer/runtime/translate/block_builder.h"
 
 #include <cstring>
-#include <utility>
-
-#include "tracer/runtime/translate/compare_probes.h"
 
 namespace branchfuzz::runtime {
 
 using Kind = Instruction::Kind;
-using Log = LogRecord::Kind;
 
-BlockBuilder::BlockBuilder(CodeCache& cache, Probes& probes, Linker& linker, Region& region)
+BlockBuilder::BlockBuilder(CodeCache& cache, const ProbeList& probes, Linker& linker,
+                           Region& region)
     : cache_(cache),
       probes_(probes),
       linker_(linker),
       region_(region),
       out_(cache.hot()),
-      counts_(region.covered() && probes.counts()),
-      logs_(region.covered() && probes.logs()) {}
+      spot_{region} {}
 
 void BlockBuilder::build(Block& block) {
     HostCode start = out_.here();
@@ -27,11 +23,12 @@ void BlockBuilder::build(Block& block) {
 
     const Instruction& last = instructions.back();
     if (last.falls_through() || last.kind == Kind::trap) {
-        cache_.mark(last.next(), unlogged_);
-        emit_goto(last.next());
+        cache_.mark(last.next(), spot_.unlogged);
+        emit_jump(last.next());
     }
     for (const SideExit& exit : std::span(side_exits_.data(), side_exit_count_))
         emit_side_exit(exit);
+    block.size = static_cast<std::uint32_t>(last.next() - block.pc);
     linker_.publish(block, start);
 }
 
@@ -39,8 +36,10 @@ std::span<const Instruction> BlockBuilder::decode(Address pc) {
     std::size_t count = 0;
     std::size_t decisions = 0;
     while (count < kMostInstructions && decisions < kMostDecisions) {
-        const Instruction& instruction = instructions_[count++] =
+        Instruction& instruction = instructions_[count++] =
             decode_instruction(pc, region_.source_of(pc), region_.changeable);
+        if (instruction.kind == Kind::spin && !probes_.has(Countdown::decisions))
+            instruction.kind = Kind::plain;
         pc = instruction.next();
         if (!instruction.falls_through() || !region_.key.range.contains(pc)) break;
         // The store may have rewritten the very next instruction.
@@ -84,39 +83,34 @@ void BlockBuilder::emit_change_check(std::span<const Instruction> instructions) 
 }
 
 void BlockBuilder::emit(const Instruction& instruction) {
-    if (probes_.logs_compares() && region_.covered()) {
-        Origin& before = cache_.mark(instruction.address, unlogged_);
-        emit_compare_log(cache_, probes_, linker_, region_, instruction);
-        before.spilled = Reg::r11;
-    }
-    Origin& origin = cache_.mark(instruction.address, unlogged_);
+    spot_.origin = &cache_.mark(instruction.address, spot_.unlogged);
+    for (Probe* probe : probes_) probe->emit_before(spot_, instruction);
     switch (instruction.kind) {
         case Kind::plain:
         case Kind::trap:
-            origin.spilled = relocate(out_, instruction);
+            spot_.origin->spilled = relocate(out_, instruction);
             if (instruction.loads_stack_pointer) emit_handler_check(instruction.next());
             break;
         case Kind::conditional:
         case Kind::counted_loop: emit_decision(instruction); break;
         case Kind::call: emit_push_return(instruction); [[fallthrough]];
-        case Kind::jump: emit_goto(instruction.target); break;
+        case Kind::jump: emit_jump(instruction.target); break;
         case Kind::indirect_jump:
         case Kind::indirect_call:
         case Kind::ret:
-            origin.spilled = Reg::r11;
+            spot_.origin->spilled = Reg::r11;
             emit_indirect(instruction);
             break;
         case Kind::transaction:
             // Aborts at once, as a transaction always may, with no hint to retry.
             out_.move(Reg::rax, 0);
-            if (logs_) {
-                probes_.emit_log(Log::interrupt, instruction.address, std::exchange(unlogged_, 0));
-                probes_.emit_log(Log::arrive, instruction.target);
-            }
-            emit_goto(instruction.target);
+            for (Probe* probe : probes_) probe->emit_emulated(spot_, instruction);
+            emit_jump(instruction.target);
             break;
         case Kind::invalid: out_.undefined_instruction(); break;
         case Kind::syscall:
+        case Kind::legacy_syscall:
+        case Kind::spin:
         case Kind::read_time:
         case Kind::read_time_id:
         case Kind::read_random:
@@ -134,7 +128,7 @@ void BlockBuilder::emit_handler_check(Address next) {
     out_.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
     cold.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
     linker_.emit_exit(cold, {.kind = Exit::Kind::new_stack,
-                             .unlogged = unlogged_,
+                             .unlogged = spot_.unlogged,
                              .pc = next,
                              .resume_at = out_.here()});
 }
@@ -143,21 +137,21 @@ void BlockBuilder::emit_decision(const Instruction& branch) {
     const JumpField jump = branch.kind == Kind::conditional
                                ? out_.jump_if(branch.condition)
                                : out_.jump_as(branch.code().first(branch.length - 1));
-    if (region_.covered() || !region_.key.range.contains(branch.target)) {
-        side_exits_[side_exit_count_++] = {&branch, jump, unlogged_};
+    const bool is_watched = std::ranges::any_of(
+        probes_, [&](const Probe* probe) { return probe->watches_taken(region_, branch); });
+    if (is_watched || !region_.key.range.contains(branch.target)) {
+        side_exits_[side_exit_count_++] = {&branch, jump, spot_.unlogged};
     } else {
         linker_.link(jump, linker_.block_at(region_, branch.target));
     }
-    if (counts_) probes_.emit_count(region_.place_of(branch.address), region_, branch.next());
-    if (logs_) ++unlogged_;
+    for (Probe* probe : probes_) probe->emit_way(spot_, {branch, false});
 }
 
 void BlockBuilder::emit_side_exit(const SideExit& exit) {
     exit.jump.aim(out_.here());
-    const Address target = exit.branch->target;
-    if (counts_) probes_.emit_count(region_.place_of(exit.branch->address), region_, target);
-    unlogged_ = exit.unlogged;
-    emit_goto(target, true);
+    spot_.unlogged = exit.unlogged;
+    for (Probe* probe : probes_) probe->emit_way(spot_, {*exit.branch, true});
+    emit_goto(exit.branch->target);
 }
 
 void BlockBuilder::emit_indirect(const Instruction& branch) {
@@ -167,8 +161,8 @@ void BlockBuilder::emit_indirect(const Instruction& branch) {
     if (branch.kind == Kind::indirect_call) emit_push_return(branch);
     if (branch.extra_pop != 0) out_.lea(Reg::rsp, Mem::at(Reg::rsp, branch.extra_pop));
     if (region_.covered()) out_.store_dword(Mem::context(CONTEXT_LAST_TRANSFER), start);
-    if (logs_) probes_.emit_log(branch.kind == Kind::ret ? Log::ret : Log::indirect, 0, unlogged_);
-    const bool is_edge = counts_ && branch.kind != Kind::ret;
+    for (Probe* probe : probes_) probe->emit_indirect(spot_, branch);
+    const bool is_edge = region_.covered() && probes_.needs_sites() && branch.kind != Kind::ret;
     linker_.emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
 }
 
@@ -197,16 +191,11 @@ void BlockBuilder::emit_load_target(const Instruction& branch) {
 void BlockBuilder::emit_push_return(const Instruction& call) {
     out_.push(Mem::absolute(cache_.cold().here()));
     cache_.cold().literal(call.next());
-    // A call to the next instruction only fetches its address, and the CPU does not remember it.
-    if (logs_ && (call.kind != Kind::call || call.target != call.next()))
-        probes_.emit_call_log(call.next());
+    for (Probe* probe : probes_) probe->emit_call(spot_, call);
 }
 
 void BlockBuilder::emit_to_runtime(const Instruction& instruction) {
-    if (logs_) {
-        probes_.emit_log(instruction.kind == Kind::syscall ? Log::syscall : Log::progress,
-                         instruction.address, unlogged_);
-    }
+    for (Probe* probe : probes_) probe->emit_emulated(spot_, instruction);
     linker_.emit_exit(out_, {.kind = Exit::Kind::instruction,
                              .instruction = instruction.kind,
                              .length = instruction.length,
@@ -215,15 +204,16 @@ void BlockBuilder::emit_to_runtime(const Instruction& instruction) {
                              .pc = instruction.address});
 }
 
-void BlockBuilder::emit_goto(Address target, bool taken) {
+void BlockBuilder::emit_jump(Address target) {
+    for (Probe* probe : probes_) probe->emit_jump(spot_, target);
+    emit_goto(target);
+}
+
+void BlockBuilder::emit_goto(Address target) {
     if (region_.key.range.contains(target)) {
-        if (logs_ && (taken || unlogged_ != 0)) {
-            probes_.emit_log(taken ? Log::taken : Log::progress, target, unlogged_);
-        }
         linker_.link(out_.jump(), linker_.block_at(region_, target));
         return;
     }
-    if (logs_) probes_.emit_log(taken ? Log::taken_leave : Log::leave, target, unlogged_);
     linker_.emit_spill();
     out_.move(Reg::r11, target);
     linker_.emit_lookup(nullptr);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "tracer/runtime/translate/linker.h"
+#include "tracer/runtime/translate/probes/probe_list.h"
 
 namespace branchfuzz::runtime {
 
@@ -13,7 +14,7 @@ namespace branchfuzz::runtime {
 /// that unwinders and exceptions need no help.
 class BlockBuilder {
 public:
-    BlockBuilder(CodeCache& cache, Probes& probes, Linker& linker, Region& region);
+    BlockBuilder(CodeCache& cache, const ProbeList& probes, Linker& linker, Region& region);
 
     /// Emits the block at the end of the hot code, and publishes it.
     void build(Block& block);
@@ -39,17 +40,16 @@ private:
     void emit_load_target(const Instruction& branch);
     void emit_push_return(const Instruction& call);
     void emit_to_runtime(const Instruction& instruction);
-    void emit_goto(Address target, bool taken = false);
+    void emit_jump(Address target);
+    void emit_goto(Address target);
 
     CodeCache& cache_;
-    Probes& probes_;
+    const ProbeList& probes_;
     Linker& linker_;
     Region& region_;
     Assembler& out_;
-    const bool counts_;
-    const bool logs_;
 
-    std::uint8_t unlogged_ = 0;
+    Spot spot_;
     std::size_t side_exit_count_ = 0;
     std::array<SideExit, kMostDecisions> side_exits_{};
     std::array<Instruction, kMostInstructions> instructions_;

@@ -66,6 +66,10 @@ CodeCache::CodeCache(int channel_id) {
     origins_ = reinterpret_cast<Origin*>(records_ + kRecordsSize);
 }
 
+CodeCache::~CodeCache() {
+    sys(SYS_munmap, extent_.start, extent_.size());
+}
+
 void CodeCache::ensure_room() {
     if (hot_.here() + kLargestBlock > code_ + kHotSize ||
         cold_.here() + kLargestBlock > code_ + kHotSize + kColdSize ||

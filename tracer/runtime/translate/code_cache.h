@@ -31,6 +31,9 @@ class CodeCache {
 public:
     /// Ends the process if the channel cannot be attached.
     explicit CodeCache(int channel_id);
+    CodeCache(const CodeCache&) = delete;
+    CodeCache& operator=(const CodeCache&) = delete;
+    ~CodeCache();
 
     [[nodiscard]] abi::Channel& channel() const { return *channel_; }
     /// All of the memory, with a guard at each end.

@@ -9,7 +9,7 @@
 
 namespace branchfuzz::runtime {
 
-/// A list that only grows, newest first.
+/// A list, newest first.
 template <typename T>
 class List {
     struct Node {
@@ -30,6 +30,17 @@ public:
         return head_->value;
     }
 
+    template <typename Predicate>
+    void remove_if(Predicate is_unwanted) {
+        for (Node** link = &head_; *link != nullptr;) {
+            if (is_unwanted((*link)->value)) {
+                *link = (*link)->next;
+            } else {
+                link = &(*link)->next;
+            }
+        }
+    }
+
     [[nodiscard]] Iterator begin() const { return {head_}; }
     [[nodiscard]] Iterator end() const { return {nullptr}; }
 
@@ -47,6 +58,13 @@ public:
     T& add(CodeCache& cache, const T& record) {
         if (++size_ * 2 > slots_.size()) grow(cache);
         return *(slot(record.pc) = &cache.make(record));
+    }
+
+    template <typename Visit>
+    void for_each(Visit visit) const {
+        for (T* record : slots_) {
+            if (record != nullptr) visit(*record);
+        }
     }
 
 private:

@@ -30,6 +30,9 @@ Kind kind_of(const ZydisDecodedInstruction& decoded) {
         case ZYDIS_MNEMONIC_LOOPE:
         case ZYDIS_MNEMONIC_LOOPNE: return Kind::counted_loop;
         case ZYDIS_MNEMONIC_SYSCALL: return Kind::syscall;
+        case ZYDIS_MNEMONIC_INT:
+            return decoded.raw.imm[0].value.u == 0x80 ? Kind::legacy_syscall : Kind::plain;
+        case ZYDIS_MNEMONIC_PAUSE: return Kind::spin;
         case ZYDIS_MNEMONIC_XBEGIN: return Kind::transaction;
         case ZYDIS_MNEMONIC_RDTSC: return Kind::read_time;
         case ZYDIS_MNEMONIC_RDTSCP: return Kind::read_time_id;

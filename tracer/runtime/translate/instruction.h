@@ -21,11 +21,13 @@ struct Instruction {
         indirect_call,
         ret,
         syscall,
-        transaction,   ///< XBEGIN.
-        read_time,     ///< RDTSC.
-        read_time_id,  ///< RDTSCP.
-        read_random,   ///< RDRAND and RDSEED.
-        trap,          ///< Always faults, so what follows need not be code.
+        legacy_syscall,  ///< INT 0x80.
+        spin,            ///< PAUSE. It is plain unless decisions are counted down.
+        transaction,     ///< XBEGIN.
+        read_time,       ///< RDTSC.
+        read_time_id,    ///< RDTSCP.
+        read_random,     ///< RDRAND and RDSEED.
+        trap,            ///< Always faults, so what follows need not be code.
         invalid,
         cut_off,      ///< Runs into memory that cannot be read.
         unsupported,  ///< Uses GS, or leaves 64-bit mode.

@@ -24,8 +24,8 @@ void prepend(const Pad& pad, HostCode& chain) {
 }  // namespace
 
 // The table takes the first record, so that no Exit has the id 0.
-Linker::Linker(CodeCache& cache, Probes& probes)
-    : cache_(cache), probes_(probes), shared_table_(make_table(kSharedTableSize, nullptr)) {
+Linker::Linker(CodeCache& cache)
+    : cache_(cache), shared_table_(make_table(kSharedTableSize, nullptr)) {
     std::fill_n(shared_table_, kSharedTableSize, emit_miss(nullptr));
 }
 
@@ -41,13 +41,30 @@ Site& Linker::site_at(Region& region, Address pc) {
     return site;
 }
 
-void Linker::link(JumpField jump, Block& block) {
-    if (block.code == nullptr && block.exit == nullptr) {
+/// The block's translation, or else the exit that asks for it.
+HostCode Linker::entry_of(Block& block) {
+    if (block.code != nullptr) return block.code;
+    if (block.exit == nullptr) {
         block.exit = cache_.cold().here();
         emit_exit(cache_.cold(), {.kind = Exit::Kind::untranslated, .pc = block.pc});
     }
-    jump.aim(block.code != nullptr ? block.code : block.exit);
+    return block.exit;
+}
+
+void Linker::link(JumpField jump, Block& block) {
+    jump.aim(entry_of(block));
     block.incoming.add(cache_, jump);
+}
+
+void Linker::drop(Block& block) {
+    if (block.code == nullptr) return;
+    cache_.ensure_room();
+    block.code = nullptr;
+    for (const JumpField jump : block.incoming) jump.aim(entry_of(block));
+    block.pads.remove_if([](const Block::PadUse& pad) {
+        if (pad.gate != nullptr) *pad.gate = 0;
+        return pad.gate != nullptr;
+    });
 }
 
 void Linker::publish(Block& block, HostCode code) {
@@ -82,9 +99,11 @@ void Linker::emit_table_jump(const HostCode* table, Reg index, Width width) {
     out.jump(Mem{.index = Reg::rcx, .scale = sizeof(HostCode)});
 }
 
-void Linker::emit_exit(Assembler& out, const Exit& exit) {
-    out.store_dword(Mem::context(CONTEXT_EXIT), cache_.id_of(&cache_.make(exit)));
+Exit& Linker::emit_exit(Assembler& out, const Exit& exit) {
+    Exit& record = cache_.make(exit);
+    out.store_dword(Mem::context(CONTEXT_EXIT), cache_.id_of(&record));
     out.jump(Mem::context(CONTEXT_ENTER_RUNTIME));
+    return record;
 }
 
 const Exit& Linker::exit(std::uint32_t id) const {
@@ -100,23 +119,14 @@ HostCode Linker::emit_miss(Site* site) {
     return miss;
 }
 
-Pad Linker::emit_pad(Region& region, Address pc, const Site* site) {
+Pad Linker::emit_pad(const Region& region, Address pc) {
     Assembler& out = cache_.hot();
-    Pad pad{pc, out.here(), {}};
-    HostCode gate = nullptr;
-    out.move(Reg::rcx, -pc);
-    out.lea(Reg::rcx, {.base = Reg::rcx, .index = Reg::r11});
-    pad.on_mismatch = out.jump_unless_rcx_zero(&gate);
-    if (!region.open) *gate = 0;
-    region.gates.add(cache_, gate);
-
+    Pad pad{pc, out.here(), {}, nullptr};
+    const auto offset = static_cast<std::int64_t>(pc - region.key.range.start);
+    out.load(Reg::rcx, Mem::absolute(region.pad_bias));
+    out.lea(Reg::rcx, {.base = Reg::rcx, .index = Reg::r11, .displacement = -offset});
+    pad.on_mismatch = out.jump_unless_rcx_zero(&pad.gate);
     emit_restore(out);
-    if (site != nullptr) {
-        probes_.emit_count(site->region->place_of(site->pc), region, pc);
-    } else if (probes_.counts_arrivals() && region.covered()) {
-        probes_.emit_count({}, region, pc);
-    }
-    if (probes_.logs() && region.covered()) probes_.emit_log(LogRecord::Kind::arrive, pc);
     return pad;
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "tracer/runtime/translate/instruction.h"
-#include "tracer/runtime/translate/probes.h"
+#include "tracer/runtime/translate/region.h"
 
 namespace branchfuzz::runtime {
 
@@ -14,8 +14,10 @@ struct Exit {
         no_pad,        ///< An indirect branch to the context's pc, from `site` if not null.
         changed,       ///< The guest has rewritten the block at `pc`.
         instruction,   ///< The runtime must carry out the instruction at `pc`.
-        log_call,      ///< Before the call at `pc`: compare_probes.h.
+        log_call,      ///< Before the call at `pc`: probes/compares.h.
         new_stack,     ///< A crash handler has loaded the stack pointer, just before `pc`.
+        hook,          ///< Before the instruction at `pc`. `resume_at` is past the hook.
+        countdown,     ///< Before the instruction at `pc`: probes/countdown.h.
     };
 
     Kind kind;
@@ -39,7 +41,7 @@ struct Exit {
 /// long.
 class Linker {
 public:
-    Linker(CodeCache& cache, Probes& probes);
+    explicit Linker(CodeCache& cache);
 
     Block& block_at(Region& region, Address pc);
     Site& site_at(Region& region, Address pc);
@@ -47,26 +49,28 @@ public:
     /// Makes `jump` go to `block`, now and whenever that is translated.
     void link(JumpField jump, Block& block);
     void publish(Block& block, HostCode code);
+    /// Takes a block's translation out of use. A thread that is in it leaves by its usual ways.
+    void drop(Block& block);
 
     void emit_spill();
     static void emit_restore(Assembler& out);
     /// Goes to the guest address in r11, through `site` if not null.
     void emit_lookup(Site* site);
-    void emit_exit(Assembler& out, const Exit& exit);
+    Exit& emit_exit(Assembler& out, const Exit& exit);
     [[nodiscard]] const Exit& exit(std::uint32_t id) const;
 
     /// Emits a pad that falls through to whatever is emitted next, and is not in use yet.
-    Pad emit_pad(Region& region, Address pc, const Site* site);
+    Pad emit_pad(const Region& region, Address pc);
     void publish(const Pad& pad, Site* site);
 
 private:
+    HostCode entry_of(Block& block);
     void emit_table_jump(const HostCode* table, Reg index, Width width);
     HostCode emit_miss(Site* site);
     HostCode* make_table(std::size_t size, HostCode miss);
     void give_table(Site& site);
 
     CodeCache& cache_;
-    Probes& probes_;
     HostCode* shared_table_;
 };
 

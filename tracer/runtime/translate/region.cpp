@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "tracer/serve/check.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -13,6 +14,11 @@ namespace {
 
 /// A library that lands at a new address in every run must not fill the fork server's cache.
 constexpr std::uint32_t kMostRegionsInServer = 1024;
+
+/// No canonical address, and no value that a program is likely to jump to, cancels this.
+constexpr std::uint64_t kClosedBias = 0x9e37'79b9'7f4a'7c15;
+/// A pad holds its offset in 32 bits.
+constexpr std::uint64_t kLargestRegion = 1U << 30;
 
 bool same_code(const RegionKey& a, const RegionKey& b) {
     return a.range == b.range && a.file_offset == b.file_offset && a.code.start == b.code.start;
@@ -93,6 +99,16 @@ Region* RegionMap::counterpart(const RegionKey& key, std::uint32_t inherited) {
     return region;
 }
 
+void RegionMap::cover_nothing() {
+    CHECK(next_serial_ == 0);
+    covers_nothing_ = true;
+}
+
+bool RegionMap::covers(Address pc) const {
+    const Region* region = find_open(pc);
+    return region != nullptr && region->covered();
+}
+
 Region* RegionMap::find_open(Address pc) const {
     Region* region = open_;
     while (region != nullptr && !region->key.range.contains(pc)) region = region->next;
@@ -107,9 +123,14 @@ Region* RegionMap::open_mapping(const serve::Mapping& mapping, Address pc) {
         if (taken.end <= pc) part.start = std::max(part.start, taken.end);
         if (taken.start > pc) part.end = std::min(part.end, taken.start);
     }
+    if (part.end - part.start > kLargestRegion) {
+        part.start += (pc - part.start) / kLargestRegion * kLargestRegion;
+        part.end = std::min(part.end, part.start + kLargestRegion);
+    }
     part.file_offset += part.start - mapping.start;
 
-    RegionKey key{{part.start, part.end}, part.file_offset, identify_code(cache_.channel(), part)};
+    RegionKey key{{part.start, part.end}, part.file_offset, {}};
+    if (!covers_nothing_) key.code = identify_code(cache_.channel(), part);
     const bool changeable = mapping.writable || mapping.shared;
     key.pristine = key.code.start.module != 0 && !changeable && !reprotected_.overlaps(key.range);
 
@@ -130,12 +151,12 @@ Region* RegionMap::take_closed(const RegionKey& key) {
 
 Region* RegionMap::create(RegionKey key) {
     key.serial = next_serial_++;
-    return &cache_.make(Region{.key = key});
+    return &cache_.make(Region{.key = key, .pad_bias = &cache_.make(kClosedBias)});
 }
 
 void RegionMap::set_open(Region& region, bool open) {
     region.open = open;
-    for (HostCode gate : region.gates) *gate = open ? Assembler::kJumpSize : 0;
+    *region.pad_bias = open ? -region.key.range.start : kClosedBias;
     if (region.covered()) ++layout_version_;
 }
 

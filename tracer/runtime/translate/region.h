@@ -21,6 +21,8 @@ struct Pad {
     HostCode code;
     /// Where it goes when the target is another one.
     JumpField on_mismatch;
+    /// While this byte is 0, no target matches.
+    HostCode gate;
 };
 
 /// An indirect jump or call in covered code. It has pads of its own, which count its edges.
@@ -39,13 +41,21 @@ struct Site {
 
 /// A guest address that execution may enter, translated or not.
 struct Block {
+    struct PadUse {
+        /// Null stands for the table that all branches without a site share.
+        const Site* owner;
+        /// The pad's gate if the pad falls through into `code`; null if it is one of `incoming`.
+        HostCode gate;
+    };
+
     Address pc;
+    /// How many of the guest's bytes `code` stands for.
+    std::uint32_t size = 0;
     HostCode code = nullptr;
     /// Asks the runtime for the translation.
     HostCode exit = nullptr;
     List<JumpField> incoming{};
-    /// The sites that have a pad for it. Null stands for the table that all others share.
-    List<const Site*> pad_owners{};
+    List<PadUse> pads{};
 };
 
 /// Tells a region's code from any other.
@@ -75,7 +85,9 @@ struct Region {
     std::uint64_t source_shift = 0;
     AddressTable<Block> blocks{};
     AddressTable<Site> sites{};
-    List<HostCode> gates{};
+    /// What the region's pads add to a target to get its offset. While the region is closed, it is
+    /// a value with which no target matches.
+    std::uint64_t* pad_bias = nullptr;
     Region* next = nullptr;
 };
 
@@ -98,6 +110,18 @@ public:
     Region* counterpart(const RegionKey& key, std::uint32_t inherited);
     [[nodiscard]] std::uint32_t next_serial() const { return next_serial_; }
 
+    /// No module is registered or covered in this process. No region may have been found yet.
+    void cover_nothing();
+
+    /// Visits the open regions, and the closed ones that may be opened again.
+    template <typename Visit>
+    void for_each(Visit visit) {
+        for (Region* first : {open_, closed_}) {
+            for (Region* region = first; region != nullptr; region = region->next) visit(*region);
+        }
+    }
+    /// Whether `pc` is in an open region that is covered.
+    [[nodiscard]] bool covers(Address pc) const;
     [[nodiscard]] const Region* first_open() const { return open_; }
     /// Changes whenever covered code is opened or closed.
     [[nodiscard]] std::uint32_t layout_version() const { return layout_version_; }
@@ -115,6 +139,7 @@ private:
     Region* closed_ = nullptr;
     std::uint32_t next_serial_ = 0;
     std::uint32_t layout_version_ = 0;
+    bool covers_nothing_ = false;
     RangeSet reprotected_;
 };
 

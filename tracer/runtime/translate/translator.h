@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tracer/runtime/translate/linker.h"
+#include "tracer/runtime/translate/probes/probe_list.h"
 #include "tracer/runtime/translate/warm_up.h"
 
 namespace branchfuzz::runtime {
@@ -36,19 +37,34 @@ public:
     /// anything was missing.
     bool prepare(Region& region, Address pc, const Arrival& arrival);
 
+    /// Makes the guest exit with `Exit::Kind::hook` before it runs the instruction at `pc`, whether
+    /// that is mapped or translated yet or not. Only the rest of a block that a thread is in may
+    /// still do as it did before either call.
+    void add_hook(Address pc);
+    void remove_hook(Address pc);
+
+    /// Turns a countdown on for good, in this process and in the fork server's later forks. If that
+    /// is news, all code is translated anew.
+    void require(Countdown countdown);
+    [[nodiscard]] bool has(Countdown countdown) const { return probes_.has(countdown); }
+
+    /// For a launcher's process, before it runs: no module is registered or covered in it.
+    void cover_nothing() { regions_.cover_nothing(); }
+
     RegionMap& regions() { return regions_; }
     Linker& linker() { return linker_; }
     /// From now on, what is translated is noted for the fork server.
     void start_noting() { noting_ = true; }
 
 private:
-    void count(const Arrival& arrival, abi::Place to);
+    void note_arrival(abi::Place to, const Site* site);
+    void drop_blocks_at(Address pc);
 
     CodeCache& cache_;
     WarmUpNotes& notes_;
     RegionMap regions_;
-    Probes probes_;
     Linker linker_;
+    ProbeList probes_;
     bool noting_ = false;
 };
 

@@ -61,6 +61,9 @@ void WarmUpNotes::add(const Region& region, Address pc, const Arrival& arrival) 
 }
 
 void WarmUpNotes::apply(Translator& translator, const abi::ModuleList& modules) {
+    for (const Countdown countdown : {Countdown::loops, Countdown::decisions}) {
+        if (required_[static_cast<std::size_t>(countdown)]) translator.require(countdown);
+    }
     if (count_ == 0) return;
     RegionMap& regions = translator.regions();
     const std::uint32_t inherited = regions.next_serial();

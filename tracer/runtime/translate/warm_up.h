@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "tracer/runtime/translate/probes/countdown.h"
 #include "tracer/runtime/translate/region.h"
 
 namespace branchfuzz::runtime {
@@ -18,6 +19,8 @@ class WarmUpNotes {
 public:
     /// In a run. What does not fit is noted by a later run.
     void add(const Region& region, Address pc, const Arrival& arrival);
+    /// In a run that has turned a countdown on.
+    void require(Countdown countdown) { required_[static_cast<std::size_t>(countdown)] = true; }
     /// In the fork server, once no process of the run is left.
     void apply(Translator& translator, const abi::ModuleList& modules);
 
@@ -32,6 +35,7 @@ private:
         Address site_pc;
     };
 
+    std::array<std::atomic<bool>, 2> required_;
     std::atomic<std::uint32_t> count_;
     std::array<Note, 60'000> notes_;
 };

@@ -1,4 +1,8 @@
-#include "tracer/runtime/translate/compare_probes.h"
+#include "tracer/runtime/translate/probes/compares.h"
+
+#include <utility>
+
+#include "tracer/runtime/translate/probes/counters.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -6,9 +10,8 @@ namespace {
 using abi::CompareLog;
 using Kind = Instruction::Kind;
 
-/// This variant has no branch log, so the operands wait there.
 Mem staging_of(std::size_t operand, std::size_t offset = 0) {
-    return Mem::context(static_cast<std::int64_t>(kLogOffset + (8 * operand) + offset));
+    return Mem::context(static_cast<std::int64_t>(CONTEXT_OPERANDS + (8 * operand) + offset));
 }
 
 void emit_staging(Assembler& out, const Comparison& comparison, std::size_t index) {
@@ -48,8 +51,8 @@ void emit_numbers(Assembler& out, const Comparison& comparison, const std::uint3
 }
 
 /// Goes to the runtime until the record is full.
-void emit_call(CodeCache& cache, Linker& linker, const Instruction& call,
-               const std::uint32_t& counter, std::uint32_t slot) {
+void emit_call_exit(CodeCache& cache, Linker& linker, const Instruction& call,
+                    const std::uint32_t& counter, std::uint32_t slot) {
     constexpr std::int64_t kFull = std::tuple_size_v<CompareLog::Calls> * CompareLog::kStep;
     Assembler& out = cache.hot();
     out.load(Reg::rcx, Mem::absolute(&counter), Width::dword);
@@ -80,8 +83,8 @@ bool read_argument(Address address, Bytes& bytes) {
 
 }  // namespace
 
-void emit_compare_log(CodeCache& cache, Probes& probes, Linker& linker, const Region& region,
-                      const Instruction& instruction) {
+void CompareLogger::emit_before(Spot& spot, const Instruction& instruction) {
+    if (!spot.region.covered()) return;
     const std::optional<Comparison> comparison =
         instruction.kind == Kind::plain ? comparison_in(instruction) : std::nullopt;
     if (!comparison && !may_call(instruction)) return;
@@ -91,28 +94,33 @@ void emit_compare_log(CodeCache& cache, Probes& probes, Linker& linker, const Re
         form = 1U << static_cast<unsigned>(comparison->width);
         if (second.reg == Reg::none && !second.memory) form |= CompareLog::kSecondIsConstant;
     }
-    const std::uint32_t& counter = probes.counter(region.place_of(instruction.address), {0, form});
-    const auto slot = static_cast<std::uint32_t>(&counter - cache.channel().edges.counters.data());
+    abi::Channel& channel = cache_.channel();
+    const std::uint32_t slot =
+        edge_slot(channel, spot.region.place_of(instruction.address), {0, form});
     if (slot >= CompareLog::kCapacity) return;
 
-    linker.emit_spill();
-    if (!comparison) {
-        emit_call(cache, linker, instruction, counter, slot);
-        return;
+    const std::uint32_t& counter = channel.edges.counters[slot];
+    linker_.emit_spill();
+    if (comparison) {
+        emit_numbers(cache_.hot(), *comparison, counter, channel.compares.records[slot].numbers);
+        Linker::emit_restore(cache_.hot());
+    } else {
+        emit_call_exit(cache_, linker_, instruction, counter, slot);
     }
-    emit_numbers(cache.hot(), *comparison, counter, cache.channel().compares.records[slot].numbers);
-    Linker::emit_restore(cache.hot());
+    // Reading an operand faults where the instruction would, but with r11 spilled.
+    spot.origin->spilled = Reg::r11;
+    spot.origin = &cache_.mark(instruction.address, spot.unlogged);
 }
 
-void log_call(abi::Channel& channel, Thread& thread, const Exit& exit) {
+void log_call(abi::Channel& channel, Context& context, const Exit& exit) {
     std::uint32_t& counter = channel.edges.counters[exit.slot];
     CompareLog::Calls& calls = channel.compares.records[exit.slot].calls;
     if (counter / CompareLog::kStep >= calls.size()) return;
     CompareLog::Call& call = calls[counter / CompareLog::kStep];
     counter += CompareLog::kStep;
-    call.length = thread[Reg::rdx] <= call.first.size() ? thread[Reg::rdx] : 0;
-    call.is_valid =
-        read_argument(thread[Reg::rdi], call.first) && read_argument(thread[Reg::rsi], call.second);
+    call.length = context[Reg::rdx] <= call.first.size() ? context[Reg::rdx] : 0;
+    call.is_valid = read_argument(context[Reg::rdi], call.first) &&
+                    read_argument(context[Reg::rsi], call.second);
 }
 
 }  // namespace branchfuzz::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "tracer/runtime/translate/probes/counters.h"
+#include "tracer/runtime/translate/probes/probe.h"
+
+namespace branchfuzz::runtime {
+
+/// Counts an edge from nowhere wherever covered code is entered by a way that is no edge: a return,
+/// a branch from code that is not covered, or the start of a thread or a signal handler.
+class Arrivals final : public Probe {
+public:
+    explicit Arrivals(CodeCache& cache) : cache_(cache) {}
+
+    void emit_pad(const Region& region, Address pc, const Site* site) override {
+        if (site == nullptr && region.covered()) emit_count(cache_, {}, region, pc);
+    }
+    void note_arrival(abi::Place to, const Site* site) override {
+        if (site == nullptr && to != abi::Place{}) count_edge(cache_.channel(), {}, to);
+    }
+
+private:
+    CodeCache& cache_;
+};
+
+}  // namespace branchfuzz::runtime

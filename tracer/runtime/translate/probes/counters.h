@@ -1,0 +1,19 @@
+/// The channel's counters, for the probes that count.
+#pragma once
+
+#include <cstdint>
+
+#include "tracer/runtime/translate/region.h"
+
+namespace branchfuzz::runtime {
+
+/// The slot of an edge, which is the same in every process of the target.
+std::uint32_t edge_slot(abi::Channel& channel, abi::Place from, abi::Place to);
+
+/// Emits what counts the edge from `from` to `pc` in `region`.
+void emit_count(CodeCache& cache, abi::Place from, const Region& region, Address pc);
+
+/// Counts an edge now.
+void count_edge(abi::Channel& channel, abi::Place from, abi::Place to);
+
+}  // namespace branchfuzz::runtime

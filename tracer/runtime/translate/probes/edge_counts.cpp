@@ -1,0 +1,20 @@
+#include "tracer/runtime/translate/probes/edge_counts.h"
+
+#include "tracer/runtime/translate/probes/counters.h"
+
+namespace branchfuzz::runtime {
+
+void EdgeCounter::emit_way(Spot& spot, const Way& way) {
+    if (spot.region.covered())
+        emit_count(cache_, spot.region.place_of(way.branch.address), spot.region, way.target());
+}
+
+void EdgeCounter::emit_pad(const Region& region, Address pc, const Site* site) {
+    if (site != nullptr) emit_count(cache_, site->region->place_of(site->pc), region, pc);
+}
+
+void EdgeCounter::note_arrival(abi::Place to, const Site* site) {
+    if (site != nullptr) count_edge(cache_.channel(), site->region->place_of(site->pc), to);
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tracer/runtime/translate/instruction.h"
+#include "tracer/runtime/translate/region.h"
+
+namespace branchfuzz::runtime {
+
+/// The point in a block at which a probe is asked to emit code.
+struct Spot {
+    const Region& region;
+    /// The origin that a fault in code emitted now leads to.
+    Origin* origin = nullptr;
+    /// Conditional branches that have fallen through and are not in the branch log yet.
+    std::uint8_t unlogged = 0;
+};
+
+/// One of the two ways on from a conditional branch.
+struct Way {
+    [[nodiscard]] Address target() const { return taken ? branch.target : branch.next(); }
+
+    const Instruction& branch;
+    bool taken;
+};
+
+/// Adds instructions to translated code that observe the guest, or stop it.
+///
+/// Each `emit_` method appends to the hot code, and is called for all code, covered or not. What it
+/// emits must leave the guest's registers, and the flags that the guest may read, as they were. It
+/// must access only aligned memory, since the guest may have set the alignment-check flag.
+class Probe {
+public:
+    Probe() = default;
+    Probe(const Probe&) = delete;
+    Probe& operator=(const Probe&) = delete;
+
+    /// The instruction has done nothing yet.
+    virtual void emit_before(Spot& /*spot*/, const Instruction& /*instruction*/) {}
+    /// A conditional branch has gone this way.
+    virtual void emit_way(Spot& /*spot*/, const Way& /*way*/) {}
+    /// Whether `emit_way` has anything for the taken way, which otherwise needs no code.
+    [[nodiscard]] virtual bool watches_taken(const Region& /*region*/,
+                                             const Instruction& /*branch*/) const {
+        return false;
+    }
+    /// The block ends, and goes on at `target` whatever the flags are.
+    virtual void emit_jump(Spot& /*spot*/, Address /*target*/) {}
+    /// A call has pushed its return address. If it is indirect, r11 has its target.
+    virtual void emit_call(Spot& /*spot*/, const Instruction& /*call*/) {}
+    /// A return or an indirect branch has its target in r11. Both rcx and r11 are spilled.
+    virtual void emit_indirect(Spot& /*spot*/, const Instruction& /*branch*/) {}
+    /// The CPU will not run the instruction: the runtime or the translator stands in for it.
+    virtual void emit_emulated(Spot& /*spot*/, const Instruction& /*instruction*/) {}
+    /// A landing pad has matched `pc`. `site` is null for a pad of the shared table.
+    virtual void emit_pad(const Region& /*region*/, Address /*pc*/, const Site* /*site*/) {}
+    /// Does now what the code of `emit_pad` would have done, for an arrival that passed no pad.
+    virtual void note_arrival(abi::Place /*to*/, const Site* /*site*/) {}
+
+protected:
+    ~Probe() = default;
+};
+
+}  // namespace branchfuzz::runtime

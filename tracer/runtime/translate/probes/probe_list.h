@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "tracer/runtime/translate/probes/arrivals.h"
+#include "tracer/runtime/translate/probes/branch_logger.h"
+#include "tracer/runtime/translate/probes/compares.h"
+#include "tracer/runtime/translate/probes/decision_countdown.h"
+#include "tracer/runtime/translate/probes/edge_counts.h"
+#include "tracer/runtime/translate/probes/hooks.h"
+#include "tracer/runtime/translate/probes/loop_countdown.h"
+
+namespace branchfuzz::runtime {
+
+/// The probes that are in use, in the order in which they emit code. The channel's settings choose
+/// those that observe; the countdowns are added on request.
+class ProbeList {
+public:
+    ProbeList(CodeCache& cache, Linker& linker);
+
+    [[nodiscard]] auto begin() const { return in_use_.begin(); }
+    [[nodiscard]] auto end() const { return in_use_.begin() + size_; }
+
+    void add(Countdown countdown);
+    [[nodiscard]] bool has(Countdown countdown) const;
+    /// Whether covered indirect branches need pads of their own.
+    [[nodiscard]] bool needs_sites() const { return contains(edge_counts_); }
+    [[nodiscard]] bool counts_arrivals() const { return contains(arrivals_); }
+    Hooks& hooks() { return hooks_; }
+
+private:
+    [[nodiscard]] bool contains(const Probe& probe) const;
+    void choose(bool loops, bool decisions);
+
+    const abi::Settings& settings_;
+    EdgeCounter edge_counts_;
+    Arrivals arrivals_;
+    BranchLogger branch_logger_;
+    DecisionCountdown decisions_;
+    LoopCountdown loops_;
+    Hooks hooks_;
+    CompareLogger compares_;
+    std::array<Probe*, 7> in_use_{};
+    std::size_t size_ = 0;
+};
+
+}  // namespace branchfuzz::runtime
