@@ -1,4 +1,5 @@
 /// The target reaches nothing of the user's, whichever parts the kernel has.
+#include <fcntl.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -49,6 +50,17 @@ TEST_P(Contained, ChangesTheModeOfNoFileButItsOwn) {
     EXPECT_FALSE(succeeds({}, {hazards_, "chmod", victim}));
     EXPECT_EQ(fs::status(victim).permissions(), before);
     EXPECT_TRUE(succeeds({}, {hazards_, "chmod", "@@"}));
+}
+
+TEST_P(Contained, WritesToNoTerminalOfTheUsersUnlessAllowed) {
+    if (!contains_files()) GTEST_SKIP() << "the kernel has neither Landlock nor namespaces left";
+    seed("a", "a");
+    const Descriptor master(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+    ASSERT_EQ(unlockpt(master.get()), 0);
+    const std::string terminal = ptsname(master.get());
+    const Words writer{"sh", "-c", "cat > " + terminal};
+    EXPECT_FALSE(succeeds({}, writer));
+    EXPECT_TRUE(succeeds({"--allow-write", terminal}, writer));
 }
 
 TEST_P(Contained, HasAnEmptyHomeOfItsOwnInEachRun) {

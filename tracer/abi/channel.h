@@ -155,6 +155,8 @@ struct Containment {
     /// The target is in a process namespace of its own.
     bool own_process_ids;
     bool own_network;
+    /// /dev/pts is the target's own, and holds only the terminals that it makes.
+    bool own_terminals;
     /// /tmp is the target's own, with what the real one holds mounted read-only in it.
     bool own_tmp;
     /// That file system, for a process outside it.

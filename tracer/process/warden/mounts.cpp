@@ -107,6 +107,20 @@ bool mount_private_file(const std::string& path, const std::string& hiding_place
            attach_mount(copy_mount(file), path);
 }
 
+/// Hides the user's terminals behind a new set, which starts empty. The real ones stay if the user
+/// has allowed the target any of them.
+bool mount_own_terminals(const std::vector<std::string>& writable) {
+    const bool keeps_real = std::ranges::any_of(writable, [](const std::string& path) {
+        return path == "/" || path == "/dev" || (path + '/').starts_with("/dev/pts/");
+    });
+    // All such sets draw on one small supply, which a target must not use up.
+    return !keeps_real &&
+           mount("devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
+                 "newinstance,ptmxmode=0666,max=256") == 0 &&
+           // In some containers /dev/ptmx is a mount that leads to the real set.
+           mount("/dev/pts/ptmx", "/dev/ptmx", nullptr, MS_BIND, nullptr) == 0;
+}
+
 }  // namespace
 
 bool can_mount_input(const MountPlan& plan) {
@@ -142,6 +156,7 @@ std::string mount_files(const MountPlan& plan, abi::Containment& granted) {
         return {};
     granted.files = read_only;
     granted.own_tmp = own_tmp;
+    granted.own_terminals = mount_own_terminals(writable);
     struct stat tmp{};
     if (own_tmp && stat("/tmp", &tmp) == 0) granted.tmp_device = tmp.st_dev;
     granted.input_is_mounted = has_input;

@@ -41,7 +41,8 @@ constexpr std::uint64_t kFolderWrites =
     LANDLOCK_ACCESS_FS_REFER;
 
 /// Returns the version of Landlock that is in force, or 0.
-long apply_landlock(std::vector<std::string> writable, bool closes_network, bool has_own_tmp) {
+long apply_landlock(std::vector<std::string> writable, bool closes_network,
+                    const abi::Containment& granted) {
     const long version =
         sys(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 1) return 0;
@@ -63,9 +64,12 @@ long apply_landlock(std::vector<std::string> writable, bool closes_network, bool
     };
     writable.insert(writable.end(),
                     {"/dev/null", "/dev/zero", "/dev/full", "/proc/self/fd/1", "/proc/self/fd/2"});
+    // The target has a session of its own, so /dev/tty is not the user's terminal.
+    if (granted.own_terminals)
+        writable.insert(writable.end(), {"/dev/ptmx", "/dev/pts", "/dev/tty"});
     for (const std::string& path : writable) allow(path, attributes.files);
     // The user's sockets are mounted in there too. Those that the target makes need no rule.
-    if (has_own_tmp) allow("/tmp", attributes.files & ~kAccessSocket);
+    if (granted.own_tmp) allow("/tmp", attributes.files & ~kAccessSocket);
     return sys(SYS_landlock_restrict_self, rules.get(), 0) == 0 ? version : 0;
 }
 
@@ -107,7 +111,7 @@ void restrict_process(abi::Channel& channel, int channel_id,
     drop_capabilities();
     sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
 
-    const long landlock = apply_landlock(writable, closes_network, granted.own_tmp);
+    const long landlock = apply_landlock(writable, closes_network, granted);
     const Gates gates{.sockets = closes_network && landlock < kLandlockWithSockets,
                       .attributes = landlock > 0 && !granted.files};
     const bool has_gates = install_gates(gates, channel_id, gatekeeper);
