@@ -27,9 +27,7 @@ std::string emitted(const std::function<void(Assembler&)>& emit) {
 }
 
 std::string relocated(Address address, const std::vector<std::uint8_t>& bytes) {
-    std::array<std::uint8_t, 16> padded{};
-    std::ranges::copy(bytes, padded.begin());
-    const Instruction instruction = decode_instruction(address, abi::to_word(padded.data()));
+    const Instruction instruction = decode_instruction(address, bytes);
     return emitted([&](Assembler& out) { relocate(out, instruction); });
 }
 

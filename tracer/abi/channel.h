@@ -333,6 +333,8 @@ struct Channel {
     std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;
     CompareLog compares;
+    /// The translations that programs leave for their next process. Few of its pages are touched.
+    alignas(kPageSize) std::array<std::byte, 512U << 20> saved_code;
 };
 
 }  // namespace branchfuzz::abi

@@ -22,7 +22,7 @@ struct EdgeSlot {
 /// lock: a slot is filled in first and linked into its bucket last. Slot 0 counts nothing.
 struct EdgeSlots {
     static constexpr std::uint32_t kCapacity = 1U << 22;
-    static constexpr std::uint32_t kBuckets = 1U << 16;
+    static constexpr std::uint32_t kBuckets = 1U << 20;
 
     [[nodiscard]] std::uint32_t size() const { return std::min(claimed.load(), kCapacity - 1) + 1; }
 

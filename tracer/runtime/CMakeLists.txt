@@ -7,12 +7,15 @@ add_component(runtime IN_TARGET
             snapshot/pages.cpp snapshot/snapshot.cpp snapshot/start_up.cpp
             start/executable.cpp start/fork_server.cpp start/loader.cpp start/main_thread_id.cpp
             switch.S thread.cpp
-            translate/assembler.cpp translate/block_builder.cpp translate/code_cache.cpp
-            translate/instruction.cpp translate/linker.cpp translate/live_flags.cpp
+            translate/assembler.cpp translate/block_builder.cpp translate/cache_memory.cpp
+            translate/change_check.cpp translate/code_cache.cpp translate/code_reader.cpp
+            translate/instruction.cpp translate/linker.cpp translate/mapping_query.cpp
+            translate/own_exits.cpp
             translate/probes/branch_logger.cpp translate/probes/compares.cpp
             translate/probes/countdown.cpp translate/probes/counters.cpp
             translate/probes/edge_counts.cpp translate/probes/probe_list.cpp
-            translate/region.cpp translate/translator.cpp translate/warm_up.cpp
+            translate/region_map.cpp translate/saved_cache.cpp translate/sealed_code.cpp
+            translate/translator.cpp translate/warm_up.cpp
     USES serve encode
     LIBRARIES ${ZYDIS_LIBRARY})
 

@@ -56,8 +56,8 @@ struct Context {
     std::uint64_t spill_extra;
     /// The cache offset of the last indirect branch or return in covered code.
     std::uint32_t last_transfer;
-    /// Bytes in the thread's branch log.
-    std::uint32_t log_used;
+    /// That of a later one in other code; 0 if there is none.
+    std::uint32_t last_uncovered_transfer;
     /// Why translated code came back: an ExitId.
     std::uint32_t exit;
     std::atomic<std::uint32_t> in_runtime;
@@ -80,8 +80,10 @@ struct Context {
     /// Branches until translated code comes back (translate/probes/countdown.h).
     std::uint32_t loops_left;
     std::uint32_t decisions_left;
-    /// The operands of a compare, on their way to the compare log.
+    /// What translated code passes on: the operands of a compare, or an address for an exit.
     std::array<std::uint64_t, 2> operands;
+    /// Bytes in the thread's branch log.
+    std::uint32_t log_used;
 
     VectorState vectors;
 };
@@ -90,6 +92,7 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, spill_scratch) == CONTEXT_SPILL_SCRATCH &&
               offsetof(Context, spill_extra) == CONTEXT_SPILL_EXTRA &&
               offsetof(Context, last_transfer) == CONTEXT_LAST_TRANSFER &&
+              offsetof(Context, last_uncovered_transfer) == CONTEXT_LAST_UNCOVERED_TRANSFER &&
               offsetof(Context, log_used) == CONTEXT_LOG_USED &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
@@ -120,6 +123,8 @@ extern "C" {
 /// `enter_runtime`, or at once with exit 0 if a signal waits.
 void run_translated();
 void enter_runtime();
+/// The first thing for a signal handler to do: Linux leaves the guest's alignment-check flag set.
+void clear_flags();
 
 /// Makes a call that may block. Returns SYSCALL_INTERRUPTED, with nothing done, if a signal waits
 /// or arrives before the call takes effect. The handler ensures that by moving a pc that lies

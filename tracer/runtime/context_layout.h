@@ -6,7 +6,7 @@
 #define CONTEXT_SPILL_SCRATCH 8
 #define CONTEXT_SPILL_EXTRA 16
 #define CONTEXT_LAST_TRANSFER 24
-#define CONTEXT_LOG_USED 28
+#define CONTEXT_LAST_UNCOVERED_TRANSFER 28
 #define CONTEXT_EXIT 32
 #define CONTEXT_IN_RUNTIME 36
 #define CONTEXT_SIGNAL_WAITS 40
@@ -23,6 +23,7 @@
 #define CONTEXT_LOOPS_LEFT 240
 #define CONTEXT_DECISIONS_LEFT 244
 #define CONTEXT_OPERANDS 248
+#define CONTEXT_LOG_USED 264
 #define CONTEXT_XSAVE 320
 
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.

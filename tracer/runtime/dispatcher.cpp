@@ -9,7 +9,6 @@
 #include "tracer/runtime/guest/signal_delivery.h"
 #include "tracer/runtime/guest/syscalls.h"
 #include "tracer/runtime/start/fork_server.h"
-#include "tracer/runtime/translate/probes/compares.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -78,6 +77,7 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
         case Exit::Kind::instruction: carry_out(runtime, thread, exit); return {};
         case Exit::Kind::log_call:
         case Exit::Kind::new_stack:
+        case Exit::Kind::x87_stored:
         case Exit::Kind::hook:
         case Exit::Kind::countdown:
         case Exit::Kind::untranslated:
@@ -124,13 +124,10 @@ void run_through_notes(Runtime& runtime, Thread& thread) {
         const Exit& exit = runtime.translator.linker().exit(thread.exit);
         // A signal may come before the thread is back in translated code.
         thread.signals.unlogged = exit.unlogged;
-        if (exit.kind == Exit::Kind::log_call) {
-            log_call(runtime.channel, thread, exit);
-        } else if (exit.kind == Exit::Kind::new_stack) {
-            thread.handled_crash.observe(0, thread[Reg::rsp]);
-        } else {
-            return;
-        }
+        if (const std::scoped_lock held(runtime.lock); runtime.translator.resolve(thread, exit))
+            continue;
+        if (exit.kind != Exit::Kind::new_stack) return;
+        thread.handled_crash.observe(0, thread[Reg::rsp]);
         thread.pc = exit.pc;
         thread.resume_at = exit.resume_at;
     }

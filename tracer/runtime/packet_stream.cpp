@@ -13,6 +13,11 @@ using abi::TraceRing;
 /// More than the packets of any one record.
 constexpr std::size_t kStagingReserve = 4 * encode::PacketWriter::kLongestWrite;
 
+bool covers(const RegionMap& regions, Address pc) {
+    const Region* region = regions.find_open(pc);
+    return region != nullptr && region->covered();
+}
+
 }  // namespace
 
 PacketStream::PacketStream(abi::Channel& channel, SharedStream& shared, const RegionMap& regions,
@@ -69,7 +74,7 @@ void PacketStream::switch_to_thread() {
 void PacketStream::write_layout() {
     shared_.layout_version = regions_.layout_version();
     write_sideband({.kind = Sideband::Kind::new_layout});
-    for (const Region* region = regions_.first_open(); region != nullptr; region = region->next) {
+    for (const Region* region : regions_.open()) {
         if (!region->covered()) continue;
         write_sideband({.kind = Sideband::Kind::code,
                         .start = region->key.range.start,
@@ -95,7 +100,7 @@ void PacketStream::write(const LogRecord& record) {
     if (cursor_.undecided.kind() != Kind::none) {
         // A thread may be stopped at the branch's target before it has passed a landing pad.
         const bool is_covered = record.kind() == Kind::arrive ||
-                                (record.kind() == Kind::interrupt && regions_.covers(record.pc()));
+                                (record.kind() == Kind::interrupt && covers(regions_, record.pc()));
         decide(cursor_.undecided, is_covered && record.pc() == cursor_.undecided.pc());
         cursor_.undecided = {};
     }

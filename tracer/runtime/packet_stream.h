@@ -5,7 +5,7 @@
 
 #include "tracer/encode/packet_writer.h"
 #include "tracer/runtime/thread.h"
-#include "tracer/runtime/translate/region.h"
+#include "tracer/runtime/translate/region_map.h"
 
 namespace branchfuzz::runtime {
 

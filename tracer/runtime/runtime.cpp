@@ -29,7 +29,8 @@ Runtime::Runtime(int id)
     serve::MemoryMap map;
     while (const auto mapping = map.next()) {
         const bool from_kernel = mapping->path.starts_with('[') && mapping->path != "[heap]";
-        if (!from_kernel) own_memory.add({mapping->start, mapping->end});
+        if (!from_kernel && !cache.contains(mapping->start))
+            own_memory.add({mapping->start, mapping->end});
     }
 }
 
@@ -59,6 +60,7 @@ Range Runtime::own_memory_in(Range range) const {
         if (own.overlaps(range) && own.start < first.start) first = own;
     };
     for (const Range own : own_memory.ranges()) consider(own);
+    for (const Range own : cache.extents()) consider(own);
     for (const Thread* thread = threads; thread != nullptr; thread = thread->next) {
         consider(thread->extent());
     }

@@ -78,6 +78,11 @@ entry enter_runtime
         .endr
         ret
 
+entry clear_flags
+        push 0
+        popfq
+        ret
+
 entry guest_syscall
         cmp dword ptr gs:[CONTEXT_SIGNAL_WAITS], 0
         jne guest_syscall_interrupted

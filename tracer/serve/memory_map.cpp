@@ -32,7 +32,8 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
     if (access.size() != 4) return std::nullopt;
     if (!parse_hex(take_field(line, ' '), mapping.file_offset)) return std::nullopt;
     take_field(line, ' ');  // device
-    take_field(line, ' ');  // inode
+    const std::string_view inode = take_field(line, ' ');
+    std::from_chars(inode.begin(), inode.end(), mapping.inode);
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     mapping.readable = access[0] == 'r';
     mapping.writable = access[1] == 'w';

@@ -26,6 +26,8 @@ struct Mapping {
     bool shared = false;
     /// As the kernel prints it: a newline is `\012`.
     std::string_view path;
+    /// That of a System V segment is its id.
+    std::uint64_t inode = 0;
 };
 
 /// Parses one line of /proc/PID/maps.

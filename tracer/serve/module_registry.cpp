@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstring>
+#include <functional>
 
 #include "tracer/serve/refuse.h"
 
@@ -42,6 +43,13 @@ bool read_code_segments(const File& file, Segments& segments) {
     return count > 0;
 }
 
+/// Its path may have links in it, and a mapping's has none.
+bool is_input(const abi::Settings& settings, const struct stat& file) {
+    struct stat input{};
+    return sys(SYS_stat, settings.input_path.c_str(), &input) == 0 && input.st_ino == file.st_ino &&
+           input.st_dev == file.st_dev;
+}
+
 /// Whether the file is one of those that do not outlast the run.
 bool is_private(const abi::Channel& channel, std::string_view path, const struct stat& file) {
     const auto is_in = [&](const abi::Path& folder) {
@@ -50,8 +58,7 @@ bool is_private(const abi::Channel& channel, std::string_view path, const struct
     };
     const abi::Settings& settings = channel.settings;
     return is_in(settings.scratch_folder) || is_in(settings.home_folder) ||
-           path == settings.input_path.view() ||
-           file.st_dev == channel.control.containment.tmp_device;
+           is_input(settings, file) || file.st_dev == channel.control.containment.tmp_device;
 }
 
 bool is_launcher(const abi::Settings& settings, std::string_view path) {
@@ -60,10 +67,7 @@ bool is_launcher(const abi::Settings& settings, std::string_view path) {
     return found;
 }
 
-abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
-    struct stat status{};
-    if (sys(SYS_stat, path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
-    const abi::FileStamp stamp = stamp_of(status);
+abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi::FileStamp stamp) {
     abi::ModuleList& list = channel.modules;
     for (abi::ModuleNumber number = 1; number <= list.last(); ++number) {
         const abi::ModuleRecord& record = list.records[number];
@@ -73,7 +77,6 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path) {
     }
 
     Segments segments{};
-    if (is_private(channel, path.view(), status)) return 0;
     if (!read_code_segments(File(path.c_str()), segments)) return 0;
     const abi::ModuleNumber number = ++list.claimed;
     if (number >= abi::ModuleList::kCapacity) {
@@ -101,16 +104,33 @@ abi::FileStamp stamp_of(const struct stat& status) {
             (status.st_mtim.tv_sec * abi::kSecond) + status.st_mtim.tv_nsec};
 }
 
-ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
-    if (!mapping.executable || !mapping.path.starts_with('/')) return {};
-    abi::Path path{};
-    unescape(mapping.path, path);
-    const abi::ModuleNumber number = find_or_add(channel, path);
+MappedFile::MappedFile(abi::Channel& channel, const Mapping& mapping)
+    : channel_(channel), offset_(mapping.file_offset) {
+    if (!mapping.executable || !mapping.path.starts_with('/')) return;
+    unescape(mapping.path, path_);
+    struct stat status{};
+    if (sys(SYS_stat, path_.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    stamp_ = stamp_of(status);
+    outlasts_run_ = !is_private(channel, path_.view(), status);
+}
+
+bool MappedFile::is_elf() const {
+    Segments segments{};
+    return stamp_.size != 0 && read_code_segments(File(path_.c_str()), segments);
+}
+
+std::uint64_t MappedFile::identity() const {
+    const std::hash<std::string_view> hash;
+    return hash(path_.view()) ^ hash({reinterpret_cast<const char*>(&stamp_), sizeof stamp_});
+}
+
+ModuleCode MappedFile::identify_code() const {
+    const abi::ModuleNumber number = outlasts_run_ ? find_or_add(channel_, path_, stamp_) : 0;
     if (number == 0) return {};
 
-    const abi::ModuleRecord& record = channel.modules.records[number];
+    const abi::ModuleRecord& record = channel_.modules.records[number];
     for (const abi::CodeSegment& segment : record.segments) {
-        const std::uint64_t distance = mapping.file_offset - segment.file_offset;
+        const std::uint64_t distance = offset_ - segment.file_offset;
         if (distance >= segment.size) continue;
         return {{number, static_cast<std::uint32_t>(segment.image_offset + distance)},
                 record.covered};

@@ -13,6 +13,8 @@ struct ModuleCode {
     abi::Place start;
     bool covered = false;
 
+    bool operator==(const ModuleCode&) const = default;
+
     /// The place `distance` bytes into the mapping; outside unless the module is covered.
     [[nodiscard]] abi::Place place_at(std::uint64_t distance) const {
         if (!covered) return {};
@@ -20,9 +22,34 @@ struct ModuleCode {
     }
 };
 
-/// Finds the file behind an executable mapping in the channel's module list, adding it if it is
-/// new. Files in the target's private folders are no modules, since they do not outlast the run.
-ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping);
+/// The file behind an executable mapping, if there is one.
+class MappedFile {
+public:
+    MappedFile(abi::Channel& channel, const Mapping& mapping);
+
+    /// The mapping is not anonymous, though its file may have no name any more.
+    [[nodiscard]] bool exists() const { return !path_.empty(); }
+    /// It has a name, and is neither the input nor in the target's private folders.
+    [[nodiscard]] bool outlasts_run() const { return outlasts_run_; }
+    /// It has a name, and ELF segments of code.
+    [[nodiscard]] bool is_elf() const;
+    /// Tells a file that outlasts the run from any other, and from a later one at its path.
+    [[nodiscard]] std::uint64_t identity() const;
+    /// Finds the file in the channel's module list, adding it if it is new. Only a file that
+    /// outlasts the run is a module.
+    [[nodiscard]] ModuleCode identify_code() const;
+
+private:
+    abi::Channel& channel_;
+    std::uint64_t offset_;
+    abi::Path path_{};
+    abi::FileStamp stamp_{};
+    bool outlasts_run_ = false;
+};
+
+inline ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
+    return MappedFile(channel, mapping).identify_code();
+}
 
 abi::FileStamp stamp_of(const struct stat& status);
 

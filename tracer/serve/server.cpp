@@ -86,11 +86,13 @@ void check_forkable(abi::Channel& channel, pid_t pid) {
     }
     if (channel.control.has_ipc_objects) decline_to_fork(channel, abi::ForkObstacle::shared_memory);
     MemoryMap map(pid);
+    // The translator's process has one object of its own, the channel, and several views of it.
+    std::optional<std::uint64_t> object;
     while (const auto mapping = map.next()) {
-        const bool is_channel = pid == 0 && mapping->contains(abi::to_word(&channel));
-        if (mapping->shared && mapping->writable && !is_channel) {
+        if (!mapping->shared || !mapping->writable) continue;
+        if (!object) object = mapping->inode;
+        if (pid != 0 || mapping->inode != *object || !mapping->path.starts_with("/SYSV"))
             decline_to_fork(channel, abi::ForkObstacle::shared_memory);
-        }
     }
 }
 

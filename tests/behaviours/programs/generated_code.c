@@ -1,17 +1,6 @@
 // Code in a writable page, in a page whose protection changes, and in a second view of shared
 // memory.
-#include "tests/behaviours/behaviour.h"
-
-static void generate(unsigned char* code, int value) {
-    code[0] = 0xb8;  // mov $value, %eax
-    memcpy(code + 1, &value, sizeof value);
-    code[5] = 0xc3;  // ret
-}
-
-static int call(unsigned char* code) {
-    __asm__ volatile("" : : : "memory");
-    return ((int (*)(void))code)();
-}
+#include "tests/behaviours/code.h"
 
 int main(void) {
     const int writable = PROT_READ | PROT_WRITE;
@@ -23,10 +12,10 @@ int main(void) {
     unsigned char* written = mmap(NULL, 4096, writable, MAP_SHARED, file, 0);
     unsigned char* executed = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
     for (int value = 0; value < 20; ++value) {
-        generate(both, value);
-        generate(written, value);
+        write_function(both, value);
+        write_function(written, value);
         CHECK(mprotect(toggled, 4096, writable) == 0);
-        generate(toggled, value);
+        write_function(toggled, value);
         CHECK(mprotect(toggled, 4096, PROT_READ | PROT_EXEC) == 0);
         CHECK(call(both) == value && call(toggled) == value && call(executed) == value);
     }

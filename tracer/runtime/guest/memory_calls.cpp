@@ -73,7 +73,7 @@ long do_resource_limit(const Runtime& runtime, const Syscall& call) {
     const Address previous = names_process ? args[3] : call.number == SYS_getrlimit ? args[1] : 0;
 
     // An allowance for the runtime's program and libraries keeps the sum the same after an execve.
-    const std::uint64_t own = runtime.cache.extent().size() + (5 << 20);
+    const std::uint64_t own = runtime.cache.reserved_size() + (5 << 20);
     std::array<rlim_t, 2> limits{};
     std::array<rlim_t, 2> old{};
     if (wanted != 0 && !read_guest(wanted, limits)) return -EFAULT;

@@ -142,6 +142,11 @@ serve::RuntimeEnvironment* exec_environment(Thread& thread) {
     return static_cast<serve::RuntimeEnvironment*>(thread.exec_pages);
 }
 
+void save_translations(Runtime& runtime) {
+    const std::scoped_lock held(runtime.lock);
+    runtime.translator.save();
+}
+
 }  // namespace
 
 long do_clone(Runtime& runtime, Thread& thread, const Syscall& call) {
@@ -185,6 +190,7 @@ long do_execve(Runtime& runtime, Thread& thread, const Syscall& call) {
                        path.c_str(), reinterpret_cast<char**>(args[2]));
     if (environment == nullptr) return -E2BIG;
 
+    save_translations(runtime);
     // The new runtime takes the guest's mask from the kernel.
     if (const long result = set_kernel_mask(thread.signals.blocked); result != 0) return result;
     const Syscall exec{SYS_execve,
@@ -199,6 +205,7 @@ long do_exit(Runtime& runtime, Thread& thread, const Syscall& call) {
     const auto status = static_cast<int>(call.args[0]);
     if (call.number == SYS_exit_group) {
         report_handled_crash(runtime);
+        save_translations(runtime);
         // No other thread may be in the middle of writing packets when the process ends.
         if (!thread.borrows_memory) runtime.lock.lock();
         return sys(SYS_exit_group, status);

@@ -94,6 +94,7 @@ void after_step(Runtime& runtime, Thread& thread, greg_t* registers) {
 
 // FS is the guest's here, so nothing below may use thread-local storage.
 void on_signal(int signal, siginfo_t* info, void* interrupted) {
+    clear_flags();
     Runtime& runtime = Runtime::instance();
     Thread& thread = Thread::current();
     auto& context = *static_cast<ucontext_t*>(interrupted);

@@ -54,8 +54,8 @@ abi::Path ElfFile::interpreter() const {
     return path;
 }
 
-long ElfFile::load(LoadedImage& image) const {
-    if (const long result = reserve(image); result != 0) return result;
+long ElfFile::load(LoadedImage& image, CodeCache* cache) const {
+    if (const long result = reserve(image, cache); result != 0) return result;
     image.entry = image.bias + header_.e_entry;
     image.program_header_count = header_.e_phnum;
     Address mapped_end = image.extent.start;
@@ -76,7 +76,7 @@ long ElfFile::load(LoadedImage& image) const {
 }
 
 /// Claims the address range of all segments, so that each can be mapped at its fixed distance.
-long ElfFile::reserve(LoadedImage& image) const {
+long ElfFile::reserve(LoadedImage& image, CodeCache* cache) const {
     Range span{~Address{0}, 0};
     std::uint64_t alignment = abi::kPageSize;
     for (const Elf64_Phdr& segment : segments()) {
@@ -89,6 +89,14 @@ long ElfFile::reserve(LoadedImage& image) const {
     if (span.end <= span.start) return -ENOEXEC;
 
     const bool movable = is_position_independent();
+    constexpr std::uint64_t kSlotAlignment = 2 << 20;
+    if (movable && cache != nullptr && alignment <= kSlotAlignment) {
+        if (const Address slot = cache->program_slot(span.size()); slot != 0) {
+            image.extent = {slot, slot + span.size()};
+            image.bias = slot - span.start;
+            return 0;
+        }
+    }
     const std::uint64_t slack = movable ? alignment - abi::kPageSize : 0;
     const long claimed = sys(
         SYS_mmap, movable ? 0 : span.start, span.size() + slack, PROT_NONE,

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "tracer/runtime/range.h"
+#include "tracer/runtime/translate/code_cache.h"
 #include "tracer/serve/file.h"
 
 namespace branchfuzz::runtime {
@@ -33,13 +33,13 @@ public:
     [[nodiscard]] abi::Path interpreter() const;
 
     /// Returns 0 or a negative errno.
-    long load(LoadedImage& image) const;
+    long load(LoadedImage& image, CodeCache* cache = nullptr) const;
 
 private:
     [[nodiscard]] std::span<const Elf64_Phdr> segments() const {
         return {segments_.data(), header_.e_phnum};
     }
-    long reserve(LoadedImage& image) const;
+    long reserve(LoadedImage& image, CodeCache* cache) const;
     [[nodiscard]] long map(const Elf64_Phdr& segment, Address bias) const;
 
     serve::File file_;

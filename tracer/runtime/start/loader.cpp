@@ -120,7 +120,7 @@ Address build_stack(Runtime& runtime, const StartStack& start, const Executable&
 /// A fixed-address program may count on a heap just above it. Any other gets one where the kernel
 /// puts those of position-independent programs, well above the runtime's.
 Address heap_start(const ElfFile& program, const LoadedImage& image) {
-    constexpr Address kGap = 1U << 30;
+    constexpr Address kGap = Address{64} << 30;
     return program.is_position_independent() ? abi::page_ceil(sys(SYS_brk, 0)) + kGap
                                              : image.extent.end;
 }
@@ -142,7 +142,7 @@ Address load_program(Runtime& runtime, Thread& thread, const StartStack& start) 
     const Executable executable(runtime.channel, path.c_str());
     Images images;
     long result = executable.error();
-    if (result == 0) result = executable.program().load(images.program);
+    if (result == 0) result = executable.program().load(images.program, &runtime.cache);
     if (result == 0 && executable.loader() != nullptr)
         result = executable.loader()->load(images.loader);
     if (result != 0) {

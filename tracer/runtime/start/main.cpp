@@ -58,6 +58,7 @@ void start_guest(Context* context) {
     runtime.shared.run.stream.layout_version = 0;
     capture_signals(thread);
     const Address entry = load_program(runtime, thread, start_stack);
+    if (role != abi::Role::fork_server) runtime.translator.adopt_saved(runtime.program.view());
     if (role == abi::Role::fork_server) {
         runtime.fork_server =
             std::construct_at(reinterpret_cast<ForkServer*>(server_storage.data()), runtime);

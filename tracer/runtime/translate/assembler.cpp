@@ -14,6 +14,9 @@ constexpr unsigned kMovzxByte = 0x0fb6;
 constexpr unsigned kMovzxWord = 0x0fb7;
 constexpr unsigned kMovImmediate = 0xb8;
 constexpr unsigned kMovStoreImmediate = 0xc7;
+constexpr unsigned kMovLoadRax = 0xa1;
+constexpr unsigned kXor = 0x33;
+constexpr unsigned kHlt = 0xf4;
 constexpr unsigned kLea = 0x8d;
 constexpr unsigned kPop = 0x58;
 constexpr unsigned kCrc32Prefix = 0xf2;
@@ -31,7 +34,10 @@ constexpr unsigned kNop = 0x90;
 constexpr unsigned kOperandSizePrefix = 0x66;
 constexpr unsigned kAddressSizePrefix = 0x67;
 
-// Group 5 takes its operation from the ModRM byte.
+// These groups take their operation from the ModRM byte.
+constexpr unsigned kGroup2 = 0xc1;
+constexpr unsigned kShiftLeft = 4;
+constexpr unsigned kShiftRight = 5;
 constexpr unsigned kGroup5 = 0xff;
 constexpr unsigned kIncrement = 0;
 constexpr unsigned kDecrement = 1;
@@ -73,6 +79,16 @@ void Assembler::literal(std::uint64_t value, std::size_t size) {
     copy({reinterpret_cast<const std::uint8_t*>(&value), size});
 }
 
+void Assembler::align(std::size_t alignment) {
+    at_ += -abi::to_word(at_) % alignment;
+}
+
+void Assembler::load_rax(Address from) {
+    prefixes(Width::qword, 0, 0, 0);
+    byte(kMovLoadRax);
+    literal(from);
+}
+
 void Assembler::load(Reg to, const Mem& from, Width width) {
     if (width >= Width::dword) {
         with_memory(kMovLoad, width, number(to), from);
@@ -85,8 +101,8 @@ void Assembler::store(const Mem& to, Reg from, Width width) {
     with_memory(width == Width::byte ? kMovStore8 : kMovStore, width, number(from), to);
 }
 
-void Assembler::store_dword(const Mem& to, std::uint32_t value) {
-    with_memory(kMovStoreImmediate, Width::dword, 0, to, sizeof value);
+void Assembler::store_dword(const Mem& to, std::uint32_t value, Width width) {
+    with_memory(kMovStoreImmediate, width, 0, to, sizeof value);
     literal(value, sizeof value);
 }
 
@@ -125,6 +141,20 @@ void Assembler::increment_dword(const Mem& counter) {
 
 void Assembler::decrement_dword(const Mem& counter) {
     with_memory(kGroup5, Width::dword, kDecrement, counter);
+}
+
+void Assembler::exclusive_or(Reg to, const Mem& from) {
+    with_memory(kXor, Width::qword, number(to), from);
+}
+
+void Assembler::shift_left(Reg reg, unsigned count) {
+    with_register(kGroup2, Width::qword, kShiftLeft, reg);
+    byte(count);
+}
+
+void Assembler::shift_right(Reg reg, unsigned count) {
+    with_register(kGroup2, Width::qword, kShiftRight, reg);
+    byte(count);
 }
 
 void Assembler::flags_to_ax() {
@@ -180,6 +210,10 @@ JumpField Assembler::jump_as(std::span<const std::uint8_t> head) {
 
 void Assembler::undefined_instruction() {
     opcode(kUd2);
+}
+
+void Assembler::protection_fault() {
+    byte(kHlt);
 }
 
 void Assembler::opcode(unsigned code) {

@@ -54,6 +54,7 @@ class Assembler {
 public:
     static constexpr std::uint8_t kJumpSize = 5;
     static constexpr std::uint8_t kIfZero = 4;
+    static constexpr std::uint8_t kIfNotZero = 5;
 
     explicit Assembler(HostCode at) : at_(at) {}
 
@@ -63,10 +64,14 @@ public:
 
     void copy(std::span<const std::uint8_t> bytes);
     void literal(std::uint64_t value, std::size_t size = 8);
+    /// Skips bytes, which must not be run.
+    void align(std::size_t alignment);
 
     void load(Reg to, const Mem& from, Width width = Width::qword);
+    void load_rax(Address from);
     void store(const Mem& to, Reg from, Width width = Width::qword);
-    void store_dword(const Mem& to, std::uint32_t value);
+    /// A qword gets the value with its sign extended.
+    void store_dword(const Mem& to, std::uint32_t value, Width width = Width::dword);
     /// A move narrower than a dword leaves the rest of the register alone.
     void move(Reg to, Reg from, Width width = Width::qword);
     void move(Reg to, std::uint64_t value);
@@ -77,6 +82,10 @@ public:
     /// These two change all status flags but the carry.
     void increment_dword(const Mem& counter);
     void decrement_dword(const Mem& counter);
+    /// These three change all status flags. A shift's count must not be 0.
+    void exclusive_or(Reg to, const Mem& from);
+    void shift_left(Reg reg, unsigned count);
+    void shift_right(Reg reg, unsigned count);
     /// Overwrites ax with the status flags, and the reverse.
     void flags_to_ax();
     void flags_from_ax();
@@ -91,6 +100,7 @@ public:
     /// Jumps where `head`, a LOOP or JRCXZ up to its displacement, would.
     JumpField jump_as(std::span<const std::uint8_t> head);
     void undefined_instruction();
+    void protection_fault();
 
 private:
     void byte(unsigned value) { *at_++ = static_cast<std::uint8_t>(value); }

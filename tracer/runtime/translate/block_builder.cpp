@@ -1,26 +1,76 @@
 #include "tracer/runtime/translate/block_builder.h"
 
-#include <cstring>
+#include <algorithm>
+
+#include "tracer/runtime/translate/change_check.h"
 
 namespace branchfuzz::runtime {
 
 using Kind = Instruction::Kind;
 
 BlockBuilder::BlockBuilder(CodeCache& cache, const ProbeList& probes, Linker& linker,
-                           Region& region)
+                           Region& region, CodeReader& reader)
     : cache_(cache),
       probes_(probes),
       linker_(linker),
       region_(region),
       out_(cache.hot()),
-      spot_{region} {}
+      spot_{region, reader} {}
 
-void BlockBuilder::build(Block& block) {
+// Few blocks lie near the stack, so one is first translated on the assumption that it does not.
+void BlockBuilder::build(Block& block, bool has_changed) {
     HostCode start = out_.here();
-    const std::span<const Instruction> instructions = decode(block.pc);
-    if (region_.changeable) emit_change_check(instructions);
-    for (const Instruction& instruction : instructions) emit(instruction);
+    const std::span<const Instruction> instructions = decode(block.pc, has_changed);
+    if (instructions.empty()) {
+        block.straddler = &cache_.make<Straddler>();
+        block.size = static_cast<std::uint32_t>(region_.key.fetch_end - block.pc);
+        cache_.mark(block.pc, 0);
+        linker_.emit_exit(out_, {.kind = Exit::Kind::changed, .pc = block.pc});
+    } else {
+        block.size = static_cast<std::uint32_t>(instructions.back().next() - block.pc);
+        if (region_.is(Constancy::changeable)) {
+            const bool pushes = std::ranges::any_of(instructions.first(instructions.size() - 1),
+                                                    &Instruction::writes_stack);
+            emit_change_check(cache_, linker_, instructions, pushes);
+        }
+        emit_all(instructions);
+    }
+    linker_.publish(block, start);
+}
 
+HostCode BlockBuilder::build_one(const Instruction& instruction) {
+    HostCode start = out_.here();
+    emit_all({&add(instruction), 1});
+    return start;
+}
+
+/// Returns nothing if the first instruction runs past the end of the mapping.
+std::span<const Instruction> BlockBuilder::decode(Address pc, bool stops_at_pushes) {
+    std::size_t decisions = 0;
+    while (instruction_count_ < kMostInstructions && decisions < kMostDecisions) {
+        const Instruction& instruction = add(spot_.reader.decode(pc));
+        pc = instruction.next();
+        if (instruction.kind == Kind::cut_off && pc == region_.key.fetch_end) --instruction_count_;
+        if (!instruction.falls_through() || !region_.key.range.contains(pc)) break;
+        // The store may have rewritten the very next instruction.
+        if (instruction.writes_anywhere || (instruction.writes_stack && stops_at_pushes)) break;
+        if (!instruction.is_decision()) continue;
+        ++decisions;
+        const Block* next = region_.blocks.find(pc);
+        if (next != nullptr && next->code != nullptr) break;
+    }
+    return {instructions_.data(), instruction_count_};
+}
+
+Instruction& BlockBuilder::add(const Instruction& instruction) {
+    Instruction& added = *std::construct_at(&instructions_[instruction_count_++], instruction);
+    if (added.kind == Kind::spin && !probes_.has(Countdown::decisions)) added.kind = Kind::plain;
+    return added;
+}
+
+void BlockBuilder::emit_all(std::span<const Instruction> instructions) {
+    spot_.reader.remember(instructions);
+    for (const Instruction& instruction : instructions) emit(instruction);
     const Instruction& last = instructions.back();
     if (last.falls_through() || last.kind == Kind::trap) {
         cache_.mark(last.next(), spot_.unlogged);
@@ -28,58 +78,7 @@ void BlockBuilder::build(Block& block) {
     }
     for (const SideExit& exit : std::span(side_exits_.data(), side_exit_count_))
         emit_side_exit(exit);
-    block.size = static_cast<std::uint32_t>(last.next() - block.pc);
-    linker_.publish(block, start);
-}
-
-std::span<const Instruction> BlockBuilder::decode(Address pc) {
-    std::size_t count = 0;
-    std::size_t decisions = 0;
-    while (count < kMostInstructions && decisions < kMostDecisions) {
-        Instruction& instruction = instructions_[count++] =
-            decode_instruction(pc, region_.source_of(pc), region_.changeable);
-        if (instruction.kind == Kind::spin && !probes_.has(Countdown::decisions))
-            instruction.kind = Kind::plain;
-        pc = instruction.next();
-        if (!instruction.falls_through() || !region_.key.range.contains(pc)) break;
-        // The store may have rewritten the very next instruction.
-        if (instruction.writes_memory) break;
-        if (!instruction.is_decision()) continue;
-        ++decisions;
-        const Block* next = region_.blocks.find(pc);
-        if (next != nullptr && next->code != nullptr) break;
-    }
-    return {instructions_.data(), count};
-}
-
-/// Compares the guest's bytes with those that were translated, four at a time.
-void BlockBuilder::emit_change_check(std::span<const Instruction> instructions) {
-    std::array<std::uint8_t, kMostInstructions * Instruction::kLongest> bytes{};
-    std::size_t size = 0;
-    for (const Instruction& instruction : instructions) {
-        std::memcpy(&bytes[size], instruction.bytes.data(), instruction.length);
-        size += instruction.length;
-    }
-
-    const Address pc = instructions.front().address;
-    Assembler& cold = cache_.cold();
-    HostCode changed = cold.here();
-    Linker::emit_restore(cold);
-    linker_.emit_exit(cold, {.kind = Exit::Kind::changed, .pc = pc});
-
-    linker_.emit_spill();
-    out_.move(Reg::r11, pc);
-    const std::size_t step = size >= 4 ? 4 : 1;
-    for (std::size_t at = 0; at < size; at += step) {
-        const std::size_t offset = std::min(at, size - step);
-        std::uint32_t expected = 0;
-        std::memcpy(&expected, &bytes[offset], step);
-        out_.load(Reg::rcx, Mem::at(Reg::r11, static_cast<std::int64_t>(offset)),
-                  step == 4 ? Width::dword : Width::byte);
-        out_.lea(Reg::rcx, Mem::at(Reg::rcx, static_cast<std::int32_t>(-expected)), Width::dword);
-        out_.jump_unless_rcx_zero().aim(changed);
-    }
-    Linker::emit_restore(out_);
+    spot_.reader.remember({});
 }
 
 void BlockBuilder::emit(const Instruction& instruction) {
@@ -90,7 +89,10 @@ void BlockBuilder::emit(const Instruction& instruction) {
         case Kind::trap:
             spot_.origin->spilled = relocate(out_, instruction);
             if (instruction.loads_stack_pointer) emit_handler_check(instruction.next());
+            if (instruction.stores_x87_environment) emit_x87_exit(instruction);
             break;
+        // The guest cannot set it, and the real one is the runtime's.
+        case Kind::read_gs_base: out_.move(instruction.reg, 0); break;
         case Kind::conditional:
         case Kind::counted_loop: emit_decision(instruction); break;
         case Kind::call: emit_push_return(instruction); [[fallthrough]];
@@ -107,6 +109,7 @@ void BlockBuilder::emit(const Instruction& instruction) {
             for (Probe* probe : probes_) probe->emit_emulated(spot_, instruction);
             emit_jump(instruction.target);
             break;
+        case Kind::too_long: out_.protection_fault(); break;
         case Kind::invalid: out_.undefined_instruction(); break;
         case Kind::syscall:
         case Kind::legacy_syscall:
@@ -133,6 +136,44 @@ void BlockBuilder::emit_handler_check(Address next) {
                              .resume_at = out_.here()});
 }
 
+void BlockBuilder::emit_x87_exit(const Instruction& store) {
+    linker_.emit_spill();
+    Mem environment = operand_of(store);
+    const bool is_thread_local = std::exchange(environment.segment, {}) == Segment::fs;
+    out_.lea(Reg::r11, environment);
+    if (is_thread_local) {
+        out_.load(Reg::rcx, Mem::context(CONTEXT_GUEST_FS));
+        out_.lea(Reg::r11, {.base = Reg::r11, .index = Reg::rcx});
+    }
+    out_.store(Mem::context(CONTEXT_OPERANDS), Reg::r11);
+    Linker::emit_restore(out_);
+    Exit& exit = linker_.emit_exit(
+        out_, {.kind = Exit::Kind::x87_stored, .unlogged = spot_.unlogged, .pc = store.next()});
+    exit.resume_at = out_.here();
+}
+
+/// The instruction's memory operand, as the cache can address it. That may take r11.
+Mem BlockBuilder::operand_of(const Instruction& instruction) {
+    Mem operand = instruction.memory;
+    if (instruction.rip_modrm == 0) return operand;
+    operand.displacement = static_cast<std::int64_t>(instruction.target);
+    if (!out_.is_near(instruction.target) && !fits_int32(operand.displacement)) {
+        out_.move(Reg::r11, std::exchange(operand.displacement, 0));
+        operand.base = Reg::r11;
+    }
+    return operand;
+}
+
+/// A store to `last_transfer` clears `last_uncovered_transfer`, which follows it.
+void BlockBuilder::emit_note_transfer() {
+    const std::uint32_t here = cache_.offset_here();
+    if (region_.covered()) {
+        out_.store_dword(Mem::context(CONTEXT_LAST_TRANSFER), here, Width::qword);
+    } else {
+        out_.store_dword(Mem::context(CONTEXT_LAST_UNCOVERED_TRANSFER), here);
+    }
+}
+
 void BlockBuilder::emit_decision(const Instruction& branch) {
     const JumpField jump = branch.kind == Kind::conditional
                                ? out_.jump_if(branch.condition)
@@ -155,12 +196,11 @@ void BlockBuilder::emit_side_exit(const SideExit& exit) {
 }
 
 void BlockBuilder::emit_indirect(const Instruction& branch) {
-    const std::uint32_t start = cache_.offset_here();
     linker_.emit_spill();
     emit_load_target(branch);
     if (branch.kind == Kind::indirect_call) emit_push_return(branch);
     if (branch.extra_pop != 0) out_.lea(Reg::rsp, Mem::at(Reg::rsp, branch.extra_pop));
-    if (region_.covered()) out_.store_dword(Mem::context(CONTEXT_LAST_TRANSFER), start);
+    emit_note_transfer();
     for (Probe* probe : probes_) probe->emit_indirect(spot_, branch);
     const bool is_edge = region_.covered() && probes_.needs_sites() && branch.kind != Kind::ret;
     linker_.emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
@@ -175,22 +215,12 @@ void BlockBuilder::emit_load_target(const Instruction& branch) {
         out_.move(Reg::r11, branch.reg);
         return;
     }
-    Mem pointer = branch.memory;
-    if (branch.rip_modrm != 0) {
-        pointer.displacement = static_cast<std::int64_t>(branch.target);
-        if (!out_.is_near(branch.target) && !fits_int32(pointer.displacement)) {
-            out_.move(Reg::r11, branch.target);
-            pointer.base = Reg::r11;
-            pointer.displacement = 0;
-        }
-    }
-    out_.load(Reg::r11, pointer);
+    out_.load(Reg::r11, operand_of(branch));
 }
 
 /// One push from a literal: it faults as the call would, and the return reads one whole store.
 void BlockBuilder::emit_push_return(const Instruction& call) {
-    out_.push(Mem::absolute(cache_.cold().here()));
-    cache_.cold().literal(call.next());
+    out_.push(cache_.literal(call.next()));
     for (Probe* probe : probes_) probe->emit_call(spot_, call);
 }
 

@@ -14,10 +14,14 @@ namespace branchfuzz::runtime {
 /// that unwinders and exceptions need no help.
 class BlockBuilder {
 public:
-    BlockBuilder(CodeCache& cache, const ProbeList& probes, Linker& linker, Region& region);
+    BlockBuilder(CodeCache& cache, const ProbeList& probes, Linker& linker, Region& region,
+                 CodeReader& reader);
 
-    /// Emits the block at the end of the hot code, and publishes it.
-    void build(Block& block);
+    /// Emits the block at the end of the hot code, and publishes it. `has_changed` says that its
+    /// last translation has found itself out of date.
+    void build(Block& block, bool has_changed);
+    /// Emits one instruction and the ways on from it, with no check that it has not changed.
+    HostCode build_one(const Instruction& instruction);
 
 private:
     static constexpr std::size_t kMostInstructions = 96;
@@ -30,10 +34,14 @@ private:
         std::uint8_t unlogged;
     };
 
-    std::span<const Instruction> decode(Address pc);
-    void emit_change_check(std::span<const Instruction> instructions);
+    std::span<const Instruction> decode(Address pc, bool stops_at_pushes);
+    Instruction& add(const Instruction& instruction);
+    void emit_all(std::span<const Instruction> instructions);
     void emit(const Instruction& instruction);
     void emit_handler_check(Address next);
+    void emit_x87_exit(const Instruction& store);
+    Mem operand_of(const Instruction& instruction);
+    void emit_note_transfer();
     void emit_decision(const Instruction& branch);
     void emit_side_exit(const SideExit& exit);
     void emit_indirect(const Instruction& branch);
@@ -50,9 +58,13 @@ private:
     Assembler& out_;
 
     Spot spot_;
+    std::size_t instruction_count_ = 0;
     std::size_t side_exit_count_ = 0;
     std::array<SideExit, kMostDecisions> side_exits_{};
-    std::array<Instruction, kMostInstructions> instructions_;
+    /// A union, since to initialise them all would cost more than to translate a usual block.
+    union {
+        std::array<Instruction, kMostInstructions> instructions_;
+    };
 };
 
 }  // namespace branchfuzz::runtime

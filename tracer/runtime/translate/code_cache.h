@@ -1,14 +1,14 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 
-#include "tracer/abi/channel.h"
-#include "tracer/runtime/range.h"
 #include "tracer/runtime/translate/assembler.h"
+#include "tracer/runtime/translate/cache_memory.h"
 
 namespace branchfuzz::runtime {
 
@@ -22,22 +22,45 @@ struct Origin {
     std::uint8_t unlogged;
 };
 
-/// The runtime's memory: translated code, the translator's records, and the channel, which lies
-/// beside the code so that a counter is one instruction away.
+/// The runtime's memory: translated code, the translator's records, the channel, and an arena for
+/// the rest of the runtime. cache_memory.h tells where they are.
 ///
 /// The cache is private. A run that translates more changes only its own copy, so no run can harm
 /// the next; the fork server catches up between runs (warm_up.h). Nothing in it is ever freed.
 class CodeCache {
 public:
+    /// How much of each part is in use.
+    struct Usage {
+        std::size_t hot = 0;
+        std::size_t cold = 0;
+        std::size_t records = 0;
+        std::size_t origins = 0;
+        std::span<std::uint64_t> free_words{};
+    };
+    using Parts = std::array<std::span<std::uint8_t>, 4>;
+
     /// Ends the process if the channel cannot be attached.
     explicit CodeCache(int channel_id);
-    CodeCache(const CodeCache&) = delete;
-    CodeCache& operator=(const CodeCache&) = delete;
-    ~CodeCache();
 
-    [[nodiscard]] abi::Channel& channel() const { return *channel_; }
-    /// All of the memory, with a guard at each end.
-    [[nodiscard]] Range extent() const { return extent_; }
+    [[nodiscard]] abi::Channel& channel() const { return memory_.channel(); }
+    /// All of the memory, with its guards, in no order.
+    [[nodiscard]] std::span<const Range> extents() const { return memory_.extents(); }
+    [[nodiscard]] bool contains(Address address) const;
+    /// About the size of the extents, and the same in every process of a target. Limits on the
+    /// address space must allow for it.
+    [[nodiscard]] std::uint64_t reserved_size() const { return memory_.reserved_size(); }
+    /// Gives up addresses for a position-independent program, aligned to 2 MiB and mapped without
+    /// access. Returns 0 if it is too large, or on a second call.
+    Address program_slot(std::uint64_t size) { return memory_.program_slot(size); }
+
+    /// Zeroed memory from the arena, which costs nothing until it is touched.
+    void* allocate(std::size_t size, std::size_t alignment);
+    /// For types whose zero bytes are a value.
+    template <typename T>
+    std::span<T> make_array(std::size_t size) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+        return {static_cast<T*>(allocate(size * sizeof(T), alignof(T))), size};
+    }
 
     /// Blocks and landing pads.
     Assembler& hot() { return hot_; }
@@ -46,21 +69,26 @@ public:
     /// Refuses to go on unless the largest block fits.
     void ensure_room();
 
-    /// Zeroed memory for the translator's records.
-    void* allocate(std::size_t size, std::size_t alignment);
+    /// The translator's records, which are saved with the code.
     template <typename T>
     T& make(const T& value = {}) {
-        return *std::construct_at(static_cast<T*>(allocate(sizeof(T), alignof(T))), value);
+        return *std::construct_at(make_records<T>(1).data(), value);
     }
-    /// For types whose zero bytes are a value.
     template <typename T>
-    std::span<T> make_array(std::size_t size) {
+    std::span<T> make_records(std::size_t size, std::size_t alignment = alignof(T)) {
         // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
-        return {static_cast<T*>(allocate(size * sizeof(T), alignof(T))), size};
+        return {static_cast<T*>(allocate_record(size * sizeof(T), alignment)), size};
     }
     /// A record's name in 32 bits, and the reverse.
     [[nodiscard]] std::uint32_t id_of(const void* record) const;
-    [[nodiscard]] void* record(std::uint32_t id) const { return records_ + id; }
+    [[nodiscard]] void* record(std::uint32_t id) const { return &memory_.records[id]; }
+
+    /// A word that translated code can address, and that shares no page with code.
+    std::uint64_t& make_word(std::uint64_t value);
+    /// A constant that translated code can address. Call it only between pieces of cold code.
+    Mem literal(std::uint64_t value);
+    /// The channel's counter, where translated code can address it.
+    Mem counter(std::uint32_t slot);
 
     /// Notes that the translation of the instruction at `pc` starts at `hot().here()`.
     Origin& mark(Address pc, std::uint8_t unlogged);
@@ -68,24 +96,32 @@ public:
     /// handler.
     [[nodiscard]] const Origin* origin_of(std::uint64_t host_address) const;
     [[nodiscard]] std::uint64_t host_address(std::uint32_t offset) const {
-        return abi::to_word(code_ + offset);
+        return abi::to_word(memory_.hot.data() + offset);
     }
     [[nodiscard]] std::uint32_t offset_here() const {
-        return static_cast<std::uint32_t>(hot_.here() - code_);
+        return static_cast<std::uint32_t>(hot_.here() - memory_.hot.data());
     }
 
+    [[nodiscard]] Usage usage() const;
+    /// The bytes that are in use.
+    [[nodiscard]] Parts parts() const;
+    /// Takes so much as used, for the caller to fill in.
+    void set_usage(const Usage& usage);
+
 private:
+    void* allocate_record(std::size_t size, std::size_t alignment);
+    [[nodiscard]] Origin* origins() const {
+        return reinterpret_cast<Origin*>(memory_.origins.data());
+    }
     [[noreturn]] void refuse_full() const;
 
-    Range extent_;
-    abi::Channel* channel_ = nullptr;
-    HostCode code_ = nullptr;
-    Assembler hot_{nullptr};
-    Assembler cold_{nullptr};
-    std::uint8_t* records_ = nullptr;
+    CacheMemory memory_;
+    Assembler hot_;
+    Assembler cold_;
+    std::size_t arena_used_ = 0;
     std::size_t records_used_ = 0;
-    Origin* origins_ = nullptr;
     std::atomic<std::size_t> origin_count_{0};
+    std::span<std::uint64_t> free_words_;
 };
 
 }  // namespace branchfuzz::runtime

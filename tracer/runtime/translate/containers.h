@@ -1,6 +1,7 @@
 /// Containers whose memory is the code cache's, since the runtime has no heap.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <span>
@@ -48,11 +49,39 @@ private:
     Node* head_ = nullptr;
 };
 
+/// An array that grows. What it has outgrown is not freed.
+template <typename T>
+class Vector {
+public:
+    [[nodiscard]] std::span<const T> items() const { return room_.first(size_); }
+
+    void insert(CodeCache& cache, std::size_t index, const T& item) {
+        if (size_ == room_.size()) {
+            const std::span<T> old = room_;
+            room_ = cache.make_records<T>(std::max<std::size_t>(16, 2 * size_));
+            std::ranges::copy(old, room_.begin());
+        }
+        std::shift_right(room_.begin() + index, room_.begin() + ++size_, 1);
+        room_[index] = item;
+    }
+
+    void erase(std::size_t first, std::size_t end) {
+        std::shift_left(room_.begin() + first, room_.begin() + size_, end - first);
+        size_ -= end - first;
+    }
+
+private:
+    std::span<T> room_;
+    std::size_t size_ = 0;
+};
+
 /// Records by the guest address in their `pc`.
 template <typename T>
 class AddressTable {
 public:
     [[nodiscard]] T* find(Address pc) const { return slots_.empty() ? nullptr : slot(pc); }
+
+    [[nodiscard]] bool empty() const { return size_ == 0; }
 
     /// `record.pc` must be new.
     T& add(CodeCache& cache, const T& record) {
@@ -77,8 +106,7 @@ private:
 
     void grow(CodeCache& cache) {
         const std::span<T*> old = slots_;
-        const std::size_t count = std::max<std::size_t>(16, old.size() * 2);
-        slots_ = {static_cast<T**>(cache.allocate(count * sizeof(void*), alignof(void*))), count};
+        slots_ = cache.make_records<T*>(std::max<std::size_t>(16, old.size() * 2));
         for (T* record : old) {
             if (record != nullptr) slot(record->pc) = record;
         }

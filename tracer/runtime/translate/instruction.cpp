@@ -38,6 +38,7 @@ Kind kind_of(const ZydisDecodedInstruction& decoded) {
         case ZYDIS_MNEMONIC_RDTSCP: return Kind::read_time_id;
         case ZYDIS_MNEMONIC_RDRAND:
         case ZYDIS_MNEMONIC_RDSEED: return Kind::read_random;
+        case ZYDIS_MNEMONIC_RDGSBASE: return Kind::read_gs_base;
         case ZYDIS_MNEMONIC_UD0:
         case ZYDIS_MNEMONIC_UD1:
         case ZYDIS_MNEMONIC_UD2:
@@ -111,6 +112,7 @@ void note_rip_operand(const ZydisDecodedInstruction& decoded, Operands operands,
                       Instruction& instruction) {
     instruction.rip_modrm = decoded.raw.modrm.offset;
     instruction.target = instruction.next() + decoded.raw.disp.value;
+    if (decoded.address_width == 32) instruction.target &= UINT32_MAX;
     const Extension extension = extension_of(decoded);
     instruction.can_take_sib = !extension.index && decoded.length < Instruction::kLongest;
 
@@ -144,31 +146,54 @@ bool loads_stack_pointer(const ZydisDecodedInstruction& decoded) {
     }
 }
 
-bool is_store(const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RSP &&
-           (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+void note_stores(const ZydisDecodedInstruction& decoded, Operands operands,
+                 Instruction& instruction) {
+    constexpr std::int64_t kNear = 1024;
+    const bool adds_little =
+        (decoded.mnemonic == ZYDIS_MNEMONIC_ADD || decoded.mnemonic == ZYDIS_MNEMONIC_SUB) &&
+        operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+        std::abs(operands[1].imm.value.s) <= kNear;
+    for (const ZydisDecodedOperand& operand : operands) {
+        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) continue;
+        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            const bool is_near = operand.mem.base == ZYDIS_REGISTER_RSP &&
+                                 operand.mem.index == ZYDIS_REGISTER_NONE &&
+                                 std::abs(operand.mem.disp.value) <= kNear;
+            (is_near ? instruction.writes_stack : instruction.writes_anywhere) = true;
+        } else if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   general_register(operand.reg.value) == Reg::rsp) {
+            const bool pushes_or_pops = operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+                                        decoded.mnemonic != ZYDIS_MNEMONIC_LEAVE &&
+                                        decoded.mnemonic != ZYDIS_MNEMONIC_ENTER;
+            if (!pushes_or_pops && !adds_little) instruction.writes_anywhere = true;
+        }
+    }
+}
+
+Kind kind_of_failure(ZyanStatus status, std::size_t size) {
+    if (status == ZYDIS_STATUS_NO_MORE_DATA && size < Instruction::kLongest) return Kind::cut_off;
+    const bool is_too_long =
+        status == ZYDIS_STATUS_NO_MORE_DATA || status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG;
+    return is_too_long ? Kind::too_long : Kind::invalid;
 }
 
 }  // namespace
 
-Instruction decode_instruction(Address address, Address source, bool find_stores) {
+Instruction decode_instruction(Address address, std::span<const std::uint8_t> bytes,
+                               bool find_stores) {
     Instruction instruction;
     instruction.address = address;
-    const std::size_t readable =
-        Instruction::kLongest - guarded_copy(instruction.bytes.data(),
-                                             reinterpret_cast<void*>(source),
-                                             Instruction::kLongest);
+    std::ranges::copy(bytes, instruction.bytes.begin());
 
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderContext context;
     ZydisDecodedInstruction decoded;
     const ZyanStatus status = ZydisDecoderDecodeInstruction(
-        &decoder, &context, instruction.bytes.data(), readable, &decoded);
+        &decoder, &context, instruction.bytes.data(), bytes.size(), &decoded);
     if (!ZYAN_SUCCESS(status)) {
-        const bool cut_off = status == ZYDIS_STATUS_NO_MORE_DATA;
-        instruction.kind = cut_off ? Kind::cut_off : Kind::invalid;
-        instruction.length = static_cast<std::uint8_t>(readable);
+        instruction.kind = kind_of_failure(status, bytes.size());
+        instruction.length = static_cast<std::uint8_t>(bytes.size());
         return instruction;
     }
 
@@ -183,15 +208,19 @@ Instruction decode_instruction(Address address, Address source, bool find_stores
     }
     note_flags(decoded, instruction);
     instruction.loads_stack_pointer = loads_stack_pointer(decoded);
+    instruction.stores_x87_environment =
+        (decoded.mnemonic == ZYDIS_MNEMONIC_FNSTENV || decoded.mnemonic == ZYDIS_MNEMONIC_FNSAVE) &&
+        (decoded.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) == 0;
 
     // Operands take as long to decode as all the rest, and few instructions need them.
     const bool rip_relative = (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 &&
                               decoded.raw.modrm.mod == 0 && decoded.raw.modrm.rm == 5 &&
                               decoded.raw.disp.size == 32;
-    const bool needs_first = instruction.kind == Kind::indirect_jump ||
-                             instruction.kind == Kind::indirect_call ||
-                             instruction.kind == Kind::read_random ||
-                             (rip_relative && decoded.mnemonic == ZYDIS_MNEMONIC_LEA);
+    const bool needs_first =
+        instruction.kind == Kind::indirect_jump || instruction.kind == Kind::indirect_call ||
+        instruction.kind == Kind::read_random || instruction.kind == Kind::read_gs_base ||
+        instruction.stores_x87_environment ||
+        (rip_relative && decoded.mnemonic == ZYDIS_MNEMONIC_LEA);
     if (!rip_relative && !needs_first && !find_stores) return instruction;
 
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> storage;
@@ -199,7 +228,7 @@ Instruction decode_instruction(Address address, Address source, bool find_stores
     const Operands operands(storage.data(), decoded.operand_count);
     if (needs_first) note_first_operand(decoded, operands.front(), instruction);
     if (rip_relative) note_rip_operand(decoded, operands, instruction);
-    instruction.writes_memory = find_stores && std::ranges::any_of(operands, is_store);
+    if (find_stores) note_stores(decoded, operands, instruction);
     return instruction;
 }
 

@@ -27,8 +27,10 @@ struct Instruction {
         read_time,       ///< RDTSC.
         read_time_id,    ///< RDTSCP.
         read_random,     ///< RDRAND and RDSEED.
+        read_gs_base,    ///< RDGSBASE.
         trap,            ///< Always faults, so what follows need not be code.
         invalid,
+        too_long,
         cut_off,      ///< Runs into memory that cannot be read.
         unsupported,  ///< Uses GS, or leaves 64-bit mode.
     };
@@ -40,7 +42,9 @@ struct Instruction {
     [[nodiscard]] bool is_decision() const {
         return kind == Kind::conditional || kind == Kind::counted_loop;
     }
-    [[nodiscard]] bool falls_through() const { return kind == Kind::plain || is_decision(); }
+    [[nodiscard]] bool falls_through() const {
+        return kind == Kind::plain || kind == Kind::read_gs_base || is_decision();
+    }
 
     Address address = 0;
     std::array<std::uint8_t, kLongest> bytes{};
@@ -52,7 +56,8 @@ struct Instruction {
     /// What a return takes off the stack besides its address.
     std::uint16_t extra_pop = 0;
 
-    /// The operand of an indirect branch, or the destination of a LEA or of RDRAND.
+    /// The operand of an indirect branch, or the destination of a LEA, RDRAND or RDGSBASE, or where
+    /// the x87 environment is stored.
     Reg reg = Reg::none;
     Width width = Width::qword;
     Mem memory;
@@ -60,8 +65,12 @@ struct Instruction {
     /// Status flags that it reads, and that it always overwrites.
     std::uint16_t flags_read = 0;
     std::uint16_t flags_written = 0;
-    /// Set only on request, and not for pushes.
-    bool writes_memory = false;
+    /// These two are set only on request. The first is for a store near the stack pointer. The
+    /// second is for any other, and for a move of the stack pointer that may be a long one.
+    bool writes_stack = false;
+    bool writes_anywhere = false;
+    /// FNSTENV or FNSAVE, in their 32-bit form.
+    bool stores_x87_environment = false;
     /// It may move to another frame or stack, as longjmp and a throw do. An epilogue does not.
     bool loads_stack_pointer = false;
 
@@ -73,8 +82,10 @@ struct Instruction {
     Reg free_register = Reg::none;
 };
 
-/// Decodes the instruction at guest `address`, whose bytes can be read at `source`.
-Instruction decode_instruction(Address address, Address source, bool find_stores = false);
+/// Decodes the instruction at guest `address`. `bytes` are as many as can be fetched there, up to
+/// the longest instruction.
+Instruction decode_instruction(Address address, std::span<const std::uint8_t> bytes,
+                               bool find_stores = false);
 
 /// An instruction that compares two numbers, or takes one from the other as a switch does.
 struct Comparison {

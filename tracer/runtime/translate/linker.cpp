@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tracer/serve/check.h"
+
 namespace branchfuzz::runtime {
 namespace {
 
@@ -23,10 +25,12 @@ void prepend(const Pad& pad, HostCode& chain) {
 
 }  // namespace
 
-// The table takes the first record, so that no Exit has the id 0.
-Linker::Linker(CodeCache& cache)
-    : cache_(cache), shared_table_(make_table(kSharedTableSize, nullptr)) {
-    std::fill_n(shared_table_, kSharedTableSize, emit_miss(nullptr));
+HostCode* Linker::shared_table() {
+    if (shared_table_ == nullptr) {
+        cache_.ensure_room();
+        shared_table_ = make_table(kSharedTableSize, emit_miss(nullptr));
+    }
+    return shared_table_;
 }
 
 Block& Linker::block_at(Region& region, Address pc) {
@@ -60,6 +64,7 @@ void Linker::drop(Block& block) {
     if (block.code == nullptr) return;
     cache_.ensure_room();
     block.code = nullptr;
+    block.straddler = nullptr;
     for (const JumpField jump : block.incoming) jump.aim(entry_of(block));
     block.pads.remove_if([](const Block::PadUse& pad) {
         if (pad.gate != nullptr) *pad.gate = 0;
@@ -86,7 +91,7 @@ void Linker::emit_lookup(Site* site) {
     if (site != nullptr) {
         site->incoming.add(cache_, cache_.hot().jump(site->head));
     } else {
-        emit_table_jump(shared_table_, Reg::r11, Width::word);
+        emit_table_jump(shared_table(), Reg::r11, Width::word);
     }
 }
 
@@ -101,6 +106,7 @@ void Linker::emit_table_jump(const HostCode* table, Reg index, Width width) {
 
 Exit& Linker::emit_exit(Assembler& out, const Exit& exit) {
     Exit& record = cache_.make(exit);
+    CHECK(cache_.id_of(&record) != 0);
     out.store_dword(Mem::context(CONTEXT_EXIT), cache_.id_of(&record));
     out.jump(Mem::context(CONTEXT_ENTER_RUNTIME));
     return record;
@@ -132,7 +138,7 @@ Pad Linker::emit_pad(const Region& region, Address pc) {
 
 void Linker::publish(const Pad& pad, Site* site) {
     if (site == nullptr) {
-        prepend(pad, shared_table_[pad.target % kSharedTableSize]);
+        prepend(pad, shared_table()[pad.target % kSharedTableSize]);
         return;
     }
     if (site->table != nullptr) {
@@ -147,7 +153,7 @@ void Linker::publish(const Pad& pad, Site* site) {
 
 HostCode* Linker::make_table(std::size_t size, HostCode miss) {
     const std::size_t bytes = size * sizeof(HostCode);
-    auto* table = static_cast<HostCode*>(cache_.allocate(bytes, bytes));
+    auto* table = cache_.make_records<HostCode>(size, bytes).data();
     std::fill_n(table, size, miss);
     return table;
 }

@@ -16,6 +16,7 @@ struct Exit {
         instruction,   ///< The runtime must carry out the instruction at `pc`.
         log_call,      ///< Before the call at `pc`: probes/compares.h.
         new_stack,     ///< A crash handler has loaded the stack pointer, just before `pc`.
+        x87_stored,    ///< The x87 environment is at the context's first operand; `pc` is next.
         hook,          ///< Before the instruction at `pc`. `resume_at` is past the hook.
         countdown,     ///< Before the instruction at `pc`: probes/countdown.h.
     };
@@ -41,7 +42,11 @@ struct Exit {
 /// long.
 class Linker {
 public:
-    explicit Linker(CodeCache& cache);
+    explicit Linker(CodeCache& cache) : cache_(cache) {}
+
+    /// Made on first use, unless that of a saved cache is adopted.
+    HostCode* shared_table();
+    void adopt(HostCode* shared_table) { shared_table_ = shared_table; }
 
     Block& block_at(Region& region, Address pc);
     Site& site_at(Region& region, Address pc);
@@ -71,7 +76,7 @@ private:
     void give_table(Site& site);
 
     CodeCache& cache_;
-    HostCode* shared_table_;
+    HostCode* shared_table_ = nullptr;
 };
 
 }  // namespace branchfuzz::runtime

@@ -1,14 +1,15 @@
 /// What the translator knows about guest code.
 ///
-/// A region is one executable mapping. Blocks jump straight to each other only within a region.
-/// Every other way in, returns and indirect branches included, is a landing pad that compares the
-/// guest's target with its own. So a region is taken out of use by closing its pads, and one that
-/// holds a file's code can be opened again when the file comes back to the same address.
+/// A region is one executable mapping, or a part of one. Blocks jump straight to each other only
+/// within a region. Every other way in, returns and indirect branches included, is a landing pad
+/// that compares the guest's target with its own. So a region is taken out of use by closing its
+/// pads, and can be opened again when the same code comes back to the same address.
 #pragma once
 
 #include <cstdint>
 
 #include "tracer/runtime/translate/containers.h"
+#include "tracer/runtime/translate/instruction.h"
 #include "tracer/serve/module_registry.h"
 
 namespace branchfuzz::runtime {
@@ -39,6 +40,14 @@ struct Site {
     List<JumpField> incoming{};
 };
 
+/// An instruction that runs past the end of its mapping. What follows may be mapped, changed or
+/// taken away without the region's knowing, so the runtime looks each time that it is reached.
+struct Straddler {
+    /// As much of it as could be fetched last time, and the translation of that.
+    Instruction instruction;
+    HostCode code = nullptr;
+};
+
 /// A guest address that execution may enter, translated or not.
 struct Block {
     struct PadUse {
@@ -48,99 +57,78 @@ struct Block {
         HostCode gate;
     };
 
+    [[nodiscard]] Range range() const { return {pc, pc + size}; }
+
     Address pc;
     /// How many of the guest's bytes `code` stands for.
     std::uint32_t size = 0;
     HostCode code = nullptr;
     /// Asks the runtime for the translation.
     HostCode exit = nullptr;
+    /// Unless this is null, `code` only goes to the runtime.
+    Straddler* straddler = nullptr;
     List<JumpField> incoming{};
     List<PadUse> pads{};
 };
 
+/// A page of sealed code as it was when it was translated.
+struct SealedPage {
+    Address pc;
+    std::array<std::uint8_t, abi::kPageSize>* bytes;
+    List<Block*> blocks{};
+};
+
+/// How the translator knows that a region's translations still hold.
+enum class Constancy : std::uint8_t {
+    /// The bytes are those of a file that outlasts the run.
+    pristine,
+    /// They change only while the region is closed, and are compared when it is opened again.
+    sealed,
+    /// They can change with no system call, so each block checks its own before it runs.
+    changeable,
+};
+
 /// Tells a region's code from any other.
 struct RegionKey {
+    bool operator==(const RegionKey&) const = default;
+
     Range range;
+    /// The last instruction may run on to here, where the mapping is larger than the region.
+    Address fetch_end = 0;
+    Constancy constancy = Constancy::sealed;
+    /// Of pristine code.
+    std::uint64_t file_identity = 0;
     std::uint64_t file_offset = 0;
-    serve::ModuleCode code;
-    /// The bytes are those of the module's file.
-    bool pristine = false;
-    /// Counts regions in order of discovery.
-    std::uint32_t serial = 0;
+    serve::ModuleCode code{};
 };
 
 struct Region {
     [[nodiscard]] bool covered() const { return key.code.covered; }
+    [[nodiscard]] bool is(Constancy constancy) const { return key.constancy == constancy; }
+    /// Whether a block's translation may rely on code outside the block. All of the region's
+    /// translations then stand or fall together.
+    [[nodiscard]] bool is_translated_as_whole() const {
+        return is(Constancy::pristine) || (is(Constancy::sealed) && covered());
+    }
     [[nodiscard]] abi::Place place_of(Address pc) const {
         return key.code.place_at(pc - key.range.start);
     }
-    /// Where the guest's byte at `pc` can be read.
-    [[nodiscard]] Address source_of(Address pc) const { return pc + source_shift; }
 
     RegionKey key;
-    /// The code can change with no system call, so each block checks its bytes before it runs.
-    bool changeable = false;
+    /// Counts regions in order of discovery.
+    std::uint32_t serial = 0;
     bool open = false;
     /// Not 0 while the fork server translates, from a view of the file, code that only runs map.
     std::uint64_t source_shift = 0;
-    AddressTable<Block> blocks{};
-    AddressTable<Site> sites{};
     /// What the region's pads add to a target to get its offset. While the region is closed, it is
     /// a value with which no target matches.
     std::uint64_t* pad_bias = nullptr;
-    Region* next = nullptr;
-};
-
-/// The regions of a process. They are found on first use, in /proc/self/maps.
-class RegionMap {
-public:
-    explicit RegionMap(CodeCache& cache) : cache_(cache) {}
-
-    /// The open region at `pc`; null if no code is there.
-    Region* find(Address pc);
-    /// Finds every executable mapping that is not the runtime's.
-    void discover_all(const RangeSet& own_memory);
-    /// The guest has unmapped, replaced or changed the protection of `range`.
-    void close(Range range);
-    /// The guest has made `range` executable after mapping it, so it may have written there.
-    void note_reprotected(Range range) { reprotected_.add(range); }
-
-    /// The region that a run described by `key`, closed if it is not mapped here; else null.
-    /// Serials below `inherited` are the same in the run as here.
-    Region* counterpart(const RegionKey& key, std::uint32_t inherited);
-    [[nodiscard]] std::uint32_t next_serial() const { return next_serial_; }
-
-    /// No module is registered or covered in this process. No region may have been found yet.
-    void cover_nothing();
-
-    /// Visits the open regions, and the closed ones that may be opened again.
-    template <typename Visit>
-    void for_each(Visit visit) {
-        for (Region* first : {open_, closed_}) {
-            for (Region* region = first; region != nullptr; region = region->next) visit(*region);
-        }
-    }
-    /// Whether `pc` is in an open region that is covered.
-    [[nodiscard]] bool covers(Address pc) const;
-    [[nodiscard]] const Region* first_open() const { return open_; }
-    /// Changes whenever covered code is opened or closed.
-    [[nodiscard]] std::uint32_t layout_version() const { return layout_version_; }
-
-private:
-    [[nodiscard]] Region* find_open(Address pc) const;
-    Region* find_with_own_descriptors(Address pc);
-    Region* open_mapping(const serve::Mapping& mapping, Address pc);
-    Region* take_closed(const RegionKey& key);
-    Region* create(RegionKey key);
-    void set_open(Region& region, bool open);
-
-    CodeCache& cache_;
-    Region* open_ = nullptr;
-    Region* closed_ = nullptr;
-    std::uint32_t next_serial_ = 0;
-    std::uint32_t layout_version_ = 0;
-    bool covers_nothing_ = false;
-    RangeSet reprotected_;
+    AddressTable<Block> blocks{};
+    AddressTable<Site> sites{};
+    AddressTable<SealedPage> sealed_pages{};
+    /// Its number in the warm-up notes, and the batch of notes for which that holds.
+    std::uint16_t note_number = 0;
+    std::uint32_t note_batch = 0;
 };
 
 }  // namespace branchfuzz::runtime

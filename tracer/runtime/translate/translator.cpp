@@ -1,6 +1,10 @@
 #include "tracer/runtime/translate/translator.h"
 
+#include <functional>
+
 #include "tracer/runtime/translate/block_builder.h"
+#include "tracer/runtime/translate/sealed_code.h"
+#include "tracer/serve/check.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -14,7 +18,11 @@ bool has_pad(const Block& block, const Site* site) {
 }  // namespace
 
 Translator::Translator(CodeCache& cache, WarmUpNotes& notes)
-    : cache_(cache), notes_(notes), regions_(cache), linker_(cache), probes_(cache, linker_) {}
+    : cache_(cache),
+      notes_(notes),
+      linker_(cache),
+      regions_(cache, linker_),
+      probes_(cache, linker_) {}
 
 Translator::Entry Translator::enter(Address pc, const Arrival& arrival) {
     Region* region = regions_.find(pc);
@@ -23,8 +31,9 @@ Translator::Entry Translator::enter(Address pc, const Arrival& arrival) {
         return {};
     }
     if (arrival.needs_pad) note_arrival(region->place_of(pc), arrival.site);
-    if (prepare(*region, pc, arrival) && noting_) notes_.add(*region, pc, arrival);
-    return {region->blocks.find(pc)->code, region->covered()};
+    Block& block = prepare(*region, pc, arrival);
+    return {block.straddler == nullptr ? block.code : enter_straddler(*region, block),
+            region->covered()};
 }
 
 void Translator::leave_coverage(const Arrival& arrival) {
@@ -36,29 +45,19 @@ void Translator::count_arrival(Address pc) {
     if (region != nullptr) note_arrival(region->place_of(pc), nullptr);
 }
 
-bool Translator::prepare(Region& region, Address pc, const Arrival& arrival) {
+Block& Translator::prepare(Region& region, Address pc, const Arrival& arrival) {
     Block& block = linker_.block_at(region, pc);
-    const bool needs_block = block.code == nullptr || arrival.changed;
+    if (arrival.changed && block.straddler == nullptr) block.code = nullptr;
     const bool needs_pad = arrival.needs_pad && !has_pad(block, arrival.site);
-    if (!needs_block && !needs_pad) return false;
+    if (block.code != nullptr && !needs_pad) return block;
 
     const std::int64_t start = abi::now();
-    cache_.ensure_room();
-    Pad pad{};
-    // A new block follows its pad directly, unless another is likely to take its place.
-    const bool falls_through = needs_block && !region.changeable;
-    if (needs_pad) {
-        pad = linker_.emit_pad(region, pc);
-        for (Probe* probe : probes_) probe->emit_pad(region, pc, arrival.site);
-        if (!falls_through) linker_.link(cache_.hot().jump(), block);
-    }
-    if (needs_block) BlockBuilder(cache_, probes_, linker_, region).build(block);
-    if (needs_pad) {
-        linker_.publish(pad, arrival.site);
-        block.pads.add(cache_, {arrival.site, falls_through ? pad.gate : nullptr});
-    }
+    const std::uint32_t size_before = cache_.offset_here();
+    translate(region, block, arrival, needs_pad);
+    if (region.is(Constancy::pristine)) unsaved_code_ += cache_.offset_here() - size_before;
+    if (noting_) note(region, pc, arrival);
     cache_.channel().control.run.excused += abi::now() - start;
-    return true;
+    return block;
 }
 
 void Translator::add_hook(Address pc) {
@@ -78,6 +77,99 @@ void Translator::require(Countdown countdown) {
     });
 }
 
+void Translator::adopt_saved(std::string_view program) {
+    CHECK(cache_.usage().records == 0);
+    const abi::Settings& settings = cache_.channel().settings;
+    std::uint64_t key = std::hash<std::string_view>{}(program);
+    for (const std::uint64_t part :
+         {abi::to_word(settings.execution), abi::to_word(settings.log_compares),
+          abi::to_word(settings.count_arrivals), abi::to_word(settings.packet_forms),
+          abi::to_word(regions_.covers_nothing()), abi::to_word(has(Countdown::loops)),
+          abi::to_word(has(Countdown::decisions)), cache_.host_address(0),
+          abi::to_word(cache_.record(0)), abi::to_word(&cache_.channel())}) {
+        key = (std::rotl(key, 29) ^ part) * 0x9e3779b97f4a7c15;
+    }
+    const std::optional<SavedCache::Roots> roots = saved_.emplace(cache_, key).adopt();
+    if (!roots) return;
+
+    regions_.adopt(roots->regions);
+    linker_.adopt(roots->shared_table);
+    if (roots->counts_loops) probes_.add(Countdown::loops);
+    if (roots->counts_decisions) probes_.add(Countdown::decisions);
+    roots->hooks.for_each([&](const Hooks::Hook& hook) {
+        if (hook.is_set) drop_blocks_at(hook.pc);
+    });
+}
+
+void Translator::save() {
+    if (!saved_ || noting_) return;
+    const SavedCache::Roots roots{regions_.known(), linker_.shared_table(), probes_.hooks().table(),
+                                  has(Countdown::loops), has(Countdown::decisions)};
+    if (saved_->save(roots, unsaved_code_)) unsaved_code_ = 0;
+}
+
+void Translator::start_noting() {
+    noting_ = true;
+    inherited_regions_ = regions_.known().count;
+}
+
+void Translator::catch_up() {
+    if (!noting_) return;
+    noting_ = false;
+    notes_applied_ = notes_.apply_from(notes_applied_, *this, cache_.channel().modules);
+    noting_ = true;
+}
+
+void Translator::translate(Region& region, Block& block, const Arrival& arrival, bool needs_pad) {
+    const KeysLifted keys;
+    cache_.ensure_room();
+    CodeReader reader(region);
+    // A new block follows its pad directly, unless another is likely to take its place.
+    const bool falls_through = block.code == nullptr && region.is_translated_as_whole();
+    Pad pad{};
+    JumpField pad_end;
+    if (needs_pad) {
+        pad = linker_.emit_pad(region, block.pc);
+        Spot spot{region, reader};
+        for (Probe* probe : probes_) probe->emit_pad(spot, block.pc, arrival.site);
+        if (!falls_through) pad_end = cache_.hot().jump();
+    }
+    if (block.code == nullptr) {
+        BlockBuilder(cache_, probes_, linker_, region, reader).build(block, arrival.changed);
+        if (region.is(Constancy::sealed)) remember_bytes(cache_, region, block);
+    }
+    if (!needs_pad) return;
+    if (!falls_through) linker_.link(pad_end, block);
+    linker_.publish(pad, arrival.site);
+    block.pads.add(cache_, {arrival.site, falls_through ? pad.gate : nullptr});
+}
+
+/// The fork server has the code of files, and what was sealed in its own memory.
+void Translator::note(Region& region, Address pc, const Arrival& arrival) {
+    const auto is_at_hand = [&](const Region& each) {
+        return each.is(Constancy::pristine) ||
+               (each.is(Constancy::sealed) && each.serial < inherited_regions_);
+    };
+    if (is_at_hand(region) && (arrival.site == nullptr || is_at_hand(*arrival.site->region)))
+        notes_.add(region, pc, arrival);
+}
+
+HostCode Translator::enter_straddler(Region& region, Block& block) {
+    const Address end = region.key.fetch_end;
+    const bool goes_on = regions_.find(end) != nullptr;
+    const KeysLifted keys;
+    CodeReader reader(region, goes_on ? end + Instruction::kLongest : end);
+    const Instruction instruction = reader.decode(block.pc);
+    Straddler& straddler = *block.straddler;
+    if (straddler.code == nullptr ||
+        !std::ranges::equal(instruction.code(), straddler.instruction.code())) {
+        cache_.ensure_room();
+        straddler = {instruction,
+                     BlockBuilder(cache_, probes_, linker_, region, reader).build_one(instruction)};
+    }
+    return straddler.code;
+}
+
 void Translator::note_arrival(abi::Place to, const Site* site) {
     for (Probe* probe : probes_) probe->note_arrival(to, site);
 }
@@ -86,7 +178,7 @@ void Translator::drop_blocks_at(Address pc) {
     regions_.for_each([&](const Region& region) {
         if (!region.key.range.contains(pc)) return;
         region.blocks.for_each([&](Block& block) {
-            if (pc - block.pc < block.size) linker_.drop(block);
+            if (block.range().contains(pc)) linker_.drop(block);
         });
     });
 }

@@ -11,8 +11,8 @@ class Arrivals final : public Probe {
 public:
     explicit Arrivals(CodeCache& cache) : cache_(cache) {}
 
-    void emit_pad(const Region& region, Address pc, const Site* site) override {
-        if (site == nullptr && region.covered()) emit_count(cache_, {}, region, pc);
+    void emit_pad(Spot& spot, Address pc, const Site* site) override {
+        if (site == nullptr && spot.region.covered()) emit_count(cache_, {}, spot, pc);
     }
     void note_arrival(abi::Place to, const Site* site) override {
         if (site == nullptr && to != abi::Place{}) count_edge(cache_.channel(), {}, to);

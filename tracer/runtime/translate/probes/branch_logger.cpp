@@ -49,8 +49,8 @@ void BranchLogger::emit_emulated(Spot& spot, const Instruction& instruction) {
     emit_event(spot, enters_kernel ? Log::syscall : Log::progress, instruction.address);
 }
 
-void BranchLogger::emit_pad(const Region& region, Address pc, const Site* /*site*/) {
-    if (region.covered()) emit_record(Log::arrive, pc);
+void BranchLogger::emit_pad(Spot& spot, Address pc, const Site* /*site*/) {
+    if (spot.region.covered()) emit_record(Log::arrive, pc);
 }
 
 void BranchLogger::emit_event(Spot& spot, Log kind, Address pc) {

@@ -19,7 +19,7 @@ public:
     void emit_call(Spot& spot, const Instruction& call) override;
     void emit_indirect(Spot& spot, const Instruction& branch) override;
     void emit_emulated(Spot& spot, const Instruction& instruction) override;
-    void emit_pad(const Region& region, Address pc, const Site* site) override;
+    void emit_pad(Spot& spot, Address pc, const Site* site) override;
 
 private:
     /// Logs an event, with the branches that have fallen through before it.

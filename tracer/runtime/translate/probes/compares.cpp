@@ -33,11 +33,11 @@ void emit_staging(Assembler& out, const Comparison& comparison, std::size_t inde
     }
 }
 
-void emit_numbers(Assembler& out, const Comparison& comparison, const std::uint32_t& counter,
+void emit_numbers(Assembler& out, const Comparison& comparison, const Mem& counter,
                   const CompareLog::Numbers& record) {
     emit_staging(out, comparison, 0);
     emit_staging(out, comparison, 1);
-    out.load(Reg::rcx, Mem::absolute(&counter), Width::byte);
+    out.load(Reg::rcx, counter, Width::byte);
     out.move(Reg::r11, abi::to_word(&record));
     out.lea(Reg::rcx, {.base = Reg::rcx, .index = Reg::r11});
     for (const std::size_t index : {0, 1}) {
@@ -45,17 +45,17 @@ void emit_numbers(Assembler& out, const Comparison& comparison, const std::uint3
         out.store(Mem::at(Reg::rcx, static_cast<std::int64_t>(index * sizeof record.first)),
                   Reg::r11);
     }
-    out.load(Reg::rcx, Mem::absolute(&counter), Width::dword);
+    out.load(Reg::rcx, counter, Width::dword);
     out.lea(Reg::rcx, Mem::at(Reg::rcx, CompareLog::kStep), Width::dword);
-    out.store(Mem::absolute(&counter), Reg::rcx, Width::dword);
+    out.store(counter, Reg::rcx, Width::dword);
 }
 
 /// Goes to the runtime until the record is full.
-void emit_call_exit(CodeCache& cache, Linker& linker, const Instruction& call,
-                    const std::uint32_t& counter, std::uint32_t slot) {
+void emit_call_exit(CodeCache& cache, Linker& linker, const Instruction& call, const Mem& counter,
+                    std::uint32_t slot) {
     constexpr std::int64_t kFull = std::tuple_size_v<CompareLog::Calls> * CompareLog::kStep;
     Assembler& out = cache.hot();
-    out.load(Reg::rcx, Mem::absolute(&counter), Width::dword);
+    out.load(Reg::rcx, counter, Width::dword);
     out.lea(Reg::rcx, Mem::at(Reg::rcx, -kFull), Width::dword);
     out.jump_unless_rcx_zero().aim(cache.cold().here());
     Linker::emit_restore(out);
@@ -99,7 +99,7 @@ void CompareLogger::emit_before(Spot& spot, const Instruction& instruction) {
         edge_slot(channel, spot.region.place_of(instruction.address), {0, form});
     if (slot >= CompareLog::kCapacity) return;
 
-    const std::uint32_t& counter = channel.edges.counters[slot];
+    const Mem counter = cache_.counter(slot);
     linker_.emit_spill();
     if (comparison) {
         emit_numbers(cache_.hot(), *comparison, counter, channel.compares.records[slot].numbers);

@@ -1,7 +1,5 @@
 #include "tracer/runtime/translate/probes/countdown.h"
 
-#include "tracer/runtime/translate/live_flags.h"
-
 namespace branchfuzz::runtime {
 namespace {
 
@@ -24,7 +22,7 @@ void emit_charge(CodeCache& cache, Linker& linker, const Spot& spot, Address pc,
     Assembler& out = cache.hot();
     Assembler& cold = cache.cold();
     const Mem spill = Mem::context(CONTEXT_SPILL_RCX);
-    if (may_change_flags(spot.region, pc)) {
+    if (spot.reader.may_change_flags(pc)) {
         out.decrement_dword(field_of(countdown));
         out.jump_if(Assembler::kIfZero).aim(cold.here());
         if (skipped) cold.decrement_dword(field_of(*skipped));

@@ -2,17 +2,25 @@
 
 #include <bit>
 
-#include "tracer/runtime/translate/live_flags.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
+namespace {
+
+/// Edges that are near each other have buckets that are, so a small program touches few pages.
+std::size_t bucket_of(abi::Place from, abi::Place to) {
+    constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
+    const abi::Place anchor = from == abi::Place{} ? to : from;
+    const std::uint64_t module_start = anchor.module * kOdd >> 32;
+    const std::uint64_t scatter = std::bit_cast<std::uint64_t>(to) * kOdd >> 54;
+    return (module_start + (anchor.offset / 16) + scatter) % abi::EdgeSlots::kBuckets;
+}
+
+}  // namespace
 
 std::uint32_t edge_slot(abi::Channel& channel, abi::Place from, abi::Place to) {
     abi::EdgeSlots& table = channel.edges;
-    const std::uint64_t hash = ((std::bit_cast<std::uint64_t>(from) * 0x9e3779b97f4a7c15) ^
-                                std::bit_cast<std::uint64_t>(to)) *
-                               0xff51afd7ed558ccd;
-    std::atomic<std::uint32_t>& bucket = table.buckets[(hash >> 40) % abi::EdgeSlots::kBuckets];
+    std::atomic<std::uint32_t>& bucket = table.buckets[bucket_of(from, to)];
 
     std::uint32_t claimed = 0;
     for (std::uint32_t head = bucket;;) {
@@ -32,11 +40,11 @@ std::uint32_t edge_slot(abi::Channel& channel, abi::Place from, abi::Place to) {
 
 // Even where the flags are live the count is one instruction, so that it stays exact when threads
 // share the target's core.
-void emit_count(CodeCache& cache, abi::Place from, const Region& region, Address pc) {
+void emit_count(CodeCache& cache, abi::Place from, const Spot& spot, Address pc) {
     Assembler& out = cache.hot();
-    const std::uint32_t slot = edge_slot(cache.channel(), from, region.place_of(pc));
-    const Mem count = Mem::absolute(&cache.channel().edges.counters[slot]);
-    if (may_change_flags(region, pc)) {
+    const std::uint32_t slot = edge_slot(cache.channel(), from, spot.region.place_of(pc));
+    const Mem count = cache.counter(slot);
+    if (spot.reader.may_change_flags(pc)) {
         out.increment_dword(count);
         return;
     }

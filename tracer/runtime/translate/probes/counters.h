@@ -3,15 +3,15 @@
 
 #include <cstdint>
 
-#include "tracer/runtime/translate/region.h"
+#include "tracer/runtime/translate/probes/probe.h"
 
 namespace branchfuzz::runtime {
 
 /// The slot of an edge, which is the same in every process of the target.
 std::uint32_t edge_slot(abi::Channel& channel, abi::Place from, abi::Place to);
 
-/// Emits what counts the edge from `from` to `pc` in `region`.
-void emit_count(CodeCache& cache, abi::Place from, const Region& region, Address pc);
+/// Emits what counts the edge from `from` to `pc` in the spot's region.
+void emit_count(CodeCache& cache, abi::Place from, const Spot& spot, Address pc);
 
 /// Counts an edge now.
 void count_edge(abi::Channel& channel, abi::Place from, abi::Place to);

@@ -6,11 +6,11 @@ namespace branchfuzz::runtime {
 
 void EdgeCounter::emit_way(Spot& spot, const Way& way) {
     if (spot.region.covered())
-        emit_count(cache_, spot.region.place_of(way.branch.address), spot.region, way.target());
+        emit_count(cache_, spot.region.place_of(way.branch.address), spot, way.target());
 }
 
-void EdgeCounter::emit_pad(const Region& region, Address pc, const Site* site) {
-    if (site != nullptr) emit_count(cache_, site->region->place_of(site->pc), region, pc);
+void EdgeCounter::emit_pad(Spot& spot, Address pc, const Site* site) {
+    if (site != nullptr) emit_count(cache_, site->region->place_of(site->pc), spot, pc);
 }
 
 void EdgeCounter::note_arrival(abi::Place to, const Site* site) {

@@ -15,7 +15,7 @@ public:
                                      const Instruction& /*branch*/) const override {
         return region.covered();
     }
-    void emit_pad(const Region& region, Address pc, const Site* site) override;
+    void emit_pad(Spot& spot, Address pc, const Site* site) override;
     void note_arrival(abi::Place to, const Site* site) override;
 
 private:

@@ -10,7 +10,15 @@ namespace branchfuzz::runtime {
 /// Exits to the runtime before the instructions at chosen addresses.
 class Hooks final : public Probe {
 public:
+    struct Hook {
+        Address pc;
+        bool is_set = false;
+    };
+    using Table = AddressTable<Hook>;
+
     Hooks(CodeCache& cache, Linker& linker) : cache_(cache), linker_(linker) {}
+
+    [[nodiscard]] const Table& table() const { return hooks_; }
 
     /// Holds for code that is translated from now on. Returns whether it changes anything.
     bool set(Address pc, bool wanted) {
@@ -29,14 +37,9 @@ public:
     }
 
 private:
-    struct Hook {
-        Address pc;
-        bool is_set = false;
-    };
-
     CodeCache& cache_;
     Linker& linker_;
-    AddressTable<Hook> hooks_;
+    Table hooks_;
 };
 
 }  // namespace branchfuzz::runtime

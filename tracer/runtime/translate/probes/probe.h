@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "tracer/runtime/translate/instruction.h"
+#include "tracer/runtime/translate/code_reader.h"
 #include "tracer/runtime/translate/region.h"
 
 namespace branchfuzz::runtime {
@@ -10,6 +10,7 @@ namespace branchfuzz::runtime {
 /// The point in a block at which a probe is asked to emit code.
 struct Spot {
     const Region& region;
+    CodeReader& reader;
     /// The origin that a fault in code emitted now leads to.
     Origin* origin = nullptr;
     /// Conditional branches that have fallen through and are not in the branch log yet.
@@ -53,7 +54,7 @@ public:
     /// The CPU will not run the instruction: the runtime or the translator stands in for it.
     virtual void emit_emulated(Spot& /*spot*/, const Instruction& /*instruction*/) {}
     /// A landing pad has matched `pc`. `site` is null for a pad of the shared table.
-    virtual void emit_pad(const Region& /*region*/, Address /*pc*/, const Site* /*site*/) {}
+    virtual void emit_pad(Spot& /*spot*/, Address /*pc*/, const Site* /*site*/) {}
     /// Does now what the code of `emit_pad` would have done, for an arrival that passed no pad.
     virtual void note_arrival(abi::Place /*to*/, const Site* /*site*/) {}
 

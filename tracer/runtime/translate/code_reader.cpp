@@ -1,0 +1,60 @@
+#include "tracer/runtime/translate/code_reader.h"
+
+#include <sys/platform/x86.h>
+
+namespace branchfuzz::runtime {
+namespace {
+
+void set_key_rights(std::uint32_t rights) {
+    asm volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+}
+
+}  // namespace
+
+KeysLifted::KeysLifted() {
+    if (!CPU_FEATURE_PRESENT(OSPKE)) return;
+    asm volatile("rdpkru" : "=a"(rights_) : "c"(0) : "rdx");
+    if (rights_ != 0) set_key_rights(0);
+}
+
+KeysLifted::~KeysLifted() {
+    if (rights_ != 0) set_key_rights(rights_);
+}
+
+Instruction CodeReader::decode(Address pc) {
+    const auto known = std::ranges::lower_bound(known_, pc, {}, &Instruction::address);
+    if (known != known_.end() && known->address == pc) return *known;
+
+    const Address wanted_end = std::min(end_, pc + Instruction::kLongest);
+    if (pc < held_.start || wanted_end > held_.end) {
+        const std::size_t size = std::min<std::size_t>(bytes_.size(), end_ - pc);
+        const auto* source = reinterpret_cast<const void*>(pc + region_.source_shift);
+        held_ = {pc, pc + size - guarded_copy(bytes_.data(), source, size)};
+    }
+    const std::size_t size = std::min(wanted_end, held_.end) - pc;
+    return decode_instruction(pc, std::span(bytes_).subspan(pc - held_.start, size),
+                              region_.is(Constancy::changeable));
+}
+
+bool CodeReader::may_change_flags(Address pc) {
+    constexpr int kLookAhead = 24;
+    std::uint16_t at_risk = 0x8d4;  // OF, SF, ZF, AF and PF
+    if (!region_.is_translated_as_whole()) return false;
+    for (int i = 0; i < kLookAhead && region_.key.range.contains(pc); ++i) {
+        const Instruction instruction = decode(pc);
+        if ((instruction.flags_read & at_risk) != 0) return false;
+        if (instruction.kind == Instruction::Kind::plain) {
+            at_risk &= ~instruction.flags_written;
+            if (at_risk == 0) return true;
+            pc = instruction.next();
+        } else if (instruction.kind == Instruction::Kind::jump ||
+                   instruction.kind == Instruction::Kind::call) {
+            pc = instruction.target;
+        } else {
+            return false;
+        }
+    }
+    return false;
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,73 @@
+/// The exits from translated code that the translator deals with itself.
+#include "tracer/runtime/translate/code_reader.h"
+#include "tracer/runtime/translate/translator.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+bool is_canonical(Address address) {
+    return static_cast<Address>(static_cast<std::int64_t>(address << 16) >> 16) == address;
+}
+
+/// The origin of the thread's last branch through a landing pad.
+const Origin* last_branch_of(const CodeCache& cache, const Context& context) {
+    const std::uint32_t offset = context.last_uncovered_transfer != 0
+                                     ? context.last_uncovered_transfer
+                                     : context.last_transfer;
+    return cache.origin_of(cache.host_address(offset));
+}
+
+}  // namespace
+
+bool Translator::resolve(Context& context, const Exit& exit) {
+    switch (exit.kind) {
+        case Exit::Kind::no_pad: return !is_canonical(context.pc) && retract_wild_branch(context);
+        case Exit::Kind::log_call: log_call(cache_.channel(), context, exit); break;
+        case Exit::Kind::x87_stored: mend_x87_pointer(context); break;
+        default: return false;
+    }
+    context.pc = exit.pc;
+    context.resume_at = exit.resume_at;
+    return true;
+}
+
+/// The CPU does not take a branch to an address that is not canonical: the branch itself faults.
+bool Translator::retract_wild_branch(Context& context) {
+    const Origin* origin = last_branch_of(cache_, context);
+    const Region* region = origin != nullptr ? regions_.find_open(origin->pc) : nullptr;
+    // With five levels of page tables, more addresses are canonical.
+    if (region == nullptr || regions_.find(context.pc) != nullptr) return false;
+
+    const KeysLifted keys;
+    const Instruction branch = CodeReader(*region).decode(origin->pc);
+    if (branch.kind == Instruction::Kind::ret) {
+        context[Reg::rsp] -= sizeof(Address) + branch.extra_pop;
+    } else if (branch.kind == Instruction::Kind::indirect_call) {
+        context[Reg::rsp] += sizeof(Address);
+    }
+    if (region->covered() && context.log_used != 0) {
+        auto* const log = reinterpret_cast<LogRecord*>(abi::to_word(&context) + kLogOffset);
+        LogRecord& last = log[(context.log_used / sizeof(LogRecord)) - 1];
+        last.head = LogRecord::pack(LogRecord::Kind::progress, branch.address, last.not_taken());
+    }
+    cache_.ensure_room();
+    context.pc = branch.address;
+    context.resume_at = cache_.hot().here();
+    cache_.mark(branch.address, 0);
+    cache_.hot().protection_fault();
+    return true;
+}
+
+/// The x87 unit notes where its last instruction was, which some code uses to find itself.
+void Translator::mend_x87_pointer(const Context& context) {
+    constexpr std::size_t kPointerOffset = 12;
+    const Address field = context.operands[0] + kPointerOffset;
+    std::uint32_t pointer = 0;
+    if (!read_guest(field, pointer)) return;
+    const std::uint32_t offset = pointer - static_cast<std::uint32_t>(cache_.host_address(0));
+    if (pointer == 0 || offset >= cache_.offset_here()) return;
+    if (const Origin* origin = cache_.origin_of(cache_.host_address(offset)))
+        write_guest(field, static_cast<std::uint32_t>(origin->pc));
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,115 @@
+#include "tracer/runtime/translate/saved_cache.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace branchfuzz::runtime {
+namespace {
+
+constexpr std::size_t kSmallSlots = 28;
+constexpr std::size_t kSmallSlotSize = 8 << 20;
+constexpr std::size_t kLargeSlots = 3;
+constexpr std::size_t kLargeSlotSize = 92 << 20;
+/// To translate a byte takes about as long as to copy so many.
+constexpr std::size_t kTranslationCost = 1000;
+
+struct Slot {
+    /// The id of the thread that is writing, or 0.
+    std::atomic<pid_t> writer;
+    /// Odd while the content is not whole.
+    std::atomic<std::uint32_t> version;
+    std::atomic<std::int64_t> last_used;
+    std::atomic<std::uint64_t> key;
+    CodeCache::Usage usage;
+    SavedCache::Roots roots;
+};
+
+struct Store {
+    [[nodiscard]] std::span<std::uint8_t> content_of(const Slot& slot) {
+        const std::size_t index = &slot - slots.data();
+        if (index < kSmallSlots) return small[index];
+        return large[index - kSmallSlots];
+    }
+
+    std::array<Slot, kSmallSlots + kLargeSlots> slots;
+    alignas(abi::kPageSize) std::array<std::array<std::uint8_t, kSmallSlotSize>, kSmallSlots> small;
+    std::array<std::array<std::uint8_t, kLargeSlotSize>, kLargeSlots> large;
+};
+static_assert(sizeof(Store) <= sizeof(abi::Channel::saved_code));
+
+Store& store_of(const CodeCache& cache) {
+    return *reinterpret_cast<Store*>(cache.channel().saved_code.data());
+}
+
+/// The slot that has the key and is large enough, else the smallest and least recently used.
+Slot* slot_for(Store& store, std::uint64_t key, std::size_t size) {
+    const auto rank = [&](const Slot& slot) {
+        return std::tuple(slot.key != key, store.content_of(slot).size(), slot.last_used.load());
+    };
+    Slot* best = nullptr;
+    for (Slot& slot : store.slots) {
+        if (size <= store.content_of(slot).size() && (best == nullptr || rank(slot) < rank(*best)))
+            best = &slot;
+    }
+    return best;
+}
+
+bool claim(Slot& slot) {
+    pid_t writer = slot.writer;
+    return (writer == 0 || sys(SYS_tkill, writer, 0) == -ESRCH) &&
+           slot.writer.compare_exchange_strong(writer, static_cast<pid_t>(sys(SYS_gettid)));
+}
+
+}  // namespace
+
+std::optional<SavedCache::Roots> SavedCache::adopt() {
+    Store& store = store_of(cache_);
+    // From the end, since a cache that has outgrown a small slot leaves its old self there.
+    const auto slot = std::find_if(store.slots.rbegin(), store.slots.rend(),
+                                   [&](const Slot& each) { return each.key == key_; });
+    if (slot == store.slots.rend()) return std::nullopt;
+    const std::uint32_t version = slot->version;
+    const auto is_whole = [&] {
+        std::atomic_thread_fence(std::memory_order_acquire);
+        return version % 2 == 0 && slot->key == key_ && slot->version == version;
+    };
+    const CodeCache::Usage usage = slot->usage;
+    const Roots roots = slot->roots;
+    if (!is_whole()) return std::nullopt;
+
+    slot->last_used = abi::now();
+    cache_.set_usage(usage);
+    const std::uint8_t* from = store.content_of(*slot).data();
+    for (const std::span<std::uint8_t> part : cache_.parts()) {
+        std::memcpy(part.data(), from, part.size());
+        from += part.size();
+    }
+    if (is_whole()) return roots;
+    for (const std::span<std::uint8_t> part : cache_.parts()) std::ranges::fill(part, 0);
+    cache_.set_usage({});
+    return std::nullopt;
+}
+
+bool SavedCache::save(const Roots& roots, std::size_t new_code) {
+    const CodeCache::Usage usage = cache_.usage();
+    const std::size_t size = usage.hot + usage.cold + usage.records + usage.origins;
+    if (new_code * kTranslationCost <= size) return false;
+    Store& store = store_of(cache_);
+    Slot* const slot = slot_for(store, key_, size);
+    if (slot == nullptr || !claim(*slot)) return false;
+
+    slot->version |= 1;
+    slot->key = key_;
+    slot->usage = usage;
+    slot->roots = roots;
+    std::uint8_t* to = store.content_of(*slot).data();
+    for (const std::span<std::uint8_t> part : cache_.parts()) to = std::ranges::copy(part, to).out;
+    slot->last_used = abi::now();
+    ++slot->version;
+    slot->writer = 0;
+    return true;
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,16 @@
+/// Keeps the translations of code that the guest writes, and then runs from memory that it cannot
+/// write. A just-in-time compiler changes few of the bytes each time that it unseals them.
+#pragma once
+
+#include "tracer/runtime/translate/linker.h"
+
+namespace branchfuzz::runtime {
+
+/// Remembers the bytes that a block of a sealed region has just been translated from.
+void remember_bytes(CodeCache& cache, Region& region, Block& block);
+
+/// Before a sealed region is opened again: drops the blocks whose bytes have changed. Returns false
+/// if none of its translations can be kept.
+bool drop_changed_blocks(Linker& linker, Region& region);
+
+}  // namespace branchfuzz::runtime
