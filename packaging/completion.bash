@@ -14,7 +14,7 @@ _branchfuzz() {
         choices="--help --version $("$1" --help 2>/dev/null | sed -nE 's/^  ([a-z]+) .*/\1/p')"
     else
         help=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null)
-        if [[ $before =~ ^--(format|tracer|mode)$ ]]; then
+        if [[ $before =~ ^--(format|tracer|mode|threads)$ ]]; then
             choices=$(sed -nE "s/^  $before [A-Z]+ +([^;:]*).*/\1/p" <<<"$help" | sed -E 's/,| or / /g')
         elif [[ $word == -* ]]; then
             choices=$(sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p' <<<"$help")

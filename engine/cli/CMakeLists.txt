@@ -23,6 +23,7 @@ add_component(cli
             target_options.cpp
             target_plan.cpp
             target_settings.cpp
+            target_study.cpp
             target_trial.cpp
             tmin_verb.cpp
             tracer_choice.cpp

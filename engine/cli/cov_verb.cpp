@@ -97,7 +97,7 @@ std::string comparison_report(const CovOptions& options, const Corpus& first, co
 
 std::string reach_report(const CovOptions& options, const Corpus& corpus,
                          const ModuleSet& modules) {
-    ReachFinder finder(modules, Place(options.reaches));
+    ReachFinder finder(modules, NamedCode(options.reaches));
     corpus.run(corpus.files, Arrivals::with, [&](const Run& run) { finder.add(run); });
     std::vector<InputFile> found;
     for (const std::uint32_t input : finder.inputs()) found.push_back(corpus.files[input]);

@@ -17,31 +17,33 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json verdict(bool available, const std::string& reason) {
+Json availability(bool available, const std::string& reason) {
     return {{"available", available}, {"reason", reason}};
 }
 
 /// Runs the target once under `source`.
 Json try_source(LocalSource source, Target target, ByteView input) {
     if (source == LocalSource::pt || source == LocalSource::bts) {
-        if (const auto problem = find_tracer_problem(source)) return verdict(false, *problem);
+        if (const auto problem = find_tracer_problem(source)) return availability(false, *problem);
     }
     target.source = source;
     try {
         const TargetTrial trial = try_target(target, input, 1);
         if (trial.outcome.kind == Outcome::Kind::refused)
-            return verdict(false, trial.outcome.refusal);
+            return availability(false, trial.outcome.refusal);
         std::string reason =
             fmt::format("{} {}", shown(target.spec.program()), describe(trial.outcome));
         if (source != LocalSource::native) reason += fmt::format(", after {} edges", trial.edges);
-        return verdict(true, reason);
+        return availability(true, reason);
+    } catch (const OwnFault&) {
+        throw;
     } catch (const Error& error) {
-        return verdict(false, error.what());
+        return availability(false, error.what());
     }
 }
 
 Json describe_target(const Target& target, const TargetTrial& trial) {
-    return {{"tracer", trial.description.name},
+    return {{"tracer", trial.description.name()},
             {"covered", trial.covered},
             {"not_covered", trial.not_covered},
             {"reads_input", trial.outcome.input_touched},
@@ -63,7 +65,8 @@ Json examine(Target target, ByteView input, bool is_users) {
 
     if (!is_traceable) target.source = native;
     const TargetTrial trial = try_target(target, input, is_users ? SIZE_MAX : 1);
-    report["mode"] = {{"name", trial.description.mode}, {"reason", trial.description.mode_reason}};
+    report["mode"] = {{"name", name_of(trial.description.mode)},
+                      {"reason", trial.description.mode_reason}};
     const Containment& containment = trial.description.containment;
     report["containment"] = {{"files", containment.files},
                              {"network", containment.network},
@@ -76,7 +79,7 @@ Json examine(Target target, ByteView input, bool is_users) {
 Json to_json(const AgentReport& found) {
     Json report;
     for (const auto& [name, is_good, reason] : found.tracers)
-        report["tracers"][name] = verdict(is_good, reason);
+        report["tracers"][name] = availability(is_good, reason);
     for (const auto& [name, is_good, reason] : found.self_test)
         report["self_test"][name] = {{"passed", is_good}, {"reason", reason}};
     return report;
@@ -105,18 +108,18 @@ void print_target(const Json& target) {
 }
 
 void print_text(const Json& report) {
-    const auto print_verdict = [](const std::string& name, const Json& entry) {
+    const auto print_availability = [](const std::string& name, const Json& entry) {
         print_line(name,
                    (entry["available"] ? "yes  " : "no   ") + entry["reason"].get<std::string>());
     };
-    for (const auto& [name, entry] : report["tracers"].items()) print_verdict(name, entry);
+    for (const auto& [name, entry] : report["tracers"].items()) print_availability(name, entry);
     if (report.contains("self_test")) {
         fmt::print("\nThe self-test of bts:\n");
         for (const auto& [name, stage] : report["self_test"].items())
-            print_verdict(name, verdict(stage["passed"], stage["reason"]));
+            print_availability(name, availability(stage["passed"], stage["reason"]));
         return;
     }
-    print_verdict("confirmation", report["confirmation"]);
+    print_availability("confirmation", report["confirmation"]);
     if (!report.contains("mode")) return;
     const auto reason = report["mode"]["reason"].get<std::string>();
     print_line("mode", report["mode"]["name"].get<std::string>() +
@@ -155,6 +158,8 @@ int doctor_verb(const Arguments& arguments) {
         open_streams(resolved);
         try {
             settle_target(resolved, files);
+        } catch (const OwnFault&) {
+            throw;
         } catch (const Error&) {
             // The report says why the target does not start.
             resolved.is_tracer_open = false;

@@ -93,7 +93,7 @@ CampaignOptions FuzzOptions::for_campaign(const Target& resolved) const {
     options.must_repeat = !random_seed.empty() && options.run_limit;
     options.stop_on_crash = stop_on_crash;
     options.may_show_screen = !no_screen;
-    options.banner = resolved.file_name();
+    options.banner = program_name(resolved.record);
     options.ignored_input_message = resolved.ignored_input_message();
     options.find_module_problem = [&resolved](const Words& seen) {
         return find_module_problem(resolved.spec, seen);

@@ -3,6 +3,7 @@
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/resumption.h"
+#include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/fuzz/campaign.h"
@@ -16,8 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 using WallTime = std::chrono::steady_clock;
 
-WorkerTracers make_tracers(const Target& target, ModuleSet& modules, Placement placement) {
-    WorkerTracers tracers{placement.core, target.make_tracer(modules, placement),
+WorkerTracers make_tracers(const Target& target, std::unique_ptr<Tracer> coverage,
+                           ModuleSet& modules, Placement placement) {
+    WorkerTracers tracers{placement.core, std::move(coverage),
                           make_examiner_tracers(without_output(target), modules, placement)};
     if (!target.agent) {
         TargetSpec spec = without_output(target).spec;
@@ -62,14 +64,25 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
         fresh.spec.mode = Mode::fork;
         return fresh.make_tracer(modules, {cores.front(), options.largest_input});
     };
-    std::vector<WorkerTracers> tracers;
-    tracers.reserve(cores.size());
-    for (const int core : cores)
-        tracers.push_back(make_tracers(target, modules, {core, options.largest_input}));
+    const auto make_all_tracers = [&] {
+        std::vector<InputFile> inputs = options.seeds;
+        if (inputs.empty() && !folder.queue().earlier().empty())
+            inputs.push_back(folder.queue().earlier().front().file);
+        std::vector<WorkerTracers> tracers;
+        for (const int core : cores) {
+            const Placement placement{core, options.largest_input};
+            std::unique_ptr<Tracer> coverage =
+                tracers.empty()
+                    ? study_target(target, samples_of(inputs).front(), modules, placement)
+                    : target.make_tracer(modules, placement);
+            tracers.push_back(make_tracers(target, std::move(coverage), modules, placement));
+        }
+        return tracers;
+    };
     // The limit is looked at between runs. This ends a slow one, or the tracing of a crash.
     if (options.time_limit)
         interrupt_after(std::chrono::ceil<std::chrono::seconds>(*options.time_limit) + 2s);
-    return run_campaign(options, folder, modules, std::move(tracers));
+    return run_campaign(options, folder, modules, make_all_tracers);
 }
 
 /// Waits until a build has left the file alone for a second. Throws if that takes a minute.

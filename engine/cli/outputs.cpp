@@ -68,6 +68,7 @@ void OutputCheck::add_target(const Target& target) {
         add(option, path, Holds::report);
     }
     if (!target.agent) refuse(spec.program(), "the program");
+    if (!spec.stdin_file.empty()) refuse(spec.resolve(spec.stdin_file), "the file of --stdin");
     if (!target.agent && spec.shares_input_path()) {
         input_file_ = spec.shared_input_path();
         refuse(input_file_, "the file of -f");
@@ -102,6 +103,11 @@ void OutputCheck::keep_sources(const CampaignRecord& record) const {
         keep_all(dictionary_file(path), "a dictionary");
     for (const std::string& path : record.foreign_folders) keep_all(path, "one of the inputs");
     keep_named(record.target.command, record.target.folder);
+    constexpr std::string_view kStdin = "--stdin=";
+    for (const std::string& option : record.target.target_options) {
+        if (option.starts_with(kStdin))
+            refuse(record.target.folder / option.substr(kStdin.size()), "the file of --stdin");
+    }
 }
 
 void OutputCheck::keep_recorded(const fs::path& place) const {

@@ -61,7 +61,7 @@ CrashRecord ReplaySources::run(const Target& target, const Bytes& input) {
     CrashRecord record = examiner.examine(request).record;
     target.check_modules(examiner.modules_seen());
     if (!record.outcome.input_touched) warn(target.ignored_input_message());
-    if (timing_ && record.tracer != "pt")
+    if (timing_ && (target.agent || target.source != LocalSource::pt))
         warn(fmt::format("the tracer {} has no clock, so no times are shown; --tracer pt has one",
                          record.tracer));
     if (record.crashed()) examiner.count_reproductions(record, request.timeout);

@@ -2,6 +2,7 @@
 
 #include "engine/cli/recording_options.h"
 #include "engine/cli/replay_sources.h"
+#include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/portable_record.h"
@@ -86,7 +87,7 @@ Replay plan_replay(const ReplayArguments& given, const CrashRecord& record, Code
 
 /// Throws an Error if the record has no branches, and warns if they are not those of its outcome.
 void need_trace(const CrashRecord& record, const fs::path& source) {
-    if (record.origin == CrashRecord::Origin::none) {
+    if (record.origin == CrashRecord::TraceOrigin::none) {
         throw Error(
             "{} has no branches in order: the tracer {} gives none, and no rerun gave its "
             "crash.\n`replay` without --format shows what is known.",
@@ -147,7 +148,11 @@ int replay_verb(const Arguments& arguments) {
         target = given.target.resolve(arguments.command, {file.path, Recall::For::any});
     check_outputs(given, files, target, recording);
     Output out(given.output);
-    if (target) choose_tracer(*target, samples_of(files), TakesPt::if_refused);
+    if (target) {
+        const std::vector<Bytes> samples = samples_of(files);
+        choose_tracer(*target, samples, TakesPt::if_refused);
+        study_target(*target, samples.front());
+    }
     ReplaySources sources(target, names_program, given.timing);
     CrashRecord record;
     const Replay replay = plan_replay(given, record, sources.guide());

@@ -28,14 +28,6 @@ std::optional<RecordedTarget> earlier_record(const fs::path& instance) {
     return find_recorded_target(instance);
 }
 
-bool holds_inputs(const fs::path& instance) {
-    return std::ranges::any_of(std::array{"queue", "crashes", "hangs", "unconfirmed"},
-                               [&](const char* shelf) {
-                                   std::error_code missing;
-                                   return !fs::is_empty(instance / shelf, missing) && !missing;
-                               });
-}
-
 void check_same_program(const fs::path& instance, const TargetRecord& earlier,
                         const TargetRecord& now) {
     if (earlier.command.empty() || program_name(earlier) == program_name(now) ||

@@ -6,21 +6,21 @@ namespace branchfuzz {
 namespace {
 
 /// In letters added, left out or changed, and neighbours swapped.
-std::size_t slips_between(std::string_view first, std::string_view second) {
-    std::vector slips(first.size() + 1, std::vector<std::size_t>(second.size() + 1));
+std::size_t edit_distance(std::string_view first, std::string_view second) {
+    std::vector edits(first.size() + 1, std::vector<std::size_t>(second.size() + 1));
     for (std::size_t i = 0; i <= first.size(); ++i) {
         for (std::size_t j = 0; j <= second.size(); ++j) {
-            std::size_t& least = slips[i][j] = i + j;
+            std::size_t& least = edits[i][j] = i + j;
             if (i == 0 || j == 0) continue;
             const bool is_same =
                 std::tolower(static_cast<unsigned char>(first[i - 1])) == second[j - 1];
-            least = std::min({slips[i - 1][j] + 1, slips[i][j - 1] + 1,
-                              slips[i - 1][j - 1] + (is_same ? 0 : 1)});
+            least = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1,
+                              edits[i - 1][j - 1] + (is_same ? 0 : 1)});
             if (i > 1 && j > 1 && first[i - 1] == second[j - 2] && first[i - 2] == second[j - 1])
-                least = std::min(least, slips[i - 2][j - 2] + 1);
+                least = std::min(least, edits[i - 2][j - 2] + 1);
         }
     }
-    return slips.back().back();
+    return edits.back().back();
 }
 
 std::string_view without_dashes(std::string_view word) {
@@ -39,10 +39,10 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& n
         const std::string_view bare = without_dashes(name);
         const bool starts = std::min(typed.size(), bare.size()) >= kShortestStart &&
                             (bare.starts_with(typed) || typed.starts_with(bare));
-        const std::size_t slips = std::min(slips_between(typed, bare), starts ? 1 : kLongest);
-        if (slips >= fewest) continue;
+        const std::size_t edits = std::min(edit_distance(typed, bare), starts ? 1 : kLongest);
+        if (edits >= fewest) continue;
         best = name;
-        fewest = slips;
+        fewest = edits;
     }
     return best.empty() ? "" : "Did you mean " + best + "? ";
 }

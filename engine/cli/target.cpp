@@ -9,9 +9,14 @@ namespace branchfuzz {
 namespace {
 
 bool shares_local_input(const Target& target) {
+    if (!target.spec.shares_input_path()) return false;
+    // This mode runs none of the program's own start-up.
+    Target trial = without_output(target);
+    trial.spec.mode = Mode::exec;
     ModuleSet modules;
-    return target.spec.shares_input_path() &&
-           !without_output(target).make_tracer(modules, {})->describe().has_private_input;
+    const std::unique_ptr<Tracer> tracer = trial.make_tracer(modules, {});
+    tracer->start();
+    return !tracer->describe().has_private_input;
 }
 
 }  // namespace
@@ -33,11 +38,6 @@ std::unique_ptr<Tracer> Target::make_tracer(ModuleSet& modules, Placement placem
 
 std::string Target::name() const {
     return shown(agent ? fs::path(spec.command.at(0)) : spec.program());
-}
-
-std::string Target::file_name() const {
-    const std::string& program = spec.command.at(0);
-    return program.substr(program.find_last_of(agent ? "/\\" : "/") + 1);
 }
 
 std::string Target::ignored_input_message() const {

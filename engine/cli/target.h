@@ -20,7 +20,6 @@ struct Target {
                                                       Placement placement) const;
     /// The program, as it may be shown.
     [[nodiscard]] std::string name() const;
-    [[nodiscard]] std::string file_name() const;
     /// What to say of a program that does not touch its input.
     [[nodiscard]] std::string ignored_input_message() const;
     /// Throws an Error if a --module matches none of the modules `seen`.

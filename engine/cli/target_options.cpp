@@ -11,13 +11,17 @@ namespace branchfuzz {
 namespace {
 
 Mode mode_named(const std::string& name) {
-    using enum Mode;
-    for (const Mode mode : {automatic, snapshot, fork, exec, persistent}) {
-        if (name.empty() || name == name_of(mode)) return mode;
-    }
+    if (const std::optional<Mode> mode = name.empty() ? Mode::automatic : find_mode(name))
+        return *mode;
     throw Error(
         "this branchfuzz has no mode named '{}'.\nUse auto, snapshot, fork, exec or persistent.",
         printable(name));
+}
+
+Threading threading_named(const std::string& name) {
+    if (name.empty() || name == "turns") return Threading::turns;
+    if (name == "real") return Threading::real;
+    throw Error("--threads takes turns or real, not '{}'.", printable(name));
 }
 
 void check_mode(const Target& target) {
@@ -80,6 +84,8 @@ TargetSpec spec_of(const TargetPlan& plan) {
                     .memory_limit = memory_limit(given.memory),
                     .input_file = given.input_file,
                     .extension = given.extension,
+                    .stdin_file = given.stdin_file,
+                    .threading = threading_named(given.threads),
                     .base_environment = plan.record.environment,
                     .inherits_environment = given.inherit_environment,
                     .environment = with_values(given.environment, is_remote),
@@ -123,6 +129,8 @@ void prepare_remote(Target& target, const TargetSettings& given) {
     if (given.guard_heap)
         throw Error(
             "--guard-heap is for Linux programs.\nOn Windows, use the page heap of gflags.");
+    if (!given.stdin_file.empty() || !given.threads.empty())
+        throw Error("--stdin and --threads are for Linux programs.\nLeave them out.");
     target.agent = prepare_agent(std::move(agent), target.spec);
 }
 
@@ -138,6 +146,29 @@ void check_input_path(const TargetSpec& spec) {
                     shown(path));
 }
 
+void check_stdin(const TargetSpec& spec) {
+    if (spec.stdin_file.empty()) return;
+    if (spec.is_harness)
+        throw Error("a harness gets its input in memory, and reads no other.\nLeave out --stdin.");
+    if (spec.has_input_on_stdin()) {
+        throw Error(
+            "--stdin takes the standard input, which is where the fuzzed input would go.\n"
+            "Put @@ where the program takes a file's name, give -f, or leave out --stdin.");
+    }
+    const fs::path path = spec.resolve(spec.stdin_file);
+    std::error_code ignored;
+    if (access(path.c_str(), R_OK) != 0)
+        throw Error("cannot read {}: {}.\nGive --stdin a file.", shown(path), errno_text());
+    if (!fs::is_regular_file(path, ignored)) {
+        throw Error(
+            "--stdin takes a plain file, which every run can read again, and {} is none.\n"
+            "Save what the program is to read in one.",
+            shown(path));
+    }
+    if (spec.shares_input_path() && fs::equivalent(path, spec.shared_input_path(), ignored))
+        throw Error("--stdin and -f both name {}.\nGive --stdin a copy.", shown(path));
+}
+
 void mention_leak_checker(const TargetSpec& spec) {
     for (const char* name : {"ASAN_OPTIONS", "LSAN_OPTIONS"}) {
         const std::string_view options = spec.variable(name) != nullptr ? spec.variable(name) : "";
@@ -151,6 +182,7 @@ void mention_leak_checker(const TargetSpec& spec) {
 void prepare_local(Target& target, const TargetSettings& given) {
     target.spec.is_harness = !given.harness.empty();
     check_input_path(target.spec);
+    check_stdin(target.spec);
     check_runnable(target.spec);
     mention_leak_checker(target.spec);
     // Only the translator has snapshots.

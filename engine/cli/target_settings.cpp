@@ -22,6 +22,8 @@ void for_each_option(Settings& self, Visit visit) {
     visit("-m,--memory", "MB", self.memory, "Megabytes of address space a process may have");
     visit("-f,--file", "FILE", self.input_file, "The path at which the program expects its input");
     visit("-e,--extension", "EXT", self.extension, "The extension that the input's name needs");
+    visit("--stdin", "FILE", self.stdin_file, "A fixed standard input, beside a fuzzed file");
+    visit("--threads", "HOW", self.threads, "turns or real; by default they take turns");
     visit("--env", "NAME[=VALUE]", self.environment, "Pass a variable on, or set one; repeatable");
     visit("--inherit-env", "", self.inherit_environment, "Pass all of your variables on");
     visit("--cwd", "DIR", self.working_folder, "Run there, and not in a private folder");
@@ -102,6 +104,7 @@ void TargetSettings::anchor(const fs::path& folder) {
     if (working_folder.empty() && leaves_private_folder(input_file, "")) fix(input_file);
     fix(working_folder);
     fix(harness);
+    fix(stdin_file);
     std::ranges::for_each(writable_paths, fix);
     for (std::string& entry : environment) entry = anchored_variable(entry, folder);
 }
@@ -117,6 +120,7 @@ Words TargetSettings::take_rights(const TargetSettings& typed) {
     take(&TargetSettings::allow_network);
     take(&TargetSettings::writable_paths);
     take(&TargetSettings::inherit_environment);
+    take(&TargetSettings::stdin_file);
     const bool is_remote = !typed.agent.empty() || !missing.agent.empty();
     if (is_remote || leaves_private_folder(input_file, working_folder + typed.working_folder))
         take(&TargetSettings::input_file);

@@ -29,6 +29,8 @@ struct TargetSettings {
     std::string memory;
     std::string input_file;
     std::string extension;
+    std::string stdin_file;
+    std::string threads;
     Words environment;
     Words crash_statuses;
     std::string working_folder;

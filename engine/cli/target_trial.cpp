@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/feedback/snapshot_check.h"
 #include "tracer/base/log.h"
@@ -39,14 +40,14 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
     ModuleSet modules;
     const auto tracer = target.make_tracer(
         modules, {.largest_input = std::max(input.size(), Placement{}.largest_input)});
-    TargetTrial trial{.description = tracer->describe()};
+    TargetTrial trial;
     Comparison comparison;
     const Duration timeout = target.timeout ? target.timeout->limit : 10s;
     tracer->run({&input, 1}, timeout, comparison);
 
     // Not the first run, which translates.
     const Stopwatch::time_point start = Stopwatch::now();
-    const std::vector<ByteView> batch(comparison.outcome.duration < 10ms ? 16 : 1, input);
+    const std::vector<ByteView> batch(comparison.outcome.real_time() < 10ms ? 16 : 1, input);
     while (comparison.runs < most_runs && Stopwatch::now() - start < 1s &&
            comparison.outcome.kind != Outcome::Kind::timed_out) {
         tracer->run(batch, timeout, comparison);
@@ -55,6 +56,7 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
     trial.runs_per_second = static_cast<double>(trial.runs - 1) /
                             std::chrono::duration<double>(Stopwatch::now() - start).count();
 
+    trial.description = tracer->describe();
     trial.outcome = comparison.outcome;
     for (std::size_t i = 0; i < comparison.first.size(); ++i) {
         if (comparison.first[i] == 0 && !comparison.varies[i]) continue;
@@ -68,17 +70,13 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
     return trial;
 }
 
-void settle_target(Target& target, std::span<const InputFile> inputs) {
+void settle_target(Target& target, std::span<const InputFile> inputs, TakesPt when) {
     const std::vector<Bytes> samples = samples_of(inputs);
-    choose_tracer(target, samples, TakesPt::if_refused);
-    const bool may_restore =
-        target.spec.mode == Mode::automatic || target.spec.mode == Mode::snapshot;
-    if (target.agent || !may_restore) return;
-
+    choose_tracer(target, samples, when);
     ModuleSet modules;
+    const auto restored = study_quietly(target, samples.front(), modules);
+    if (restored->describe().mode != Mode::snapshot) return;
     Target trial = without_output(target);
-    const auto restored = trial.make_tracer(modules, {});
-    if (restored->describe().mode != name_of(Mode::snapshot)) return;
     trial.spec.mode = Mode::fork;
     const Duration timeout = target.timeout ? target.timeout->limit : 1s;
     if (!do_snapshots_differ(*restored, *trial.make_tracer(modules, {}), samples.front(), timeout))

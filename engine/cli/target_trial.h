@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/cli/target_options.h"
+#include "engine/cli/tracer_choice.h"
 #include "engine/store/input_files.h"
 
 namespace branchfuzz {
@@ -24,8 +25,9 @@ struct TargetTrial {
 /// Makes at most `most_runs`. Throws an Error if the target cannot start.
 TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs);
 
-/// Makes the choice of `auto`, and gives up snapshots if runs from one differ from fresh ones, as
-/// `fuzz` does. For the verbs that count the edges of given inputs.
-void settle_target(Target& target, std::span<const InputFile> inputs);
+/// Makes the choice of `auto`, studies the target, and gives up snapshots if runs from one differ
+/// from fresh ones, as `fuzz` does. For the verbs that count the edges of given inputs.
+void settle_target(Target& target, std::span<const InputFile> inputs,
+                   TakesPt when = TakesPt::if_refused);
 
 }  // namespace branchfuzz

@@ -31,6 +31,8 @@ std::optional<std::string> find_refusal(Tracer& tracer, std::span<const ByteView
             if (outcome.kind == Outcome::Kind::refused) return outcome.refusal;
             if (outcome.kind == Outcome::Kind::timed_out) break;
         }
+    } catch (const OwnFault&) {
+        throw;
     } catch (const Error& error) {
         return error.what();
     }
@@ -92,7 +94,7 @@ void take(Target& target, const Choice& choice, std::string_view when) {
 LocalSource tracer_named(const std::string& name) {
     using enum LocalSource;
     for (const LocalSource source : {soft, soft_pt, pt, bts}) {
-        if (name != name_of(source)) continue;
+        if (find_tracer_kind(name) != kind_of(source)) continue;
         const auto problem =
             source == pt || source == bts ? find_tracer_problem(source) : std::nullopt;
         if (problem) throw Error("the tracer {} cannot work here: {}", name, *problem);
@@ -127,9 +129,10 @@ void choose_tracer(Target& target, std::span<const Bytes> samples, TakesPt when)
 void keep_tracer(Target& target, const CampaignRecord& campaign) {
     using enum LocalSource;
     if (!target.is_tracer_open) return;
-    if (campaign.tracer == name_of(soft)) {
+    const std::optional<TracerKind> chosen = find_tracer_kind(campaign.tracer);
+    if (chosen == TracerKind::soft) {
         take(target, {soft, campaign.tracer_reason}, ", as the campaign has chosen");
-    } else if (campaign.tracer == name_of(pt) && !find_tracer_problem(pt)) {
+    } else if (chosen == TracerKind::pt && !find_tracer_problem(pt)) {
         take(target, {pt, campaign.tracer_reason}, ", as the campaign has chosen");
     }
 }

@@ -1,5 +1,6 @@
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/replay/output.h"
@@ -47,6 +48,20 @@ std::vector<Batch> sort_by_target(const fs::path& crashes, const std::vector<Inp
     return batches;
 }
 
+/// Only the tracing of a crash shows all that the program loads.
+void check_modules(const Target& target, const TriageJob& job, const Triage& sorted) {
+    const bool has_crash = std::ranges::any_of(job.files, [&](const InputFile& file) {
+        return std::ranges::any_of(sorted.groups, [&](const Triage::Group& group) {
+            return std::ranges::binary_search(group.inputs, file.path);
+        });
+    });
+    if (!has_crash) return;
+    Words seen;
+    for (const Examiner& examiner : job.examiners)
+        std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
+    target.check_modules(seen);
+}
+
 }  // namespace
 
 int triage_verb(const Arguments& arguments) {
@@ -88,7 +103,9 @@ int triage_verb(const Arguments& arguments) {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
         Target& target = targets[i];
         TriageJob& job = jobs[i];
-        choose_tracer(target, samples_of(job.files), TakesPt::if_refused);
+        const std::vector<Bytes> samples = samples_of(job.files);
+        choose_tracer(target, samples, TakesPt::if_refused);
+        if (!job.files.empty()) study_target(target, samples.front());
         job.cores = target.worker_cores(workers, job.files.size());
         job.timeout = examining_timeout(target);
         const std::size_t largest = largest_crash_input(job.files);
@@ -99,12 +116,7 @@ int triage_verb(const Arguments& arguments) {
     const Triage sorted = triage(jobs);
     if (!sorted.others.empty() && !sorted.input_touched)
         warn(targets.front().ignored_input_message());
-    Words seen;
-    for (const TriageJob& job : jobs) {
-        for (const Examiner& examiner : job.examiners)
-            std::ranges::move(examiner.modules_seen(), std::back_inserter(seen));
-    }
-    if (!sorted.groups.empty()) targets.front().check_modules(seen);
+    for (std::size_t i = 0; i < jobs.size(); ++i) check_modules(targets[i], jobs[i], sorted);
 
     const std::map<std::string, std::string (*)(const Triage&, CodeGuide&)> reports{
         {"text", triage_text}, {"json", triage_json}, {"sarif", triage_sarif}};

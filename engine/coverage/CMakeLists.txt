@@ -12,9 +12,9 @@ add_component(coverage
             instruction_counts.cpp
             listing.cpp
             minimiser.cpp
+            named_code.cpp
             output_folder.cpp
             parallel.cpp
-            place.cpp
             program_code.cpp
             program_coverage.cpp
             reach_finder.cpp

@@ -20,7 +20,8 @@ public:
     explicit Collector(Arrivals arrivals) : arrivals_(arrivals) {}
 
     [[nodiscard]] Wants wants() const override {
-        return {.start_up = true, .arrivals = arrivals_ == Arrivals::with};
+        return (arrivals_ == Arrivals::with ? Wants::arrivals
+                                            : Wants::counts)(Wants::StartUp::included);
     }
 
     // A long recording ends several runs, whose counts add up.

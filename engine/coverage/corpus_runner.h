@@ -46,7 +46,7 @@ struct InputResult {
     bool is_end_known = true;
 };
 
-/// Whether runs count their arrivals too: see TraceSink::Wants.
+/// Whether runs count their arrivals too: see Wants.
 enum class Arrivals : std::uint8_t { without, with };
 
 /// Copies of one target, which run a corpus in parallel.

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "engine/coverage/corpus_runner.h"
-#include "engine/coverage/place.h"
+#include "engine/coverage/named_code.h"
 
 namespace branchfuzz {
 
 /// Finds the inputs that get to a place. Runs must count their arrivals.
 class ReachFinder {
 public:
-    ReachFinder(const ModuleSet& modules, Place place)
+    ReachFinder(const ModuleSet& modules, NamedCode place)
         : modules_(modules), symbolizer_(modules), place_(std::move(place)) {}
 
     void add(const Run& run);
@@ -26,8 +26,8 @@ private:
 
     const ModuleSet& modules_;
     Symbolizer symbolizer_;
-    Place place_;
-    std::map<ModuleId, Place::Offsets> offsets_;
+    NamedCode place_;
+    std::map<ModuleId, NamedCode::Offsets> offsets_;
     /// For each edge.
     std::vector<bool> leads_there_;
     /// The size and the position of each input that got there.

@@ -79,37 +79,38 @@ std::size_t calls_in_library(std::string_view standard_error) {
     return kInAbort + (ends_with_heap_error(standard_error) ? kInAllocator : 0);
 }
 
-Places abort_sites(const Scene& scene, std::size_t calls_skipped) {
+Places abort_sites(const ThreadState& thread_state, std::size_t calls_skipped) {
     Places sites;
-    for (const StackFrame& frame : scene.ending.stack) {
+    for (const StackFrame& frame : thread_state.ending.stack) {
         if (calls_skipped > 0) {
             calls_skipped -= frame.kind == StackFrame::Kind::call ? 1 : 0;
         } else if (!frame.site.is_outside() && sites.size() < kAbortSites) {
             sites.push_back(frame.site);
         }
     }
-    return sites.empty() ? first(scene.call_sites(), kAbortSites) : sites;
+    return sites.empty() ? first(thread_state.call_sites(), kAbortSites) : sites;
 }
 
-Places places_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
+Places places_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
                  std::string_view standard_error) {
-    const Places sites = scene.call_sites();
+    const Places sites = thread_state.call_sites();
     const bool in_covered_code = !crash.location.is_outside();
-    if (crash.wild_pc && !scene.last_exit.is_outside()) return {scene.last_exit};
+    if (crash.wild_pc && !thread_state.last_exit.is_outside()) return {thread_state.last_exit};
     if (crash.stack_overflow) {
-        if (Places cycle = functions_in_cycle(modules, crash, scene.ending); !cycle.empty())
+        if (Places cycle = functions_in_cycle(modules, crash, thread_state.ending); !cycle.empty())
             return cycle;
         if (in_covered_code) return {function_of(modules, crash.location)};
     }
     if (crash.is_fault && in_covered_code) return {crash.location};
     // If main or a thread's function has returned, the one call that is left says nothing. A return
     // address that is overwritten in part still leads into the C library.
-    const bool has_returned = scene.last_branch.kind == BranchKind::ret && sites.size() <= 1;
-    if (crash.is_fault) return has_returned ? Places{scene.last_branch.from} : first(sites, 1);
+    const bool has_returned = thread_state.last_branch.kind == BranchKind::ret && sites.size() <= 1;
+    if (crash.is_fault)
+        return has_returned ? Places{thread_state.last_branch.from} : first(sites, 1);
     // That call stands in for the return, which would have been wild.
-    if (scene.canary_call) return {*scene.canary_call};
+    if (thread_state.canary_call) return {*thread_state.canary_call};
     const bool in_abort = in_covered_code && crash.signal == SIGABRT && crash.exception == 0;
-    return abort_sites(scene, in_abort ? calls_in_library(standard_error) : 0);
+    return abort_sites(thread_state, in_abort ? calls_in_library(standard_error) : 0);
 }
 
 }  // namespace
@@ -122,11 +123,11 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
     return fmt::format("{:016x}", hash_bytes(as_bytes(text)));
 }
 
-CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
+CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
                     std::string_view standard_error) {
-    if (!is_real_signal(crash.signal)) return {crash.signal, abort_sites(scene, 0)};
-    if (scene.wild_return) return {SIGSEGV, {*scene.wild_return}};
-    return {crash.signal, places_of(modules, crash, scene, standard_error)};
+    if (!is_real_signal(crash.signal)) return {crash.signal, abort_sites(thread_state, 0)};
+    if (thread_state.wild_return) return {SIGSEGV, {*thread_state.wild_return}};
+    return {crash.signal, places_of(modules, crash, thread_state, standard_error)};
 }
 
 CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
@@ -158,15 +159,15 @@ std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& cras
 }
 
 // Memory lies differently under the translator, so a wild access may get further there.
-bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scene) {
+bool is_same_crash(const Crash& expected, const Crash& traced, const ThreadState& thread_state) {
     if (!is_real_signal(expected.signal))
         return expected.signal == traced.signal && expected.code == traced.code;
-    if (scene.wild_return) return true;
+    if (thread_state.wild_return) return true;
     if (expected.signal != traced.signal || expected.stack_overflow != traced.stack_overflow)
         return false;
     // The CPU stops before a branch to an impossible address, and the translator after it.
     return expected.stack_overflow || expected.location == traced.location ||
-           (traced.wild_pc && expected.location == scene.last_branch.from);
+           (traced.wild_pc && expected.location == thread_state.last_branch.from);
 }
 
 bool lacks_recursion(const Crash& crash, const Ending& ending) {

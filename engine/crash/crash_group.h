@@ -24,8 +24,9 @@ struct CrashGroup {
     std::string label{};
 };
 
-/// `scene` is where the crash happened, and `standard_error` the end of what the program printed.
-CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const Scene& scene,
+/// `thread_state` is where the crash happened, and `standard_error` the end of what the program
+/// printed.
+CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
                     std::string_view standard_error);
 
 /// The group that the crash alone gives, for when its branches cannot be had.
@@ -37,8 +38,8 @@ void label_group(CrashGroup& group, const Crash& crash, std::string_view standar
 /// The calls whose return addresses are on the crash's stack. Some may be left from earlier calls.
 std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& crash);
 
-/// Whether `traced`, which happened at `scene`, is the crash `expected` once more.
-bool is_same_crash(const Crash& expected, const Crash& traced, const Scene& scene);
+/// Whether `traced`, which happened at `thread_state`, is the crash `expected` once more.
+bool is_same_crash(const Crash& expected, const Crash& traced, const ThreadState& thread_state);
 
 /// Whether a stack overflow's calls are missing from the trace. Recursion with no decision in it
 /// leaves no packets.

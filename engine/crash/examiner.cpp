@@ -8,14 +8,14 @@ namespace branchfuzz {
 namespace {
 
 using OutcomeKind = Outcome::Kind;
-using Origin = CrashRecord::Origin;
+using TraceOrigin = CrashRecord::TraceOrigin;
 
 /// Whether the traced run ended as the record's did.
 bool agrees(const CrashRecord& record, const TracedRun& traced) {
     const Outcome& expected = record.outcome;
     if (expected.kind != traced.outcome.kind) return false;
     return record.crashed()
-               ? is_same_crash(expected.crash, traced.outcome.crash, traced.scene)
+               ? is_same_crash(expected.crash, traced.outcome.crash, traced.thread_state)
                : expected.kind != OutcomeKind::exited || expected.status == traced.outcome.status;
 }
 
@@ -39,20 +39,20 @@ Examination Examiner::examine(const Request& request) {
     confirm(request, record);
     std::optional<TracedRun> traced;
     try {
-        traced = retell(request, record);
+        traced = record_original(request, record);
         if (!traced && (record.crashed() || request.traces_any_run))
             traced = rerun(request, record);
     } catch (const Interrupted&) {
         if (!request.settles_for_confirmation || !record.native || !record.crashed()) throw;
-        record.origin = Origin::none;
+        record.origin = TraceOrigin::none;
         return conclude(std::move(record), std::nullopt, request.timeout);
     }
 
     // A rerun that does not crash says less than the original's counts.
     if (request.original != nullptr && (!traced || traced->outcome.kind != OutcomeKind::crashed)) {
         traced.reset();
-        record.origin = Origin::none;
-        record.tracer = request.original->tracer.describe().name;
+        record.origin = TraceOrigin::none;
+        record.tracer = request.original->tracer.describe().name();
         keep_edges(request.original->counts, record);
     }
     return conclude(std::move(record), std::move(traced), request.timeout);
@@ -75,29 +75,30 @@ void Examiner::confirm(const Request& request, CrashRecord& record) const {
     }
 }
 
-std::optional<TracedRun> Examiner::retell(const Request& request, CrashRecord& record) {
+std::optional<TracedRun> Examiner::record_original(const Request& request, CrashRecord& record) {
     const OriginalRun* original = request.original;
     // A trace with gaps is worth keeping only if the crash may never come again.
     if (original == nullptr || (record.native && !original->outcome.trace_whole))
         return std::nullopt;
     bool was_kept = false;
     TracedRun traced = record_run(guide_, {}, [&](TraceSink& sink) {
-        was_kept = original->tracer.retell(sink);
+        was_kept = original->tracer.replay_last_run(sink);
         sink.on_run_end(0, original->outcome, {});
     });
     if (!was_kept || !agrees(record, traced)) return std::nullopt;
-    record.origin = Origin::original;
-    record.tracer = original->tracer.describe().name;
+    record.origin = TraceOrigin::original;
+    record.tracer = original->tracer.describe().name();
     return traced;
 }
 
 std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& record) {
     // Decoding a trace in order takes far longer than making it.
     constexpr int kTracingSlowdown = 200;
+    tracers_.ordered->start();
     const Tracer::Description tracer = tracers_.ordered->describe();
-    record.tracer = tracer.name;
+    record.tracer = tracer.name();
     if (!tracer.gives_order) return std::nullopt;
-    record.origin = Origin::rerun;
+    record.origin = TraceOrigin::rerun;
     const bool hangs = record.outcome.kind == OutcomeKind::timed_out;
     const Duration timeout =
         request.timeout + (hangs ? Duration{} : record.outcome.duration * kTracingSlowdown);
@@ -126,16 +127,18 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
     CrashGroup group;
     if (record.crashed()) {
         const Crash& crash = record.outcome.crash;
-        group = own != nullptr
-                    ? group_of(modules, own->outcome.crash, own->scene, record.standard_error)
-                    : group_without_history(modules, crash);
+        group = own != nullptr ? group_of(modules, own->outcome.crash, own->thread_state,
+                                          record.standard_error)
+                               : group_without_history(modules, crash);
         label_group(group, crash, record.standard_error);
         record.places = group.places;
-        record.verdict = is_real_signal(crash.signal)
-                             ? judge_crash(guide_, crash, own != nullptr ? own->scene : Scene{})
-                             : judge_ending(crash, group.label);
+        record.verdict =
+            is_real_signal(crash.signal)
+                ? judge_crash(guide_, crash, own != nullptr ? own->thread_state : ThreadState{})
+                : judge_ending(crash, group.label);
     } else if (record.outcome.kind == OutcomeKind::timed_out) {
-        if (own != nullptr) record.places = find_hang_loop(guide_, own->trace, own->scene.ending);
+        if (own != nullptr)
+            record.places = find_hang_loop(guide_, own->trace, own->thread_state.ending);
         record.verdict = {"hang", fmt::format("the program was still running after {} ms",
                                               timeout / std::chrono::milliseconds(1))};
     } else {
@@ -146,7 +149,7 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
         if (own == nullptr) record.other_ending = describe_other_ending(modules, traced->outcome);
         record.outcome.trace_whole = traced->outcome.trace_whole;
         record.trace = std::move(traced->trace);
-        record.ending = std::move(traced->scene.ending);
+        record.ending = std::move(traced->thread_state.ending);
     }
     return {std::move(record), std::move(group), own != nullptr};
 }
@@ -165,7 +168,7 @@ void Examiner::count_reproductions(CrashRecord& record, Duration timeout) const 
 
 Outcome Examiner::run_natively(ByteView input, Duration timeout) const {
     // Starting the target may run some of it, and what that prints is no part of the run.
-    tracers_.native->describe();
+    tracers_.native->start();
     tracers_.errors->take();
     return run_for_outcome(*tracers_.native, input, timeout);
 }
@@ -180,10 +183,10 @@ CrashRecord examine_recording(CodeGuide& guide, const std::function<void(TraceSi
     TracedRun traced = record_run(guide, {.timing = true}, play);
     CrashRecord record;
     record.outcome = traced.outcome;
-    record.origin = Origin::recording;
+    record.origin = TraceOrigin::recording;
     record.verdict = {"no verdict", "a recording does not say how its run ended"};
     record.trace = std::move(traced.trace);
-    record.ending = std::move(traced.scene.ending);
+    record.ending = std::move(traced.thread_state.ending);
     return record;
 }
 

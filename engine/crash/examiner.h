@@ -75,7 +75,7 @@ public:
 
 private:
     void confirm(const Request& request, CrashRecord& record) const;
-    std::optional<TracedRun> retell(const Request& request, CrashRecord& record);
+    std::optional<TracedRun> record_original(const Request& request, CrashRecord& record);
     std::optional<TracedRun> rerun(const Request& request, CrashRecord& record);
     Examination conclude(CrashRecord record, std::optional<TracedRun> traced, Duration timeout);
 

@@ -14,7 +14,7 @@ public:
     RunRecorder(CodeGuide& guide, RecordingWish wish) : wish_(wish), stacks_(guide) {}
 
     [[nodiscard]] Wants wants() const override {
-        return {.order = true, .start_up = true, .time = wish_.timing};
+        return (wish_.timing ? Wants::timed_order : Wants::order)(Wants::StartUp::included);
     }
 
     void on_branches(std::span<const Branch> branches) override {
@@ -43,7 +43,7 @@ public:
     TracedRun finish() {
         const bool crashed = outcome_.kind == Outcome::Kind::crashed;
         return {outcome_, writer_.take(),
-                crashed ? stacks_.scene_of_crash(outcome_.crash.signal) : stacks_.last_scene()};
+                crashed ? stacks_.state_at_crash(outcome_.crash.signal) : stacks_.last_state()};
     }
 
 private:

@@ -10,7 +10,7 @@ namespace branchfuzz {
 struct TracedRun {
     Outcome outcome;
     StoredTrace trace;
-    Scene scene;
+    ThreadState thread_state;
 };
 
 struct RecordingWish {

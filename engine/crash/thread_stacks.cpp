@@ -35,7 +35,7 @@ std::optional<Location> find_canary_call(CodeGuide& guide,
 
 }  // namespace
 
-std::vector<Location> Scene::call_sites() const {
+std::vector<Location> ThreadState::call_sites() const {
     std::vector<Location> sites;
     for (const StackFrame& frame : std::span(ending.stack).first(ending.omitted_after)) {
         if (!frame.site.is_outside()) sites.push_back(frame.site);
@@ -67,25 +67,25 @@ void ThreadStacks::on_event(const Event& event) {
         case Event::Kind::signal: {
             // A handler that raises the signal again has not moved the crash.
             const auto signal = static_cast<int>(event.number);
-            if (!current().is_handling(signal)) at_signal_[{signal, thread_}] = scene_of(thread_);
+            if (!current().is_handling(signal)) at_signal_[{signal, thread_}] = state_of(thread_);
             if (is_real_signal(signal)) current().on_signal(signal);
             break;
         }
     }
 }
 
-Scene ThreadStacks::scene_of(std::uint32_t thread) {
+ThreadState ThreadStacks::state_of(std::uint32_t thread) {
     const CallStack& stack = stack_of(thread);
-    Scene scene{ending_of(stack), stack.last_branch(), stack.last_exit(), stack.wild_return(),
-                find_canary_call(guide_, stack.frames())};
-    scene.ending.thread = thread;
-    scene.ending.position = position_;
-    return scene;
+    ThreadState thread_state{ending_of(stack), stack.last_branch(), stack.last_exit(),
+                             stack.wild_return(), find_canary_call(guide_, stack.frames())};
+    thread_state.ending.thread = thread;
+    thread_state.ending.position = position_;
+    return thread_state;
 }
 
 // A run's crash is its first; a thread that went on from the signal has not crashed.
-Scene ThreadStacks::scene_of_crash(int signal) {
-    const Scene* best = nullptr;
+ThreadState ThreadStacks::state_at_crash(int signal) {
+    const ThreadState* best = nullptr;
     bool best_stopped = false;
     for (const auto& [key, candidate] : at_signal_) {
         // A source may not know whose signal it is, or when it came.
@@ -97,7 +97,7 @@ Scene ThreadStacks::scene_of_crash(int signal) {
             best_stopped = stopped;
         }
     }
-    return best != nullptr ? *best : last_scene();
+    return best != nullptr ? *best : last_state();
 }
 
 CallStack& ThreadStacks::stack_of(std::uint32_t thread) {

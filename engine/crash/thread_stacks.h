@@ -7,7 +7,7 @@
 namespace branchfuzz {
 
 /// What a thread's history tells at one moment.
-struct Scene {
+struct ThreadState {
     /// The sites of the active calls and tail calls that are kept, the innermost first.
     [[nodiscard]] std::vector<Location> call_sites() const;
 
@@ -32,11 +32,11 @@ public:
     [[nodiscard]] std::uint32_t thread() const { return thread_; }
     /// How many branches it has been told, with the one that it is at.
     [[nodiscard]] std::uint64_t position() const { return position_; }
-    [[nodiscard]] Scene scene_of(std::uint32_t thread);
+    [[nodiscard]] ThreadState state_of(std::uint32_t thread);
     /// That of the thread that took the last branch.
-    [[nodiscard]] Scene last_scene() { return scene_of(busy_thread_); }
-    /// Where `signal` ended the run, or `last_scene()` if the trace does not show the signal.
-    [[nodiscard]] Scene scene_of_crash(int signal);
+    [[nodiscard]] ThreadState last_state() { return state_of(busy_thread_); }
+    /// Where `signal` ended the run, or `last_state()` if the trace does not show the signal.
+    [[nodiscard]] ThreadState state_at_crash(int signal);
 
 private:
     CallStack& stack_of(std::uint32_t thread);
@@ -50,7 +50,7 @@ private:
     std::uint64_t position_ = 0;
     std::map<std::uint32_t, CallStack> stacks_;
     /// By signal and thread, where it was last taken.
-    std::map<std::pair<int, std::uint32_t>, Scene> at_signal_;
+    std::map<std::pair<int, std::uint32_t>, ThreadState> at_signal_;
     /// The sites of calls that left covered code, and which of them fork.
     DenseIndex<Location> exits_;
     std::vector<bool> exit_forks_;

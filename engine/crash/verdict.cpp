@@ -165,10 +165,11 @@ Verdict judge_fault(const Crash& crash) {
     return verdict;
 }
 
-Verdict judge_sent_signal(CodeGuide& guide, const Crash& crash, const Scene& scene) {
-    if (scene.canary_call) return {kSmashed, "the stack protector's abort"};
-    const std::string callee =
-        scene.ending.stack.empty() ? "" : demangle(guide.callee_of(scene.ending.stack.front()));
+Verdict judge_sent_signal(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state) {
+    if (thread_state.canary_call) return {kSmashed, "the stack protector's abort"};
+    const std::string callee = thread_state.ending.stack.empty()
+                                   ? ""
+                                   : demangle(guide.callee_of(thread_state.ending.stack.front()));
     const bool is_news = !callee.empty() && callee != "abort" && crash.location.is_outside();
     return {crash.signal == SIGABRT ? "abort" : "raised signal",
             is_news ? "a call of " + callee : ""};
@@ -182,14 +183,16 @@ std::string disassemble_culprit(const Crash& crash) {
     return disassemble(CodeImage::of_parts("", 0, {{offset, code}}, {}), offset);
 }
 
-Verdict judge(CodeGuide& guide, const Crash& crash, const Scene& scene) {
+Verdict judge(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state) {
     const auto pc = static_cast<std::uint64_t>(crash.pc);
-    const bool returned = scene.wild_return || scene.last_branch.kind == BranchKind::ret;
+    const bool returned =
+        thread_state.wild_return || thread_state.last_branch.kind == BranchKind::ret;
     if (crash.wild_pc && returned)
         return {kSmashed, fmt::format("a return to {:#x}", pc), "execute"};
     if (crash.wild_pc) return {"wild jump", fmt::format("a branch to {:#x}", pc), "execute"};
-    Verdict verdict = crash.is_fault ? judge_fault(crash) : judge_sent_signal(guide, crash, scene);
-    if (scene.wild_return && verdict.title != kSmashed) {
+    Verdict verdict =
+        crash.is_fault ? judge_fault(crash) : judge_sent_signal(guide, crash, thread_state);
+    if (thread_state.wild_return && verdict.title != kSmashed) {
         verdict.detail = "a return into the wrong code, which ended in: " + verdict.title;
         verdict.title = kSmashed;
     }
@@ -203,9 +206,9 @@ Verdict judge_ending(const Crash& crash, const std::string& label) {
     return {"panic", "the program panicked" + (label.empty() ? "" : " at " + label)};
 }
 
-Verdict judge_crash(CodeGuide& guide, const Crash& crash, const Scene& scene) {
-    Verdict verdict = judge(guide, crash, scene);
-    if (const Location exit = scene.last_branch.from; crash.wild_pc && !exit.is_outside()) {
+Verdict judge_crash(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state) {
+    Verdict verdict = judge(guide, crash, thread_state);
+    if (const Location exit = thread_state.last_branch.from; crash.wild_pc && !exit.is_outside()) {
         verdict.instruction = disassemble(guide.image_of(exit), exit.offset);
     } else if (crash.is_fault && !crash.wild_pc && crash.signal != SIGTRAP) {
         verdict.instruction = disassemble_culprit(crash);

@@ -4,8 +4,9 @@
 
 namespace branchfuzz {
 
-/// Says what a crash was. `scene` is where it happened; the empty one will do if that is not known.
-Verdict judge_crash(CodeGuide& guide, const Crash& crash, const Scene& scene);
+/// Says what a crash was. `thread_state` is where it happened; the empty one will do if that is not
+/// known.
+Verdict judge_crash(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state);
 
 /// The same for a crash with no signal, whose group has `label`.
 Verdict judge_ending(const Crash& crash, const std::string& label);

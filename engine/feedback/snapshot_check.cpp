@@ -15,7 +15,7 @@ struct RunEnd {
 };
 
 struct Collector final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return {.start_up = true}; }
+    [[nodiscard]] Wants wants() const override { return Wants::counts(Wants::StartUp::included); }
     bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
         RunEnd& ending = endings.emplace_back(RunEnd{outcome.kind, outcome.status});
         for (std::size_t i = 0; i < run.counts.size(); ++i) {
@@ -38,16 +38,26 @@ std::vector<RunEnd> endings_of(Tracer& tracer, std::span<const ByteView> inputs,
 }  // namespace
 
 bool do_snapshots_differ(Tracer& restored, Tracer& fresh, ByteView seed, Duration timeout) {
-    // Each also runs after the other.
-    const ByteView half = seed.first(seed.size() / 2);
-    std::vector<ByteView> inputs{seed, half, seed, half};
     timeout = std::min<Duration>(timeout, std::chrono::seconds(1));
+    const Tracer::Description description = restored.describe();
+    const auto run = [&](Tracer& tracer, std::span<const ByteView> inputs) {
+        std::vector<RunEnd> endings = endings_of(tracer, inputs, timeout);
+        // Only a fresh run ends with the launcher's status.
+        for (RunEnd& ending : endings)
+            ending.status = description.follows_child ? 0 : ending.status;
+        return endings;
+    };
+    // Each fresh run repeats the start-up.
+    const bool starts_slowly = description.start_up_time > std::chrono::milliseconds(250);
+    std::vector<ByteView> inputs{seed};
+    if (!starts_slowly) inputs.push_back(seed.first(seed.size() / 2));
 
-    const std::vector<RunEnd> expected = endings_of(fresh, inputs, timeout);
+    const std::vector<RunEnd> expected = run(fresh, inputs);
     if (expected.empty()) return false;
     inputs.resize(expected.size());
+    // The second time, each runs after the other.
     const auto differs = [&](Tracer& tracer) {
-        return endings_of(tracer, inputs, timeout) != expected;
+        return run(tracer, inputs) != expected || run(tracer, inputs) != expected;
     };
     return differs(restored) && !differs(fresh) && differs(restored);
 }

@@ -8,8 +8,9 @@ namespace branchfuzz {
 constexpr const char* kSnapshotsDiffer =
     "its runs from a snapshot take other edges than fresh ones";
 
-/// Compares runs from a snapshot with `fresh` ones, on `seed` and on its first half. True if they
-/// differ although the fresh ones repeat.
+/// Compares runs from a snapshot with `fresh` ones, on `seed` and, unless the program is slow to
+/// start, on its first half. True if they differ although the fresh ones repeat. `restored` must
+/// have been started.
 bool do_snapshots_differ(Tracer& restored, Tracer& fresh, ByteView seed, Duration timeout);
 
 /// Whether two tracers of one program give the same endings, edges and counts, up to the first

@@ -105,13 +105,14 @@ void save_the_rest(CampaignState& state, Reporter& reporter) {
 
 void announce(const CampaignState& state, const Tracer::Description& tracer, std::size_t workers) {
     note(fmt::format("fuzzing {} under the tracer {} in {} mode, with {} worker{} and seed {}",
-                     shown(state.options.banner), tracer.name, tracer.mode, workers,
+                     shown(state.options.banner), tracer.name(), name_of(tracer.mode), workers,
                      workers == 1 ? "" : "s", state.options.random_seed));
     if (!tracer.mode_reason.empty()) {
         warn(fmt::format("each run {}, which is slow, because {}",
-                         tracer.mode == "fork" ? "is a fork" : "starts the program anew",
+                         tracer.mode == Mode::fork ? "is a fork" : "starts the program anew",
                          tracer.mode_reason));
     }
+    if (!tracer.snapshot_place.empty()) note("the snapshot is " + tracer.snapshot_place);
     note("the target " + describe(tracer.containment));
     if (const std::size_t earlier = state.folder.queue().earlier().size(); earlier != 0) {
         note(fmt::format("resuming {} with {} inputs", shown(state.folder.path()), earlier));
@@ -121,13 +122,14 @@ void announce(const CampaignState& state, const Tracer::Description& tracer, std
 }  // namespace
 
 CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& folder,
-                            const ModuleSet& modules, std::vector<WorkerTracers> tracers) {
+                            const ModuleSet& modules,
+                            const std::function<std::vector<WorkerTracers>()>& make_tracers) {
     CampaignState state(options, folder, modules);
     std::deque<Worker> workers;
-    for (WorkerTracers& set : tracers) workers.emplace_back(state, std::move(set));
     CampaignResult result;
     std::optional<Reporter> reporter;
     try {
+        for (WorkerTracers& set : make_tracers()) workers.emplace_back(state, std::move(set));
         check_target(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());

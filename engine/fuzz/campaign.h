@@ -17,7 +17,9 @@ struct CampaignResult {
 };
 
 /// Fuzzes, with a worker for each set of tracers, until a limit is reached or the user interrupts.
+/// Making those may start the target, so it counts as part of the campaign.
 CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& folder,
-                            const ModuleSet& modules, std::vector<WorkerTracers> tracers);
+                            const ModuleSet& modules,
+                            const std::function<std::vector<WorkerTracers>()>& make_tracers);
 
 }  // namespace branchfuzz

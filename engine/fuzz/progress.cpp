@@ -39,12 +39,12 @@ bool Progress::is_stopped() const {
     return stopped_ || interrupt_requested();
 }
 
-void Progress::set_mode(Mode mode) {
+void Progress::set_mode(ModeInUse mode) {
     const std::scoped_lock held(mode_mutex_);
     mode_ = std::move(mode);
 }
 
-Progress::Mode Progress::mode() const {
+Progress::ModeInUse Progress::mode() const {
     const std::scoped_lock held(mode_mutex_);
     return mode_;
 }

@@ -46,12 +46,12 @@ public:
     [[nodiscard]] StatsTotals totals() const;
 
     /// A target can leave snapshot mode, and come back, as its inputs change.
-    struct Mode {
-        std::string name;
+    struct ModeInUse {
+        Mode mode = Mode::automatic;
         std::string reason;
     };
-    void set_mode(Mode mode);
-    [[nodiscard]] Mode mode() const;
+    void set_mode(ModeInUse mode);
+    [[nodiscard]] ModeInUse mode() const;
 
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
@@ -85,7 +85,7 @@ private:
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::atomic<bool> stopped_{false};
     mutable std::mutex mode_mutex_;
-    Mode mode_;
+    ModeInUse mode_;
 };
 
 }  // namespace branchfuzz

@@ -54,7 +54,7 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
     fixed_.workers = workers;
     fixed_.banner = state.options.banner;
     fixed_.command_line = state.options.command_line;
-    fixed_.tracer = tracer.name;
+    fixed_.tracer = tracer.name();
     fixed_.tracer_reason = state.options.tracer_reason;
     state.progress.set_mode({tracer.mode, tracer.mode_reason});
     choose_output();
@@ -131,8 +131,8 @@ void Reporter::gather() {
     stats.activity = progress.is_loading ? Activity::loading : Activity::fuzzing;
     if (disk_is_full_ || progress.waiting_for_room != 0)
         stats.activity = Activity::waiting_for_space;
-    Progress::Mode mode = progress.mode();
-    stats.mode = std::move(mode.name);
+    Progress::ModeInUse mode = progress.mode();
+    stats.mode = name_of(mode.mode);
     stats.mode_reason = std::move(mode.reason);
     stats.totals = progress.totals();
     stats.last_update = std::time(nullptr);

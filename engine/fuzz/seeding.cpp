@@ -119,7 +119,8 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
 
     // Elsewhere, ending a run costs more than it saves.
     const Tracer::Description description = tracer.describe();
-    if (state.options.must_repeat || description.name != "soft" || description.mode == "persistent")
+    if (state.options.must_repeat || description.kind != TracerKind::soft ||
+        description.mode == Mode::persistent)
         return;
     const Duration median = durations[durations.size() / 2];
     state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);

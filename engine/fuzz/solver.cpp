@@ -16,16 +16,16 @@ constexpr std::size_t kMostRepaired = 192;
 constexpr unsigned kMostTriesOfGoal = 24;
 
 struct CompareSink final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return {.compares = true}; }
+    [[nodiscard]] Wants wants() const override { return Wants::compares(); }
     void on_compares(Compares&& given) override { compares = std::move(given); }
-    bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
+    bool on_run_end(std::size_t /*index*/, const Outcome& ended,
                     const EdgeCounts& /*counts*/) override {
-        duration = outcome.duration;
+        outcome = ended;
         return true;
     }
 
     Compares compares;
-    Duration duration{};
+    Outcome outcome;
 };
 
 const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
@@ -73,8 +73,7 @@ Observed Solver::observe_first(ByteView input, const Limits& limits) {
     constexpr Duration kMostForAll = std::chrono::seconds(8);
     time_left_ = timeout_ = limits.timeout * kSlowdown;
     Observed observed = observe({input.begin(), input.end()});
-    const Duration taken = timeout_ - time_left_;
-    timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, taken * 2));
+    timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, last_duration_ * 2));
     const auto for_all =
         std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share);
     time_left_ = std::min(for_all, kMostForAll) + timeout_;
@@ -88,7 +87,8 @@ Observed Solver::observe(Bytes input) {
     const ByteView view = rest_.empty() ? input : whole;
     tracer_->run({&view, 1}, timeout_, sink);
     ++observations_;
-    time_left_ -= sink.duration;
+    last_duration_ = sink.outcome.duration;
+    time_left_ -= sink.outcome.real_time();
     return {std::move(input), std::move(sink.compares)};
 }
 

@@ -89,6 +89,7 @@ private:
     std::uint64_t observations_ = 0;
     /// For runs that log. Repairs make thousands of them, and some variants are very slow.
     Duration time_left_{};
+    Duration last_duration_{};
 };
 
 }  // namespace branchfuzz

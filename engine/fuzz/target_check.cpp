@@ -105,7 +105,7 @@ void check_modules(CampaignState& state, Tracer& tracer) {
 
 void check_snapshots(CampaignState& state, std::deque<Worker>& workers, ByteView seed) {
     Tracer& restored = workers.front().tracer();
-    if (restored.describe().mode != "snapshot" ||
+    if (restored.describe().mode != Mode::snapshot ||
         !do_snapshots_differ(restored, *state.options.make_fresh_tracer(), seed,
                              state.options.timeout))
         return;

@@ -72,11 +72,8 @@ void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
 }
 
 void Worker::report_mode() {
-    // No other mode changes, and asking an agent may have to wait for its link.
-    if (const std::string last = state_.progress.mode().name; last != "snapshot" && last != "fork")
-        return;
     Tracer::Description now = tracer().describe();
-    state_.progress.set_mode({std::move(now.mode), std::move(now.mode_reason)});
+    state_.progress.set_mode({now.mode, std::move(now.mode_reason)});
 }
 
 void Worker::import(std::span<const Bytes> inputs, const std::string& source,

@@ -118,7 +118,7 @@ void write_parting(const Replay& replay, const Parting& parting, Output& out) {
     replay.record.trace.play(stacks, 0, parting.own->position);
 
     out.write("\nCall stack there:\n");
-    write_stack(replay.guide, stacks.scene_of(parting.thread).ending,
+    write_stack(replay.guide, stacks.state_of(parting.thread).ending,
                 place_text(replay.guide, parting.own->branch.from), out);
 }
 

@@ -11,8 +11,8 @@ using Stretch = InstructionWalker::Stretch;
 /// One thread's packets, as a CPU writes them with an address filter on the covered modules.
 class ThreadPackets {
 public:
-    ThreadPackets(const AddressPlan& plan, PerfDataWriter& file, PerfDataWriter::Origin origin)
-        : plan_(plan), file_(file), origin_(origin) {}
+    ThreadPackets(const AddressPlan& plan, PerfDataWriter& file, PerfDataWriter::Task task)
+        : plan_(plan), file_(file), task_(task) {}
 
     /// `code` ends with the branch.
     void on_branch(const Stretch& code, const Branch& branch) {
@@ -46,7 +46,7 @@ public:
 
     void finish() {
         stop_after({}, false);
-        file_.add_trace(origin_, bytes_);
+        file_.add_trace(task_, bytes_);
     }
 
 private:
@@ -78,13 +78,13 @@ private:
         produce(out);
         bytes_.insert(bytes_.end(), room.data(), out);
         if (bytes_.size() < kChunkSize) return;
-        file_.add_trace(origin_, bytes_);
+        file_.add_trace(task_, bytes_);
         bytes_.clear();
     }
 
     const AddressPlan& plan_;
     PerfDataWriter& file_;
-    PerfDataWriter::Origin origin_;
+    PerfDataWriter::Task task_;
     encode::PacketWriter packets_;
     Bytes bytes_;
     /// The address of the next instruction.
@@ -138,25 +138,25 @@ private:
         // To perf, 0 is the idle task and -1 is any thread.
         const std::uint32_t id = thread_ == 0 || thread_ == UINT32_MAX ? 1 : thread_;
         if (threads_.empty()) process_ = id;
-        const PerfDataWriter::Origin origin{process_, id};
-        const auto [thread, is_new] = threads_.try_emplace(id, plan_, file_, origin);
+        const PerfDataWriter::Task task{process_, id};
+        const auto [thread, is_new] = threads_.try_emplace(id, plan_, file_, task);
         if (!is_new) return thread->second;
         const std::vector<std::string>& command = replay_.record.target.command;
-        file_.name_thread(origin,
+        file_.name_thread(task,
                           command.empty() ? "recording" : fs::path(command[0]).filename().native());
-        if (id == process_) map_modules(origin);
+        if (id == process_) map_modules(task);
         return thread->second;
     }
 
-    void map_modules(const PerfDataWriter::Origin& origin) {
+    void map_modules(const PerfDataWriter::Task& task) {
         constexpr std::size_t kBuildIdDigits = 40;
         for (const auto& [id, base] : plan_.bases()) {
             const Module& module = replay_.guide.modules().at(id);
             const std::string& identity = module.image.identity();
             for (const CodeImage::Segment& segment : module.image.segments()) {
-                file_.map(origin, {base + segment.offset, segment.code.size(), segment.file_offset,
-                                   fs::absolute(module.path),
-                                   identity.size() == kBuildIdDigits ? identity : ""});
+                file_.map(task, {base + segment.offset, segment.code.size(), segment.file_offset,
+                                 fs::absolute(module.path),
+                                 identity.size() == kBuildIdDigits ? identity : ""});
             }
         }
     }

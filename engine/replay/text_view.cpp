@@ -9,7 +9,7 @@
 namespace branchfuzz {
 namespace {
 
-using Origin = CrashRecord::Origin;
+using TraceOrigin = CrashRecord::TraceOrigin;
 
 void write_row(Output& out, std::string_view label, std::string_view text) {
     if (!text.empty()) out.print("  {:<12}{}\n", label, text);
@@ -54,16 +54,16 @@ std::string reproduction_text(const CrashRecord& record) {
 }
 
 std::string trace_text(const CrashRecord& record) {
-    if (record.origin == Origin::none) {
+    if (record.origin == TraceOrigin::none) {
         if (record.edges.empty()) return "none";
         return fmt::format("none; the original run under {} left counts of {}, which cov reads",
                            printable(record.tracer),
                            count_of(record.edges.size(), "edge", "edges"));
     }
     std::string text = count_of(record.trace.branches(), "branch", "branches");
-    if (record.origin != Origin::recording) {
+    if (record.origin != TraceOrigin::recording) {
         text += fmt::format(" of {} under {}",
-                            record.origin == Origin::original ? "the original run" : "a rerun",
+                            record.origin == TraceOrigin::original ? "the original run" : "a rerun",
                             printable(record.tracer));
     }
     if (record.outcome.kind == Outcome::Kind::timed_out) return text + ", which was stopped";
@@ -142,12 +142,13 @@ void write_text(const Replay& replay, Output& out) {
     out.print("{}\n", verdict_line(replay.guide, record));
     write_facts(replay, out);
     const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
-    if (record.origin == Origin::recording || (record.origin != Origin::none && !has_ended)) {
+    if (record.origin == TraceOrigin::recording ||
+        (record.origin != TraceOrigin::none && !has_ended)) {
         out.print("\nCall stack of thread {}, from the trace:\n", record.ending.thread);
         write_stack(replay.guide, record.ending, innermost_text(replay), out);
     }
-    if (record.crashed() &&
-        (record.origin == Origin::none || lacks_recursion(record.outcome.crash, record.ending)))
+    if (record.crashed() && (record.origin == TraceOrigin::none ||
+                             lacks_recursion(record.outcome.crash, record.ending)))
         write_stack_from_memory(replay, out);
     write_last_branches(replay, out);
 }

@@ -7,6 +7,7 @@
 #include "engine/status/figures.h"
 #include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
+#include "tracer/model/kinds.h"
 
 namespace branchfuzz {
 namespace {
@@ -91,7 +92,8 @@ Lines summary(const InstanceStatus& status, const ScreenFormat& format) {
                   unless(stats.activity != Activity::waiting_for_space, Style::bad)},
                  {stats.banner, Style::strong},
                  {" in " + status.folder.native(), Style::faint}}};
-    const std::string software = stats.tracer.starts_with("soft") ? " (software)" : "";
+    const std::optional<TracerKind> kind = find_tracer_kind(stats.tracer);
+    const std::string software = kind && is_translated(*kind) ? " (software)" : "";
     add_wrapped(lines, "tracer  ", stats.tracer + software + because(stats.tracer_reason),
                 Style::plain, format);
     add_wrapped(lines, "mode    ", stats.mode + because(stats.mode_reason),

@@ -7,7 +7,7 @@ namespace branchfuzz {
 /// A sink for a whole run in order, which has no use for how the run ended.
 class BranchSink : public TraceSink {
 public:
-    [[nodiscard]] Wants wants() const override { return {.order = true, .start_up = true}; }
+    [[nodiscard]] Wants wants() const override { return Wants::order(Wants::StartUp::included); }
     bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                     const EdgeCounts& /*counts*/) override {
         return true;

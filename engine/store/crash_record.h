@@ -90,7 +90,7 @@ struct CrashRecord {
     [[nodiscard]] bool crashed() const { return outcome.kind == Outcome::Kind::crashed; }
 
     /// Which run the trace is of.
-    enum class Origin : std::uint8_t { none, original, rerun, recording };
+    enum class TraceOrigin : std::uint8_t { none, original, rerun, recording };
 
     TargetRecord target;
     Bytes input;
@@ -108,7 +108,7 @@ struct CrashRecord {
     /// Those of its crash group; for a hang, the start and the end of its loop.
     std::vector<Location> places;
 
-    Origin origin = Origin::none;
+    TraceOrigin origin = TraceOrigin::none;
     std::string tracer;
     /// How the traced run ended, if not as `outcome` did. It continues "the traced run ...".
     std::string other_ending;

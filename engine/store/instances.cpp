@@ -44,6 +44,13 @@ bool is_instance(const fs::path& folder) {
     return fs::is_directory(folder / "queue", ignored);
 }
 
+bool holds_inputs(const fs::path& instance) {
+    return std::ranges::any_of(kShelves, [&](const char* shelf) {
+        std::error_code missing;
+        return !fs::is_empty(instance / shelf, missing) && !missing;
+    });
+}
+
 bool is_part_of_instance(const fs::path& path, const fs::path& instance) {
     if (!is_within(path, instance)) return false;
     // AFL++ renames `crashes` to `crashes.DATE` when it resumes.

@@ -29,6 +29,9 @@ bool is_instance_name(std::string_view name);
 /// Whether it has a queue.
 bool is_instance(const fs::path& folder);
 
+/// Whether any of its shelves holds anything.
+bool holds_inputs(const fs::path& instance);
+
 /// Whether `path` is one of those files of `instance`, or is on one of its shelves.
 bool is_part_of_instance(const fs::path& path, const fs::path& instance);
 

@@ -115,18 +115,18 @@ Bytes PerfDataWriter::cpu_feature() const {
     return feature;
 }
 
-void PerfDataWriter::name_thread(const Origin& origin, std::string_view name) {
+void PerfDataWriter::name_thread(const Task& task, std::string_view name) {
     constexpr std::size_t kLongestName = 15;
     write_record(PERF_RECORD_COMM, 0,
-                 with_text(packed(origin.pid, origin.tid), name.substr(0, kLongestName)), origin);
+                 with_text(packed(task.pid, task.tid), name.substr(0, kLongestName)), task);
 }
 
-void PerfDataWriter::fork(const Origin& child, const Origin& parent) {
+void PerfDataWriter::fork(const Task& child, const Task& parent) {
     write_record(PERF_RECORD_FORK, 0,
                  packed(child.pid, parent.pid, child.tid, parent.tid, child.time), child);
 }
 
-void PerfDataWriter::map(const Origin& origin, const Mapping& mapping) {
+void PerfDataWriter::map(const Task& task, const Mapping& mapping) {
     std::array<std::uint8_t, 20> id{};
     const std::uint32_t id_size = std::min(mapping.build_id.size() / 2, id.size());
     for (std::size_t i = 0; i < id_size; ++i)
@@ -135,47 +135,46 @@ void PerfDataWriter::map(const Origin& origin, const Mapping& mapping) {
     write_record(
         PERF_RECORD_MMAP2,
         PERF_RECORD_MISC_USER | (id_size != 0 ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
-        with_text(packed(origin.pid, origin.tid, mapping.start, mapping.size, mapping.file_offset,
+        with_text(packed(task.pid, task.tid, mapping.start, mapping.size, mapping.file_offset,
                          id_size, id, PROT_READ | PROT_EXEC, MAP_PRIVATE),
                   mapping.path),
-        origin);
+        task);
 }
 
-void PerfDataWriter::switch_in(const Origin& origin) {
-    write_record(PERF_RECORD_SWITCH, 0, {}, origin);
+void PerfDataWriter::switch_in(const Task& task) {
+    write_record(PERF_RECORD_SWITCH, 0, {}, task);
 }
 
-PerfDataWriter::Buffer& PerfDataWriter::buffer_of(const Origin& origin) {
-    const Buffer fresh{options_.per_cpu ? origin.cpu : static_cast<std::uint32_t>(buffers_.size())};
-    return buffers_.try_emplace(options_.per_cpu ? origin.cpu : origin.tid, fresh).first->second;
+PerfDataWriter::Buffer& PerfDataWriter::buffer_of(const Task& task) {
+    const Buffer fresh{options_.per_cpu ? task.cpu : static_cast<std::uint32_t>(buffers_.size())};
+    return buffers_.try_emplace(options_.per_cpu ? task.cpu : task.tid, fresh).first->second;
 }
 
-void PerfDataWriter::add_trace(const Origin& origin, ByteView trace) {
-    Buffer& buffer = buffer_of(origin);
+void PerfDataWriter::add_trace(const Task& task, ByteView trace) {
+    Buffer& buffer = buffer_of(task);
     const Bytes padding(-trace.size() % 8);
-    write(
-        packed(perf::TraceRecord{.header = {perf::kTraceRecord, 0, sizeof(perf::TraceRecord)},
-                                 .size = trace.size() + padding.size(),
-                                 .position = buffer.position,
-                                 .reference = options_.rates ? options_.rates->reference : 0,
-                                 .buffer = buffer.number,
-                                 .tid = origin.tid,
-                                 .cpu = options_.per_cpu ? origin.cpu : perf::TraceRecord::kAny}));
+    write(packed(perf::TraceRecord{.header = {perf::kTraceRecord, 0, sizeof(perf::TraceRecord)},
+                                   .size = trace.size() + padding.size(),
+                                   .position = buffer.position,
+                                   .reference = options_.rates ? options_.rates->reference : 0,
+                                   .buffer = buffer.number,
+                                   .tid = task.tid,
+                                   .cpu = options_.per_cpu ? task.cpu : perf::TraceRecord::kAny}));
     write(trace);
     write(padding);
     buffer.position += trace.size() + padding.size();
 }
 
-void PerfDataWriter::lose_trace(const Origin& origin) {
-    write_record(PERF_RECORD_AUX, 0,
-                 packed(buffer_of(origin).position, std::uint64_t{0},
-                        std::uint64_t{PERF_AUX_FLAG_TRUNCATED}),
-                 origin);
+void PerfDataWriter::lose_trace(const Task& task) {
+    write_record(
+        PERF_RECORD_AUX, 0,
+        packed(buffer_of(task).position, std::uint64_t{0}, std::uint64_t{PERF_AUX_FLAG_TRUNCATED}),
+        task);
 }
 
-void PerfDataWriter::exit(const Origin& origin) {
-    write_record(PERF_RECORD_EXIT, 0,
-                 packed(origin.pid, origin.pid, origin.tid, origin.tid, origin.time), origin);
+void PerfDataWriter::exit(const Task& task) {
+    write_record(PERF_RECORD_EXIT, 0, packed(task.pid, task.pid, task.tid, task.tid, task.time),
+                 task);
 }
 
 void PerfDataWriter::finish() {
@@ -198,15 +197,15 @@ void PerfDataWriter::finish() {
 }
 
 void PerfDataWriter::write_record(std::uint32_t type, std::uint16_t misc, const Bytes& body,
-                                  std::optional<Origin> origin) {
+                                  std::optional<Task> task) {
     Bytes rest = body;
     const auto add = [&](const Bytes& field) {
         rest.insert(rest.end(), field.begin(), field.end());
     };
-    if (origin) {
-        add(packed(origin->pid, origin->tid));
-        if (options_.rates) add(packed(origin->time));
-        if (options_.per_cpu) add(packed(std::uint64_t{origin->cpu}));
+    if (task) {
+        add(packed(task->pid, task->tid));
+        if (options_.rates) add(packed(task->time));
+        if (options_.per_cpu) add(packed(std::uint64_t{task->cpu}));
         add(packed(kEventId));
     }
     const auto size = static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size());

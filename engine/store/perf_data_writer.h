@@ -27,7 +27,7 @@ public:
     };
 
     /// Whose record it is.
-    struct Origin {
+    struct Task {
         std::uint32_t pid = 0;
         std::uint32_t tid = 0;
         std::uint32_t cpu = 0;
@@ -46,15 +46,15 @@ public:
     /// `name` is only for errors.
     PerfDataWriter(int fd, fs::path name, Options options);
 
-    void name_thread(const Origin& origin, std::string_view name);
-    void fork(const Origin& child, const Origin& parent);
-    void map(const Origin& origin, const Mapping& mapping);
-    void switch_in(const Origin& origin);
+    void name_thread(const Task& task, std::string_view name);
+    void fork(const Task& child, const Task& parent);
+    void map(const Task& task, const Mapping& mapping);
+    void switch_in(const Task& task);
     /// More of the thread's trace, or of the CPU's. It must end between two packets.
-    void add_trace(const Origin& origin, ByteView trace);
+    void add_trace(const Task& task, ByteView trace);
     /// The kernel dropped trace here.
-    void lose_trace(const Origin& origin);
-    void exit(const Origin& origin);
+    void lose_trace(const Task& task);
+    void exit(const Task& task);
     void finish();
 
 private:
@@ -66,9 +66,9 @@ private:
     [[nodiscard]] perf_event_attr attribute() const;
     [[nodiscard]] perf::TraceInfoRecord trace_info() const;
     [[nodiscard]] Bytes cpu_feature() const;
-    Buffer& buffer_of(const Origin& origin);
+    Buffer& buffer_of(const Task& task);
     void write_record(std::uint32_t type, std::uint16_t misc, const Bytes& body,
-                      std::optional<Origin> origin = {});
+                      std::optional<Task> task = {});
     void write(ByteView bytes);
 
     int fd_;

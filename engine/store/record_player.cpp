@@ -8,7 +8,7 @@ namespace branchfuzz {
 namespace {
 
 void give_counts(const CrashRecord& record, TraceSink& sink) {
-    EdgeTally tally(sink.wants().arrivals);
+    EdgeTally tally(sink.wants().has_arrivals());
     for (const auto& [edge, count] : record.edges) {
         const std::uint32_t slot = tally.slot_of(edge);
         tally.slots()[slot] = count;
@@ -34,8 +34,8 @@ void play_crash_record(const fs::path& path, ModuleSet& modules, TraceSink& sink
                          printable(record.other_ending)));
         record.outcome.crash.location = {};
     }
-    const bool wants_order = sink.wants().order;
-    if (record.origin == CrashRecord::Origin::none && (wants_order || record.edges.empty()))
+    const bool wants_order = sink.wants().has_order();
+    if (record.origin == CrashRecord::TraceOrigin::none && (wants_order || record.edges.empty()))
         throw Error("{} holds no trace.\nRun the crash's input with -i.", shown(path));
     if (!wants_order) {
         give_counts(record, sink);

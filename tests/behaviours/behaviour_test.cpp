@@ -72,12 +72,13 @@ protected:
         if (!expected_["output"].empty()) spec.stdout_file = folder / "output";
         ModuleSet modules;
         const auto tracer = make_local_tracer(source, spec, modules, {.core = sched_getcpu()});
+        tracer->start();
         const Tracer::Description description = tracer->describe();
-        SCOPED_TRACE(description.name + ' ' + description.mode);
+        SCOPED_TRACE(description.name() + ' ' + name_of(description.mode));
         if (mode != Mode::snapshot || expected_["mode"] == "exec") {
-            EXPECT_EQ(description.mode, expected_["mode"] == "exec" ? "exec" : name_of(mode));
+            EXPECT_EQ(description.mode, expected_["mode"] == "exec" ? Mode::exec : mode);
         }
-        EXPECT_EQ(description.mode_reason.empty(), description.mode == name_of(mode));
+        EXPECT_EQ(description.mode_reason.empty(), description.mode == mode);
 
         // The second run has a warm cache, and the leavings of the first. The third is libipt's.
         const bool stops = expected_["ends"] == "timeout";
@@ -90,7 +91,7 @@ protected:
             if (!spec.stdout_file.empty()) check_output(spec.stdout_file);
         }
         if (mode == Mode::snapshot && expected_["mode"] == "snapshot") {
-            EXPECT_EQ(tracer->describe().mode, "snapshot") << tracer->describe().mode_reason;
+            EXPECT_EQ(tracer->describe().mode, Mode::snapshot) << tracer->describe().mode_reason;
         }
     }
 

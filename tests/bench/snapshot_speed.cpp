@@ -29,7 +29,7 @@ class Digests final : public TraceSink {
 public:
     explicit Digests(const ModuleSet& modules) : modules_(modules) {}
 
-    [[nodiscard]] Wants wants() const override { return {.start_up = true}; }
+    [[nodiscard]] Wants wants() const override { return Wants::counts(Wants::StartUp::included); }
     bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
         while (names_.size() < run.edges.size()) {
             const Edge& edge = run.edges[names_.size()];
@@ -73,7 +73,7 @@ void check_sameness(const BenchProgram& program) {
         Digests sink(modules);
         const auto tracer = tracer_for(program, mode, modules);
         tracer->run(std::span(views).last(count), kMutantTimeout, sink);
-        if (tracer->describe().mode != name_of(mode)) throw Error("{} left its mode", program.name);
+        if (tracer->describe().mode != mode) throw Error("{} left its mode", program.name);
         return sink.all;
     };
     const std::vector<std::uint64_t> restored = digests(Mode::snapshot, kRuns);

@@ -123,7 +123,7 @@ void compare_with_native(const std::string& work, ByteView input, int core) {
         const auto tracer = make_local_tracer(source, spec, modules, {core});
         microseconds_of_run(*tracer, input);
         compare(
-            work + ' ' + tracer->describe().name, "us", 9,
+            work + ' ' + tracer->describe().name(), "us", 9,
             [&] { return microseconds_of_run(*tracer, input); },
             [&] { return microseconds_of_run(*native, input); });
     }
@@ -143,7 +143,7 @@ void bench_fork() {
                                                       modules, {core});
                 microseconds_of_run(*tracer, input);
                 compare(
-                    program.name + ' ' + tracer->describe().name, "runs/s", 7,
+                    program.name + ' ' + tracer->describe().name(), "runs/s", 7,
                     [&] { return runs_a_second([&] { microseconds_of_run(*tracer, input); }); },
                     [&] { return runs_a_second([&] { baseline.run(input); }); });
             }

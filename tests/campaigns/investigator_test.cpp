@@ -13,10 +13,11 @@ public:
     CountingTracer(std::unique_ptr<Tracer> tracer, std::size_t& runs)
         : tracer_(std::move(tracer)), runs_(runs) {}
 
-    Description describe() override { return tracer_->describe(); }
-    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
-        runs_ += inputs.size();
-        tracer_->run(inputs, timeout, sink);
+    void start() override { tracer_->start(); }
+    [[nodiscard]] Description describe() const override { return tracer_->describe(); }
+    void run_batch(const Batch& batch, TraceSink& sink) override {
+        runs_ += batch.inputs.size();
+        tracer_->run_batch(batch, sink);
     }
     [[nodiscard]] std::vector<std::string> modules_seen() const override {
         return tracer_->modules_seen();

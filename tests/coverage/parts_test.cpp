@@ -5,8 +5,8 @@
 
 #include "engine/coverage/instruction_counts.h"
 #include "engine/coverage/minimiser.h"
+#include "engine/coverage/named_code.h"
 #include "engine/coverage/output_folder.h"
-#include "engine/coverage/place.h"
 #include "engine/feedback/novelty.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
@@ -82,12 +82,12 @@ TEST(InstructionCounter, TheWayBackFromTheKernelCountsOnce) {
     EXPECT_EQ(count_at(InstructionCounter(modules).count(corpus), {code, 3}), 3);
 }
 
-TEST(Place, SplitsOffOnlyANumber) {
-    EXPECT_EQ(Place("libstdc++.so.6+0x1F").name, "libstdc++.so.6");
-    EXPECT_EQ(Place("libstdc++.so.6+0x1F").offset, 31);
-    EXPECT_EQ(Place("a/b.c:12").line, 12);
+TEST(NamedCode, SplitsOffOnlyANumber) {
+    EXPECT_EQ(NamedCode("libstdc++.so.6+0x1F").name, "libstdc++.so.6");
+    EXPECT_EQ(NamedCode("libstdc++.so.6+0x1F").offset, 31);
+    EXPECT_EQ(NamedCode("a/b.c:12").line, 12);
     for (const char* whole : {"ns::add", "Big::operator+", "x+0x100000000", "x+-1", ""})
-        EXPECT_EQ(Place(whole).name, whole);
+        EXPECT_EQ(NamedCode(whole).name, whole);
 }
 
 TEST(DistinctNames, StayLegalAndApart) {

@@ -25,14 +25,14 @@ Bytes seed_with(const PerfDataWriter::Options& options, int flags) {
     const fs::path path = as_file({});
     const Descriptor file = open_for_writing(path, flags);
     PerfDataWriter writer(file.get(), path, options);
-    const PerfDataWriter::Origin parent{1, 1, 0, 100};
-    const PerfDataWriter::Origin child{2, 2, 1, 200};
+    const PerfDataWriter::Task parent{1, 1, 0, 100};
+    const PerfDataWriter::Task child{2, 2, 1, 200};
     writer.name_thread(parent, "walk");
     writer.map(parent,
                {RandomWalk::kLoadAddress, kWalk.code.size(), RandomWalk::kFileOffset, "/walk"});
     writer.fork(child, parent);
     writer.map(child, {0x1000, 0x1000, 0, "/other", "0123"});
-    for (const PerfDataWriter::Origin& origin : {parent, child, parent}) {
+    for (const PerfDataWriter::Task& origin : {parent, child, parent}) {
         writer.switch_in(origin);
         writer.add_trace(origin,
                          options.format == perf::TraceFormat::pt ? kWalk.trace : kWalk.bts());
@@ -53,7 +53,9 @@ std::vector<Bytes> fuzzing_seeds() {
 
 void read_fuzzed(ByteView input) {
     struct Listener final : TraceSink {
-        [[nodiscard]] Wants wants() const override { return {.order = order, .time = true}; }
+        [[nodiscard]] Wants wants() const override {
+            return order ? Wants::timed_order() : Wants::counts();
+        }
         bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                         const EdgeCounts& /*counts*/) override {
             return true;

@@ -29,7 +29,7 @@ protected:
         for (const Mode mode : {Mode::fork, Mode::exec}) {
             const auto tracer = make_local_tracer(GetParam(), spec_for(command, mode), modules_);
             for (const bool ordered : {false, false, true}) {
-                SCOPED_TRACE(tracer->describe().mode + (ordered ? ", ordered" : ""));
+                SCOPED_TRACE(std::string(name_of(mode)) + (ordered ? ", ordered" : ""));
                 Recorder recorder(modules_, ordered);
                 EXPECT_EQ(differences(soft.edges, recorder.run(*tracer, input).edges), "");
                 EXPECT_EQ(describe(recorder.outcome), describe(soft.outcome));

@@ -67,7 +67,7 @@ TEST_F(OnSimulatedPmu, AFullBufferGrowsAndTheRunIsMadeAgain) {
                 pmu_.failing_mappings.insert(pmu_.counts.mappings + i);
             pmu_.stops_silently = silently;
             const auto traced = tracer(source);
-            traced->describe();
+            traced->start();
             const std::size_t first_size = pmu_.counts.trace_size;
             expect_true_edges(*traced, "long", silently);
             EXPECT_GT(pmu_.counts.trace_size, first_size);
@@ -120,7 +120,7 @@ TEST_F(OnSimulatedPmu, FiltersThatMatchNothingAreGivenUp) {
 
 TEST_F(OnSimulatedPmu, TimingIsTurnedOnForASinkThatWantsIt) {
     struct Clocks final : TraceSink {
-        [[nodiscard]] Wants wants() const override { return {.order = true, .time = true}; }
+        [[nodiscard]] Wants wants() const override { return Wants::timed_order(); }
         void on_clock(const Clock& clock) override { ticks.push_back(clock.ticks); }
         bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                         const EdgeCounts& /*counts*/) override {

@@ -41,7 +41,9 @@ public:
 private:
     using Task = SimulatedRings::Task;
 
-    [[nodiscard]] Wants wants() const override { return {.order = true, .start_up = starting_}; }
+    [[nodiscard]] Wants wants() const override {
+        return Wants::order(starting_ ? Wants::StartUp::included : Wants::StartUp::left_out);
+    }
     void on_branches(std::span<const Branch> branches) override;
     void on_event(const Event& event) override;
     bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override;

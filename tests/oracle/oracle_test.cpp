@@ -22,8 +22,7 @@ void expect_same_as_qemu(const Words& command, const std::string& input, std::si
             spec.repeatable = (mode == Mode::fork) != ordered;
             ModuleSet modules;
             const auto tracer = make_local_tracer(source, spec, modules);
-            SCOPED_TRACE(tracer->describe().name + (ordered ? " libipt " : " ") +
-                         tracer->describe().mode);
+            SCOPED_TRACE(name_of(source) + (ordered ? " libipt " : " ") + name_of(mode));
             Recorder recorder(modules, ordered);
             for (const char* cache : {"cold", "warm"}) {
                 recorder.run(*tracer, input);

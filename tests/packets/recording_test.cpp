@@ -18,10 +18,10 @@ namespace branchfuzz::testing {
 namespace {
 
 using ::testing::HasSubstr;
-using Origin = PerfDataWriter::Origin;
+using Task = PerfDataWriter::Task;
 using perf::TraceFormat;
 
-constexpr Origin kMain{.pid = 100, .tid = 100};
+constexpr Task kMain{.pid = 100, .tid = 100};
 /// A stamp is a nanosecond.
 constexpr ClockRates kRates{.multiplier = 1};
 
@@ -44,10 +44,10 @@ public:
 
     [[nodiscard]] std::string path() const { return folder / "perf.data"; }
 
-    void map(const Origin& origin, const RandomWalk& walk, const std::string& name = "walk",
+    void map(const Task& task, const RandomWalk& walk, const std::string& name = "walk",
              const std::string& build_id = "") {
-        writer.map(origin, {RandomWalk::kLoadAddress, walk.code.size(), RandomWalk::kFileOffset,
-                            folder.write(name, as_text(walk.elf())), build_id});
+        writer.map(task, {RandomWalk::kLoadAddress, walk.code.size(), RandomWalk::kFileOffset,
+                          folder.write(name, as_text(walk.elf())), build_id});
     }
 
     /// One thread's whole run, in two chunks.
@@ -62,15 +62,15 @@ public:
     }
 
     /// A turn on a CPU. As with hardware, only the CPU's first has a PSB.
-    void add_turn(const Origin& origin, const RandomWalk& walk) {
+    void add_turn(const Task& task, const RandomWalk& walk) {
         constexpr std::size_t kHeader = kPsbSize + 2;
         Bytes trace;
-        if (started_.insert(origin.cpu).second) append_empty_psb(trace);
-        const std::uint64_t tsc_packet = (origin.time + 10) << 8 | 0x19;
+        if (started_.insert(task.cpu).second) append_empty_psb(trace);
+        const std::uint64_t tsc_packet = (task.time + 10) << 8 | 0x19;
         for (unsigned shift = 0; shift < 64; shift += 8) trace.push_back(tsc_packet >> shift);
         trace.insert(trace.end(), walk.trace.begin() + kHeader, walk.trace.end());
-        writer.switch_in(origin);
-        writer.add_trace(origin, trace);
+        writer.switch_in(task);
+        writer.add_trace(task, trace);
     }
 
     TempFolder folder;

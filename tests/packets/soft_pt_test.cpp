@@ -27,12 +27,12 @@ TEST(SoftPt, GivesTheEdgesOfSoftInEveryPacketForm) {
     }
 }
 
-TEST(SoftPt, RetellsTheRunThatItHasJustCounted) {
+TEST(SoftPt, ReplaysTheRunThatItHasJustCounted) {
     struct Asker final : TraceSink {
         Asker(Tracer& asked, TraceSink& told) : tracer(asked), listener(told) {}
         bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                         const EdgeCounts& /*counts*/) override {
-            return tracer.retell(listener);
+            return tracer.replay_last_run(listener);
         }
         Tracer& tracer;
         TraceSink& listener;
@@ -40,12 +40,12 @@ TEST(SoftPt, RetellsTheRunThatItHasJustCounted) {
     const std::string input = read_text(source_path("corpus/elf/library.elf"));
     ModuleSet modules;
     const auto tracer = make_local_tracer(LocalSource::soft_pt, spec_for(kReadelf), modules);
-    Recorder retold(modules, true);
-    Asker asker(*tracer, retold);
+    Recorder replayed(modules, true);
+    Asker asker(*tracer, replayed);
     const ByteView bytes = as_bytes(input);
     tracer->run({&bytes, 1}, std::chrono::seconds(60), asker);
-    ASSERT_GT(retold.branches.size(), 1000U);
-    EXPECT_TRUE(retold.branches == Recorder(modules, true).run(*tracer, input).branches);
+    ASSERT_GT(replayed.branches.size(), 1000U);
+    EXPECT_TRUE(replayed.branches == Recorder(modules, true).run(*tracer, input).branches);
 }
 
 }  // namespace

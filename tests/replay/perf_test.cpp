@@ -168,7 +168,7 @@ TEST_F(WithPerf, TimesAndCyclesOfAMadeTraceAgree) {
     {
         const Descriptor file = open_for_writing(folder_ / "perf.data", O_TRUNC);
         PerfDataWriter writer(file.get(), "perf.data", {.rates = kRates});
-        const PerfDataWriter::Origin origin{100, 100, 0, kRates.zero};
+        const PerfDataWriter::Task origin{100, 100, 0, kRates.zero};
         writer.name_thread(origin, "walker");
         writer.map(origin, {RandomWalk::kLoadAddress, walk.code.size(), RandomWalk::kFileOffset,
                             folder_.write("walk", as_text(walk.elf()))});

@@ -23,7 +23,9 @@ public:
     Recorder& run(Tracer& tracer, std::string_view input,
                   Duration timeout = std::chrono::seconds(60));
 
-    [[nodiscard]] Wants wants() const override { return {.order = ordered_, .start_up = true}; }
+    [[nodiscard]] Wants wants() const override {
+        return (ordered_ ? Wants::order : Wants::counts)(Wants::StartUp::included);
+    }
     void on_branches(std::span<const Branch> chunk) override;
     void on_event(const Event& event) override { events.push_back(event); }
     bool on_run_end(std::size_t index, const Outcome& ended, const EdgeCounts& counts) override;

@@ -179,7 +179,7 @@ inline std::size_t listen_to(std::string script, unsigned wishes) {
         bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                         const EdgeCounts& /*counts*/) override {
             Sink again;
-            if (tracer != nullptr) tracer->retell(again);
+            if (tracer != nullptr) tracer->replay_last_run(again);
             ++runs;
             return true;
         }
@@ -193,8 +193,10 @@ inline std::size_t listen_to(std::string script, unsigned wishes) {
     ModuleSet modules;
     const auto tracer = make_agent_tracer(agents.spec(), {.command = {"made.exe"}}, modules);
     Sink sink;
-    sink.wanted = {
-        .order = (wishes & 1) != 0, .start_up = (wishes & 2) != 0, .arrivals = (wishes & 4) != 0};
+    const auto form = (wishes & 1) != 0   ? Wants::order
+                      : (wishes & 4) != 0 ? Wants::arrivals
+                                          : Wants::counts;
+    sink.wanted = form((wishes & 2) != 0 ? Wants::StartUp::included : Wants::StartUp::left_out);
     sink.tracer = tracer.get();
     tracer->run(std::array<ByteView, 2>{}, std::chrono::seconds(1), sink);
     return sink.runs;

@@ -134,7 +134,8 @@ TEST_F(Windows, TheSelfTestPassesOnTheModelAndSaysThatItIsOne) {
 TEST_F(Windows, BtsThroughDriverAndModelGivesTheBranchesOfStep) {
     const auto step = tracer("step", {kPuppet, "@@"});
     const auto bts = tracer("bts", {kPuppet, "@@"});
-    EXPECT_EQ(bts->describe().name, "bts-model");
+    bts->start();
+    EXPECT_EQ(bts->describe().name(), "bts-model");
     for (const char* input : {"work hard", "count300", "plugin", "mend", "null", "smash"}) {
         SCOPED_TRACE(input);
         Recorder expected(modules_, true);

@@ -131,6 +131,8 @@ struct Launch {
     Path program;
     Path working_folder;
     Path input_path;
+    /// Unless empty, the file that is the target's standard input.
+    Path stdin_path;
     TextList<65536> writable_paths;
     TextList<1U << 20> arguments;
     TextList<1U << 20> environment;
@@ -303,6 +305,11 @@ struct Control {
     /// The refusal is of a check that has failed in branchfuzz itself. It says nothing of the
     /// target.
     std::atomic<bool> is_own_fault;
+    /// The engine is to start the server again in the same mode: after this batch, whose runs are
+    /// valid, or at once if the server has ended before it was ready.
+    std::atomic<bool> wants_restart;
+    /// The runtime's own note of where to take its snapshot. It alone outlasts a restart.
+    std::uint32_t snapshot_before;
     /// Under hardware tracing: the kernel may give one thread's trace under another's name.
     bool threads_mixed;
     std::atomic<bool> has_ipc_objects;

@@ -34,7 +34,8 @@ struct CallCost {
 
 struct Survey {
     /// In the order of execution, since the first process was last started. The count goes on when
-    /// there is no more room.
+    /// there is no more room. Up to a snapshot it is kept even without `Settings::surveys`: if it
+    /// is over 1 there, the engine makes a survey to look for launchers.
     std::atomic<std::uint32_t> program_count;
     std::array<ExecutedProgram, 128> programs;
 

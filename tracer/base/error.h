@@ -19,6 +19,13 @@ public:
         : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+/// A check has failed inside branchfuzz. It says nothing of the target, so whoever tries a target
+/// out and takes an Error for an answer must let this one pass.
+class OwnFault : public Error {
+public:
+    using Error::Error;
+};
+
 inline std::string errno_text(int code = errno) {
     return std::generic_category().message(code);
 }

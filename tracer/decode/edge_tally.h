@@ -27,7 +27,7 @@ public:
     void clear_counts();
     void drop_negative_arrivals();
 
-    [[nodiscard]] Wants wants() const override { return {.order = true}; }
+    [[nodiscard]] Wants wants() const override { return Wants::order(); }
     void on_branches(std::span<const Branch> branches) override;
     void on_event(const Event& event) override;
     bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,

@@ -34,7 +34,7 @@ struct Gap {
 struct DecodeOptions {
     /// The CPU that wrote the trace.
     std::optional<CpuModel> cpu;
-    /// As TraceSink::Wants has it.
+    /// As Wants has it.
     bool arrivals = false;
     std::function<void(const Gap&)> on_gap;
 };

@@ -1,3 +1,3 @@
 add_component(model
-    SOURCES outcome.cpp tracer.cpp
+    SOURCES kinds.cpp outcome.cpp tracer.cpp
     USES base)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -11,6 +12,11 @@
 namespace branchfuzz {
 
 using Duration = std::chrono::nanoseconds;
+
+/// Seeds the order in which a run's threads take turns. An input and a schedule make a run.
+using Schedule = std::uint32_t;
+/// The one under which coverage is judged.
+constexpr Schedule kUsualSchedule = 0;
 
 /// In the order of their encoding, which is that of `Crash::registers`.
 constexpr std::array kRegisterNames{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
@@ -81,6 +87,8 @@ struct Outcome {
 
     /// It was ended from outside, wherever its threads were.
     [[nodiscard]] bool was_killed() const { return kind != Kind::exited && kind != Kind::crashed; }
+    /// What the run has cost.
+    [[nodiscard]] Duration real_time() const { return std::max(duration - skipped, Duration{}); }
 
     Kind kind = Kind::exited;
     /// As a shell gives it: 128 and the signal, if one that is no crash ended the program.
@@ -91,7 +99,12 @@ struct Outcome {
     bool trace_whole = true;
     /// The program opened or read its input.
     bool input_touched = false;
+    /// Threads took turns, so another schedule may give another run.
+    bool has_threads = false;
+    /// What counts against the timeout, and the part of that which the program's clocks jumped
+    /// over.
     Duration duration{};
+    Duration skipped{};
 };
 
 /// Such as "SIGSEGV"; or "panic" or "exit".

@@ -24,9 +24,13 @@ std::string describe(const Containment& containment) {
                        containment.signals ? "cannot signal others" : "can signal other processes");
 }
 
-Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout) {
+std::string Tracer::Description::name() const {
+    return std::string(name_of(kind)) + (is_simulated ? "-model" : "");
+}
+
+Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule) {
     OutcomeSink sink;
-    tracer.run({&input, 1}, timeout, sink);
+    tracer.run({&input, 1}, timeout, sink, {&schedule, 1});
     return sink.outcome;
 }
 

@@ -9,8 +9,10 @@
 
 #include "tracer/base/bytes.h"
 #include "tracer/model/compares.h"
+#include "tracer/model/kinds.h"
 #include "tracer/model/location.h"
 #include "tracer/model/outcome.h"
+#include "tracer/model/wants.h"
 
 namespace branchfuzz {
 
@@ -62,22 +64,6 @@ struct EdgeCounts {
 /// Receives what runs did. The spans that it is given are valid during the call.
 class TraceSink {
 public:
-    struct Wants {
-        /// Branches and events in order, in place of counts.
-        bool order = false;
-        /// What the program did before the fork point too.
-        bool start_up = false;
-        /// Counts also hold an edge from `outside` for each *arrival*: execution coming to covered
-        /// code by a return, or from code that is not covered. Going on after an interrupt is none;
-        /// going on after a system call may be. A tracer is asked the same for all its life.
-        bool arrivals = false;
-        /// With `order`: the time, where the trace has it. It turns on `pt`'s timing packets.
-        bool time = false;
-        /// The operands of compares, in place of counts. Only `soft` gives them. A tracer is asked
-        /// the same for all its life.
-        bool compares = false;
-    };
-
     virtual ~TraceSink() = default;
 
     [[nodiscard]] virtual Wants wants() const { return {}; }
@@ -109,24 +95,50 @@ std::string describe(const Containment& containment);
 class Tracer {
 public:
     struct Description {
-        std::string name;
-        std::string mode;
+        /// Such as "soft", or "bts-model".
+        [[nodiscard]] std::string name() const;
+
+        TracerKind kind = TracerKind::native;
+        /// A model stands in for the CPU.
+        bool is_simulated = false;
+        Mode mode = Mode::automatic;
         /// Why the mode is not the fastest, if it was chosen and not asked for.
         std::string mode_reason;
+        /// In snapshot mode, words that continue "the snapshot is".
+        std::string snapshot_place;
+        /// How long the program took to get to the point at which its runs start.
+        Duration start_up_time{};
+        /// The snapshot is in a launcher's child, so a run's status is that child's.
+        bool follows_child = false;
+        /// The program is known to execute no other before it uses its input.
+        bool starts_alone = false;
         Containment containment;
         bool gives_order = false;
         /// Each copy of the target has a file of its own at the path of -f.
         bool has_private_input = false;
     };
 
+    struct Batch {
+        std::span<const ByteView> inputs;
+        Duration timeout{};
+        /// One for each input, or none for the usual one. Only the translator follows them.
+        std::span<const Schedule> schedules{};
+    };
+
     virtual ~Tracer() = default;
 
-    /// Starts the target if need be, since that decides the mode.
-    virtual Description describe() = 0;
-    virtual void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) = 0;
+    /// Starts the target, unless it is running, and so decides the mode. A run does that too.
+    virtual void start() = 0;
+    /// Valid once the target has been started. Runs can change the mode.
+    [[nodiscard]] virtual Description describe() const = 0;
+    virtual void run_batch(const Batch& batch, TraceSink& sink) = 0;
+    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink,
+             std::span<const Schedule> schedules = {}) {
+        run_batch({inputs, timeout, schedules}, sink);
+    }
     /// Gives the run that has just ended to `sink` as well, in order and with its start-up, without
     /// running anything. To be called from `on_run_end`. False if the run's trace was not kept.
-    virtual bool retell(TraceSink& /*sink*/) { return false; }
+    virtual bool replay_last_run(TraceSink& /*sink*/) { return false; }
     /// The inputs that the crashed process had been given before the one that crashed it, oldest
     /// first, if it was persistent. To be called from `on_run_end`.
     [[nodiscard]] virtual std::vector<Bytes> earlier_inputs() const { return {}; }
@@ -137,6 +149,7 @@ public:
 };
 
 /// Runs one input for its outcome alone.
-Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout);
+Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout,
+                        Schedule schedule = kUsualSchedule);
 
 }  // namespace branchfuzz

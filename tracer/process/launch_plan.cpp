@@ -175,6 +175,19 @@ std::int64_t start_date(const TargetSpec& spec) {
     return date;
 }
 
+std::string stdin_path_of(const TargetSpec& spec) {
+    std::error_code ignored;
+    return spec.stdin_file.empty() ? fs::path()
+                                   : fs::weakly_canonical(spec.resolve(spec.stdin_file), ignored);
+}
+
+void plan_launchers(const Launchers& launchers, abi::Reuse reuse, abi::Settings& settings) {
+    fill(settings.launchers, launchers.paths);
+    require_fit(settings.followed_program.assign(
+        reuse == abi::Reuse::snapshot ? launchers.followed_program : ""));
+    settings.followed_after = launchers.followed_after;
+}
+
 bool mentions_shm(const abi::Channel& channel) {
     bool found = false;
     const auto look = [&](std::string_view text) {
@@ -186,6 +199,7 @@ bool mentions_shm(const abi::Channel& channel) {
     for (const char* text : launch.writable_paths) look(text);
     for (const char* text : channel.settings.scratch_links) look(text);
     look(launch.input_path.view());
+    look(launch.stdin_path.view());
     look(channel.settings.runtime_path.view());
     std::error_code ignored;
     look(fs::canonical(launch.program.view(), ignored).native());
@@ -227,6 +241,7 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     require_fit(launch.program.assign(program.native()) && launch.input_path.assign(input) &&
                 launch.working_folder.assign(folder) &&
                 settings.runtime_path.assign(helper_path("branchfuzz-runtime").native()));
+    require_fit(launch.stdin_path.assign(stdin_path_of(spec)));
     launch.sandbox = spec.sandbox;
     launch.must_contain = spec.must_contain;
     launch.allow_network = spec.allow_network;
@@ -242,7 +257,11 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     for (const std::uint32_t status : spec.crash_statuses)
         settings.is_crash_status.at(status) = true;
     settings.memory_limit = spec.memory_limit;
-    settings.input_on_stdin = spec.input_file.empty() && !spec.names_input_in_command();
+    settings.input_on_stdin = spec.has_input_on_stdin();
+    settings.threading =
+        spec.threading == Threading::turns ? abi::Threading::turns : abi::Threading::real;
+    settings.surveys = spec.surveys;
+    plan_launchers(spec.launchers, choices.reuse, settings);
 }
 
 }  // namespace branchfuzz

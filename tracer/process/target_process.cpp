@@ -12,6 +12,7 @@
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/interrupt.h"
+#include "tracer/base/log.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
 
@@ -21,7 +22,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kStartPatience = 20s;
-constexpr Duration kSnapshotPatience = 3s;
 constexpr std::size_t kBatchRoom = 1 << 20;
 
 /// A harness's crash may need all the inputs of a persistent process.
@@ -36,6 +36,10 @@ Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
         "LD_LIBRARY_PATH=FOLDER.{}\n{}",
         shown(spec.program()), cause,
         spec.memory_limit != 0 ? " If it needs more memory, raise -m." : "", kEnvironmentAdvice);
+}
+
+auto after(Duration patience) {
+    return [patience](Duration waited) { return waited >= patience; };
 }
 
 Crash crash_of(const abi::CrashReport& report) {
@@ -73,14 +77,17 @@ void TargetProcess::trace_by_hardware(std::function<void(pid_t)> attach) {
     if (placement_.core < 0) placement_.core = choose_cores(1).front();
 }
 
-void TargetProcess::start(const Drain& drain, const std::function<void()>& discard) {
+void TargetProcess::start(const Drain& drain, const Discard& discard) {
     if (mode_ == Mode::automatic) choose_mode(drain, discard);
-    if (is_running()) return;
-    discard();
-    if (!launch(mode_, open_output(spec_.stderr_file).get(), drain)) {
-        throw Error("{} did not start again after its server ended.\nCheck that it still runs.",
-                    shown(spec_.program()));
+    if (is_running() || launch(mode_, drain, discard)) return;
+    if (mode_ == Mode::snapshot) {
+        spec_.snapshot_refusal = why_no_snapshot();
+        mode_ = Mode::automatic;
+        start(drain, discard);
+        return;
     }
+    throw Error("{} did not start again after its server ended.\nCheck that it still runs.",
+                shown(spec_.program()));
 }
 
 Mode TargetProcess::fastest_mode() const {
@@ -92,11 +99,10 @@ Mode TargetProcess::fastest_mode() const {
 }
 
 /// Starts the program in one mode after another, which also shows whether it starts at all.
-void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>& discard) {
+void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
     const abi::Control& control = channel_.control;
     const auto try_mode = [&](Mode mode, int errors = -1) {
-        discard();
-        return launch(mode, errors >= 0 ? errors : open_output(spec_.stderr_file).get(), drain);
+        return launch(mode, drain, discard, errors);
     };
     const auto loader_failed = [&] {
         return WIFEXITED(control.server_status) &&
@@ -116,11 +122,12 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
         return true;
     };
     if (take_wanted()) return;
-    if (reuses) {
-        mode_reason_ = control.fork_obstacle == abi::ForkObstacle::descriptors
-                           ? explain(control.fork_obstacle)
-                           : "it does not get as far as its input, or takes long to";
+    if (wanted == Mode::snapshot && !spec_.launchers.followed_program.empty()) {
+        spec_.launchers.followed_program.clear();
+        channel_.control.snapshot_before = 0;
+        if (take_wanted()) return;
     }
+    if (reuses) mode_reason_ = why_no_snapshot();
 
     bool forks = try_mode(Mode::fork);
     if (!forks && loader_failed()) {
@@ -135,6 +142,14 @@ void TargetProcess::choose_mode(const Drain& drain, const std::function<void()>&
     if (!forks && wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);
     mode_ = forks && wanted != Mode::exec ? Mode::fork : Mode::exec;
     if (mode_ == Mode::exec) stop();
+}
+
+std::string TargetProcess::why_no_snapshot() const {
+    const abi::ForkObstacle obstacle = channel_.control.fork_obstacle;
+    if (obstacle == abi::ForkObstacle::descriptors) return explain(obstacle);
+    if (!spec_.launchers.paths.empty())
+        return "its launcher does not simply hand the input to one program";
+    return "it does not get as far as its input, or takes long to";
 }
 
 TargetProcess::ModeReport TargetProcess::report_mode() const {
@@ -156,8 +171,19 @@ Descriptor TargetProcess::open_output(const std::string& file) const {
     return open_for_writing(file.empty() ? "/dev/null" : spec_.resolve(file), O_APPEND);
 }
 
-/// Returns whether a server is ready.
-bool TargetProcess::launch(Mode mode, int stderr_fd, const Drain& drain) {
+/// Returns whether a server is ready. Standard error goes to `stderr_fd`, unless that is negative.
+bool TargetProcess::launch(Mode mode, const Drain& drain, const Discard& discard, int stderr_fd) {
+    constexpr int kMostRestarts = 8;
+    const Descriptor errors = open_output(spec_.stderr_file);
+    for (int restarts = 0;; ++restarts) {
+        discard();
+        if (launch_once(mode, stderr_fd >= 0 ? stderr_fd : errors.get(), drain)) return true;
+        if (mode != Mode::snapshot || !channel_.control.wants_restart || restarts == kMostRestarts)
+            return false;
+    }
+}
+
+bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     const abi::Control& control = channel_.control;
     const abi::Reuse reuse = mode == Mode::snapshot     ? abi::Reuse::snapshot
                              : mode == Mode::persistent ? abi::Reuse::persistent
@@ -171,19 +197,51 @@ bool TargetProcess::launch(Mode mode, int stderr_fd, const Drain& drain) {
     warden_.start(open_output(spec_.stdout_file).get(), stderr_fd);
 
     if (attach_) attach_tracer(drain);
+    const bool is_ready = await_server(mode, drain);
+    throw_if_own_fault();
+    if (mode == Mode::snapshot) starts_alone_ = channel_.survey.program_count <= 1;
+    if (is_ready) return true;
+    stop();
     // A first try at a snapshot runs the program's own code, which may do anything.
     const bool is_trial = mode == Mode::snapshot && mode_ == Mode::automatic;
-    const Duration patience = is_trial && !spec_.is_harness ? kSnapshotPatience : kStartPatience;
-    if (wait_until([&] { return control.phase == abi::Phase::ready; }, patience, drain))
-        return true;
-    stop();
     if (control.refused && !is_trial) throw Error("{}", channel_.refusal.view());
     return false;
 }
 
+bool TargetProcess::await_server(Mode mode, const Drain& drain) {
+    const abi::Control& control = channel_.control;
+    const auto is_ready = [&] { return control.phase == abi::Phase::ready; };
+    if (mode == Mode::fork || mode == Mode::exec)
+        return wait_until(is_ready, after(kStartPatience), drain);
+
+    // A program that does nothing but make work for the translator must still be given up on.
+    constexpr Duration kMostExcused = 10min;
+    bool has_said = mode_ != Mode::automatic || spec_.start_up_time != Duration{};
+    const auto gives_up = [&](Duration waited) {
+        if (waited >= 2s && !std::exchange(has_said, true)) {
+            note(fmt::format("waiting up to {} s for {} to use its input, since runs start there",
+                             std::chrono::ceil<std::chrono::seconds>(spec_.snapshot_patience) / 1s,
+                             shown(spec_.program())));
+        }
+        const Duration excused = std::clamp(Duration(control.run.excused), {}, kMostExcused);
+        const Duration skipped =
+            std::clamp(Duration(control.run.skipped), {}, spec_.snapshot_patience);
+        return waited + skipped - excused >= spec_.snapshot_patience;
+    };
+    return wait_until(is_ready, gives_up, drain);
+}
+
+void TargetProcess::throw_if_own_fault() {
+    if (!channel_.control.is_own_fault) return;
+    stop();
+    throw OwnFault("{}", channel_.refusal.empty()
+                             ? "a check has failed inside branchfuzz.\nPlease report it."
+                             : channel_.refusal.view());
+}
+
 void TargetProcess::attach_tracer(const Drain& drain) {
     const auto waits = [&] { return channel_.control.phase == abi::Phase::awaits_tracer; };
-    if (!wait_until(waits, kStartPatience, drain)) return;
+    if (!wait_until(waits, after(kStartPatience), drain)) return;
     try {
         attach_(warden_.pid());
     } catch (const Error&) {
@@ -193,12 +251,13 @@ void TargetProcess::attach_tracer(const Drain& drain) {
     warden_.release();
 }
 
-/// Returns false if the server has ended, or has let `patience` pass.
-template <typename Done>
-bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain) {
+/// Returns false if the server has ended, or if `gives_up` does on hearing how long it has been.
+template <typename Done, typename GivesUp>
+bool TargetProcess::wait_until(Done done, GivesUp gives_up, const Drain& drain) {
     // Hardware does not wait for its reader, nor ring for it.
     const Duration look_around = attach_ ? 2ms : 100ms;
     const abi::Control& control = channel_.control;
+    Duration waited{};
     for (bool slept_in_vain = false;;) {
         const std::uint32_t rings = control.doorbell;
         if (done()) return true;
@@ -207,10 +266,10 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
             stop();
             throw Interrupted();
         }
-        if (control.phase == abi::Phase::ended) return false;
+        if (control.phase == abi::Phase::ended || control.is_own_fault) return false;
         if (slept_in_vain) {
-            patience -= look_around;
-            if (warden_.has_exited() || patience <= Duration::zero()) return false;
+            waited += look_around;
+            if (warden_.has_exited() || gives_up(waited)) return false;
         }
         abi::wait_while(control.doorbell, rings, look_around.count());
         slept_in_vain = control.doorbell == rings;
@@ -218,7 +277,9 @@ bool TargetProcess::wait_until(Done done, Duration patience, const Drain& drain)
 }
 
 /// Returns how many there was room for.
-std::size_t TargetProcess::write_inputs(std::span<const ByteView> inputs) {
+std::size_t TargetProcess::write_inputs(std::span<const ByteView> inputs,
+                                        std::span<const Schedule> schedules) {
+    static_assert(abi::kUsualSchedule == kUsualSchedule);
     if (inputs.front().size() > placement_.largest_input) {
         throw Error("an input of {} bytes is over the limit of {}.\nRaise it with -G.",
                     inputs.front().size(), placement_.largest_input);
@@ -232,14 +293,29 @@ std::size_t TargetProcess::write_inputs(std::span<const ByteView> inputs) {
         if (end + input.size() > placement_.largest_input + kBatchRoom) break;
         std::ranges::copy(input, channel_.input() + end);
         end += input.size();
+        channel_.control.schedules[count] = schedules.empty() ? kUsualSchedule : schedules[count];
         channel_.control.input_ends[count++] = static_cast<std::uint32_t>(end);
     }
     return count;
 }
 
-Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain) {
+/// What a run gets on top of its timeout, for the part of the start-up that it has to repeat.
+Duration TargetProcess::time_for_start_up() const {
+    const abi::Control& control = channel_.control;
+    Duration repeated = spec_.start_up_time;
+    if (mode_ == Mode::snapshot) {
+        if (control.snapshot_before == 0) return {};
+        repeated -= std::clamp(Duration(control.start_up_time), {}, repeated);
+    }
+    // The machine may be busier now, and logging every branch is slower than counting it.
+    return repeated * (execution_ == abi::Execution::packets ? 8 : 2);
+}
+
+Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain,
+                           std::span<const Schedule> schedules) {
     abi::Control& control = channel_.control;
-    const std::size_t batch_size = write_inputs(inputs);
+    const std::size_t batch_size = write_inputs(inputs, schedules);
+    timeout += time_for_start_up();
     control.batch_size = static_cast<std::uint32_t>(batch_size);
     control.earlier_size = 0;
     control.timeout = timeout.count();
@@ -248,8 +324,10 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
 
     // The server keeps the time. This limit is for a server that has been stopped or wrecked.
     const Duration patience = (timeout * 6) + 30s;
-    const bool served = wait_until([&] { return control.completed == request; }, patience, drain);
-    if (!served) stop();
+    const bool served =
+        wait_until([&] { return control.completed == request; }, after(patience), drain);
+    throw_if_own_fault();
+    if (!served || control.wants_restart) stop();
     earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
     Outcome outcome = read_outcome();
     if (control.refused) {
@@ -272,7 +350,9 @@ TargetProcess::EarlierRun TargetProcess::earlier_run(std::size_t index) const {
         all.subspan(std::min<std::size_t>(run.first_count, all.size()));
     return {{.status = WEXITSTATUS(run.wait_status),
              .input_touched = run.input_touched,
-             .duration = Duration(run.duration)},
+             .has_threads = run.has_threads,
+             .duration = Duration(run.duration),
+             .skipped = Duration(run.skipped)},
             rest.first(std::min<std::size_t>(run.counts, rest.size()))};
 }
 
@@ -282,7 +362,9 @@ Outcome TargetProcess::read_outcome() const {
     Outcome outcome;
     outcome.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     outcome.input_touched = report.input_touched;
+    outcome.has_threads = report.has_threads;
     outcome.duration = Duration(report.duration);
+    outcome.skipped = Duration(report.skipped);
     if (report.crashed) {
         outcome.kind = Outcome::Kind::crashed;
         outcome.crash = crash_of(report.crash);

@@ -27,6 +27,8 @@ class TargetProcess {
 public:
     /// Called whenever the target waits for its trace to be read, and now and then in a long run.
     using Drain = std::function<void()>;
+    /// Called before each attempt to start a server, to drop the trace so far.
+    using Discard = std::function<void()>;
 
     TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement);
 
@@ -37,12 +39,14 @@ public:
     /// `attach` is given each new warden before that starts anything. The target is then kept on
     /// one core, and drained as it runs.
     void trace_by_hardware(std::function<void(pid_t)> attach);
-    /// Starts a server, in the fastest mode that suits the program. `discard` is called before each
-    /// attempt, to drop the trace so far. Throws an Error if the program cannot start.
-    void start(const Drain& drain, const std::function<void()>& discard);
+    /// Starts a server, in the fastest mode that suits the program. Throws an Error if the program
+    /// cannot start.
+    void start(const Drain& drain, const Discard& discard);
     /// Runs the first of `inputs`, and perhaps more. Returns how the last that it ran ended; a
-    /// crash's location is left to the caller, which knows the modules.
-    Outcome run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain);
+    /// crash's location is left to the caller, which knows the modules. `schedules` has one for
+    /// each input, or is empty. Afterwards the server may have to be started again.
+    Outcome run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain,
+                std::span<const Schedule> schedules = {});
 
     /// Ends the server and all below it.
     void stop() { warden_.stop(); }
@@ -60,9 +64,11 @@ public:
     [[nodiscard]] abi::Channel& channel() const { return channel_; }
     [[nodiscard]] const TargetSpec& spec() const { return spec_; }
     [[nodiscard]] int core() const { return placement_.core; }
-    /// That of the server. Never `automatic`.
+    /// That of the server. It is `automatic` until the first has been started.
     [[nodiscard]] Mode mode() const { return mode_; }
     [[nodiscard]] bool forks() const { return mode_ != Mode::exec; }
+    /// The last try at a snapshot has shown no program but the first.
+    [[nodiscard]] bool starts_alone() const { return starts_alone_; }
 
     struct ModeReport {
         Mode mode;
@@ -75,15 +81,20 @@ public:
     void give_up_snapshots(std::string reason);
 
 private:
-    bool launch(Mode mode, int stderr_fd, const Drain& drain);
+    bool launch(Mode mode, const Drain& drain, const Discard& discard, int stderr_fd = -1);
+    bool launch_once(Mode mode, int stderr_fd, const Drain& drain);
+    bool await_server(Mode mode, const Drain& drain);
     [[nodiscard]] Mode fastest_mode() const;
     void attach_tracer(const Drain& drain);
-    void choose_mode(const Drain& drain, const std::function<void()>& discard);
+    void choose_mode(const Drain& drain, const Discard& discard);
+    [[nodiscard]] std::string why_no_snapshot() const;
 
     [[nodiscard]] Descriptor open_output(const std::string& file) const;
-    template <typename Done>
-    bool wait_until(Done done, Duration patience, const Drain& drain);
-    std::size_t write_inputs(std::span<const ByteView> inputs);
+    template <typename Done, typename GivesUp>
+    bool wait_until(Done done, GivesUp gives_up, const Drain& drain);
+    void throw_if_own_fault();
+    std::size_t write_inputs(std::span<const ByteView> inputs, std::span<const Schedule> schedules);
+    [[nodiscard]] Duration time_for_start_up() const;
     [[nodiscard]] Outcome read_outcome() const;
 
     TargetSpec spec_;
@@ -95,6 +106,7 @@ private:
     std::function<void(pid_t)> attach_;
     Mode mode_ = Mode::automatic;
     bool bind_now_ = true;
+    bool starts_alone_ = false;
     std::string mode_reason_;
 
     std::size_t earlier_runs_ = 0;

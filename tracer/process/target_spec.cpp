@@ -11,11 +11,6 @@
 
 namespace branchfuzz {
 
-const char* name_of(Mode mode) {
-    constexpr std::array kNames{"auto", "exec", "fork", "snapshot", "persistent"};
-    return kNames[static_cast<std::size_t>(mode)];
-}
-
 std::int64_t coming_midnight() {
     constexpr std::int64_t kDay = 86'400;
     static const std::int64_t kMidnight = (std::time(nullptr) / kDay + 1) * kDay;

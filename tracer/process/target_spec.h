@@ -5,19 +5,30 @@
 #include <string>
 #include <vector>
 
+#include "tracer/model/kinds.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/environment.h"
 
 namespace branchfuzz {
 
-enum class Mode : std::uint8_t { automatic, exec, fork, snapshot, persistent };
-
-/// As --mode names it.
-const char* name_of(Mode mode);
-
 /// In Unix seconds, and the same for as long as this process lives. A fixed date would make files
 /// seem to be from the future, and licences and certificates not yet valid.
 std::int64_t coming_midnight();
+
+/// How the translator runs a program's threads: one at a time under a schedule, or as Linux does.
+enum class Threading : std::uint8_t { turns, real };
+
+/// The programs that only lead to the one that takes the input, such as a script's shell.
+struct Launchers {
+    bool operator==(const Launchers&) const = default;
+
+    /// Real paths. Nothing is covered in their processes.
+    std::vector<std::string> paths;
+    /// Unless empty, the program in whose process the snapshot is taken, although that is a child
+    /// of theirs; and how often they execute it before the time that counts.
+    std::string followed_program{};
+    std::uint32_t followed_after = 0;
+};
 
 /// A program and how to run it, as the user gave it. One description serves every verb and tracer.
 struct TargetSpec {
@@ -36,6 +47,9 @@ struct TargetSpec {
     /// Where the program expects its input.
     std::string input_file;
     std::string extension;
+    /// Unless empty, the standard input of a program whose own input is a file.
+    std::string stdin_file;
+    Threading threading = Threading::turns;
     /// The variables that it gets unasked.
     Environment base_environment = small_environment();
     /// It gets all of this process's variables, beneath those.
@@ -55,6 +69,13 @@ struct TargetSpec {
     bool repeatable = true;
     /// Unless empty, no snapshot is taken. It continues "because".
     std::string snapshot_refusal;
+    /// How long the program may take to get to its snapshot, not counting translation.
+    Duration snapshot_patience = std::chrono::seconds(60);
+    /// How long it is known to take. A run that has to repeat that gets more time.
+    Duration start_up_time{};
+    Launchers launchers;
+    /// The translator keeps a survey (tracer/abi/survey.h), which slows runs.
+    bool surveys = false;
     /// For tests: the encode::PacketForms that `soft-pt` is to use.
     std::uint8_t packet_forms = 0;
     /// For tests: snapshots do as on a kernel without a page map.
@@ -69,6 +90,9 @@ struct TargetSpec {
     /// The program's file, found as a shell would. Throws an Error if PATH has none.
     [[nodiscard]] std::filesystem::path program() const;
     [[nodiscard]] bool names_input_in_command() const;
+    [[nodiscard]] bool has_input_on_stdin() const {
+        return input_file.empty() && !names_input_in_command();
+    }
     /// The input's path is outside the private folder, so only one run can use it at a time.
     [[nodiscard]] bool shares_input_path() const;
     /// That path, if it is outside.

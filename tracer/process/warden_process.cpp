@@ -19,7 +19,9 @@ bool WardenProcess::has_exited() const {
 }
 
 void WardenProcess::start(int output, int errors, int extra) {
-    std::construct_at(&channel_.control);
+    const std::uint32_t snapshot_before = channel_.control.snapshot_before;
+    std::construct_at(&channel_.control)->snapshot_before = snapshot_before;
+    channel_.survey.program_count = 0;
     channel_.refusal.assign({});
     std::array<int, 2> pipe_ends{};
     if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {

@@ -17,7 +17,7 @@ void CounterReader::end_start_up() {
 }
 
 void CounterReader::begin_run(TraceSink& sink) {
-    if (!sink.wants().start_up) return;
+    if (!sink.wants().has_start_up()) return;
     std::ranges::copy(start_up_, slots_.counters.begin());
     long_counts_ = long_start_up_;
 }

@@ -38,58 +38,55 @@ public:
         }
     }
 
-    Description describe() override {
-        ensure_started();
-        const abi::Containment& granted = process_.channel().control.containment;
-        TargetProcess::ModeReport report = process_.report_mode();
-        return {.name = name_of(source_),
-                .mode = name_of(report.mode),
-                .mode_reason = std::move(report.reason),
-                .containment = {granted.files, granted.network, granted.signals},
-                .gives_order = gives_order(),
-                .has_private_input = granted.input_is_mounted};
+    void start() override {
+        if (process_.is_running()) return;
+        check_files();
+        process_.start(drain_, [this] { reader_->discard(); });
+        check_files();
+        reader_->end_start_up();
     }
 
-    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
-        if (sink.wants().order && !gives_order()) {
+    [[nodiscard]] Description describe() const override {
+        const abi::Channel& channel = process_.channel();
+        const abi::Containment& granted = channel.control.containment;
+        TargetProcess::ModeReport report = process_.report_mode();
+        const bool restores = report.mode == Mode::snapshot;
+        return {
+            .kind = kind_of(source_),
+            .mode = report.mode,
+            .mode_reason = std::move(report.reason),
+            .snapshot_place = std::string(restores ? channel.control.snapshots.place.view() : ""),
+            .start_up_time = std::clamp<Duration>(Duration(channel.control.start_up_time), {},
+                                                  process_.spec().snapshot_patience),
+            .follows_child = !channel.settings.followed_program.empty(),
+            .starts_alone = process_.starts_alone(),
+            .containment = {granted.files, granted.network, granted.signals},
+            .gives_order = gives_order(),
+            .has_private_input = granted.input_is_mounted};
+    }
+
+    void run_batch(const Batch& batch, TraceSink& sink) override {
+        const Wants wants = sink.wants();
+        if (wants.has_order() && !gives_order()) {
             throw Error("the tracer {} does not give branches in order.\nUse --tracer soft-pt.",
                         name_of(source_));
         }
         if (source_ == LocalSource::soft)
-            process_.choose_counting(sink.wants().arrivals, sink.wants().compares);
-        // Start-up is put into the counters before a run, so such a sink gets one run at a time.
-        const bool singly = sink.wants().start_up;
-        bool goes_on = true;
-        for (std::size_t index = 0; goes_on && index < inputs.size();) {
-            reader_->prepare(sink.wants());
-            ensure_started();
-            reader_->begin_run(sink);
-            Outcome outcome = process_.run(inputs.subspan(index, singly ? 1 : std::dynamic_extent),
-                                           timeout, drain_);
-            if (outcome.kind != Outcome::Kind::exited || source_ == LocalSource::native ||
-                Time::now() >= next_file_check_)
-                check_files();
-            if (process_.mode() == Mode::persistent)
-                remember(inputs.subspan(index, process_.earlier_runs() + 1));
-            for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
-                const TargetProcess::EarlierRun earlier = process_.earlier_run(i);
-                goes_on =
-                    sink.on_run_end(index++, earlier.outcome, reader_->name(earlier.counters));
+            process_.choose_counting(wants.has_arrivals(), wants.has_compares());
+        try {
+            for (std::size_t index = 0; index < batch.inputs.size();) {
+                if (!run_some(batch, index, sink)) break;
             }
-            if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
-            const EdgeCounts counts = reader_->end_run(outcome);
-            if (reader_->rejects_run()) continue;
-            process_.drop_input();
-            if (sink.wants().compares) sink.on_compares(read_compares(process_.channel()));
-            last_outcome_ = &outcome;
-            goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
+        } catch (...) {
+            // The server may be in the middle of a run.
             last_outcome_ = nullptr;
-            reader_->clear();
+            process_.stop();
+            throw;
         }
     }
 
-    bool retell(TraceSink& sink) override {
-        return last_outcome_ != nullptr && reader_->retell(sink, *last_outcome_);
+    bool replay_last_run(TraceSink& sink) override {
+        return last_outcome_ != nullptr && reader_->replay_last_run(sink, *last_outcome_);
     }
 
     [[nodiscard]] std::vector<Bytes> earlier_inputs() const override {
@@ -107,6 +104,41 @@ public:
 
 private:
     using Time = std::chrono::steady_clock;
+
+    /// Runs the input at `index`, and perhaps more, and moves `index` past them. Returns whether
+    /// the sink wants the rest.
+    bool run_some(const Batch& batch, std::size_t& index, TraceSink& sink) {
+        const Wants wants = sink.wants();
+        reader_->prepare(wants);
+        start();
+        reader_->begin_run(sink);
+        // Start-up is put into the counters before a run, so such a sink gets one run at a time.
+        const std::span<const ByteView> inputs =
+            batch.inputs.subspan(index, wants.has_start_up() ? 1 : std::dynamic_extent);
+        Outcome outcome =
+            process_.run(inputs, batch.timeout, drain_,
+                         batch.schedules.subspan(batch.schedules.empty() ? 0 : index));
+        if (outcome.kind != Outcome::Kind::exited || source_ == LocalSource::native ||
+            Time::now() >= next_file_check_)
+            check_files();
+        if (process_.mode() == Mode::persistent)
+            remember(inputs.first(process_.earlier_runs() + 1));
+        bool goes_on = true;
+        for (std::size_t i = 0; goes_on && i < process_.earlier_runs(); ++i) {
+            const TargetProcess::EarlierRun earlier = process_.earlier_run(i);
+            goes_on = sink.on_run_end(index++, earlier.outcome, reader_->name(earlier.counters));
+        }
+        if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
+        const EdgeCounts counts = reader_->end_run(outcome);
+        if (reader_->rejects_run()) return goes_on;
+        process_.drop_input();
+        if (wants.has_compares()) sink.on_compares(read_compares(process_.channel()));
+        last_outcome_ = &outcome;
+        goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
+        last_outcome_ = nullptr;
+        reader_->clear();
+        return goes_on;
+    }
 
     void check_files() {
         const TargetSpec& spec = process_.spec();
@@ -136,14 +168,6 @@ private:
         }
     }
 
-    void ensure_started() {
-        if (process_.is_running()) return;
-        check_files();
-        process_.start(drain_, [this] { reader_->discard(); });
-        check_files();
-        reader_->end_start_up();
-    }
-
     LocalSource source_;
     TargetProcess process_;
     ChannelModules modules_;
@@ -157,15 +181,15 @@ private:
 
 }  // namespace
 
-std::string name_of(LocalSource source) {
+TracerKind kind_of(LocalSource source) {
     switch (source) {
-        case LocalSource::soft: return "soft";
-        case LocalSource::soft_pt: return "soft-pt";
-        case LocalSource::pt: return "pt";
-        case LocalSource::bts: return "bts";
+        case LocalSource::soft: return TracerKind::soft;
+        case LocalSource::soft_pt: return TracerKind::soft_pt;
+        case LocalSource::pt: return TracerKind::pt;
+        case LocalSource::bts: return TracerKind::bts;
         case LocalSource::native: break;
     }
-    return "native";
+    return TracerKind::native;
 }
 
 std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,

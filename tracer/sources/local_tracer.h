@@ -18,8 +18,12 @@ enum class LocalSource : std::uint8_t {
     native,
 };
 
+TracerKind kind_of(LocalSource source);
+
 /// As --tracer names it.
-std::string name_of(LocalSource source);
+inline std::string name_of(LocalSource source) {
+    return name_of(kind_of(source));
+}
 
 /// A tracer for a Linux program on this machine. The target starts with the first run.
 std::unique_ptr<Tracer> make_local_tracer(LocalSource source, const TargetSpec& spec,

@@ -19,8 +19,8 @@ public:
     void begin_run(TraceSink& sink) override { decoder_.begin_run(sink); }
     EdgeCounts end_run(Outcome& outcome) override;
     void clear() override { decoder_.clear(); }
-    bool retell(TraceSink& sink, const Outcome& outcome) override {
-        return decoder_.retell(sink, outcome);
+    bool replay_last_run(TraceSink& sink, const Outcome& outcome) override {
+        return decoder_.replay_last_run(sink, outcome);
     }
 
 private:

@@ -28,18 +28,18 @@ public:
           file_(spec.trace),
           index_(perf::read_recording_index(file_)),
           code_(spec, index_, modules),
-          tally_(wants_.arrivals) {
+          tally_(wants_.has_arrivals()) {
         if (index_.is_raw && spec.images.empty()) {
             throw Error(
                 "{} is no perf.data, and raw PT cannot be decoded without its code.\nAdd "
                 "--image FILE@ADDRESS for each file that ran.",
                 shown(spec.trace));
         }
-        const DecodeOptions options{spec.cpu ? spec.cpu : index_.cpu, wants_.arrivals,
+        const DecodeOptions options{spec.cpu ? spec.cpu : index_.cpu, wants_.has_arrivals(),
                                     [this](const Gap& gap) { gaps_.add(gap); }};
         if (index_.format == perf::TraceFormat::bts) {
-            decoder_ = &bts_.emplace(modules, wants_.order ? sink : tally_, options);
-        } else if (wants_.order) {
+            decoder_ = &bts_.emplace(modules, wants_.has_order() ? sink : tally_, options);
+        } else if (wants_.has_order()) {
             decoder_ = &history_.emplace(modules, sink, PtHistory::kDefaultPieceSize, options);
         } else {
             decoder_ = &counter_.emplace(modules, options, spec.threads);
@@ -48,7 +48,7 @@ public:
 
     void play() {
         for (const perf::RecordingIndex::Buffer& buffer : index_.buffers)
-            streams_.push_back({BufferReader(file_, index_, buffer, wants_.order)});
+            streams_.push_back({BufferReader(file_, index_, buffer, wants_.has_order())});
         merge();
         if (bts_) bts_->end_threads(std::nullopt);
         decoder_->finish();
@@ -72,7 +72,7 @@ private:
         using Entry = std::pair<std::uint64_t, Stream*>;
         std::priority_queue<Entry, std::vector<Entry>, std::greater<>> waiting;
         const auto turn_of = [&](const Stream& stream) {
-            return wants_.order && index_.is_timed ? stream.reader.when() : 0;
+            return wants_.has_order() && index_.is_timed ? stream.reader.when() : 0;
         };
         for (Stream& stream : streams_) waiting.emplace(turn_of(stream), &stream);
         while (!waiting.empty()) {
@@ -83,7 +83,7 @@ private:
     }
 
     bool play_slice(Stream& stream) {
-        const BufferReader::Place place = stream.reader.place();
+        const BufferReader::Owner owner = stream.reader.owner();
         const PtClock clock = stream.reader.clock();
         const std::optional<BufferReader::Slice> slice = stream.reader.next();
         if (!slice) return false;
@@ -94,14 +94,14 @@ private:
         }
         if (slice->bytes.empty()) return true;
 
-        const bool new_thread = place.turn.tid != place_.turn.tid && !counter_;
-        if (&stream != current_ || place.epoch != place_.epoch || new_thread) {
+        const bool new_thread = owner.turn.tid != owner_.turn.tid && !counter_;
+        if (&stream != current_ || owner.epoch != owner_.epoch || new_thread) {
             stream.splicer.cut();
-            if (new_thread) decoder_->insert({Event::Kind::thread, {}, place.turn.tid});
-            decoder_->set_layout(code_.layout_of(place.epoch));
-            if (history_ && wants_.time) history_->set_clock(clock);
+            if (new_thread) decoder_->insert({Event::Kind::thread, {}, owner.turn.tid});
+            decoder_->set_layout(code_.layout_of(owner.epoch));
+            if (history_ && wants_.has_time()) history_->set_clock(clock);
             current_ = &stream;
-            place_ = place;
+            owner_ = owner;
         }
         feed(stream.splicer, *slice);
         return true;
@@ -158,7 +158,7 @@ private:
     }
 
     TraceSink& sink_;
-    TraceSink::Wants wants_;
+    Wants wants_;
     perf::TraceFile file_;
     perf::RecordingIndex index_;
     RecordedCode code_;
@@ -173,7 +173,7 @@ private:
     std::vector<Stream> streams_;
     /// What the decoder was last fed from.
     const Stream* current_ = nullptr;
-    BufferReader::Place place_;
+    BufferReader::Owner owner_;
     bool has_psb_ = false;
 };
 

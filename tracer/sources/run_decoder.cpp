@@ -24,7 +24,7 @@ void RunDecoder::begin_run(TraceSink& sink) {
     run_.clear();
     run_is_kept_ = true;
     lost_trace_ = false;
-    if (!sink.wants().order) start_decoding();
+    if (!sink.wants().has_order()) start_decoding();
 }
 
 EdgeCounts RunDecoder::end_run(Outcome& outcome) {
@@ -47,15 +47,15 @@ void RunDecoder::clear() {
     if (bts_tally_) bts_tally_->clear_counts();
 }
 
-bool RunDecoder::retell(TraceSink& sink, const Outcome& outcome) {
+bool RunDecoder::replay_last_run(TraceSink& sink, const Outcome& outcome) {
     if (!run_is_kept_) return false;
     const std::unique_ptr<StreamDecoder> decoder = make_ordered(sink);
     start_up_.play(*decoder);
     const std::size_t gaps = decoder->finish();
     run_.play(*decoder);
-    Outcome retold = outcome;
-    if (gaps + finish(*decoder, outcome) != 0) retold.trace_whole = false;
-    sink.on_run_end(0, retold, {});
+    Outcome replayed = outcome;
+    if (gaps + finish(*decoder, outcome) != 0) replayed.trace_whole = false;
+    sink.on_run_end(0, replayed, {});
     return true;
 }
 
@@ -107,13 +107,13 @@ std::unique_ptr<StreamDecoder> RunDecoder::make_ordered(TraceSink& sink) const {
     if (format_ == perf::TraceFormat::bts) return std::make_unique<BtsDecoder>(modules_, sink);
     auto history = std::make_unique<PtHistory>(modules_, sink, PtHistory::kDefaultPieceSize,
                                                DecodeOptions{cpu_});
-    if (rates_ && sink.wants().time) history->set_clock(PtClock(*rates_));
+    if (rates_ && sink.wants().has_time()) history->set_clock(PtClock(*rates_));
     return history;
 }
 
 void RunDecoder::start_decoding() {
-    const TraceSink::Wants wants = sink_->wants();
-    if (wants.order) {
+    const Wants wants = sink_->wants();
+    if (wants.has_order()) {
         ordered_ = make_ordered(*sink_);
         decoder_ = ordered_.get();
     } else if (format_ == perf::TraceFormat::pt) {
@@ -121,14 +121,14 @@ void RunDecoder::start_decoding() {
             lost_trace_ = lost_trace_ || gap.cause == Gap::Cause::lost;
         };
         if (!pt_counter_)
-            pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.arrivals, on_gap});
+            pt_counter_.emplace(modules_, DecodeOptions{cpu_, wants.has_arrivals(), on_gap});
         decoder_ = &*pt_counter_;
     } else {
-        if (!bts_counter_) bts_counter_.emplace(modules_, bts_tally_.emplace(wants.arrivals));
+        if (!bts_counter_) bts_counter_.emplace(modules_, bts_tally_.emplace(wants.has_arrivals()));
         decoder_ = &*bts_counter_;
     }
     start_up_gaps_ = 0;
-    if (wants.start_up) {
+    if (wants.has_start_up()) {
         start_up_.play(*decoder_);
         start_up_gaps_ = decoder_->finish();
     }

@@ -27,8 +27,8 @@ public:
     /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
     EdgeCounts end_run(Outcome& outcome);
     void clear();
-    /// As Tracer::retell.
-    bool retell(TraceSink& sink, const Outcome& outcome);
+    /// As Tracer::replay_last_run.
+    bool replay_last_run(TraceSink& sink, const Outcome& outcome);
 
     /// Of a run that was counted: the CPU or the kernel dropped some of it.
     [[nodiscard]] bool has_lost_trace() const { return lost_trace_; }

@@ -13,7 +13,7 @@ public:
     virtual ~TraceReader() = default;
 
     /// Before each run, and before its server is started. It may end a server that will not do.
-    virtual void prepare(const TraceSink::Wants& /*wants*/) {}
+    virtual void prepare(const Wants& /*wants*/) {}
     /// A new server is about to start: all that is in the channel or was kept is dropped.
     virtual void discard() {}
     /// The target waits for room, or has been running for a while.
@@ -27,8 +27,8 @@ public:
     /// The run that has just ended is to be made again, and no sink has heard of it.
     [[nodiscard]] virtual bool rejects_run() const { return false; }
     virtual void clear() {}
-    /// As Tracer::retell, between `end_run` and `clear`.
-    virtual bool retell(TraceSink& /*sink*/, const Outcome& /*outcome*/) { return false; }
+    /// As Tracer::replay_last_run, between `end_run` and `clear`.
+    virtual bool replay_last_run(TraceSink& /*sink*/, const Outcome& /*outcome*/) { return false; }
 
     /// Names the counters that the server set aside from an earlier run of the batch.
     virtual EdgeCounts name(std::span<const std::uint32_t> /*counters*/) { return {}; }

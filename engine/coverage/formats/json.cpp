@@ -154,7 +154,7 @@ Json input_json(const ProgramCoverage& coverage, const InputCoverage& input,
                 const std::vector<const EdgeCoverage*>& unique) {
     const std::optional<Outcome>& outcome = input.outcome;
     const auto time =
-        std::chrono::round<std::chrono::microseconds>(outcome ? outcome->duration : Duration());
+        std::chrono::round<std::chrono::microseconds>(outcome ? outcome->real_time() : Duration());
     Json json{{"path", text_json(input.file.path.native())},
               {"size", input.file.size},
               {"microseconds", time.count()},

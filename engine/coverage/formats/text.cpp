@@ -141,7 +141,7 @@ std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
     TextTable table({"unique", "edges", "bytes", "ms", "outcome", "input"});
     for (const InputCoverage* each : first_of(inputs, top)) {
         const std::chrono::duration<double, std::milli> time =
-            each->outcome ? each->outcome->duration : Duration();
+            each->outcome ? each->outcome->real_time() : Duration();
         const std::string twin =
             each->duplicate_of
                 ? " (the same as " + corpus.inputs[*each->duplicate_of].file.path.native() + ')'

@@ -39,7 +39,7 @@ std::optional<BufferReader::Slice> BufferReader::next() {
     }
     if (scans_ && !is_last) slice.bytes = rest.first(scan());
     used_ += slice.bytes.size();
-    // Only now, since those bytes belong to the place as it was.
+    // Only now, since those bytes belong to the earlier owner.
     if (!index_.is_timed && rest_.size == 0 && chunk_ < buffer_.chunks.size())
         move_to(buffer_.chunks[chunk_].file_offset);
     return slice;
@@ -96,7 +96,7 @@ std::uint64_t BufferReader::find_overlap(const Chunk& chunk) const {
     return 0;
 }
 
-/// Returns how many of the unused bytes are whole packets of the current place.
+/// Returns how many of the unused bytes are whole packets of the current owner.
 std::size_t BufferReader::scan() {
     const ByteView all = ByteView(block_).subspan(used_);
     for (ByteView rest = all; !rest.empty();) {
@@ -135,15 +135,15 @@ void BufferReader::find_first_time() {
     move_to(clock.now().nanoseconds);
 }
 
-/// Returns whether the place has changed.
+/// Returns whether the owner has changed.
 bool BufferReader::move_to(std::uint64_t when) {
     when_ = std::max(when_, when);
     const std::vector<Turn>& turns = buffer_.turns;
     const Turn& turn =
         *(std::ranges::upper_bound(turns.begin() + 1, turns.end(), when_, {}, &Turn::when) - 1);
     AddressSpaces::Epoch epoch = index_.spaces.at(turn.pid, when_);
-    const bool changes = turn.when != place_.turn.when || epoch != place_.epoch;
-    place_ = {turn, std::move(epoch)};
+    const bool changes = turn.when != owner_.turn.when || epoch != owner_.epoch;
+    owner_ = {turn, std::move(epoch)};
     return changes;
 }
 

@@ -13,7 +13,8 @@ namespace branchfuzz::perf {
 /// kernel: a switch of thread or a new mapping cannot be anywhere else.
 class BufferReader {
 public:
-    struct Place {
+    /// The thread whose packets these are, and the mappings that it had.
+    struct Owner {
         RecordingIndex::Turn turn;
         AddressSpaces::Epoch epoch;
     };
@@ -30,7 +31,7 @@ public:
                  const RecordingIndex::Buffer& buffer, bool tells_threads);
 
     /// Those of the next slice. `when` never goes back.
-    [[nodiscard]] const Place& place() const { return place_; }
+    [[nodiscard]] const Owner& owner() const { return owner_; }
     [[nodiscard]] std::uint64_t when() const { return when_; }
     [[nodiscard]] const PtClock& clock() const { return clock_; }
 
@@ -61,7 +62,7 @@ private:
 
     PtContext context_;
     PtClock clock_;
-    Place place_;
+    Owner owner_;
     std::uint64_t when_ = 0;
 };
 

@@ -3,6 +3,7 @@
 /// Three processes: the warden stays outside the containment and cleans up, whatever happens to the
 /// engine; its child is the first process of the namespaces, if there are any, and the gatekeeper;
 /// and that one's child is the server (abi/channel.h).
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -83,11 +84,24 @@ std::string make_scratch_folder(abi::Channel& channel) {
                             serve::error_text(-errno), ".\nMake one of them writable."});
 }
 
+/// It is opened inside the containment, so that the descriptor gives no way to change the file.
+void attach_fixed_stdin(abi::Channel& channel) {
+    const abi::Path& path = channel.launch.stdin_path;
+    if (path.empty()) return;
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) {
+        serve::refuse(channel, {"cannot open ", path.view(), ": ", serve::error_text(-errno),
+                                ".\nGive --stdin a file that the program can read."});
+    }
+    dup2(file.get(), STDIN_FILENO);
+}
+
 [[noreturn]] void serve_by_exec(abi::Channel& channel, const Command& command) {
     const serve::OpenFiles open_files(channel, 0);
     serve::Server server(channel);
     for (;;) {
         server.begin_run();
+        open_files.rewind();
         open_files.restore_flags();
         const pid_t run = serve::fork_run(channel);
         if (run == 0) command.execute_translated(abi::Role::run);
@@ -142,6 +156,7 @@ std::vector<std::string> own_paths(const Attempt& attempt) {
         close(abi::kHelperFd);
         command.execute_natively();
     }
+    attach_fixed_stdin(channel);
     {
         serve::Workspace workspace(channel);
         workspace.attach_stdin();

@@ -42,6 +42,17 @@ protocol::Launch launch_of(const AgentSpec& agent, const TargetSpec& spec, std::
             .keeps_output = !spec.stdout_file.empty() || !spec.stderr_file.empty()};
 }
 
+TracerKind kind_of(Source source) {
+    switch (source) {
+        case Source::bts: return TracerKind::bts;
+        case Source::step: return TracerKind::step;
+        case Source::hooks: return TracerKind::hooks;
+        case Source::none:
+        case Source::automatic: break;
+    }
+    return TracerKind::native;
+}
+
 protocol::Ready launch(AgentLink& link, const protocol::Launch& target) {
     link.send(target);
     auto ready = AgentLink::decode<protocol::Ready>(link.receive());
@@ -68,31 +79,34 @@ public:
     AgentTracer(AgentSpec agent, TargetSpec spec, ModuleSet& modules, std::uint32_t cpu)
         : agent_(std::move(agent)), spec_(std::move(spec)), modules_(modules), cpu_(cpu) {}
 
-    Description describe() override {
-        const protocol::Ready& ready = connection().ready;
+    void start() override { connection(); }
+
+    [[nodiscard]] Description describe() const override {
         const bool is_persistent = launch_of(agent_, spec_, cpu_).is_persistent;
         const bool chose_exec = !agent_.is_harness && spec_.mode == Mode::automatic;
-        return {.name = name_of(ready.source) + (ready.is_simulated ? "-model" : ""),
-                .mode = is_persistent ? "persistent" : "exec",
+        return {.kind = kind_of(ready_.source),
+                .is_simulated = ready_.is_simulated,
+                .mode = is_persistent ? Mode::persistent : Mode::exec,
                 .mode_reason = chose_exec ? "Windows has no fork; a DLL given to --harness "
                                             "runs many inputs in one process"
                                           : "",
-                .gives_order = ready.source != Source::none};
+                .gives_order = ready_.source != Source::none};
     }
 
-    void run(std::span<const ByteView> inputs, Duration timeout, TraceSink& sink) override {
-        EdgeTally& tally = tally_ ? *tally_ : tally_.emplace(sink.wants().arrivals);
+    void run_batch(const Batch& batch, TraceSink& sink) override {
+        const std::span<const ByteView> inputs = batch.inputs;
+        EdgeTally& tally = tally_ ? *tally_ : tally_.emplace(sink.wants().has_arrivals());
         Progress progress{inputs, sink};
         // The inputs before this were in flight when the link dropped.
         std::size_t suspects_end = 0;
         while (progress.goes_on && progress.done < inputs.size()) {
             const bool is_suspect = progress.done < suspects_end;
             // A sink that has had enough must hear no more branches.
-            const bool goes_alone = is_suspect || sink.wants().order;
+            const bool goes_alone = is_suspect || sink.wants().has_order();
             const std::size_t end =
                 progress.done + (goes_alone ? 1 : batch_size(inputs.subspan(progress.done)));
             try {
-                exchange(progress, end, timeout, tally);
+                exchange(progress, end, batch.timeout, tally);
             } catch (const LinkDown& down) {
                 // Half of a history cannot be taken back.
                 const std::optional<RunReader>& reader = connection_->reader;
@@ -113,8 +127,9 @@ public:
         }
     }
 
-    bool retell(TraceSink& sink) override {
-        return connection_ && connection_->reader && connection_->reader->retell(sink, outcome_);
+    bool replay_last_run(TraceSink& sink) override {
+        return connection_ && connection_->reader &&
+               connection_->reader->replay_last_run(sink, outcome_);
     }
 
     [[nodiscard]] std::vector<std::string> modules_seen() const override {
@@ -214,6 +229,7 @@ private:
         for (Duration pause = 100ms; !connection_; pause = std::min<Duration>(pause * 2, 5s)) {
             try {
                 connection_ = std::make_unique<Connection>(agent_, spec_, cpu_, modules_);
+                ready_ = connection_->ready;
             } catch (const Error& error) {
                 // After a drop, even a refusal may pass: the old agent may still hold its CPU.
                 const bool may_pass =
@@ -267,6 +283,8 @@ private:
     std::uint32_t cpu_;
     std::optional<EdgeTally> tally_;
     std::unique_ptr<Connection> connection_;
+    /// The last agent's answer, which outlasts its link.
+    protocol::Ready ready_;
     bool has_dropped_ = false;
     std::set<std::string> earlier_names_;
     /// How many inputs make a batch of the usual time.
@@ -292,14 +310,7 @@ bool shares_remote_input(const TargetSpec& spec) {
 }
 
 std::string name_of(Source source) {
-    switch (source) {
-        case Source::bts: return "bts";
-        case Source::step: return "step";
-        case Source::hooks: return "hooks";
-        case Source::none: return "native";
-        case Source::automatic: break;
-    }
-    return "auto";
+    return source == Source::automatic ? "auto" : name_of(kind_of(source));
 }
 
 std::unique_ptr<Tracer> make_agent_tracer(AgentSpec agent, TargetSpec spec, ModuleSet& modules,

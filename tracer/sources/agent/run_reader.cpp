@@ -26,11 +26,11 @@ struct EdgeList final : TraceSink {
 
 bool RunReader::direct_to(TraceSink& sink) {
     sink_ = &sink;
-    const TraceSink::Wants wants = sink.wants();
+    const Wants wants = sink.wants();
     // A tally of bts forgets where a thread was when another took over, so it is only for fuzzing.
-    const bool is_fuzzing = !wants.start_up && !wants.arrivals;
+    const bool is_fuzzing = !wants.has_start_up() && !wants.has_arrivals();
     wants_tally_ =
-        !wants.order && (source_ == Source::hooks || (source_ == Source::bts && is_fuzzing));
+        !wants.has_order() && (source_ == Source::hooks || (source_ == Source::bts && is_fuzzing));
     return wants_tally_;
 }
 
@@ -47,7 +47,7 @@ void RunReader::on_started_up() {
     if (!is_streaming_) return;
     // It was too long to keep, and has been taken for the start of this run.
     start_up_ = {Record::of(abi::Mark::gap)};
-    if (sink_->wants().start_up || ordered_) return;
+    if (sink_->wants().has_start_up() || ordered_) return;
     counting_.reset();
     clear();
 }
@@ -63,7 +63,7 @@ void RunReader::on_tally(const protocol::Tally& tally) {
 EdgeCounts RunReader::end_run(Outcome& outcome) {
     if (source_ == Source::none) return {};
     if (wants_tally_) {
-        if (sink_->wants().start_up) decode(start_up_);
+        if (sink_->wants().has_start_up()) decode(start_up_);
     } else {
         const bool was_streaming = is_streaming_;
         if (!was_streaming) decode_held();
@@ -74,15 +74,15 @@ EdgeCounts RunReader::end_run(Outcome& outcome) {
     return std::exchange(ordered_, nullptr) ? EdgeCounts{} : tally_.counts();
 }
 
-bool RunReader::retell(TraceSink& sink, const Outcome& outcome) const {
+bool RunReader::replay_last_run(TraceSink& sink, const Outcome& outcome) const {
     if (is_streaming_ || held_.empty()) return false;
     const std::unique_ptr<RecordDecoder> decoder = make_decoder(sink);
     decoder->feed(start_up_);
     const bool started_whole = decoder->finish(nullptr);
     decoder->feed(held_);
-    Outcome retold = outcome;
-    if (!decoder->finish(&outcome) || !started_whole) retold.trace_whole = false;
-    sink.on_run_end(0, retold, {});
+    Outcome replayed = outcome;
+    if (!decoder->finish(&outcome) || !started_whole) replayed.trace_whole = false;
+    sink.on_run_end(0, replayed, {});
     return true;
 }
 
@@ -101,12 +101,12 @@ std::unique_ptr<RecordDecoder> RunReader::make_decoder(TraceSink& sink) const {
 
 void RunReader::decode_held() {
     is_streaming_ = true;
-    if (sink_->wants().order) {
+    if (sink_->wants().has_order()) {
         ordered_ = make_decoder(*sink_);
     } else if (!counting_) {
         counting_ = make_decoder(tally_);
     }
-    if (sink_->wants().start_up && !wants_tally_) {
+    if (sink_->wants().has_start_up() && !wants_tally_) {
         decode(start_up_);
         if (!(ordered_ ? ordered_ : counting_)->finish(nullptr)) is_whole_ = false;
     }

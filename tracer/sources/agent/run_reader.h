@@ -7,7 +7,7 @@ namespace branchfuzz {
 
 /// Turns one agent's traces and tallies into what a sink wants.
 ///
-/// A run's records are held back up to a size. So the run can be retold, and if the link drops it
+/// A run's records are held back up to a size. So the run can be replayed, and if the link drops it
 /// can be made again without the sink hearing of it twice.
 class RunReader {
 public:
@@ -23,8 +23,8 @@ public:
     void on_tally(const protocol::Tally& tally);
     /// Marks the outcome if the trace is not whole. The counts are good until `clear`.
     EdgeCounts end_run(Outcome& outcome);
-    /// As Tracer::retell, between `end_run` and `clear`.
-    bool retell(TraceSink& sink, const Outcome& outcome) const;
+    /// As Tracer::replay_last_run, between `end_run` and `clear`.
+    bool replay_last_run(TraceSink& sink, const Outcome& outcome) const;
     void clear();
 
     /// Whether a sink that wants order has heard a part of the current run.

@@ -48,8 +48,8 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
     process.trace_by_hardware([this](pid_t warden) { attach(warden); });
 }
 
-void HardwareReader::prepare(const TraceSink::Wants& wants) {
-    if (wants.time != wants_.time) process_.stop();
+void HardwareReader::prepare(const Wants& wants) {
+    if (wants.has_time() != wants_.has_time()) process_.stop();
     wants_ = wants;
 }
 
@@ -66,7 +66,8 @@ void HardwareReader::discard() {
 
 void HardwareReader::attach(pid_t warden) {
     event_ = std::make_unique<TraceEvent>(
-        system_, pmu_, TraceEvent::Request{warden, process_.core(), wants_.time, trace_size_});
+        system_, pmu_,
+        TraceEvent::Request{warden, process_.core(), wants_.has_time(), trace_size_});
     at_lock_limit_ = at_lock_limit_ || event_->is_at_lock_limit();
     if (event_->trace_size() < trace_size_) {
         trace_size_ = event_->trace_size();
@@ -81,7 +82,8 @@ void HardwareReader::attach(pid_t warden) {
         filtering_ = Filtering::never;
         filters_set_ = 0;
     }
-    decoder_.restart(wants_.time ? std::optional(event_->clock_rates(pmu_.rates)) : std::nullopt);
+    decoder_.restart(wants_.has_time() ? std::optional(event_->clock_rates(pmu_.rates))
+                                       : std::nullopt);
 }
 
 void HardwareReader::drain() {
@@ -119,12 +121,12 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
 
     // A campaign keeps a crash's first run, which may be its only one.
     const bool may_reject = decoder_.can_abandon_run() && rejections_ < kMostRejections &&
-                            (outcome.kind == Outcome::Kind::exited || wants_.start_up);
+                            (outcome.kind == Outcome::Kind::exited || wants_.has_start_up());
     const int rejections = std::exchange(rejections_, 0);
     const bool may_retry = rejections < kMostRetries;
     if (!repair(outcome, may_retry) || !may_reject) {
         const EdgeCounts counts = decoder_.end_run(outcome);
-        if (!may_reject || wants_.order || has_loss_) return counts;
+        if (!may_reject || wants_.has_order() || has_loss_) return counts;
         if (!(decoder_.has_lost_trace() && may_retry) && !adjust_filtering(outcome, counts))
             return counts;
     }
@@ -142,7 +144,7 @@ bool HardwareReader::repair(const Outcome& outcome, bool may_retry) {
     process_.stop();
     if (!event_->has_filled()) return misses_module || may_retry;
     // No buffer is large enough for a program that hangs.
-    return (outcome.kind != Outcome::Kind::timed_out || wants_.order) && grow_buffer();
+    return (outcome.kind != Outcome::Kind::timed_out || wants_.has_order()) && grow_buffer();
 }
 
 bool HardwareReader::grow_buffer() {

@@ -21,7 +21,7 @@ public:
     HardwareReader(perf::TraceFormat format, TargetProcess& process,
                    ChannelModules& channel_modules, ModuleSet& modules);
 
-    void prepare(const TraceSink::Wants& wants) override;
+    void prepare(const Wants& wants) override;
     void discard() override;
     void drain() override;
     void end_start_up() override;
@@ -29,8 +29,8 @@ public:
     EdgeCounts end_run(Outcome& outcome) override;
     [[nodiscard]] bool rejects_run() const override { return rejections_ != 0; }
     void clear() override { decoder_.clear(); }
-    bool retell(TraceSink& sink, const Outcome& outcome) override {
-        return decoder_.retell(sink, outcome);
+    bool replay_last_run(TraceSink& sink, const Outcome& outcome) override {
+        return decoder_.replay_last_run(sink, outcome);
     }
 
 private:
@@ -54,7 +54,7 @@ private:
     RunDecoder decoder_;
 
     std::unique_ptr<TraceEvent> event_;
-    TraceSink::Wants wants_;
+    Wants wants_;
     std::size_t trace_size_;
     bool at_lock_limit_ = false;
     Filtering filtering_;

@@ -13,10 +13,17 @@ void LiveCode::forget_processes(std::uint32_t kept) {
 }
 
 void LiveCode::take(const perf::KernelRecord& record) {
-    if (record.kind == perf::KernelRecord::Kind::exec) processes_[record.pid].clear();
+    if (record.kind == perf::KernelRecord::Kind::exec) processes_[record.pid] = {};
     if (record.kind == perf::KernelRecord::Kind::code) add_mapping(record);
     if (record.kind == perf::KernelRecord::Kind::fork && record.pid != record.parent)
         processes_[record.pid] = processes_[record.parent];
+}
+
+bool LiveCode::is_launcher(abi::ModuleNumber program) const {
+    const std::string_view path = channel_.modules.records.at(program).path.view();
+    bool found = false;
+    for (const char* launcher : channel_.settings.launchers) found = found || path == launcher;
+    return found;
 }
 
 void LiveCode::add_mapping(const perf::KernelRecord& record) {
@@ -27,8 +34,11 @@ void LiveCode::add_mapping(const perf::KernelRecord& record) {
         if (vdso_ == ModuleId::none) vdso_ = modules_.add(own_vdso());
         first = {vdso_, 0};
     }
-    processes_[record.pid].add(RuntimeAddress{record.start}, record.size, first, code.covered);
-    if (code.covered && filtered_.insert(code.start.module).second) add_filters(code.start.module);
+    Process& process = processes_[record.pid];
+    if (!process.is_launcher) process.is_launcher = is_launcher(code.start.module);
+    const bool is_covered = code.covered && !*process.is_launcher;
+    process.layout.add(RuntimeAddress{record.start}, record.size, first, is_covered);
+    if (is_covered && filtered_.insert(code.start.module).second) add_filters(code.start.module);
 }
 
 void LiveCode::add_filters(abi::ModuleNumber number) {

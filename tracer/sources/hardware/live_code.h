@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,13 +23,20 @@ public:
     /// Forgets all processes but `kept`.
     void forget_processes(std::uint32_t kept = 0);
     void take(const perf::KernelRecord& record);
-    const CodeLayout& layout_of(std::uint32_t pid) { return processes_[pid]; }
+    const CodeLayout& layout_of(std::uint32_t pid) { return processes_[pid].layout; }
 
     /// The address filters for all covered code that was ever mapped.
     [[nodiscard]] std::size_t filter_count() const { return filters_.size(); }
     [[nodiscard]] std::string filter_text() const;
 
 private:
+    struct Process {
+        CodeLayout layout;
+        /// Unknown until it has mapped its program, which is the first code after an exec.
+        std::optional<bool> is_launcher;
+    };
+
+    [[nodiscard]] bool is_launcher(abi::ModuleNumber program) const;
     void add_mapping(const perf::KernelRecord& record);
     void add_filters(abi::ModuleNumber number);
 
@@ -36,7 +44,7 @@ private:
     ChannelModules& channel_modules_;
     ModuleSet& modules_;
     ModuleId vdso_ = ModuleId::none;
-    std::map<std::uint32_t, CodeLayout> processes_;
+    std::map<std::uint32_t, Process> processes_;
     std::set<abi::ModuleNumber> filtered_;
     std::vector<std::string> filters_;
     std::vector<Descriptor> filtered_files_;

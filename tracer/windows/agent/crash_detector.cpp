@@ -97,15 +97,15 @@ void CrashDetector::on_module_loaded(const Process& process, std::uint64_t base)
     }
 }
 
-CrashDetector::Verdict CrashDetector::judge(const Thread& thread,
-                                            const EXCEPTION_DEBUG_INFO& event) {
+CrashDetector::Decision CrashDetector::judge(const Thread& thread,
+                                             const EXCEPTION_DEBUG_INFO& event) {
     const EXCEPTION_RECORD& record = event.ExceptionRecord;
     const DWORD code = record.ExceptionCode;
     Watched& watched = processes_[thread.process->id];
     if (is_for_debugger(code)) return {};
     if (code == EXCEPTION_BREAKPOINT) {
-        if (std::optional<Verdict> verdict = judge_breakpoint(watched, thread, record))
-            return *verdict;
+        if (std::optional<Decision> decision = judge_breakpoint(watched, thread, record))
+            return *decision;
     }
     if (event.dwFirstChance == 0) return {.crash = describe(thread, record)};
     // A handler would have no stack to run on, or no heap to trust.
@@ -116,7 +116,7 @@ CrashDetector::Verdict CrashDetector::judge(const Thread& thread,
 }
 
 /// Nothing unless the breakpoint is one of the agent's.
-std::optional<CrashDetector::Verdict> CrashDetector::judge_breakpoint(
+std::optional<CrashDetector::Decision> CrashDetector::judge_breakpoint(
     Watched& watched, const Thread& thread, const EXCEPTION_RECORD& record) {
     const auto ending = watched.endings.find(pc_of(record));
     const bool exits = pc_of(record) == exit_function();
@@ -125,21 +125,21 @@ std::optional<CrashDetector::Verdict> CrashDetector::judge_breakpoint(
     thread.move_to(pc_of(record));
     if (watched.fault && watched.fault->thread == &thread &&
         is_handling(thread, watched.fault->exception)) {
-        return Verdict{.crash = watched.fault->exception};
+        return Decision{.crash = watched.fault->exception};
     }
     if (exits) {
         if (watched.exit_byte) thread.process->write_code(exit_function(), *watched.exit_byte);
         watched.exit_byte.reset();
-        return Verdict{};
+        return Decision{};
     }
     protocol::Exception call = describe(thread, record);
     call.code = protocol::Exception::kAbort;
     call.instruction = {};
     const bool wide = ending->second == Ending::wide_assertion;
-    return Verdict{.crash = call,
-                   .message = ending->second == Ending::abort
-                                  ? ""
-                                  : assertion_message(*thread.process, call, wide)};
+    return Decision{.crash = call,
+                    .message = ending->second == Ending::abort
+                                   ? ""
+                                   : assertion_message(*thread.process, call, wide)};
 }
 
 void CrashDetector::watch_handler(Watched& watched, const Thread& thread,

@@ -11,7 +11,7 @@ namespace branchfuzz::agent {
 /// overflow, heap corruption, or a call of abort() or assert().
 class CrashDetector {
 public:
-    struct Verdict {
+    struct Decision {
         /// The program is to handle it. If not, it goes on as if nothing had happened.
         bool goes_to_program = false;
         /// The CPU raised it, at an instruction that did not complete.
@@ -22,7 +22,7 @@ public:
     };
 
     void on_module_loaded(const Process& process, std::uint64_t base);
-    Verdict judge(const Thread& thread, const EXCEPTION_DEBUG_INFO& event);
+    Decision judge(const Thread& thread, const EXCEPTION_DEBUG_INFO& event);
     /// The fault that the process has passed on as its exit code, if it has.
     [[nodiscard]] std::optional<protocol::Exception> behind_exit(DWORD process, DWORD code) const;
 
@@ -40,8 +40,8 @@ private:
         std::optional<std::uint8_t> exit_byte;
     };
 
-    static std::optional<Verdict> judge_breakpoint(Watched& watched, const Thread& thread,
-                                                   const EXCEPTION_RECORD& record);
+    static std::optional<Decision> judge_breakpoint(Watched& watched, const Thread& thread,
+                                                    const EXCEPTION_RECORD& record);
     static void watch_handler(Watched& watched, const Thread& thread,
                               const EXCEPTION_RECORD& record);
 

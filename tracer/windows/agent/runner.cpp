@@ -235,26 +235,26 @@ std::optional<Runner::Stop> Runner::on_exception(Thread& thread,
         }
     }
 
-    CrashDetector::Verdict verdict = detector_.judge(thread, event);
-    if (verdict.crash) drain(true);
+    CrashDetector::Decision decision = detector_.judge(thread, event);
+    if (decision.crash) drain(true);
     // The records of a whole CPU belong to no one thread.
-    if ((verdict.goes_to_program || verdict.crash) && !tracing_.owns_cpu)
+    if ((decision.goes_to_program || decision.crash) && !tracing_.owns_cpu)
         tracing_.trace.switch_to(thread.number);
-    if (verdict.is_fault) {
+    if (decision.is_fault) {
         tracing_.trace.add(
             abi::Record::of(abi::Mark::stop, thread.process->site_of(pc_of(record))));
         tracing_.trace.add(abi::Record::of(abi::Mark::exception, record.ExceptionCode));
     }
-    if (verdict.goes_to_program) {
+    if (decision.goes_to_program) {
         target_->pass_exception();
         tracing_.trace.hold_after(record);
     }
-    if (!verdict.crash) return std::nullopt;
-    if (!verdict.message.empty() && launch_.keeps_output) {
+    if (!decision.crash) return std::nullopt;
+    if (!decision.message.empty() && launch_.keeps_output) {
         workspace_.send_output();
-        link_.send(protocol::Output{true, verdict.message});
+        link_.send(protocol::Output{true, decision.message});
     }
-    return Stop{crashed(std::move(*verdict.crash))};
+    return Stop{crashed(std::move(*decision.crash))};
 }
 
 void Runner::drain(bool is_final) {

@@ -10,7 +10,7 @@ namespace branchfuzz {
 
 /// The code that a user has named: a location, `SYMBOL`, `SYMBOL+0xOFFSET`, or `FILE:LINE`. A C++
 /// symbol may be mangled, demangled, or demangled without its parameters.
-struct Place {
+struct NamedCode {
     /// Where it is in one module.
     struct Offsets {
         /// In order.
@@ -19,7 +19,7 @@ struct Place {
         std::vector<std::uint32_t> slots;
     };
 
-    explicit Place(std::string_view whole);
+    explicit NamedCode(std::string_view whole);
 
     [[nodiscard]] Offsets find_in(const Module& module, const Symbols& symbols) const;
 

@@ -1,4 +1,4 @@
-#include "engine/coverage/place.h"
+#include "engine/coverage/named_code.h"
 
 #include <algorithm>
 #include <charconv>
@@ -36,7 +36,7 @@ bool is_named(std::string_view symbol, std::string_view wanted) {
             is_start_of(wanted, std::string_view(plain).substr(space + 1), "(<["));
 }
 
-void find_line(const Place& place, const Symbols& symbols, std::vector<std::uint32_t>& code) {
+void find_line(const NamedCode& place, const Symbols& symbols, std::vector<std::uint32_t>& code) {
     for (const DebugInfo::Line& row : symbols.debug_info().lines()) {
         if (row.source.line != place.line || !row.is_statement) continue;
         if (row.source.file == place.name || row.source.file.ends_with('/' + place.name))
@@ -44,7 +44,7 @@ void find_line(const Place& place, const Symbols& symbols, std::vector<std::uint
     }
 }
 
-void find_function(const Place& place, const Symbols& symbols, Place::Offsets& found) {
+void find_function(const NamedCode& place, const Symbols& symbols, NamedCode::Offsets& found) {
     std::string_view name = place.name;
     if (name.ends_with("@plt")) name.remove_suffix(4);
     for (const Symbol& symbol : symbols.functions()) {
@@ -63,7 +63,7 @@ void find_function(const Place& place, const Symbols& symbols, Place::Offsets& f
 
 }  // namespace
 
-Place::Place(std::string_view whole) : text(whole), name(whole) {
+NamedCode::NamedCode(std::string_view whole) : text(whole), name(whole) {
     const std::size_t split = whole.find_last_of("+:");
     if (split == std::string_view::npos) return;
     if (whole[split] == '+') offset = number_in(whole.substr(split + 1), 16);
@@ -71,7 +71,7 @@ Place::Place(std::string_view whole) : text(whole), name(whole) {
     if (offset || line) name = whole.substr(0, split);
 }
 
-Place::Offsets Place::find_in(const Module& module, const Symbols& symbols) const {
+NamedCode::Offsets NamedCode::find_in(const Module& module, const Symbols& symbols) const {
     Offsets found;
     if (line) {
         find_line(*this, symbols, found.code);

@@ -1,0 +1,18 @@
+/// Tells the program that takes the input from those that only lead to it.
+///
+/// A *reader* has read the input. Whatever may have been given the input by one stays covered too:
+/// its descendants, the rest of a pipeline that it is in, and all that is executed after it but
+/// tools that clean up. The others are launchers.
+#pragma once
+
+#include "tracer/process/survey.h"
+
+namespace branchfuzz {
+
+/// Whether the spec's program is a script or a shell, and so is likely to be a launcher.
+bool looks_like_launcher(const TargetSpec& spec);
+
+/// A program that a --module of `spec` names is none.
+Launchers find_launchers(const ProgramSurvey& survey, const TargetSpec& spec);
+
+}  // namespace branchfuzz

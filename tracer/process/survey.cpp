@@ -1,0 +1,121 @@
+#include "tracer/process/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tracer/base/files.h"
+#include "tracer/base/log.h"
+#include "tracer/process/target_process.h"
+
+namespace branchfuzz {
+namespace {
+
+using SurveyClock = std::chrono::steady_clock;
+
+struct SurveyIsOver {};
+
+Placement room_for(ByteView input) {
+    return {.largest_input = std::max(input.size(), Placement{}.largest_input)};
+}
+
+std::span<const abi::ExecutedProgram> programs_in(const abi::Survey& survey) {
+    return std::span(survey.programs)
+        .first(std::min<std::size_t>(survey.program_count, survey.programs.size()));
+}
+
+void clear_costs(abi::Survey& survey) {
+    for (abi::CallCost& call : survey.calls) {
+        call.count = 0;
+        call.nanoseconds = 0;
+    }
+    survey.restoring_time = 0;
+    survey.restored_pages = 0;
+}
+
+CostSurvey read_costs(const abi::Survey& survey, Duration running, std::int64_t runs) {
+    const auto average = [&](std::uint64_t sum) {
+        return static_cast<double>(sum) / static_cast<double>(runs);
+    };
+    CostSurvey costs{.restoring = Duration(survey.restoring_time / runs),
+                     .restored_pages = average(survey.restored_pages)};
+    costs.total = (running / runs) + costs.restoring;
+    for (const abi::CallCost& call : survey.calls) {
+        if (call.count == 0) continue;
+        costs.calls.push_back({std::string(call.name.view()), average(call.count),
+                               Duration(call.nanoseconds / runs)});
+    }
+    std::ranges::sort(costs.calls, std::greater(), &CostSurvey::Call::time);
+    return costs;
+}
+
+}  // namespace
+
+ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout) {
+    // In any other mode, the start-up has to fit in the timeout.
+    const bool may_start_slowly = spec.mode == Mode::automatic || spec.mode == Mode::snapshot;
+    const Duration patience = may_start_slowly ? spec.snapshot_patience + timeout : timeout;
+    spec.mode = Mode::exec;
+    spec.surveys = true;
+    spec.launchers = {};
+    TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
+    const abi::Channel& channel = process.channel();
+    process.start([] {}, [] {});
+
+    const auto own_time = [&] {
+        return SurveyClock::now().time_since_epoch() - Duration(channel.control.run.excused);
+    };
+    const Duration start = own_time();
+    Duration last_unread = start;
+    bool has_said = false;
+    const auto watch = [&] {
+        if (std::ranges::none_of(programs_in(channel.survey), [](const abi::ExecutedProgram& each) {
+                return each.has_read_input.load();
+            }))
+            last_unread = own_time();
+        if (last_unread - start >= std::chrono::seconds(2) && !std::exchange(has_said, true))
+            note(fmt::format("waiting for {} to read its input, to see which of its programs does",
+                             shown(process.spec().program())));
+        if (own_time() - last_unread > timeout) throw SurveyIsOver{};
+    };
+    ProgramSurvey survey;
+    try {
+        survey.is_whole = !process.run({&input, 1}, patience, watch).was_killed();
+    } catch (const SurveyIsOver&) {
+        survey.is_whole = false;
+    }
+    process.stop();
+
+    for (const abi::ExecutedProgram& program : programs_in(channel.survey)) {
+        const bool has_parent = program.parent < survey.programs.size();
+        survey.programs.push_back({std::string(program.path.view()),
+                                   has_parent ? std::optional(program.parent) : std::nullopt,
+                                   program.is_first_process, program.has_read_input,
+                                   program.is_piped});
+    }
+    if (survey.programs.size() < channel.survey.program_count) survey.is_whole = false;
+    return survey;
+}
+
+CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout) {
+    spec.surveys = true;
+    TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
+    const auto run = [&] {
+        process.start([] {}, [] {});
+        return process.run({&input, 1}, timeout, [] {}).real_time();
+    };
+    run();
+    clear_costs(process.channel().survey);
+
+    const SurveyClock::time_point end = SurveyClock::now() + std::chrono::milliseconds(500);
+    Duration running{};
+    std::int64_t runs = 0;
+    do {
+        running += run();
+        ++runs;
+    } while (SurveyClock::now() < end);
+    process.stop();
+    return read_costs(process.channel().survey, running, runs);
+}
+
+}  // namespace branchfuzz

@@ -1,0 +1,52 @@
+/// Runs of a target under the translator that tell what it executes, and where its time goes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/base/bytes.h"
+#include "tracer/process/target_spec.h"
+
+namespace branchfuzz {
+
+/// As abi::ExecutedProgram.
+struct SurveyedProgram {
+    std::string path;
+    /// An earlier position in the list.
+    std::optional<std::size_t> parent{};
+    bool is_first_process = false;
+    bool has_read_input = false;
+    bool is_piped = false;
+};
+
+struct ProgramSurvey {
+    /// In the order of execution.
+    std::vector<SurveyedProgram> programs;
+    /// The run has ended, and the list had room for all that it executed.
+    bool is_whole = true;
+};
+
+/// Runs the target once, from its start. `timeout` counts from when the input is first read.
+ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout);
+
+/// Each figure is for one run, on average.
+struct CostSurvey {
+    struct Call {
+        std::string name;
+        double count = 0;
+        Duration time{};
+    };
+
+    /// All of a run, with putting its process back.
+    Duration total{};
+    /// The costliest first.
+    std::vector<Call> calls;
+    Duration restoring{};
+    double restored_pages = 0;
+};
+
+/// Runs the target on `input` for about half a second, after one run that translates its code.
+CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout);
+
+}  // namespace branchfuzz
