@@ -5,12 +5,12 @@
 namespace branchfuzz::driver {
 namespace {
 
+using abi::bts::Answer;
 using abi::bts::Range;
 using abi::bts::Request;
 using abi::bts::Settings;
 using abi::bts::State;
 using abi::bts::Totals;
-using abi::bts::Verdict;
 
 template <typename T>
 T load(std::span<const std::byte> bytes) {
@@ -90,12 +90,12 @@ Reply Profiler::control(Client client, std::uint32_t code, std::span<const std::
 
 Reply Profiler::start(Client client, bool keeps, std::span<const std::byte> input,
                       std::span<std::byte> output) {
-    if (input.size() < sizeof Settings::version || output.size() < sizeof(Verdict))
+    if (input.size() < sizeof Settings::version || output.size() < sizeof(Answer))
         return {Status::bad_size};
-    Verdict verdict{.simulated = machine_.is_simulated() ? 1U : 0U};
+    Answer answer{.simulated = machine_.is_simulated() ? 1U : 0U};
     if (load<std::uint32_t>(input) != abi::bts::kVersion) {
-        verdict.refusal = Refusal::other_version;
-        return store(verdict, output);
+        answer.refusal = Refusal::other_version;
+        return store(answer, output);
     }
     if (input.size() != sizeof(Settings)) return {Status::bad_size};
     const auto settings = load<Settings>(input);
@@ -104,15 +104,15 @@ Reply Profiler::start(Client client, bool keeps, std::span<const std::byte> inpu
     if (keeps && earlier != nullptr && earlier->trace.state() != State::stopped)
         return {Status::wrong_state};
 
-    verdict.refusal = check(settings.cpu);
-    if (verdict.refusal == Refusal::none) verdict.refusal = line_.acquire(settings.cpu);
-    if (verdict.refusal != Refusal::none) return store(verdict, output);
+    answer.refusal = check(settings.cpu);
+    if (answer.refusal == Refusal::none) answer.refusal = line_.acquire(settings.cpu);
+    if (answer.refusal != Refusal::none) return store(answer, output);
     if (keeps) {
-        verdict.refusal = open(client, settings);
+        answer.refusal = open(client, settings);
     } else {
         line_.release();
     }
-    return store(verdict, output);
+    return store(answer, output);
 }
 
 Refusal Profiler::check(std::uint32_t cpu) {

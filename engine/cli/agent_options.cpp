@@ -17,12 +17,9 @@ Source source_named(const std::string& name) {
                 printable(name));
 }
 
-void check(const AgentSpec& agent, const TargetSpec& spec) {
+void check_for_windows(const TargetSpec& spec) {
     if (spec.mode == Mode::fork || spec.mode == Mode::snapshot || spec.mode == Mode::persistent)
         throw Error("Windows has no fork.\nLeave out --mode, or give a DLL to --harness.");
-    if (agent.is_harness && (!spec.input_file.empty() || !spec.extension.empty()))
-        throw Error(
-            "a harness gets its input in memory, so -f and -e have no use.\nLeave them out.");
     if (spec.extension.find_first_of("\\:") != std::string::npos)
         throw Error("-e takes an extension such as png, not a path.\nFor a path, use -f.");
 }
@@ -37,7 +34,7 @@ AgentSpec agent_named(const std::string& command, const std::filesystem::path& f
 }
 
 AgentTarget prepare_agent(AgentSpec agent, TargetSpec& spec) {
-    check(agent, spec);
+    check_for_windows(spec);
     for (std::string& pattern : spec.modules) pattern = lower_case(pattern);
     const protocol::Ready ready = probe_agent(agent, spec);
     if (agent.source == Source::automatic) {

@@ -99,7 +99,7 @@ CampaignOptions FuzzOptions::for_campaign(const Target& resolved) const {
         return find_module_problem(resolved.spec, seen);
     };
 
-    if (resolved.spec.is_harness && CustomMutator::is_in(resolved.spec.program()))
+    if (resolved.spec.names_library() && CustomMutator::is_in(resolved.spec.program()))
         options.custom_mutator = without_output(resolved).spec;
     if (!only_resumes()) options.seeds = list_inputs(seeds);
     for (const std::string& path : foreign_folders)

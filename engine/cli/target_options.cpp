@@ -26,7 +26,7 @@ Threading threading_named(const std::string& name) {
 
 void check_mode(const Target& target) {
     const TargetSpec& spec = target.spec;
-    if (spec.mode == Mode::persistent && !spec.is_harness)
+    if (spec.mode == Mode::persistent && !spec.feed->can_persist())
         throw Error("--mode persistent calls a harness again and again.\nName one with --harness.");
     if (spec.mode == Mode::snapshot &&
         (target.source == LocalSource::pt || target.source == LocalSource::bts)) {
@@ -35,8 +35,6 @@ void check_mode(const Target& target) {
             "Use --tracer soft, or another mode.",
             name_of(target.source));
     }
-    if (spec.is_harness && (!spec.input_file.empty() || !spec.extension.empty()))
-        throw Error("a harness gets its input in memory.\nLeave out -f and -e.");
 }
 
 std::uint64_t memory_limit(const std::string& text) {
@@ -45,6 +43,7 @@ std::uint64_t memory_limit(const std::string& text) {
 }
 
 void check(const TargetSpec& spec) {
+    spec.feed->check(spec);
     for (const std::string& entry : spec.environment) {
         if (name_in(entry).empty())
             throw Error("--env takes NAME or NAME=VALUE, not '{}'.", printable(entry));
@@ -79,6 +78,7 @@ TargetSpec spec_of(const TargetPlan& plan) {
     TargetSpec spec{.command = plan.record.command,
                     .base_folder = plan.record.folder,
                     .mode = mode_named(given.mode),
+                    .feed = &given.feed(),
                     .guard_heap = given.guard_heap,
                     .modules = given.modules,
                     .memory_limit = memory_limit(given.memory),
@@ -123,8 +123,7 @@ bool has_own_heap(const TargetPlan& plan) {
 
 void prepare_remote(Target& target, const TargetSettings& given) {
     AgentSpec agent = agent_named(given.agent, target.record.folder, given.tracer);
-    agent.is_harness = !given.harness.empty();
-    if (agent.is_harness && target.spec.mode == Mode::persistent)
+    if (target.spec.feed->can_persist() && target.spec.mode == Mode::persistent)
         target.spec.mode = Mode::automatic;
     if (given.guard_heap)
         throw Error(
@@ -148,13 +147,6 @@ void check_input_path(const TargetSpec& spec) {
 
 void check_stdin(const TargetSpec& spec) {
     if (spec.stdin_file.empty()) return;
-    if (spec.is_harness)
-        throw Error("a harness gets its input in memory, and reads no other.\nLeave out --stdin.");
-    if (spec.has_input_on_stdin()) {
-        throw Error(
-            "--stdin takes the standard input, which is where the fuzzed input would go.\n"
-            "Put @@ where the program takes a file's name, give -f, or leave out --stdin.");
-    }
     const fs::path path = spec.resolve(spec.stdin_file);
     std::error_code ignored;
     if (access(path.c_str(), R_OK) != 0)
@@ -180,7 +172,6 @@ void mention_leak_checker(const TargetSpec& spec) {
 }
 
 void prepare_local(Target& target, const TargetSettings& given) {
-    target.spec.is_harness = !given.harness.empty();
     check_input_path(target.spec);
     check_stdin(target.spec);
     check_runnable(target.spec);

@@ -231,7 +231,7 @@ std::string program_name(const std::string& program, bool is_remote) {
 fs::path program_of(const TargetPlan& plan) {
     return TargetSpec{.command = plan.record.command,
                       .base_folder = plan.record.folder,
-                      .is_harness = !plan.settings.harness.empty(),
+                      .feed = &plan.settings.feed(),
                       .base_environment = plan.record.environment,
                       .environment = plan.settings.environment}
         .program();

@@ -67,6 +67,10 @@ void TargetSettings::add_to(OptionParser& parser) {
         });
 }
 
+const Feed& TargetSettings::feed() const {
+    return harness.empty() ? Feed::file() : Feed::harness();
+}
+
 Words TargetSettings::to_words() const {
     Words words;
     for_each_option(*this,

@@ -2,6 +2,7 @@
 
 #include "engine/cli/arguments.h"
 #include "tracer/base/files.h"
+#include "tracer/process/feed.h"
 
 namespace branchfuzz {
 
@@ -12,6 +13,7 @@ struct TargetSettings {
 
     void add_to(OptionParser& parser);
     [[nodiscard]] Words to_words() const;
+    [[nodiscard]] const Feed& feed() const;
     /// These, with `later` on top.
     [[nodiscard]] TargetSettings with(const TargetSettings& later) const;
     /// Makes the paths that start from `folder` absolute.

@@ -53,7 +53,8 @@ std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet&
     // A start can take seconds, so the order is the one that most often needs only one.
     std::unique_ptr<Tracer> tracer;
     if (!looks_like_launcher(spec)) tracer = start();
-    const bool needs_survey = !tracer || (!spec.is_harness && !tracer->describe().starts_alone);
+    const bool needs_survey =
+        !tracer || (!spec.names_library() && !tracer->describe().starts_alone);
     if (needs_survey && learn_launchers(target, sample)) tracer.reset();
     if (!tracer) tracer = start();
 

@@ -62,7 +62,7 @@ void append(Bytes& out, const T& value) {
 std::vector<Bytes> fuzzing_seeds() {
     const auto code = [](Request request) { return static_cast<std::uint32_t>(request); };
     Bytes seed;
-    append(seed, Step{code(Request::start), sizeof(abi::bts::Verdict), sizeof(abi::bts::Settings)});
+    append(seed, Step{code(Request::start), sizeof(abi::bts::Answer), sizeof(abi::bts::Settings)});
     append(seed, abi::bts::Settings{.buffer_records = 256, .ring_records = 512});
     append(seed, Step{code(Request::cover), 0, sizeof(abi::bts::Range)});
     append(seed, abi::bts::Range{kCode, 500, 1});

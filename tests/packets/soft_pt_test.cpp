@@ -1,14 +1,13 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/tracing.h"
-#include "tracer/encode/packet_forms.h"
 
 namespace branchfuzz::testing {
 namespace {
 
 const Words kReadelf{"readelf", "-a", "@@"};
 
-TEST(SoftPt, GivesTheEdgesOfSoftInEveryPacketForm) {
+TEST(SoftPt, GivesTheEdgesOfSoftCountedAndInOrder) {
     const std::string input = read_text(source_path("corpus/elf/library.elf"));
     TargetSpec spec = spec_for(kReadelf);
     spec.modules = {"*"};
@@ -16,14 +15,11 @@ TEST(SoftPt, GivesTheEdgesOfSoftInEveryPacketForm) {
     const EdgeMap expected = Recorder(modules, false)
                                  .run(*make_local_tracer(LocalSource::soft, spec, modules), input)
                                  .edges;
-    for (const encode::PacketForms forms : {encode::kCompressedReturns, encode::kAllForms}) {
-        spec.packet_forms = forms;
-        const auto tracer = make_local_tracer(LocalSource::soft_pt, spec, modules);
-        for (const bool ordered : {false, true}) {
-            Recorder recorder(modules, ordered);
-            EXPECT_EQ(differences(expected, recorder.run(*tracer, input).edges), "");
-            EXPECT_TRUE(recorder.outcome.trace_whole);
-        }
+    const auto tracer = make_local_tracer(LocalSource::soft_pt, spec, modules);
+    for (const bool ordered : {false, true}) {
+        Recorder recorder(modules, ordered);
+        EXPECT_EQ(differences(expected, recorder.run(*tracer, input).edges), "");
+        EXPECT_TRUE(recorder.outcome.trace_whole);
     }
 }
 

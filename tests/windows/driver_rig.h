@@ -34,10 +34,10 @@ public:
 
     abi::bts::Refusal start(Client client, const abi::bts::Settings& settings,
                             abi::bts::Request request = abi::bts::Request::start) {
-        abi::bts::Verdict verdict{.refusal = abi::bts::Refusal::other_version};
+        abi::bts::Answer answer{.refusal = abi::bts::Refusal::other_version};
         send(client, request, std::as_bytes(std::span(&settings, 1)),
-             std::as_writable_bytes(std::span(&verdict, 1)));
-        return verdict.refusal;
+             std::as_writable_bytes(std::span(&answer, 1)));
+        return answer.refusal;
     }
 
     driver::Status cover(Client client, const std::vector<abi::bts::Range>& ranges) {

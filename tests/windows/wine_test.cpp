@@ -62,9 +62,9 @@ protected:
         AgentSpec agent = agent_named(name == "bts" ? model_agent_ + " 2>log" : agent_,
                                       folder_.path(), name == "native" ? "" : name);
         if (name == "native") agent.source = protocol::Source::none;
-        agent.is_harness = command[0].ends_with(".dll");
         agent.patience = {};
-        return make_agent_tracer(agent, {.command = command}, modules_);
+        const Feed& feed = command[0].ends_with(".dll") ? Feed::harness() : Feed::file();
+        return make_agent_tracer(agent, {.command = command, .feed = &feed}, modules_);
     }
 
     Finished verb(Words options, const Words& target = {}) {

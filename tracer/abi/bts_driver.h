@@ -25,9 +25,9 @@ constexpr std::uint32_t request_code(std::uint32_t function, bool direct_output 
 }
 
 enum class Request : std::uint32_t {
-    /// Settings → Verdict. Says what `start` would, and keeps nothing.
+    /// Settings → Answer. Says what `start` would, and keeps nothing.
     query = request_code(0x800),
-    /// Settings → Verdict. Takes the CPU, with recording paused.
+    /// Settings → Answer. Takes the CPU, with recording paused.
     start = request_code(0x801),
     /// Range... → nothing. Replaces the covered ranges, once earlier records are in the ring.
     cover = request_code(0x802),
@@ -82,7 +82,7 @@ struct Settings {
     std::uint32_t interrupts = 1;
 };
 
-struct Verdict {
+struct Answer {
     std::uint32_t version = kVersion;
     Refusal refusal = Refusal::none;
     /// 1 if a model stands in for the CPU, as it does in the tests' driver.

@@ -82,8 +82,6 @@ struct Settings {
     Threading threading;
     /// The translator fills in `Channel::survey`, which slows runs.
     bool surveys;
-    /// An encode::PacketForms.
-    std::uint8_t packet_forms;
     /// Counters also count an edge from nowhere for each arrival in covered code.
     bool count_arrivals;
     /// Where repeatable clocks start, in Unix seconds.

@@ -4,7 +4,8 @@
 
 namespace branchfuzz::encode {
 
-/// What CPUs may write and `soft-pt` has no need of, as a set. Tests turn these on.
+/// What CPUs may write and `soft-pt` has no need of, as a set. The tests of the decoders turn
+/// these on.
 using PacketForms = std::uint8_t;
 
 constexpr PacketForms kPlainForms = 0;

@@ -1,6 +1,6 @@
 add_component(process
-    SOURCES contained_program.cpp environment.cpp launch_plan.cpp launchers.cpp mode_reasons.cpp
-            survey.cpp target_process.cpp target_spec.cpp warden_process.cpp
+    SOURCES contained_program.cpp environment.cpp feed.cpp launch_plan.cpp launchers.cpp
+            mode_reasons.cpp survey.cpp target_process.cpp target_spec.cpp warden_process.cpp
     USES model serve)
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.

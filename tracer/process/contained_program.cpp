@@ -15,7 +15,8 @@ namespace branchfuzz {
 ContainedProgram::ContainedProgram(TargetSpec harness, const std::string& helper,
                                    const std::string& argument, int errors, int socket) {
     harness.command = {helper_path(helper), harness.program(), argument};
-    harness.is_harness = harness.guard_heap = false;
+    harness.feed = &Feed::file();
+    harness.guard_heap = false;
     harness.memory_limit = 0;
     abi::Channel& channel = warden_.channel();
     plan_launch(harness, {}, channel);

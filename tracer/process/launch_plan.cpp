@@ -221,12 +221,10 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
         const bool is_name = arguments.empty() && argument.find('/') == std::string::npos;
         arguments.push_back(is_name ? argument : with_input(paths.adapt(argument), input));
     }
-    const fs::path program = spec.is_harness ? helper_path("branchfuzz-harness") : spec.program();
-    if (spec.is_harness) {
-        arguments = {program, spec.program(), std::to_string(choices.largest_input)};
-        if (choices.reuse == abi::Reuse::persistent) arguments.emplace_back("persistent");
-    }
-    fill(launch.arguments, arguments);
+    settings.reuse = choices.reuse;
+    const Feed::Command command =
+        spec.feed->plan({spec.program(), std::move(arguments)}, choices.largest_input, settings);
+    fill(launch.arguments, command.arguments);
     fill(launch.environment, environment_of(spec, choices.bind_now, paths));
     fill(launch.writable_paths, writable_paths_of(spec));
     fill(settings.module_patterns, spec.modules);
@@ -238,8 +236,8 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
 
     const std::string folder =
         spec.working_folder.empty() ? kScratch : spec.resolve(spec.working_folder).native();
-    require_fit(launch.program.assign(program.native()) && launch.input_path.assign(input) &&
-                launch.working_folder.assign(folder) &&
+    require_fit(launch.program.assign(command.program.native()) &&
+                launch.input_path.assign(input) && launch.working_folder.assign(folder) &&
                 settings.runtime_path.assign(helper_path("branchfuzz-runtime").native()));
     require_fit(launch.stdin_path.assign(stdin_path_of(spec)));
     launch.sandbox = spec.sandbox;
@@ -247,10 +245,7 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     launch.allow_network = spec.allow_network;
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
-    settings.packet_forms = spec.packet_forms;
     settings.ignore_page_map = spec.ignore_page_map;
-    settings.harness = spec.is_harness;
-    settings.reuse = choices.reuse;
     settings.start_date = start_date(spec);
     static const std::int64_t kLaunchTime = abi::now(CLOCK_REALTIME_COARSE);
     settings.launch_time = kLaunchTime;

@@ -66,7 +66,7 @@ std::optional<std::size_t> find_followed(std::span<const SurveyedProgram> progra
 }  // namespace
 
 bool looks_like_launcher(const TargetSpec& spec) {
-    if (spec.is_harness) return false;
+    if (spec.names_library()) return false;
     std::error_code ignored;
     const fs::path program = fs::canonical(spec.program(), ignored);
     return is_named_one_of(program, {"sh", "dash", "bash", "ksh", "zsh"}) ||

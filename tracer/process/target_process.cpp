@@ -24,12 +24,6 @@ using namespace std::chrono_literals;
 constexpr Duration kStartPatience = 20s;
 constexpr std::size_t kBatchRoom = 1 << 20;
 
-/// A harness's crash may need all the inputs of a persistent process.
-Placement with_room_for_sequences(Placement placement, const TargetSpec& spec) {
-    if (spec.is_harness) placement.largest_input += 2 * abi::kMostPersistentBytes;
-    return placement;
-}
-
 [[noreturn]] void fail_to_load(const TargetSpec& spec, const std::string& cause) {
     throw Error(
         "{} cannot start: {}\nIf it needs libraries of its own, add --env "
@@ -62,7 +56,7 @@ Crash crash_of(const abi::CrashReport& report) {
 TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement)
     : spec_(std::move(spec)),
       execution_(execution),
-      placement_(with_room_for_sequences(placement, spec_)),
+      placement_{placement.core, spec_.feed->room_for(placement.largest_input)},
       warden_(placement_.largest_input + kBatchRoom) {}
 
 void TargetProcess::choose_counting(bool arrivals, bool compares) {
@@ -93,7 +87,7 @@ void TargetProcess::start(const Drain& drain, const Discard& discard) {
 Mode TargetProcess::fastest_mode() const {
     const bool is_native = execution_ == abi::Execution::native;
     if (spec_.mode == Mode::automatic && is_native)
-        return spec_.is_harness ? Mode::persistent : Mode::fork;
+        return spec_.feed->can_persist() ? Mode::persistent : Mode::fork;
     if (spec_.mode == Mode::automatic) return Mode::snapshot;
     return spec_.mode == Mode::snapshot && is_native ? Mode::fork : spec_.mode;
 }

@@ -19,7 +19,7 @@ std::int64_t coming_midnight() {
 
 fs::path TargetSpec::program() const {
     const std::string& name = command.at(0);
-    if (is_harness || name.find('/') != std::string::npos) return resolve(name);
+    if (names_library() || name.find('/') != std::string::npos) return resolve(name);
 
     const char* const search_path = variable("PATH");
     std::istringstream folders(search_path != nullptr ? search_path

@@ -8,6 +8,7 @@
 #include "tracer/model/kinds.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/environment.h"
+#include "tracer/process/feed.h"
 
 namespace branchfuzz {
 
@@ -37,8 +38,8 @@ struct TargetSpec {
     /// The folder that the user's relative paths start from.
     std::filesystem::path base_folder;
     Mode mode = Mode::automatic;
-    /// The command is one word: a library with libFuzzer's interface.
-    bool is_harness = false;
+    /// Never null.
+    const Feed* feed = &Feed::file();
     bool guard_heap = false;
     /// Patterns that choose the covered modules.
     std::vector<std::string> modules;
@@ -76,8 +77,6 @@ struct TargetSpec {
     Launchers launchers;
     /// The translator keeps a survey (tracer/abi/survey.h), which slows runs.
     bool surveys = false;
-    /// For tests: the encode::PacketForms that `soft-pt` is to use.
-    std::uint8_t packet_forms = 0;
     /// For tests: snapshots do as on a kernel without a page map.
     bool ignore_page_map = false;
     /// Where the program's output goes; empty discards it.
@@ -87,6 +86,8 @@ struct TargetSpec {
     [[nodiscard]] std::filesystem::path resolve(const std::filesystem::path& path) const {
         return (base_folder / path).lexically_normal();
     }
+    /// The command is one word, a library's path.
+    [[nodiscard]] bool names_library() const { return feed->subject() == Feed::Subject::library; }
     /// The program's file, found as a shell would. Throws an Error if PATH has none.
     [[nodiscard]] std::filesystem::path program() const;
     [[nodiscard]] bool names_input_in_command() const;

@@ -30,7 +30,6 @@ PacketStream::PacketStream(abi::Channel& channel, SharedStream& shared, const Re
       thread_(thread),
       cursor_(thread.log_cursor) {
     acquire();
-    writer_.set_forms(channel.settings.packet_forms);
     if (shared_.tid != thread_.tid) {
         switch_to_thread();
     } else if (shared_.layout_version != regions_.layout_version()) {
@@ -106,7 +105,6 @@ void PacketStream::write(const LogRecord& record) {
     }
     switch (record.kind()) {
         case Kind::none: return;
-        case Kind::call: writer_.call(record.pc()); return;
         case Kind::indirect:
         case Kind::ret:
         case Kind::leave:

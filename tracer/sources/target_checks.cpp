@@ -15,7 +15,7 @@ namespace branchfuzz {
 
 void check_runnable(const TargetSpec& spec) {
     const ProgramTraits traits =
-        spec.is_harness ? check_harness(spec.program()) : check_program(spec.program());
+        spec.names_library() ? check_harness(spec.program()) : check_program(spec.program());
     if (spec.guard_heap && traits.is_static) {
         throw Error(
             "--guard-heap replaces malloc, and {} is linked statically, so it has its own.\n"
@@ -28,7 +28,7 @@ void check_runnable(const TargetSpec& spec) {
             "the option out.",
             shown(spec.program()));
     }
-    if (spec.is_harness) check_harness_loads(spec);
+    if (spec.names_library()) check_harness_loads(spec);
 }
 
 std::optional<std::string> find_module_problem(const TargetSpec& spec,

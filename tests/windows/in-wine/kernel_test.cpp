@@ -189,10 +189,10 @@ NTSTATUS send(FILE_OBJECT& file, UCHAR function, std::uint32_t code = 0, void* b
 bts::Refusal start(FILE_OBJECT& file) {
     bts::Settings settings{.ring_records = 16};
     CHECK(send(file, IRP_MJ_DEVICE_CONTROL, static_cast<std::uint32_t>(bts::Request::start),
-               &settings, sizeof settings, sizeof(bts::Verdict)) == STATUS_SUCCESS);
-    bts::Verdict verdict;
-    std::memcpy(static_cast<void*>(&verdict), &settings, sizeof verdict);
-    return verdict.refusal;
+               &settings, sizeof settings, sizeof(bts::Answer)) == STATUS_SUCCESS);
+    bts::Answer answer;
+    std::memcpy(static_cast<void*>(&answer), &settings, sizeof answer);
+    return answer.refusal;
 }
 
 void test_failed_load_keeps_nothing() {

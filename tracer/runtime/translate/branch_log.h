@@ -18,7 +18,6 @@ struct LogRecord {
         taken,        ///< A conditional branch to `pc` was taken.
         indirect,     ///< An indirect jump or call to `target`.
         ret,          ///< A return to `target`.
-        call,         ///< A call that will return to `pc`. Only compressed returns need it.
         leave,        ///< A direct branch to `pc`, which is in another region.
         taken_leave,  ///< The same for a conditional one.
         arrive,       ///< Covered code is entered at `pc`.

@@ -83,10 +83,10 @@ void Translator::adopt_saved(std::string_view program) {
     std::uint64_t key = std::hash<std::string_view>{}(program);
     for (const std::uint64_t part :
          {abi::to_word(settings.execution), abi::to_word(settings.log_compares),
-          abi::to_word(settings.count_arrivals), abi::to_word(settings.packet_forms),
-          abi::to_word(regions_.covers_nothing()), abi::to_word(has(Countdown::loops)),
-          abi::to_word(has(Countdown::decisions)), cache_.host_address(0),
-          abi::to_word(cache_.record(0)), abi::to_word(&cache_.channel())}) {
+          abi::to_word(settings.count_arrivals), abi::to_word(regions_.covers_nothing()),
+          abi::to_word(has(Countdown::loops)), abi::to_word(has(Countdown::decisions)),
+          cache_.host_address(0), abi::to_word(cache_.record(0)),
+          abi::to_word(&cache_.channel())}) {
         key = (std::rotl(key, 29) ^ part) * 0x9e3779b97f4a7c15;
     }
     const std::optional<SavedCache::Roots> roots = saved_.emplace(cache_, key).adopt();

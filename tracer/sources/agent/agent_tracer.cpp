@@ -30,8 +30,8 @@ protocol::Launch launch_of(const AgentSpec& agent, const TargetSpec& spec, std::
     return {.source = agent.source,
             .may_step = agent.may_step,
             .command = spec.command,
-            .is_harness = agent.is_harness,
-            .is_persistent = agent.is_harness && spec.mode != Mode::exec,
+            .is_harness = spec.names_library(),
+            .is_persistent = spec.feed->can_persist() && spec.mode != Mode::exec,
             .environment = spec.environment,
             .inherits_environment = spec.inherits_environment,
             .working_folder = spec.working_folder,
@@ -83,7 +83,7 @@ public:
 
     [[nodiscard]] Description describe() const override {
         const bool is_persistent = launch_of(agent_, spec_, cpu_).is_persistent;
-        const bool chose_exec = !agent_.is_harness && spec_.mode == Mode::automatic;
+        const bool chose_exec = !is_persistent && spec_.mode == Mode::automatic;
         return {.kind = kind_of(ready_.source),
                 .is_simulated = ready_.is_simulated,
                 .mode = is_persistent ? Mode::persistent : Mode::exec,

@@ -16,8 +16,6 @@ struct AgentSpec {
     protocol::Source source = protocol::Source::automatic;
     /// Use step in place of bts if every CPU is traced already.
     bool may_step = false;
-    /// The target's command starts with a harness DLL.
-    bool is_harness = false;
     /// Where the inputs in flight are written when the link drops; empty for nowhere.
     std::filesystem::path in_flight_folder;
     /// Where the covered modules' files are kept; empty for nowhere, and then they have no symbols.

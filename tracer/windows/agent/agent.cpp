@@ -85,9 +85,9 @@ private:
     bts::Refusal start_bts() {
         device_ = std::make_unique<BtsDevice>(platform_.device_path());
         bts::Settings settings;
-        const bts::Verdict verdict = device_->find_cpu(bts::Request::start, settings);
-        if (verdict.refusal != bts::Refusal::none) return verdict.refusal;
-        ready_.is_simulated = verdict.simulated != 0;
+        const bts::Answer answer = device_->find_cpu(bts::Request::start, settings);
+        if (answer.refusal != bts::Refusal::none) return answer.refusal;
+        ready_.is_simulated = answer.simulated != 0;
         cpu_ = settings.cpu;
         watcher_ = platform_.watch(std::make_unique<BtsWatcher>(*device_, settings, trace_),
                                    *device_, cpu_);

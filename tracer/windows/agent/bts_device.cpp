@@ -107,26 +107,26 @@ BtsDevice::BtsDevice(const wchar_t* path) {
     fail_to("open the driver", error);
 }
 
-bts::Verdict BtsDevice::find_cpu(bts::Request request, bts::Settings& settings) {
+bts::Answer BtsDevice::find_cpu(bts::Request request, bts::Settings& settings) {
     bool any_taken = false;
     for (settings.cpu = cpu_count() - 1;; --settings.cpu) {
-        bts::Verdict verdict = ask(request, settings);
-        if (!is_about_one_cpu(verdict.refusal)) return verdict;
-        any_taken = any_taken || verdict.refusal == bts::Refusal::cpu_taken;
-        if (any_taken) verdict.refusal = bts::Refusal::cpu_taken;
-        if (settings.cpu <= 1) return verdict;
+        bts::Answer answer = ask(request, settings);
+        if (!is_about_one_cpu(answer.refusal)) return answer;
+        any_taken = any_taken || answer.refusal == bts::Refusal::cpu_taken;
+        if (any_taken) answer.refusal = bts::Refusal::cpu_taken;
+        if (settings.cpu <= 1) return answer;
     }
 }
 
-bts::Verdict BtsDevice::ask(bts::Request request, const bts::Settings& settings) {
+bts::Answer BtsDevice::ask(bts::Request request, const bts::Settings& settings) {
     bts::Settings input = settings;
-    bts::Verdict verdict;
+    bts::Answer answer;
     DWORD size = 0;
-    if (DeviceIoControl(device_.get(), static_cast<DWORD>(request), &input, sizeof input, &verdict,
-                        sizeof verdict, &size, nullptr) == FALSE) {
+    if (DeviceIoControl(device_.get(), static_cast<DWORD>(request), &input, sizeof input, &answer,
+                        sizeof answer, &size, nullptr) == FALSE) {
         fail_to("ask the driver for a CPU");
     }
-    return verdict;
+    return answer;
 }
 
 bool BtsDevice::send(bts::Request request, std::span<const bts::Range> ranges) {

@@ -24,8 +24,8 @@ public:
     /// `request` is a query or a start. It tries the CPUs from the last down, and leaves the one
     /// that is accepted in `settings`. The first is kept for all that is not traced, unless it is
     /// the only one.
-    bts::Verdict find_cpu(bts::Request request, bts::Settings& settings);
-    bts::Verdict ask(bts::Request request, const bts::Settings& settings);
+    bts::Answer find_cpu(bts::Request request, bts::Settings& settings);
+    bts::Answer ask(bts::Request request, const bts::Settings& settings);
     /// False if the trace is in no state for it.
     bool send(bts::Request request, std::span<const bts::Range> ranges = {});
 

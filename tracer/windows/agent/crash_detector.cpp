@@ -91,8 +91,8 @@ bool is_handling(const Thread& thread, const protocol::Exception& fault) {
 }  // namespace
 
 void CrashDetector::on_module_loaded(const Process& process, std::uint64_t base) {
-    for (const auto& [offset, ending] : process.modules.at(base)->endings) {
-        processes_[process.id].endings[base + offset] = ending;
+    for (const auto& [offset, fatal_call] : process.modules.at(base)->fatal_calls) {
+        processes_[process.id].fatal_calls[base + offset] = fatal_call;
         process.write_code(base + offset, kInt3);
     }
 }
@@ -118,9 +118,9 @@ CrashDetector::Decision CrashDetector::judge(const Thread& thread,
 /// Nothing unless the breakpoint is one of the agent's.
 std::optional<CrashDetector::Decision> CrashDetector::judge_breakpoint(
     Watched& watched, const Thread& thread, const EXCEPTION_RECORD& record) {
-    const auto ending = watched.endings.find(pc_of(record));
+    const auto fatal_call = watched.fatal_calls.find(pc_of(record));
     const bool exits = pc_of(record) == exit_function();
-    if (ending == watched.endings.end() && !exits) return std::nullopt;
+    if (fatal_call == watched.fatal_calls.end() && !exits) return std::nullopt;
 
     thread.move_to(pc_of(record));
     if (watched.fault && watched.fault->thread == &thread &&
@@ -135,9 +135,9 @@ std::optional<CrashDetector::Decision> CrashDetector::judge_breakpoint(
     protocol::Exception call = describe(thread, record);
     call.code = protocol::Exception::kAbort;
     call.instruction = {};
-    const bool wide = ending->second == Ending::wide_assertion;
+    const bool wide = fatal_call->second == FatalCall::wide_assertion;
     return Decision{.crash = call,
-                    .message = ending->second == Ending::abort
+                    .message = fatal_call->second == FatalCall::abort
                                    ? ""
                                    : assertion_message(*thread.process, call, wide)};
 }

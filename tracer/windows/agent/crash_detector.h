@@ -33,7 +33,7 @@ private:
     };
 
     struct Watched {
-        std::map<std::uint64_t, Ending> endings;
+        std::map<std::uint64_t, FatalCall> fatal_calls;
         /// The last one that went to the program's handlers.
         std::optional<Fault> fault;
         /// What the breakpoint on NtTerminateProcess has replaced, while it is there.

@@ -20,14 +20,14 @@ struct PeHeaders {
 };
 
 /// A function of the C library that ends the program for a bug, and raises no exception.
-enum class Ending : std::uint8_t { abort, assertion, wide_assertion };
+enum class FatalCall : std::uint8_t { abort, assertion, wide_assertion };
 
 struct KnownModule {
     std::uint32_t number = 0;
     std::uint32_t size = 0;
     bool is_covered = false;
     /// By offset.
-    std::map<std::uint32_t, Ending> endings;
+    std::map<std::uint32_t, FatalCall> fatal_calls;
 };
 
 /// Every file that a target has loaded. The engine hears of each once, and says if it is covered.

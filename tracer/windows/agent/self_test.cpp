@@ -30,12 +30,12 @@ public:
 
     std::string detect() {
         device_ = std::make_unique<BtsDevice>(platform_.device_path());
-        const bts::Verdict verdict = device_->find_cpu(Request::query, settings_);
-        if (verdict.refusal != bts::Refusal::none) throw Failure(explain(verdict.refusal));
+        const bts::Answer answer = device_->find_cpu(Request::query, settings_);
+        if (answer.refusal != bts::Refusal::none) throw Failure(explain(answer.refusal));
         if (SetThreadAffinityMask(GetCurrentThread(), DWORD_PTR{1} << settings_.cpu) == 0)
             fail_to("move to the traced CPU");
         return "the driver accepts CPU " + to_string(settings_.cpu) +
-               (verdict.simulated != 0 ? " of a model, which is not hardware" : "");
+               (answer.simulated != 0 ? " of a model, which is not hardware" : "");
     }
 
     std::string record() {

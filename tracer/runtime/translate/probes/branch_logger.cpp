@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "tracer/encode/packet_forms.h"
-
 namespace branchfuzz::runtime {
 
 using Kind = Instruction::Kind;
@@ -24,14 +22,6 @@ void BranchLogger::emit_jump(Spot& spot, Address target) {
     } else if (spot.unlogged != 0) {
         emit_event(spot, Log::progress, target);
     }
-}
-
-void BranchLogger::emit_call(Spot& spot, const Instruction& call) {
-    // A call to the next instruction only fetches its address, and the CPU does not remember it.
-    const bool is_remembered = call.kind != Kind::call || call.target != call.next();
-    const bool compresses =
-        (cache_.channel().settings.packet_forms & encode::kCompressedReturns) != 0;
-    if (spot.region.covered() && is_remembered && compresses) emit_record(Log::call, call.next());
 }
 
 void BranchLogger::emit_indirect(Spot& spot, const Instruction& branch) {

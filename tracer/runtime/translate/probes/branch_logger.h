@@ -16,7 +16,6 @@ public:
         return region.covered();
     }
     void emit_jump(Spot& spot, Address target) override;
-    void emit_call(Spot& spot, const Instruction& call) override;
     void emit_indirect(Spot& spot, const Instruction& branch) override;
     void emit_emulated(Spot& spot, const Instruction& instruction) override;
     void emit_pad(Spot& spot, Address pc, const Site* site) override;
