@@ -17,6 +17,7 @@ add_component(cli
             replay_sources.cpp
             replay_verb.cpp
             resumption.cpp
+            schedule_option.cpp
             status_verb.cpp
             suggestion.cpp
             target.cpp

@@ -38,7 +38,7 @@ CrashRecord ReplaySources::open(const InputFile& file) {
             shown(file.path));
     }
     const Target& target = *target_;
-    CrashRecord record = run(target, read_crash_input(file));
+    CrashRecord record = run(target, file);
     if (!record.crashed() && !target.withheld.empty() &&
         (is_record || is_crash_record(record_path_of(file.path)))) {
         throw Error(
@@ -50,15 +50,18 @@ CrashRecord ReplaySources::open(const InputFile& file) {
     return record;
 }
 
-CrashRecord ReplaySources::run(const Target& target, const Bytes& input) {
-    const Examiner::Request request{.input = input,
-                                    .timeout = examining_timeout(target),
-                                    .tries = 5,
-                                    .traces_any_run = true,
-                                    .timing = timing_};
+CrashRecord ReplaySources::run(const Target& target, const InputFile& file) {
+    const Bytes input = read_crash_input(file);
+    Examiner::Request request{.input = input,
+                              .timeout = examining_timeout(target),
+                              .tries = 5,
+                              .traces_any_run = true,
+                              .timing = timing_};
+    schedule_.apply(file.path, request);
     Examiner examiner(make_examiner_tracers(target, modules_, {.largest_input = input.size()}),
                       modules_, symbolizer_);
     CrashRecord record = examiner.examine(request).record;
+    mention_other_schedule(request, record);
     target.check_modules(examiner.modules_seen());
     if (!record.outcome.input_touched) warn(target.ignored_input_message());
     if (timing_ && (target.agent || target.source != LocalSource::pt))

@@ -35,6 +35,7 @@ struct ReplayArguments {
     std::string base;
     std::string against;
     bool timing = false;
+    ScheduleOption schedule;
     TargetOptions target;
     RecordingOptions recording;
 };
@@ -49,6 +50,7 @@ void add_options(OptionParser& parser, ReplayArguments& given) {
     parser.add_value("--rebase", "ADDRESS", given.base, "The program's address, in tenet and perf");
     parser.add_value("--against", "INPUT", given.against, "Compare with the run of a good input");
     parser.add_flag("--timing", given.timing, "Ask the tracer pt for times and cycles");
+    given.schedule.add_to(parser);
     given.target.add_to(parser);
     given.recording.add_to(parser);
 }
@@ -153,7 +155,7 @@ int replay_verb(const Arguments& arguments) {
         choose_tracer(*target, samples, TakesPt::if_refused);
         study_target(*target, samples.front());
     }
-    ReplaySources sources(target, names_program, given.timing);
+    ReplaySources sources(target, names_program, given.timing, given.schedule);
     CrashRecord record;
     const Replay replay = plan_replay(given, record, sources.guide());
     if (target) open_streams(*target);

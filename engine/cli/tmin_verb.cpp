@@ -1,5 +1,6 @@
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/schedule_option.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
@@ -53,9 +54,11 @@ int tmin_verb(const Arguments& arguments) {
         "branchfuzz tmin -i crash -o crash.min -- readelf -a @@");
     std::string path;
     std::string output;
+    ScheduleOption schedule;
     TargetOptions target_options;
     parser.add_value("-i,--input", "INPUT", path, "An input, or a crash record");
     parser.add_value("-o,--output", "FILE", output, "Where the shorter input goes");
+    schedule.add_to(parser);
     target_options.add_to(parser);
     if (!parser.parse(arguments.options)) return kExitDone;
     if (path.empty() || output.empty())
@@ -79,7 +82,10 @@ int tmin_verb(const Arguments& arguments) {
     const std::unique_ptr<Tracer> tracer = target.make_tracer(modules, placement);
     Examiner examiner(make_examiner_tracers(without_output(target), modules, placement), modules,
                       symbolizer);
-    Examination first = examiner.examine({.input = input, .timeout = timeout, .tries = 10});
+    Examiner::Request request{.input = input, .timeout = timeout, .tries = 10};
+    schedule.apply(file.path, request);
+    Examination first = examiner.examine(request);
+    mention_other_schedule(request, first.record);
     if (!first.record.outcome.input_touched) warn(target.ignored_input_message());
     check.keep_modules(examiner.modules_seen());
     Output out(output);
@@ -92,10 +98,14 @@ int tmin_verb(const Arguments& arguments) {
     } else {
         note(fmt::format("keeping the edges, since the input does not crash: the program {}",
                          describe(first.record.outcome)));
-        keeps = same_edges(input, *tracer, timeout);
+        keeps = same_edges(input, first.record.schedule, *tracer, timeout);
     }
     target.check_modules(tracer->modules_seen());
     out.fill([&] { out.write(as_text(shrink(input, keeps))); });
+    if (first.record.schedule != kUsualSchedule) {
+        note(fmt::format("{} does not hold its schedule, so replay it with --schedule {}",
+                         shown(output), first.record.schedule));
+    }
     return kExitDone;
 }
 

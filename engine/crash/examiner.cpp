@@ -36,11 +36,13 @@ Examination Examiner::examine(const Request& request) {
     CrashRecord record;
     record.target = tracers_.target;
     record.input.assign(request.input.begin(), request.input.end());
+    record.schedule = request.schedule;
     confirm(request, record);
     std::optional<TracedRun> traced;
     try {
         traced = record_original(request, record);
-        if (!traced && (record.crashed() || request.traces_any_run))
+        if (!traced &&
+            (record.crashed() || request.traces_any_run || request.schedule != kUsualSchedule))
             traced = rerun(request, record);
     } catch (const Interrupted&) {
         if (!request.settles_for_confirmation || !record.native || !record.crashed()) throw;
@@ -101,23 +103,60 @@ std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& re
     record.origin = TraceOrigin::rerun;
     const bool hangs = record.outcome.kind == OutcomeKind::timed_out;
     const Duration timeout =
-        request.timeout + (hangs ? Duration{} : record.outcome.duration * kTracingSlowdown);
+        request.timeout + (hangs ? Duration{} : record.outcome.real_time() * kTracingSlowdown);
 
+    if (request.schedule != kUsualSchedule) {
+        TracedRun traced = trace(request, timeout, record);
+        if (!request.seeks_schedule || traced.outcome.kind != OutcomeKind::exited ||
+            !traced.outcome.has_threads)
+            return traced;
+        const std::optional<Schedule> other = find_failing_schedule(request, timeout);
+        if (!other) return traced;
+        record.schedule = *other;
+        return trace(request, timeout, record);
+    }
     for (int tries = 1;; ++tries) {
-        tracers_.errors->take();
-        TracedRun traced = record_run(guide_, {request.timing, hangs}, [&](TraceSink& sink) {
-            tracers_.ordered->run({&request.input, 1}, timeout, sink);
-        });
-        if (traced.outcome.kind == OutcomeKind::crashed && !(record.native && record.crashed())) {
-            record.outcome = traced.outcome;
-            record.native = false;
-            record.standard_error = tracers_.errors->take();
-        }
+        TracedRun traced = trace(request, timeout, record);
         const bool may_yet_agree =
             record.crashed() && (traced.outcome.kind == OutcomeKind::exited ||
                                  traced.outcome.kind == OutcomeKind::crashed);
         if (agrees(record, traced) || !may_yet_agree || tries >= request.tries) return traced;
     }
+}
+
+/// Runs the record's input and schedule. If only this run fails, its outcome becomes the record's.
+TracedRun Examiner::trace(const Request& request, Duration timeout, CrashRecord& record) {
+    const bool hangs = record.outcome.kind == OutcomeKind::timed_out;
+    tracers_.errors->take();
+    TracedRun traced = record_run(guide_, {request.timing, hangs}, [&](TraceSink& sink) {
+        tracers_.ordered->run({&request.input, 1}, timeout, sink, {&record.schedule, 1});
+    });
+    const bool only_it_crashes =
+        traced.outcome.kind == OutcomeKind::crashed && !(record.native && record.crashed());
+    const bool only_it_hangs = traced.outcome.kind == OutcomeKind::timed_out &&
+                               record.outcome.kind == OutcomeKind::exited &&
+                               record.schedule != kUsualSchedule;
+    if (only_it_crashes || only_it_hangs) {
+        record.outcome = traced.outcome;
+        record.native = false;
+        record.standard_error = tracers_.errors->take();
+    }
+    return traced;
+}
+
+/// Tries those after the request's, for some seconds.
+std::optional<Schedule> Examiner::find_failing_schedule(const Request& request,
+                                                        Duration timeout) const {
+    constexpr Schedule kMostTries = 500;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    for (Schedule step = 1; step <= kMostTries && std::chrono::steady_clock::now() < deadline;
+         ++step) {
+        const Schedule schedule = request.schedule + step;
+        if (run_for_outcome(*tracers_.ordered, request.input, timeout, schedule).kind !=
+            OutcomeKind::exited)
+            return schedule;
+    }
+    return std::nullopt;
 }
 
 Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> traced,

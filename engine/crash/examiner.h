@@ -58,6 +58,11 @@ public:
         /// If it is interrupted while it traces a confirmed crash, it gives that with no history.
         bool settles_for_confirmation = false;
         const OriginalRun* original = nullptr;
+        /// For the traced run, which a seeded one always gets.
+        Schedule schedule = kUsualSchedule;
+        /// If the run under a seeded schedule exits, others are tried. A schedule counts branches,
+        /// so with another build it may miss a race that is still there.
+        bool seeks_schedule = true;
     };
 
     Examiner(ExaminerTracers tracers, const ModuleSet& modules, const Symbolizer& symbolizer)
@@ -77,6 +82,9 @@ private:
     void confirm(const Request& request, CrashRecord& record) const;
     std::optional<TracedRun> record_original(const Request& request, CrashRecord& record);
     std::optional<TracedRun> rerun(const Request& request, CrashRecord& record);
+    TracedRun trace(const Request& request, Duration timeout, CrashRecord& record);
+    [[nodiscard]] std::optional<Schedule> find_failing_schedule(const Request& request,
+                                                                Duration timeout) const;
     Examination conclude(CrashRecord record, std::optional<TracedRun> traced, Duration timeout);
 
     ExaminerTracers tracers_;

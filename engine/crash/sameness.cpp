@@ -15,8 +15,8 @@ Duration patience_for(const Outcome& first, Duration timeout) {
 }
 
 struct EdgeSet final : TraceSink {
-    EdgeSet(Tracer& tracer, ByteView input, Duration timeout) {
-        tracer.run({&input, 1}, timeout, *this);
+    EdgeSet(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule) {
+        tracer.run({&input, 1}, timeout, *this, {&schedule, 1});
     }
 
     bool on_run_end(std::size_t /*index*/, const Outcome& ended, const EdgeCounts& run) override {
@@ -48,33 +48,41 @@ Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& 
     const auto has_signal = [signal](const Outcome& outcome) {
         return outcome.kind == OutcomeKind::crashed && outcome.crash.signal == signal;
     };
-    const Outcome traced = run_for_outcome(quick, record.input, timeout);
-    const bool is_steady = record.reproduced.crashes == record.reproduced.runs;
+    const Schedule schedule = record.schedule;
+    // A race repeats only under its schedule, so there the traced run has the say.
+    const bool is_race = schedule != kUsualSchedule;
+    const Outcome traced = run_for_outcome(quick, record.input, timeout, schedule);
+    const bool is_steady = is_race || record.reproduced.crashes == record.reproduced.runs;
     const bool can_screen = is_steady && has_signal(traced);
     const Duration screen_patience = patience_for(traced, timeout);
-    const Examiner::Request request{{}, patience_for(record.outcome, timeout), is_steady ? 1 : 5};
+    const Examiner::Request request{.timeout = patience_for(record.outcome, timeout),
+                                    .tries = is_steady ? 1 : 5,
+                                    .schedule = schedule,
+                                    .seeks_schedule = false};
 
     return [=, &crash, &examiner, &quick](ByteView input) {
-        if (can_screen && !has_signal(run_for_outcome(quick, input, screen_patience))) return false;
+        if (can_screen && !has_signal(run_for_outcome(quick, input, screen_patience, schedule)))
+            return false;
         Examiner::Request own = request;
         own.input = input;
         const Examination found = examiner.examine(own);
-        return found.is_confirmed() && has_signal(found.record.outcome) &&
+        return (is_race || found.is_confirmed()) && has_signal(found.record.outcome) &&
                found.group == crash.group && (found.has_history || !crash.has_history);
     };
 }
 
-Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout) {
+Shrinker::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout) {
     constexpr int kReruns = 3;
-    const EdgeSet first(tracer, input, timeout);
+    const EdgeSet first(tracer, input, timeout, schedule);
     if (first.outcome.kind == OutcomeKind::refused) throw Error("{}", first.outcome.refusal);
     const Duration patience = patience_for(first.outcome, timeout);
     std::set<Edge> unstable;
     for (int i = 0; i < kReruns && first.outcome.kind == OutcomeKind::exited; ++i) {
-        for (const Edge edge : first.differences({tracer, input, timeout})) unstable.insert(edge);
+        for (const Edge edge : first.differences({tracer, input, timeout, schedule}))
+            unstable.insert(edge);
     }
     return [=, &tracer](ByteView candidate) {
-        const EdgeSet run(tracer, candidate, patience);
+        const EdgeSet run(tracer, candidate, patience, schedule);
         return run.outcome.kind == first.outcome.kind &&
                std::ranges::all_of(first.differences(run),
                                    [&](Edge edge) { return unstable.contains(edge); });

@@ -6,13 +6,14 @@
 
 namespace branchfuzz {
 
-/// The untouched program crashes with the signal of `crash`, and in its group. `quick` is any
-/// tracer for the same target, which turns most inputs away sooner.
+/// The untouched program crashes with the signal of `crash`, and in its group; or if `crash` has a
+/// seeded schedule, the run under that does. `quick` is any tracer for the same target, which turns
+/// most inputs away sooner.
 Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
                           Duration timeout);
 
 /// The run exits or hangs as that of `input` does, with any status, and takes the same edges. Edges
 /// that come and go from one run of `input` to the next are left out.
-Shrinker::Test same_edges(ByteView input, Tracer& tracer, Duration timeout);
+Shrinker::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout);
 
 }  // namespace branchfuzz

@@ -3,11 +3,17 @@
 #include <fmt/format.h>
 
 #include "engine/fuzz/disk_room.h"
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/log.h"
 #include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 namespace {
+
+Provenance origin_of(const CampaignState& state, std::string_view shelf, const Shelf::Item& item) {
+    return state.progress.stamp({.seed_name = fmt::format("{}-{:06}", shelf, item.id),
+                                 .schedule = schedule_of(item.file.path)});
+}
 
 /// Earlier hangs are run so that they are not saved again. A crash gets its record if the
 /// campaign's end has come between the two, and is examined if that came before either.
@@ -23,12 +29,12 @@ void recall_findings(CampaignState& state, Runner& runner) {
             state.progress.is_over())
             continue;
         if (const auto input = read_input(item.file, largest))
-            runner.investigator().confirm_again(
-                *input,
-                state.progress.stamp({.seed_name = fmt::format("unconfirmed-{:06}", item.id)}));
+            runner.investigator().confirm_again(*input, origin_of(state, "unconfirmed", item));
     }
     for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
         if (state.progress.is_over()) break;
+        // Under the usual schedule it exits, and its edges explain no hang.
+        if (schedule_of(hang.file.path) != kUsualSchedule) continue;
         if (const auto input = read_input(hang.file, largest)) runner.recall_hang(*input);
     }
 }
@@ -44,9 +50,7 @@ void rerun_findings(CampaignState& state, Investigator& investigator) {
             const std::optional<Bytes> input = read_input(item.file, state.options.largest_input);
             if (!input) continue;
             ++count;
-            if (investigator.confirm_again(
-                    *input,
-                    state.progress.stamp({.seed_name = fmt::format("{}-{:06}", kind, item.id)}))) {
+            if (investigator.confirm_again(*input, origin_of(state, kind, item))) {
                 ++remaining;
             } else if (shelf != &folder.unconfirmed()) {
                 note(fmt::format("the new build no longer fails on {}", shown(item.file.path)));

@@ -63,10 +63,14 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
     const std::string key = crash.group.key(modules_);
 
     if (!crash.is_confirmed()) {
-        auto path = save(folder_.unconfirmed(), record.input, notes + ",why:no-native-crash", key);
+        const bool is_race = record.needs_schedule();
+        auto path = save(folder_.unconfirmed(), record.input,
+                         notes + (is_race ? ",why:needs-schedule" : ",why:no-native-crash"), key);
         if (path) {
-            warn(fmt::format("{} under the tracer, but not in the untouched program: {}", what,
-                             shown(*path)));
+            warn(fmt::format(
+                "{} {}, but not in the untouched program: {}", what,
+                is_race ? "when its threads take turns in a seeded order" : "under the tracer",
+                shown(*path)));
         }
         return path;
     }

@@ -36,6 +36,8 @@ public:
     CoverageMap crash_coverage;
     CoverageMap timeout_coverage;
     CoverageMap hang_coverage;
+    /// And those that were found to hang only under a seeded schedule.
+    CoverageMap deadlock_coverage;
     SlowInputs slow_inputs;
 
 private:

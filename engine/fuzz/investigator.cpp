@@ -6,6 +6,7 @@
 
 #include "engine/crash/input_sequence.h"
 #include "engine/crash/portable_record.h"
+#include "engine/store/crash_inputs.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 
@@ -17,7 +18,9 @@ bool adds_edge(CoverageMap& map, const Profile& profile) {
 }
 
 /// What did not confirm is tried again, less and less often.
-bool is_retry_due(std::uint64_t sightings) {
+bool is_retry_due(std::uint64_t sightings, Schedule schedule) {
+    // Most races never do, and each try takes more runs.
+    if (schedule != kUsualSchedule) return std::has_single_bit(sightings);
     return sightings <= 8 || std::has_single_bit(sightings) || sightings % 64 == 0;
 }
 
@@ -64,8 +67,9 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     ++progress_.crashing_runs;
     Signature& known = signature_of(crash);
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
-    const bool may_be_new = known.confirmed ? may_be_another_bug(crash, new_path)
-                                            : is_retry_due(++known.sightings) || new_path;
+    const bool may_be_new = known.confirmed
+                                ? may_be_another_bug(crash, new_path)
+                                : is_retry_due(++known.sightings, origin.schedule) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
     const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
     const bool confirmed =
@@ -112,10 +116,17 @@ void Investigator::finish_timeout(ByteView input, const Profile& profile,
 }
 
 bool Investigator::confirm_again(ByteView input, const Provenance& origin) {
-    Examination found = examine(input, nullptr);
-    if (found.record.outcome.kind == Outcome::Kind::timed_out) findings_.save_hang(input, origin);
-    return found.record.outcome.kind == Outcome::Kind::timed_out ||
-           (found.record.crashed() && save(found, origin));
+    Examination found = examine(input, nullptr, origin.schedule);
+    const CrashRecord& record = found.record;
+    const bool hangs = record.outcome.kind == Outcome::Kind::timed_out;
+    if (hangs && record.native) findings_.save_hang(input, origin);
+    return hangs || (record.crashed() && (save(found, origin) || record.needs_schedule()));
+}
+
+void Investigator::on_deadlock(ByteView input, const Provenance& origin) {
+    ++progress_.timeouts;
+    if (!examine_hang(input, true, origin))
+        findings_.save_unconfirmed(input, "needs-schedule", content_key(input), origin);
 }
 
 bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Profile& profile,
@@ -148,7 +159,7 @@ Investigator::Signature& Investigator::signature_of(const Crash& crash) {
 bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin) {
     Examination crash;
     try {
-        crash = examine(input, run);
+        crash = examine(input, run, origin.schedule);
     } catch (const DiskFull& error) {
         // A long trace is kept in TMPDIR. The crash is examined again when it is next due.
         if (!std::exchange(has_lacked_room_, true)) warn(error.what());
@@ -176,14 +187,20 @@ bool Investigator::save(Examination& crash, const Provenance& origin) {
 }
 
 void Investigator::record_again(ByteView input, const fs::path& saved) {
-    Examination crash = examine(input, nullptr);
+    Examination crash = examine(input, nullptr, schedule_of(saved));
     throw_if_interrupted();
-    if (crash.is_confirmed()) record_crash(crash.record, saved);
+    if (crash.is_confirmed() || (crash.record.crashed() && crash.record.needs_schedule()))
+        record_crash(crash.record, saved);
 }
 
-Examination Investigator::examine(ByteView input, const OriginalRun* run) {
-    return examiner_.examine(
-        {.input = input, .timeout = patience(), .settles_for_confirmation = true, .original = run});
+Examination Investigator::examine(ByteView input, const OriginalRun* run, Schedule schedule) {
+    Examiner::Request request{.input = input,
+                              .timeout = patience(),
+                              .settles_for_confirmation = true,
+                              .original = run,
+                              .schedule = schedule};
+    if (schedule != kUsualSchedule) request.tries = Examiner::kReproductionRuns;
+    return examiner_.examine(request);
 }
 
 Duration Investigator::patience() const {

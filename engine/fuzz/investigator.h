@@ -21,10 +21,12 @@ public:
     /// Examines a crash that is saved at `saved`, and writes its record if it still crashes.
     void record_again(ByteView input, const fs::path& saved);
     /// Runs an input on the untouched program, and saves what that finds. Returns whether it
-    /// crashes or hangs.
+    /// crashes or hangs, there or under the schedule of `origin`.
     bool confirm_again(ByteView input, const Provenance& origin);
     /// Looks into a run that timed out earlier, unless it has been explained since.
     void finish_timeout(ByteView input, const Profile& profile, const Provenance& origin);
+    /// Saves an input that exits under the usual schedule, and hangs under that of `origin`.
+    void on_deadlock(ByteView input, const Provenance& origin);
 
 private:
     struct Signature {
@@ -46,7 +48,7 @@ private:
     /// `run` is null if only the untouched program has crashed.
     bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
     bool save(Examination& crash, const Provenance& origin);
-    Examination examine(ByteView input, const OriginalRun* run);
+    Examination examine(ByteView input, const OriginalRun* run, Schedule schedule);
     [[nodiscard]] Duration patience() const;
     void record_crash(CrashRecord& record, const fs::path& saved);
     bool examine_hang(ByteView input, bool new_path, const Provenance& origin);

@@ -10,8 +10,9 @@ namespace branchfuzz {
 using std::chrono::duration_cast;
 
 std::string Provenance::notes() const {
-    const std::string when = fmt::format(
-        "time:{},execs:{}", duration_cast<std::chrono::milliseconds>(time).count(), runs);
+    std::string when = fmt::format("time:{},execs:{}",
+                                   duration_cast<std::chrono::milliseconds>(time).count(), runs);
+    if (schedule != kUsualSchedule) when += fmt::format(",schedule:{}", schedule);
     if (!seed_name.empty()) return fmt::format("{},orig:{}", when, plain_word(seed_name));
     if (!source.empty()) return fmt::format("sync:{},{}", plain_word(source, 32), when);
     return fmt::format("src:{:06},{}", parent_id, when);

@@ -24,6 +24,8 @@ struct Provenance {
     std::size_t parent_id = 0;
     Duration time{};
     std::uint64_t runs = 0;
+    /// That of the run in which it failed.
+    Schedule schedule = kUsualSchedule;
 };
 
 /// How far a campaign has got, and whether it may go on. Thread-safe.

@@ -18,12 +18,13 @@ private:
 
 }  // namespace
 
-Runner::Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner)
+Runner::Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner, Listener listener)
     : state_(state),
       tracer_(tracer),
       bitmap_(state.edges),
       investigator_({std::move(examiner), state.modules, state.symbolizer}, state.options,
-                    state.progress, state.findings) {}
+                    state.progress, state.findings),
+      listener_(std::move(listener)) {}
 
 void Runner::begin(Provenance origin, const Scheduler::Assignment* parent) {
     origin_ = std::move(origin);
@@ -77,16 +78,46 @@ void Runner::screen(std::span<const Bytes> inputs, const OnExit& on_exit) {
     }
 }
 
-/// Returns whether it has exited.
-bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& counts) {
+void Runner::run_seeded(std::span<const ByteView> inputs, std::span<const Schedule> schedules,
+                        const std::function<void(std::size_t)>& on_timeout) {
+    FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        count(inputs[index], outcome, counts);
+        if (outcome.kind == Outcome::Kind::timed_out) {
+            on_timeout(index);
+        } else if (outcome.kind != Outcome::Kind::exited) {
+            Provenance origin = state_.progress.stamp(origin_);
+            origin.schedule = schedules[index];
+            investigator_.investigate(inputs[index], {outcome, counts, tracer_}, bitmap_.profile(),
+                                      origin);
+        }
+        return !state_.progress.is_over();
+    });
+    tracer_.run(inputs, timeout_, sink, schedules);
+}
+
+bool Runner::times_out(ByteView input, Schedule schedule) {
+    ++state_.progress.runs;
+    return run_for_outcome(tracer_, input, state_.options.timeout, schedule).kind ==
+           Outcome::Kind::timed_out;
+}
+
+/// Adds the run to the figures, and reads its bitmap.
+void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& counts) {
     Progress& progress = state_.progress;
     ++progress.runs;
     if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
     bitmap_.read(counts);
     effort_ += outcome.kind == Outcome::Kind::timed_out ? kTimeoutEffort
                                                         : effort_of(cost_of(counts), input.size());
+}
+
+/// Returns whether it has exited.
+bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& counts) {
+    Progress& progress = state_.progress;
+    count(input, outcome, counts);
     if (outcome.kind == Outcome::Kind::exited) {
         if (!outcome.trace_whole) ++progress.lost_traces;
+        listener_(input, outcome);
         return true;
     }
     last_failure_ = {outcome,

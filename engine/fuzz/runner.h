@@ -22,7 +22,10 @@ public:
         bool confirmed = false;
     };
 
-    Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner);
+    /// Hears of every run that has exited under the usual schedule.
+    using Listener = std::function<void(ByteView input, const Outcome&)>;
+
+    Runner(CampaignState& state, Tracer& tracer, ExaminerTracers examiner, Listener listener);
 
     /// The inputs that follow come from `origin`. If they are made from an input of the corpus,
     /// `parent` is its assignment.
@@ -37,6 +40,13 @@ public:
     /// to be huge, and those would take most of the time. So each is cut off early, and gets the
     /// whole timeout at once only if it shows something new. The rest wait in SlowInputs.
     void screen(std::span<const Bytes> inputs, const OnExit& on_exit);
+
+    /// Runs each input under its schedule, for its crash alone. `on_timeout` gets the position of
+    /// one that times out, whose bitmap is in `bitmap()`.
+    void run_seeded(std::span<const ByteView> inputs, std::span<const Schedule> schedules,
+                    const std::function<void(std::size_t)>& on_timeout);
+    /// Whether the run passes the timeout as it was given, not as it is calibrated.
+    [[nodiscard]] bool times_out(ByteView input, Schedule schedule);
 
     /// Looks into a run of a seed that has just crashed in a sink of the caller's.
     void investigate_seed(ByteView input, const std::string& name, const Outcome& outcome,
@@ -54,6 +64,7 @@ public:
 
 private:
     [[nodiscard]] bool take(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
+    void count(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
     [[nodiscard]] bool deserves_more_time(const EdgeCounts& counts);
     void postpone(ByteView input, const EdgeCounts& counts);
 
@@ -61,6 +72,7 @@ private:
     Tracer& tracer_;
     BitmapReader bitmap_;
     Investigator investigator_;
+    Listener listener_;
     Provenance origin_;
     Duration timeout_{};
     Duration cut_off_{};

@@ -17,7 +17,8 @@ constexpr std::uint64_t kBatchesBetweenLooks = 16;
 Worker::Worker(CampaignState& state, WorkerTracers tracers)
     : state_(state),
       tracers_(std::move(tracers)),
-      runner_(state, *tracers_.coverage, std::move(tracers_.examiner)),
+      runner_(state, *tracers_.coverage, std::move(tracers_.examiner),
+              [this](ByteView input, const Outcome& outcome) { races_.note(input, outcome); }),
       random_(state.options.random_seed) {
     if (tracers_.compares)
         solver_.emplace(std::move(tracers_.compares), state.mutator, state.options.largest_input,
@@ -38,6 +39,7 @@ void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& fi
         mutants_.clear();
     }
     trim(finds);
+    races_.seek();
 }
 
 void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/fuzz/race_seeker.h"
 #include "engine/fuzz/runner.h"
 #include "engine/fuzz/solver.h"
 
@@ -61,6 +62,7 @@ private:
     WorkerTracers tracers_;
     Runner runner_;
     BitmapReader& bitmap_ = runner_.bitmap();
+    RaceSeeker races_{state_, runner_};
     std::optional<Solver> solver_;
     Random random_;
     std::vector<Bytes> mutants_;

@@ -61,4 +61,12 @@ std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
     return line + printable(verdict.detail);
 }
 
+std::string schedule_text(const CrashRecord& record) {
+    if (record.schedule == kUsualSchedule) return {};
+    return fmt::format("{}{}", record.schedule,
+                       record.needs_schedule()
+                           ? "; a race, which the untouched program's threads have not run into"
+                           : "");
+}
+
 }  // namespace branchfuzz

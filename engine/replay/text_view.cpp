@@ -81,6 +81,7 @@ void write_facts(const Replay& replay, Output& out) {
     }
     write_error_tail(record.standard_error, out);
     write_row(out, "reproduced", reproduction_text(record));
+    write_row(out, "schedule", schedule_text(record));
     write_row(out, "command", printable(fmt::format("{}", fmt::join(record.target.command, " "))));
     write_row(out, "trace", trace_text(record));
     if (!record.other_ending.empty()) {

@@ -130,9 +130,13 @@ Triage triage(std::deque<TriageJob>& jobs) {
         for (const InputFile& file : job.files) job_of[file.path] = &job;
         share_out("running crashes", job.files.size(), job,
                   [&](Examiner& examiner, std::size_t index) {
-                      if (const std::optional<Bytes> input = read_or_skip(job.files[index]))
-                          sorter.add(job.files[index].path,
-                                     examiner.examine({*input, job.timeout, kTries}));
+                      const InputFile& file = job.files[index];
+                      const std::optional<Bytes> input = read_or_skip(file);
+                      if (!input) return;
+                      sorter.add(file.path, examiner.examine({.input = *input,
+                                                              .timeout = job.timeout,
+                                                              .tries = kTries,
+                                                              .schedule = schedule_of(file.path)}));
                   });
     }
     Triage result = sorter.finish();

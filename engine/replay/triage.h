@@ -17,7 +17,7 @@ struct Triage {
         CrashRecord record;
     };
 
-    /// An input on which the untouched program did not crash.
+    /// An input that crashed neither the untouched program, nor under a schedule of its own.
     struct Other {
         fs::path input;
         Outcome outcome;

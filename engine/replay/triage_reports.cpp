@@ -29,6 +29,8 @@ std::string group_text(const Group& group, CodeGuide& guide) {
     text += fmt::format("   {:<12}{}\n", "inputs", with_commas(group.inputs.size()));
     text += fmt::format("   {:<12}{} ({})\n", "smallest", shown(group.smallest.path),
                         count_of(group.smallest.size, "byte", "bytes"));
+    if (record.schedule != kUsualSchedule)
+        text += fmt::format("   {:<12}{}\n", "schedule", schedule_text(record));
     return text + fmt::format("   {:<12}{} of {}\n", "reproduced", record.reproduced.crashes,
                               count_of(record.reproduced.runs, "run", "runs"));
 }
@@ -56,6 +58,7 @@ Json group_json(const Group& group, CodeGuide& guide) {
     json["smallest"] = {{"path", text_json(group.smallest.path.native())},
                         {"size", group.smallest.size}};
     json["reproduced"] = {{"crashes", record.reproduced.crashes}, {"runs", record.reproduced.runs}};
+    if (record.schedule != kUsualSchedule) json["schedule"] = record.schedule;
     json["inputs"] = Json::array();
     for (const fs::path& input : group.inputs) json["inputs"].push_back(text_json(input.native()));
     return json;

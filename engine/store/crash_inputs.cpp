@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/store/instances.h"
+#include "engine/store/shelf.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 
@@ -28,6 +29,12 @@ void add_crash_folders(const fs::path& instance, std::vector<fs::path>& folders)
 bool is_note(const InputFile& file) {
     const fs::path name = file.path.filename();
     return name == "README.txt" || name == "HONGGFUZZ.REPORT.TXT";
+}
+
+/// Its locations have no meaning, since its modules are dropped.
+CrashRecord record_at(const fs::path& path) {
+    ModuleSet modules;
+    return read_crash_record(Spool::of_file(path), path, modules, as_recorded);
 }
 
 /// A record that cannot be read is reported when its turn comes.
@@ -68,13 +75,16 @@ InputFile find_one_crash(const fs::path& path, std::string_view verb) {
 }
 
 Bytes read_crash_input(const InputFile& file) {
-    if (is_crash_record(file.path)) {
-        ModuleSet modules;
-        return read_crash_record(Spool::of_file(file.path), file.path, modules, as_recorded).input;
-    }
+    if (is_crash_record(file.path)) return record_at(file.path).input;
     if (file.size > kLargestInput)
         throw Error("{} is over the limit of 1 GiB for an input.", shown(file.path));
     return read_file(file.path, file.size);
+}
+
+Schedule schedule_of(const fs::path& finding) {
+    if (is_crash_record(finding)) return record_at(finding).schedule;
+    return static_cast<Schedule>(
+        number_in_name(finding.filename().native(), "schedule").value_or(kUsualSchedule));
 }
 
 std::optional<Bytes> read_seed(const InputFile& file, std::size_t largest) {

@@ -13,6 +13,10 @@ std::vector<InputFile> list_crashes(const fs::path& path);
 /// The file, or the input in it if it is a crash record. Throws an Error if it cannot be read.
 Bytes read_crash_input(const InputFile& file);
 
+/// The schedule that a finding was made under, from its record or its name. Any other input has the
+/// usual one. Throws an Error if it is a record that cannot be read.
+Schedule schedule_of(const fs::path& finding);
+
 /// As `read_input`, for a file that the user has given: a crash record stands for its input.
 std::optional<Bytes> read_seed(const InputFile& file, std::size_t largest);
 

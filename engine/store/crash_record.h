@@ -15,7 +15,7 @@
 
 namespace branchfuzz {
 
-constexpr std::uint32_t kRecordFormat = 2;
+constexpr std::uint32_t kRecordFormat = 3;
 /// A record keeps code in pages of this size.
 constexpr std::uint32_t kCodePageSize = 4096;
 
@@ -88,12 +88,16 @@ struct PlaceName {
 
 struct CrashRecord {
     [[nodiscard]] bool crashed() const { return outcome.kind == Outcome::Kind::crashed; }
+    /// It has crashed or hung under a seeded schedule, and the untouched program has not.
+    [[nodiscard]] bool needs_schedule() const { return schedule != kUsualSchedule && !native; }
 
     /// Which run the trace is of.
     enum class TraceOrigin : std::uint8_t { none, original, rerun, recording };
 
     TargetRecord target;
     Bytes input;
+    /// That of the traced run. The untouched program has none.
+    Schedule schedule = kUsualSchedule;
     Outcome outcome;
     /// Whether `outcome` is the untouched program's, and not a traced run's.
     bool native = false;

@@ -97,6 +97,8 @@ void layout(auto& io, CrashRecord& record) {
     io.if_present("inherited_names", record.target.inherited_names);
     io.if_present("date", record.target.date);
     io.if_present("instance", record.target.instance);
+    // Formats 1 and 2 lack it.
+    io.if_present("schedule", record.schedule);
     io.choice("outcome", record.outcome.kind, kOutcomes);
     io("status", record.outcome.status);
     io("crash", record.outcome.crash);
