@@ -79,7 +79,8 @@ void settle_target(Target& target, std::span<const InputFile> inputs, TakesPt wh
     Target trial = without_output(target);
     trial.spec.mode = Mode::fork;
     const Duration timeout = target.timeout ? target.timeout->limit : 1s;
-    if (!do_snapshots_differ(*restored, *trial.make_tracer(modules, {}), samples.front(), timeout))
+    if (!SnapshotCheck(*restored, samples.front(), timeout)
+             .differs_from(*trial.make_tracer(modules, {})))
         return;
     target.spec.snapshot_refusal = kSnapshotsDiffer;
     note(fmt::format("each run is a fork, because {}", kSnapshotsDiffer));

@@ -4,6 +4,7 @@
 
 #include "engine/fuzz/disk_room.h"
 #include "engine/fuzz/importer.h"
+#include "engine/fuzz/late_starts.h"
 #include "engine/fuzz/pipeline.h"
 #include "engine/fuzz/reporter.h"
 #include "engine/fuzz/seeding.h"
@@ -24,36 +25,32 @@ struct FuzzJob {
 };
 
 void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
+    const Duration start = state.progress.elapsed();
+    worker.follow_snapshot_check();
     if (job.imports) {
         worker.import(
             read_new_inputs(job.imports->files, state.options.largest_input, state.known_inputs),
             job.imports->source, job.finds);
     } else if (job.slow) {
-        const Duration start = state.progress.elapsed();
         if (job.slow->data.size() <= state.options.largest_input)
             worker.finish(*job.slow, job.finds);
         state.findings.slow_inputs.spent(state.progress.elapsed() - start);
     } else {
         worker.fuzz(job.assignment, job.finds);
+        (job.assignment.solves ? state.progress.solving_time : state.progress.mutating_time) +=
+            (state.progress.elapsed() - start).count();
     }
 }
 
-void admit(CampaignState& state, FuzzJob& job) {
-    for (Find& find : job.finds) {
-        const auto [id, file] =
-            save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
-        state.scheduler.add(id, job.imports ? 0 : job.assignment.depth + 1, std::move(find.data),
-                            find.profile, file.path);
-        state.findings.slow_inputs.note_find(state.progress.elapsed());
-        if (job.imports) ++state.progress.imported;
-        Progress::set_to_now(state.progress.last_find);
-    }
-}
-
-/// Solving gets a start, and then a quarter of the effort.
-bool may_solve(const Progress& progress) {
+/// Solving gets a start, and then a quarter of the effort. Effort does not count what a run spends
+/// outside the covered code, so it gets at most half of the time too.
+bool may_solve(const CampaignState& state) {
     constexpr Effort kStart = 10'000 * kRunEffort;
-    return progress.solving_effort < kStart + (progress.mutating_effort / 3);
+    const Progress& progress = state.progress;
+    const bool has_time =
+        state.options.must_repeat ||
+        Duration(progress.solving_time - progress.mutating_time) < std::chrono::seconds(2);
+    return has_time && progress.solving_effort < kStart + (progress.mutating_effort / 3);
 }
 
 void learn_module_strings(CampaignState& state) {
@@ -63,7 +60,7 @@ void learn_module_strings(CampaignState& state) {
     }
 }
 
-void fuzz(CampaignState& state, std::deque<Worker>& workers) {
+void fuzz(CampaignState& state, std::deque<Worker>& workers, const LateStarts& late) {
     Importer importer({state.folder.path(), state.options.foreign_folders});
     run_pipeline<FuzzJob>(
         workers, state.progress,
@@ -74,22 +71,25 @@ void fuzz(CampaignState& state, std::deque<Worker>& workers) {
                 job.slow =
                     state.findings.slow_inputs.take(state.progress.elapsed(), workers.size());
             if (job.imports || job.slow) return true;
-            job.assignment =
-                state.scheduler.next(workers.front().can_solve() && may_solve(state.progress));
+            job.assignment = state.scheduler.next(workers.front().can_solve() &&
+                                                  late.are_solvers_ready() && may_solve(state));
             return true;
         },
         [&](Worker& worker, FuzzJob& job) { work_on(state, worker, job); },
-        [&](FuzzJob& job) { admit(state, job); });
+        [&](FuzzJob& job) { admit_finds(state, job.finds); });
 }
 
-void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers) {
+void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers, CheckedTarget checked) {
     try {
         seed_corpus(state, workers);
     } catch (const Interrupted&) {
         return;
     }
     learn_module_strings(state);
-    if (!state.progress.is_over()) fuzz(state, workers);
+    if (state.progress.is_over()) return;
+    LateStarts late(state, workers, std::move(checked));
+    fuzz(state, workers, late);
+    late.finish();
 }
 
 void save_the_rest(CampaignState& state, Reporter& reporter) {
@@ -130,11 +130,11 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     std::optional<Reporter> reporter;
     try {
         for (WorkerTracers& set : make_tracers()) workers.emplace_back(state, std::move(set));
-        check_target(state, workers);
+        CheckedTarget checked = check_target(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());
         reporter.emplace(state, tracer, workers.size());
-        seed_and_fuzz(state, workers);
+        seed_and_fuzz(state, workers, std::move(checked));
     } catch (const Interrupted&) {
         note("the campaign was ended before fuzzing began");
     } catch (const ProgramReplaced& replaced) {

@@ -28,4 +28,16 @@ Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_vi
     return state.queue_writer.add(find.data, find.origin.notes().append(suffix));
 }
 
+void admit_finds(CampaignState& state, std::vector<Find>& finds) {
+    for (Find& find : std::exchange(finds, {})) {
+        const std::scoped_lock held(state.admission);
+        const auto [id, file] =
+            save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
+        state.scheduler.add(id, find.depth, std::move(find.data), find.profile, file.path);
+        state.findings.slow_inputs.note_find(state.progress.elapsed());
+        if (!find.origin.source.empty()) ++state.progress.imported;
+        Progress::set_to_now(state.progress.last_find);
+    }
+}
+
 }  // namespace branchfuzz

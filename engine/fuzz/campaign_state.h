@@ -27,6 +27,10 @@ struct CampaignState {
     Scheduler scheduler;
     Mutator mutator;
     std::optional<CustomMutator> custom_mutator;
+    /// Held to add to the queue and the scheduler together.
+    std::mutex admission;
+    /// A check has shown that snapshots are not to be trusted. Each worker then gives them up.
+    std::atomic<bool> snapshots_differ{false};
 };
 
 /// An input for the corpus. Its coverage is in the campaign's map already.
@@ -37,9 +41,14 @@ struct Find {
     Novelty novelty = Novelty::none;
     /// Its fastest run.
     Duration duration{};
+    /// How many ancestors it has.
+    std::size_t depth = 0;
 };
 
 /// Gives it to the queue's writer, with `suffix` after its notes.
 Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix);
+
+/// Moves the finds to the queue and the scheduler.
+void admit_finds(CampaignState& state, std::vector<Find>& finds);
 
 }  // namespace branchfuzz

@@ -94,7 +94,8 @@ bool Investigator::on_timeout(ByteView input, const EdgeCounts& counts, const Pr
     const bool new_path = adds_edge(findings_.timeout_coverage, profile);
     if (origin.seed_name.empty() && is_explained(profile)) return false;
     // A run that was only slow does not speak for the others on its path, but those can wait.
-    if (origin.seed_name.empty() && !new_path) {
+    // So can all, if the untouched program is slow to start.
+    if (origin.seed_name.empty() && (!new_path || progress_.starts_are_costly)) {
         findings_.slow_inputs.postpone({{input.begin(), input.end()}, origin, profile}, counts);
         return false;
     }

@@ -59,6 +59,8 @@ public:
 
     /// Until the queue and the seeds have all run.
     std::atomic<bool> is_loading{true};
+    /// To start the target costs many runs, so that is put off wherever it can be.
+    std::atomic<bool> starts_are_costly{false};
     /// How many writers wait for room on the disk.
     std::atomic<int> waiting_for_room{0};
     /// How many inputs of the queue came from other fuzzers.
@@ -68,6 +70,9 @@ public:
     /// What mutating, and solving compares, have cost.
     std::atomic<Effort> mutating_effort{0};
     std::atomic<Effort> solving_effort{0};
+    /// The same in nanoseconds, over all workers.
+    std::atomic<Duration::rep> mutating_time{0};
+    std::atomic<Duration::rep> solving_time{0};
     std::atomic<std::uint64_t> crashing_runs{0};
     std::atomic<std::uint64_t> timeouts{0};
     std::atomic<std::uint64_t> lost_traces{0};

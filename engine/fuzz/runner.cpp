@@ -117,6 +117,7 @@ bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& coun
     count(input, outcome, counts);
     if (outcome.kind == Outcome::Kind::exited) {
         if (!outcome.trace_whole) ++progress.lost_traces;
+        run_time_ += (outcome.real_time() - run_time_) / (run_time_ == Duration{} ? 1 : 16);
         listener_(input, outcome);
         return true;
     }

@@ -60,6 +60,8 @@ public:
     [[nodiscard]] Duration cut_off() const { return cut_off_; }
     /// What the runs since `begin` have cost.
     [[nodiscard]] Effort effort() const { return effort_; }
+    /// The real time of the latest runs that exited, on average; zero before the first.
+    [[nodiscard]] Duration run_time() const { return run_time_; }
     [[nodiscard]] const Failure& last_failure() const { return last_failure_; }
 
 private:
@@ -80,6 +82,7 @@ private:
     std::uint64_t repeats_of_hangs_ = 0;
     CoverageMap cut_off_coverage_;
     Effort effort_ = 0;
+    Duration run_time_{};
     Failure last_failure_;
 };
 

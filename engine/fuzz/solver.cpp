@@ -36,6 +36,11 @@ const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site)
 
 }  // namespace
 
+void Solver::warm_up(ByteView input, Duration timeout) {
+    CompareSink sink;
+    tracer_->run({&input, 1}, timeout, sink);
+}
+
 std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& trials) {
     trials_ = &trials;
     share_ = limits.share;

@@ -43,6 +43,9 @@ public:
 
     void give_up_snapshots(const std::string& reason) { tracer_->give_up_snapshots(reason); }
 
+    /// Starts its copy of the target, and has the code of one run translated. `solve` would too.
+    void warm_up(ByteView input, Duration timeout);
+
     /// Returns how many runs logged their compares.
     std::uint64_t solve(ByteView input, const Limits& limits, const Trials& trials);
 

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "engine/feedback/snapshot_check.h"
 #include "engine/store/crash_inputs.h"
 #include "tracer/base/error.h"
 
@@ -12,19 +11,18 @@ namespace {
 /// Notices whether the target reads its input, or at least acts on its size.
 class InputProbe final : public TraceSink {
 public:
-    using OnCrash = std::function<void(const Outcome&, const EdgeCounts&)>;
+    using OnFirst = std::function<void(const Outcome&, const EdgeCounts&)>;
 
-    /// `on_crash` hears of a crash on the first input.
-    explicit InputProbe(OnCrash on_crash) : on_crash_(std::move(on_crash)) {}
+    /// `on_first` hears of the run of the first input.
+    explicit InputProbe(OnFirst on_first) : on_first_(std::move(on_first)) {}
 
     bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& run) override {
         if (outcome.kind == Outcome::Kind::refused && !outcome.input_touched) {
             throw Error("{}", outcome.refusal);
         }
-        if (index == 0 && outcome.kind == Outcome::Kind::crashed && outcome.input_touched)
-            on_crash_(outcome, run);
+        if (index == 0) on_first_(outcome, run);
         std::set<Edge> edges;
-        for (std::size_t i = 0; i < run.counts.size(); ++i) {
+        for (std::size_t i = 0; i < run.counts.size() && !outcome.input_touched; ++i) {
             if (run.counts[i] != 0) edges.insert(run.edges[i]);
         }
         // The first two inputs are the same, which shows whether a difference means anything.
@@ -40,7 +38,7 @@ public:
     [[nodiscard]] const Outcome& last_outcome() const { return last_outcome_; }
 
 private:
-    OnCrash on_crash_;
+    OnFirst on_first_;
     std::set<Edge> last_;
     Outcome last_outcome_;
     bool repeats_ = false;
@@ -67,20 +65,25 @@ FirstSeed find_first_seed(CampaignState& state) {
     return {};
 }
 
-void check_input_is_read(CampaignState& state, Worker& worker, const FirstSeed& seed) {
+/// Returns the campaign's time at the end of the first run, without that of a run that hangs.
+Duration check_input_is_read(CampaignState& state, Worker& worker, const FirstSeed& seed) {
     const CampaignOptions& options = state.options;
     Tracer& tracer = worker.tracer();
     const Bytes byte{'0'};
     const Bytes page(std::min<std::size_t>(options.largest_input, 1 << 16), '0');
     const ByteView first = seed.data;
 
-    // The seed is run again later, but it may never crash again.
+    Duration start_time{};
     InputProbe probe([&](const Outcome& outcome, const EdgeCounts& counts) {
-        if (!seed.name.empty() && !options.find_module_problem(tracer.modules_seen()))
+        start_time =
+            state.progress.elapsed() - (outcome.was_killed() ? outcome.real_time() : Duration{});
+        // The seed is run again later, but it may never crash again.
+        if (outcome.kind == Outcome::Kind::crashed && outcome.input_touched && !seed.name.empty() &&
+            !options.find_module_problem(tracer.modules_seen()))
             worker.runner().investigate_seed(first, seed.name, outcome, counts);
     });
     tracer.run(std::array<ByteView, 4>{first, first, byte, page}, options.timeout, probe);
-    if (probe.input_matters()) return;
+    if (probe.input_matters()) return start_time;
     const bool slow = probe.last_outcome().kind == Outcome::Kind::timed_out;
     throw Error(
         "{}\nIt {}{}.\n{}", options.ignored_input_message, describe(probe.last_outcome()),
@@ -103,22 +106,30 @@ void check_modules(CampaignState& state, Tracer& tracer) {
         throw Error("{}", *problem);
 }
 
-void check_snapshots(CampaignState& state, std::deque<Worker>& workers, ByteView seed) {
-    Tracer& restored = workers.front().tracer();
-    if (restored.describe().mode != Mode::snapshot ||
-        !do_snapshots_differ(restored, *state.options.make_fresh_tracer(), seed,
-                             state.options.timeout))
-        return;
-    for (Worker& worker : workers) worker.give_up_snapshots(kSnapshotsDiffer);
-}
-
 }  // namespace
 
-void check_target(CampaignState& state, std::deque<Worker>& workers) {
-    const FirstSeed seed = find_first_seed(state);
-    check_input_is_read(state, workers.front(), seed);
-    check_modules(state, workers.front().tracer());
-    check_snapshots(state, workers, seed.data);
+CheckedTarget check_target(CampaignState& state, std::deque<Worker>& workers) {
+    constexpr Duration kCostlyStart = std::chrono::milliseconds(500);
+    FirstSeed seed = find_first_seed(state);
+    const Duration start_time = check_input_is_read(state, workers.front(), seed);
+    Tracer& tracer = workers.front().tracer();
+    check_modules(state, tracer);
+    // A campaign that counts runs is in no hurry, and may have to repeat.
+    state.progress.starts_are_costly = start_time > kCostlyStart && !state.options.run_limit;
+
+    CheckedTarget checked{std::move(seed.data), start_time};
+    if (tracer.describe().mode == Mode::snapshot) {
+        SnapshotCheck check(tracer, checked.seed, state.options.timeout);
+        if (state.progress.starts_are_costly) {
+            checked.snapshot_check = std::move(check);
+        } else {
+            state.snapshots_differ = check.differs_from(*state.options.make_fresh_tracer());
+            for (Worker& worker : workers) worker.follow_snapshot_check();
+        }
+    }
+    // Only a late start needs it, and it may be large.
+    if (!state.progress.starts_are_costly) checked.seed = Bytes();
+    return checked;
 }
 
 }  // namespace branchfuzz

@@ -14,8 +14,8 @@ namespace branchfuzz {
 /// every twentieth mutant is a find, so it gives up soon unless it is getting somewhere.
 class Trimmer {
 public:
-    /// `levels` is 1 for halves alone, up to 3. `input` is always the shortest that is known to
-    /// have the coverage.
+    /// `levels` is 0 for nothing and 1 for halves alone, up to 3. `input` is always the shortest
+    /// that is known to have the coverage.
     Trimmer(Bytes& input, unsigned levels) : input_(input), levels_(levels) {}
 
     /// How many inputs are to be tried next; none when it is done.

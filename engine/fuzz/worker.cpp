@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/feedback/snapshot_check.h"
 #include "engine/fuzz/trimmer.h"
 #include "engine/mutate/input_size.h"
 
@@ -25,13 +26,19 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers)
                         state.options.random_seed);
 }
 
-void Worker::give_up_snapshots(const std::string& reason) {
-    tracer().give_up_snapshots(reason);
-    if (solver_) solver_->give_up_snapshots(reason);
+void Worker::warm_up_solver(ByteView input) {
+    if (solver_) solver_->warm_up(input, state_.options.timeout);
+}
+
+void Worker::follow_snapshot_check() {
+    if (!state_.snapshots_differ || std::exchange(has_given_up_snapshots_, true)) return;
+    tracer().give_up_snapshots(kSnapshotsDiffer);
+    if (solver_) solver_->give_up_snapshots(kSnapshotsDiffer);
 }
 
 void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
     runner_.begin({.parent_id = assignment.id}, &assignment);
+    depth_ = assignment.depth + 1;
     if (assignment.file.empty()) {
         work_on(assignment, assignment.parent, finds);
     } else {
@@ -48,7 +55,8 @@ void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,
         solve(*solver_, assignment, parent, finds);
         return;
     }
-    if (++batches_ % kBatchesBetweenLooks == 0) report_mode();
+    if (++batches_ % kBatchesBetweenLooks == 0 || most_at_once() < Scheduler::kBatchSize)
+        report_mode();
     mutate(assignment, parent);
     try_inputs(mutants_, finds);
     state_.progress.mutating_effort += runner_.effort();
@@ -62,6 +70,7 @@ void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
         return;
     }
     runner_.begin_in_full(slow.origin);
+    depth_ = 1;
     // Most only have higher counts, and would fill the corpus with slow inputs.
     bool has_new_edge = false;
     const ByteView input = slow.data;
@@ -81,6 +90,7 @@ void Worker::report_mode() {
 void Worker::import(std::span<const Bytes> inputs, const std::string& source,
                     std::vector<Find>& finds) {
     runner_.begin({.source = source});
+    depth_ = 0;
     try_inputs(inputs, finds);
 }
 
@@ -111,7 +121,24 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent) {
 /// Returns which have become finds. `trim` must follow if the first input is large.
 std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds) {
     std::vector<bool> is_find(inputs.size());
-    if (state_.progress.is_over()) return is_find;
+    trial_effort_ = 0;
+    for (std::size_t done = 0; done < inputs.size() && !state_.progress.is_over();) {
+        const std::size_t count = std::min(inputs.size() - done, most_at_once());
+        for (const std::size_t index : try_at_once(inputs.subspan(done, count), finds))
+            is_find[done + index] = true;
+        done += count;
+        // A large one waits until its parent and its mutant are out of memory.
+        if (inputs.front().size() > kLargestSmallInput) continue;
+        trim(finds);
+        admit_finds(state_, finds);
+        races_.seek();
+    }
+    return is_find;
+}
+
+/// Returns the positions of those that have become finds.
+std::vector<std::size_t> Worker::try_at_once(std::span<const Bytes> inputs,
+                                             std::vector<Find>& finds) {
     std::vector<Candidate> candidates;
     const auto judge = [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
         if (!outcome.trace_whole || !bitmap_.has_news()) return;
@@ -121,20 +148,34 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
         if (state_.coverage.judge(candidate.find.profile) != Novelty::none)
             candidates.push_back(std::move(candidate));
     };
+    const Effort before = runner_.effort();
     runner_.screen(inputs, judge);
-    trial_effort_ = runner_.effort();
+    trial_effort_ += runner_.effort() - before;
 
     confirm_coverage(candidates);
+    std::vector<std::size_t> positions;
     for (Candidate& candidate : candidates) {
         if (!candidate.repeats) bitmap_.forget_all();
         if (candidate.find.novelty == Novelty::none) continue;
-        is_find[candidate.index] = true;
+        positions.push_back(candidate.index);
         finds.push_back(std::move(candidate.find));
         if (runner_.origin().source.empty()) untrimmed_.push_back(std::move(candidate.bitmap));
     }
-    // A large one waits until its parent and its mutant are out of memory.
-    if (!inputs.empty() && inputs.front().size() <= kLargestSmallInput) trim(finds);
-    return is_find;
+    return positions;
+}
+
+/// A find waits for the inputs that run with it, so those of a slow program go a few at a time.
+std::size_t Worker::most_at_once() const {
+    constexpr Duration kLongestWait = std::chrono::milliseconds(250);
+    if (state_.options.must_repeat) return SIZE_MAX;
+    return runner_.run_time() == Duration{} ? 1 : 1 + (kLongestWait / runner_.run_time());
+}
+
+/// Three levels take 14 runs or more, which a slow program spends better on mutants.
+unsigned Worker::trimming_levels(const Find& find) const {
+    const Duration run_time = state_.options.must_repeat ? Duration{} : runner_.run_time();
+    if (run_time >= std::chrono::milliseconds(100)) return 0;
+    return find.novelty == Novelty::new_edge && run_time < std::chrono::milliseconds(5) ? 3 : 1;
 }
 
 std::vector<bool> Worker::compare_paths(ByteView original, std::span<const Bytes> variants) {
@@ -168,7 +209,8 @@ Worker::Candidate Worker::candidate_of(ByteView input, const Outcome& outcome,
     Find find{.data = {input.begin(), input.end()},
               .profile = bitmap_.profile(),
               .origin = state_.progress.stamp(runner_.origin()),
-              .duration = outcome.duration};
+              .duration = outcome.duration,
+              .depth = depth_};
     find.profile.cost = cost_of(counts);
     return {std::move(find), bitmap_.bitmap()};
 }
@@ -201,7 +243,7 @@ void Worker::trim(std::vector<Find>& all) {
     const std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
     std::vector<Trimmer> trimmers;
     for (Find& find : std::span(all).last(bitmaps.size()))
-        trimmers.emplace_back(find.data, find.novelty == Novelty::new_edge ? 3 : 1);
+        trimmers.emplace_back(find.data, trimming_levels(find));
 
     std::vector<Bytes> inputs;
     std::vector<std::pair<std::size_t, std::size_t>> owners;

@@ -20,10 +20,14 @@ public:
     [[nodiscard]] Runner& runner() { return runner_; }
 
     [[nodiscard]] bool can_solve() const { return solver_.has_value(); }
-    void give_up_snapshots(const std::string& reason);
+    /// As Solver::warm_up. Another thread may call it, until the worker is given an input to solve.
+    void warm_up_solver(ByteView input);
+    /// Gives up snapshots, if the campaign has found that they differ from fresh runs.
+    void follow_snapshot_check();
 
-    /// Runs a batch of mutants, and adds those with new coverage to `finds`. An interruption loses
-    /// none whose coverage is in the campaign's map.
+    /// Runs a batch of mutants, and admits those with new coverage to the corpus as it goes. They
+    /// wait in `finds` while they are trimmed. The caller admits what is left there, also after an
+    /// interruption, so that none is lost whose coverage is in the campaign's map.
     void fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds);
 
     /// As `fuzz`, for inputs from the other fuzzer `source`. They are kept as they are.
@@ -53,6 +57,9 @@ private:
                std::vector<Find>& finds);
     void mutate(const Scheduler::Assignment& assignment, ByteView parent);
     std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
+    std::vector<std::size_t> try_at_once(std::span<const Bytes> inputs, std::vector<Find>& finds);
+    [[nodiscard]] std::size_t most_at_once() const;
+    [[nodiscard]] unsigned trimming_levels(const Find& find) const;
     std::vector<bool> compare_paths(ByteView original, std::span<const Bytes> variants);
     Candidate candidate_of(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
@@ -68,6 +75,9 @@ private:
     std::vector<Bytes> mutants_;
     /// Those of the job's last finds, while they wait to be trimmed.
     std::vector<Bitmap> untrimmed_;
+    /// That of the job's finds.
+    std::size_t depth_ = 0;
+    bool has_given_up_snapshots_ = false;
     std::uint64_t batches_ = 0;
     /// What the last inputs that were tried had cost before their finds were confirmed and trimmed.
     Effort trial_effort_ = 0;

@@ -4,6 +4,7 @@ namespace branchfuzz {
 
 std::vector<std::string_view> advice_for(const Stats& stats) {
     constexpr std::uint64_t kSettlingSeconds = 10;
+    constexpr std::uint64_t kRunsForAFind = 1000;
     constexpr std::uint64_t kHour = 3600;
     const StatsTotals& totals = stats.totals;
     const bool has_settled =
@@ -19,7 +20,9 @@ std::vector<std::string_view> advice_for(const Stats& stats) {
     };
     add_if(stats.activity == Activity::waiting_for_space, kFullDiskAdvice);
     add_if(has_settled && stats.edges_found == 0, "No covered code has run. Check --module.");
-    add_if(has_settled && stats.edges_found != 0 && stats.corpus_found + stats.corpus_imported == 0,
+    // A slow program's first seconds say nothing of its seeds.
+    add_if(has_settled && totals.execs_done >= kRunsForAFind && stats.edges_found != 0 &&
+               stats.corpus_found + stats.corpus_imported == 0,
            "No mutant has found anything new. Check that the program accepts the seeds (--stderr "
            "FILE), and that its parser is in a covered module.");
     add_if(is_common(totals.lost_traces),
@@ -31,7 +34,8 @@ std::vector<std::string_view> advice_for(const Stats& stats) {
            "Over 1% of the runs time out. Raise -t, or limit the work that an input can ask for.");
     add_if(is_common(totals.refused_runs),
            "Over 1% of the runs cannot be traced. `replay` on an input in unconfirmed/ says why.");
-    add_if(has_settled && totals.execs_done / totals.run_time < 50 * stats.workers,
+    add_if(has_settled && totals.execs_done / totals.run_time < 50 * stats.workers &&
+               stats.recent_execs_per_sec < 50.0 * static_cast<double>(stats.workers),
            "Runs are slow. Use smaller seeds, or call the parser directly with --harness.");
     add_if(stats.saved_unconfirmed != 0,
            "Some findings did not repeat on the untouched program. They are in unconfirmed/, with "

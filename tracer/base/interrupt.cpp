@@ -9,6 +9,7 @@ namespace branchfuzz {
 namespace {
 
 std::atomic<bool> requested{false};
+thread_local std::stop_token own_stop;
 
 void on_interrupt(int signal) {
     // A write to a pipe that nobody reads, or to a lost network disk, never returns. All that is
@@ -40,8 +41,12 @@ void interrupt_after(std::chrono::seconds time) {
     if (!requested) alarm(static_cast<unsigned>(time.count()));
 }
 
+void interrupt_this_thread_on(std::stop_token stop) {
+    own_stop = std::move(stop);
+}
+
 bool interrupt_requested() {
-    return requested.load(std::memory_order_relaxed);
+    return requested.load(std::memory_order_relaxed) || own_stop.stop_requested();
 }
 
 }  // namespace branchfuzz

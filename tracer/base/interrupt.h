@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <stop_token>
 
 namespace branchfuzz {
 
@@ -17,6 +18,9 @@ void catch_interrupts();
 
 /// Asks for an end as those signals do, but later. Only after `catch_interrupts`.
 void interrupt_after(std::chrono::seconds time);
+
+/// Makes a request through `stop` count as an interruption, for the calling thread alone.
+void interrupt_this_thread_on(std::stop_token stop);
 
 bool interrupt_requested();
 
