@@ -7,6 +7,8 @@ add_component(cli
             corpus_runs.cpp
             cov_options.cpp
             cov_verb.cpp
+            diagnosis.cpp
+            diagnosis_text.cpp
             doctor_verb.cpp
             examiner_tracers.cpp
             fuzz_options.cpp

@@ -36,7 +36,7 @@ Finding try_source(Source source, Target target, AgentTarget agent, ByteView inp
     agent.spec.patience = {};
     target.agent = std::move(agent);
     try {
-        const TargetTrial trial = try_target(target, input, SIZE_MAX);
+        const TargetTrial trial = try_target(target, input, SIZE_MAX, Placement{}.core);
         std::string reason = fmt::format("{} {}, after {} edges", target.name(),
                                          describe(trial.outcome), trial.edges);
         if (trial.runs > 1) reason += fmt::format("; {:.1f} runs a second", trial.runs_per_second);

@@ -29,7 +29,7 @@ constexpr std::array kVerbs{
     Verb{"tmin", "Shorten an input", tmin_verb},
     Verb{"cov", "Report what inputs cover", cov_verb},
     Verb{"cmin", "Keep few inputs with the coverage of many", cmin_verb},
-    Verb{"doctor", "Say what works on this machine", doctor_verb},
+    Verb{"doctor", "Say what works here, and how a program will be fuzzed", doctor_verb},
 };
 
 void print_usage() {

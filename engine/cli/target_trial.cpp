@@ -20,6 +20,11 @@ struct Comparison final : TraceSink {
             outcome = ended;
             first.assign(run.counts.begin(), run.counts.end());
         }
+        if (!other_outcome && !end_alike(outcome, ended)) other_outcome = ended;
+        // This is part of the time that is measured.
+        if (varies.size() == first.size() &&
+            std::equal(first.begin(), first.end(), run.counts.begin(), run.counts.end()))
+            return true;
         first.resize(std::max(first.size(), run.counts.size()));
         varies.resize(first.size());
         for (std::size_t i = 0; i < run.counts.size(); ++i) {
@@ -30,24 +35,35 @@ struct Comparison final : TraceSink {
 
     std::size_t runs = 0;
     Outcome outcome;
+    std::optional<Outcome> other_outcome;
     std::vector<std::uint32_t> first;
     std::vector<bool> varies;
 };
 
 }  // namespace
 
-TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs) {
+bool end_alike(const Outcome& first, const Outcome& second) {
+    if (first.kind != second.kind) return false;
+    if (first.kind == Outcome::Kind::crashed) return first.crash.signal == second.crash.signal;
+    return first.kind != Outcome::Kind::exited || first.status == second.status;
+}
+
+Duration trial_timeout(const Target& target) {
+    return target.timeout ? target.timeout->limit : 10s;
+}
+
+TargetTrial try_target(const Target& target, ByteView input, std::size_t most_runs, int core) {
     ModuleSet modules;
-    const auto tracer = target.make_tracer(
-        modules, {.largest_input = std::max(input.size(), Placement{}.largest_input)});
+    const auto tracer =
+        target.make_tracer(modules, {core, std::max(input.size(), Placement{}.largest_input)});
     TargetTrial trial;
     Comparison comparison;
-    const Duration timeout = target.timeout ? target.timeout->limit : 10s;
+    const Duration timeout = trial_timeout(target);
     tracer->run({&input, 1}, timeout, comparison);
 
     // Not the first run, which translates.
     const Stopwatch::time_point start = Stopwatch::now();
-    const std::vector<ByteView> batch(comparison.outcome.real_time() < 10ms ? 16 : 1, input);
+    const std::vector<ByteView> batch(comparison.outcome.real_time() < 10ms ? 32 : 1, input);
     while (comparison.runs < most_runs && Stopwatch::now() - start < 1s &&
            comparison.outcome.kind != Outcome::Kind::timed_out) {
         tracer->run(batch, timeout, comparison);
@@ -58,6 +74,7 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
 
     trial.description = tracer->describe();
     trial.outcome = comparison.outcome;
+    trial.other_outcome = comparison.other_outcome;
     for (std::size_t i = 0; i < comparison.first.size(); ++i) {
         if (comparison.first[i] == 0 && !comparison.varies[i]) continue;
         ++trial.edges;

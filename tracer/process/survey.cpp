@@ -97,9 +97,10 @@ ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout)
     return survey;
 }
 
-CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout) {
+CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout, int core) {
     spec.surveys = true;
-    TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
+    TargetProcess process(std::move(spec), abi::Execution::counters,
+                          {core, room_for(input).largest_input});
     const auto run = [&] {
         process.start([] {}, [] {});
         return process.run({&input, 1}, timeout, [] {}).real_time();

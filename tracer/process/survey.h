@@ -47,6 +47,6 @@ struct CostSurvey {
 };
 
 /// Runs the target on `input` for about half a second, after one run that translates its code.
-CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout);
+CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout, int core);
 
 }  // namespace branchfuzz
