@@ -43,6 +43,55 @@ TEST_F(Target, DoctorSaysWhatWorksAndWhatIsInForce) {
     EXPECT_EQ(open["containment"]["files"], false);
 }
 
+TEST_F(Target, DoctorFailsIfTheProgramEndsOtherwiseThanNatively) {
+    const auto doctor = [&](std::string_view input) {
+        return run(branchfuzz_command({"doctor", "-i", folder_.write("input", input)}, {puppet_}));
+    };
+    const Finished differs = doctor("traced");
+    EXPECT_EQ(differs.status, 2);
+    EXPECT_THAT(differs.err, HasSubstr("does not run as it does natively"));
+    EXPECT_THAT(differs.out, HasSubstr("runs a second"));
+    for (const char* same : {"crash", "read nothing"}) EXPECT_EQ(doctor(same).status, 0) << same;
+}
+
+TEST_F(Target, DoctorNamesTheModeThatFuzzTakes) {
+    seed("a", "aa");
+    for (const std::string& program : {puppet_, test_program("alarmed")}) {
+        const Finished doctor = run(
+            branchfuzz_command({"doctor", "--format", "json", "-i", folder_ / "in/a"}, {program}));
+        const std::string mode = nlohmann::json::parse(doctor.out)["mode"]["name"];
+        EXPECT_THAT(fuzz({"-E", "0"}, {program}).err, HasSubstr(" in " + mode + " mode"));
+        fs::remove_all(folder_ / "out");
+    }
+}
+
+TEST_F(Target, AFixedStandardInputIsWholeInEveryRunAndIsRecorded) {
+    // It crashes if its file equals its standard input.
+    const Words program{test_program("two_inputs"), "@@"};
+    folder_.write("fixed", "two");
+    for (const char* text : {"one", "three", "two"}) seed(text, text);
+    for (const char* mode : {"snapshot", "fork", "exec"}) {
+        fs::remove_all(folder_ / "out");
+        fuzz({"-E", "0", "--stdin", "fixed", "--threads", "real", "--mode", mode}, program);
+        EXPECT_THAT(contents("crashes"), ::testing::ElementsAre("two")) << mode;
+    }
+    const std::string record = folder_ / "out/default/records/crashes-000000.record";
+    for (const Finished& replayed : {run(branchfuzz_command({"replay", "-i", folder_ / "out"})),
+                                     run(branchfuzz_command({"replay", "-i", record}, program))}) {
+        EXPECT_EQ(replayed.status, 1) << replayed.err;
+        EXPECT_THAT(replayed.err, HasSubstr("--threads=real"));
+    }
+}
+
+TEST_F(Target, BadThreadsAndStandardInputsAreRefused) {
+    seed("a", "a");
+    EXPECT_THAT(cov({"--threads", "many"}, {puppet_}).err, HasSubstr("takes turns or real"));
+    EXPECT_THAT(cov({"--stdin", "in/a"}, {puppet_}).err,
+                HasSubstr("where the fuzzed input would go"));
+    EXPECT_THAT(cov({"--stdin", "none"}, {puppet_, "@@"}).err, HasSubstr("cannot read"));
+    EXPECT_THAT(cov({"--stdin", "in"}, {puppet_, "@@"}).err, HasSubstr("takes a plain file"));
+}
+
 TEST_F(Target, WritesOnlyToItsOwnFolder) {
     if (!is_in_force("writes only"))
         GTEST_SKIP() << "the kernel has neither Landlock nor namespaces";

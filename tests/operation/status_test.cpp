@@ -50,6 +50,16 @@ TEST(Advice, IsGivenOnlyWhenSomethingIsWrong) {
                 ElementsAre(HasSubstr("traces are lost"), HasSubstr("edges vary")));
 }
 
+TEST(Advice, WaitsForTheRunsOfAProgramThatIsSlowToStart) {
+    Stats stats = healthy_stats();
+    stats.totals = {.run_time = 10, .execs_done = 200};
+    stats.corpus_found = 0;
+    stats.recent_execs_per_sec = 100;
+    EXPECT_THAT(advice_for(stats), IsEmpty());
+    stats.totals.execs_done = 5000;
+    EXPECT_THAT(advice_for(stats), ElementsAre(HasSubstr("No mutant has found")));
+}
+
 TEST(Screen, ShowsEveryPartIn80By24) {
     std::string text;
     for (const std::string& line : draw_screen(troubled_instance("a"), {"a message"}, {}))
