@@ -1,6 +1,7 @@
 // For the behaviours that make code, or look at how it faults.
 #pragma once
 
+#include <elf.h>
 #include <setjmp.h>
 #include <ucontext.h>
 
@@ -27,6 +28,21 @@ static inline unsigned char* map_pages(size_t count, int protection) {
 
 static inline void protect_page(unsigned char* page, int protection) {
     CHECK(mprotect(page, kPage, protection) == 0);
+}
+
+/// Makes an ELF image with `first_pages` of headers and data. Returns its one page of code.
+static inline unsigned char* lay_out_image(size_t first_pages) {
+    unsigned char* image = map_pages(first_pages + 1, kReadWrite);
+    const size_t offset = first_pages * kPage;
+    const struct {
+        Elf64_Ehdr file;
+        Elf64_Phdr segments[2];
+    } headers = {{.e_ident = ELFMAG "\2\1\1", .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 2},
+                 {{.p_type = PT_LOAD, .p_flags = PF_R, .p_memsz = offset},
+                  {.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_vaddr = offset, .p_memsz = 64}}};
+    memcpy(image, &headers, sizeof headers);
+    CHECK(mprotect(image, offset, PROT_READ) == 0);
+    return image + offset;
 }
 
 /// Writes a function of six bytes that returns `value`, which starts at the second.

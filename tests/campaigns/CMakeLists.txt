@@ -1,4 +1,5 @@
 add_target_program(programs/alarmed.c)
+add_target_program(programs/input_loader.c)
 add_target_program(programs/planted_bugs.c FLAGS -fno-stack-protector)
 add_target_program(programs/planted_bugs.c NAME planted_bugs_static FLAGS -static)
 add_target_program(programs/plugin_host.c)

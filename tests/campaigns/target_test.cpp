@@ -225,6 +225,34 @@ TEST_F(Target, CanHaveOnlyALateLibraryCovered) {
     EXPECT_THAT(finished.out, HasSubstr(" 333\n"));
 }
 
+TEST_F(Target, RunsTheCodeOfEachInputThatItLoads) {
+    // Inputs of one size, at one path, have the same inode and date too.
+    const std::array plugins{read_text(test_program("libplugin_one.so")),
+                             read_text(test_program("libplugin_two.so"))};
+    ASSERT_EQ(plugins[0].size(), plugins[1].size());
+    for (int i = 0; i < 4; ++i) seed(std::to_string(i), plugins[i % 2]);
+    const Words host{test_program("input_loader"), "@@"};
+    for (const std::string& path : {std::string("plugin.so"), folder_ / "plugin.so"}) {
+        const Finished finished = cov({"-j", "1", "-f", path}, host);
+        EXPECT_THAT(finished.out, HasSubstr("2  exited with status 1")) << finished.err;
+        EXPECT_THAT(finished.out, HasSubstr("2  exited with status 2"));
+    }
+}
+
+TEST_F(Target, HasWhatItUnpacksCoveredButNotWhatItGenerates) {
+    seed("a", "a");
+    const auto edges = [&](const char* program, Words options = {}) {
+        options.insert(options.end(), {"--format", "edges"});
+        return cov(options, {test_program(program)}).out;
+    };
+    const char* const packed = "image_unpacked_into_memory_is_covered";
+    EXPECT_THAT(edges(packed), ::testing::ContainsRegex("unpacked-[0-9a-f]+\\+0x1000 101\n"));
+    EXPECT_EQ(edges(packed, {"--no-repeatable"}), edges(packed));
+    EXPECT_THAT(edges(packed, {"--module", "image_"}), Not(HasSubstr("unpacked-")));
+    for (const char* program : {"generated_code", "code_that_rewrites_its_next_instruction"})
+        EXPECT_THAT(edges(program), AllOf(HasSubstr(program), Not(HasSubstr("unpacked-"))));
+}
+
 TEST_F(Target, HasTheSameCoverageWhereverItIsLoaded) {
     seed("a", "p");
     const Finished fixed = cov({"--format", "edges"}, {test_program("plugin_host")});

@@ -57,6 +57,17 @@ TEST_F(Replaying, NamesAreDemangledAndAnExceptionLeavesNoFrames) {
                     HasSubstr("not covered"), HasSubstr("_start")));
 }
 
+TEST_F(Replaying, UnpackedCodeHasAHistory) {
+    const Finished finished = replay("", {}, "crash_in_unpacked_code");
+    EXPECT_THAT(finished.out, AllOf(StartsWith("null write at unpacked-"),
+                                    HasSubstr("mov dword ptr"), HasSubstr("10 of 10 runs")));
+    const Words stack = stack_in(finished.out);
+    ASSERT_GT(stack.size(), 2);
+    EXPECT_THAT(stack[0], ContainsRegex(R"(#0 unpacked-.*\+0x100b)"));
+    EXPECT_THAT(stack[1], ContainsRegex(R"(#1 unpacked-.*\+0x1005)"));
+    EXPECT_THAT(stack[2], HasSubstr("#2 crash_in_unpacked_code+"));
+}
+
 TEST_F(Replaying, BrokenDebugDataGivesOffsets) {
     const std::string garbage = folder_.write("garbage", std::string(300, '\xa5'));
     ASSERT_EQ(run({"objcopy", "--update-section", ".debug_info=" + garbage, "--update-section",

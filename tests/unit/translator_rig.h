@@ -37,6 +37,7 @@ public:
     }
 
     abi::Channel& channel() { return *static_cast<abi::Channel*>(memory_.data()); }
+    [[nodiscard]] int channel_id() const { return memory_.id(); }
     WarmUpNotes& notes() { return *reinterpret_cast<WarmUpNotes*>(channel().runtime_area.data()); }
     Context& context() { return thread_->context; }
 

@@ -167,6 +167,38 @@ TEST(Countdown, ThatARunRequiresReachesTheForkServer) {
     EXPECT_FALSE(rig.translator->has(Countdown::decisions));
 }
 
+/// Replaces the rig's translator and cache, as an `exec` of `program` does.
+void execute(TranslatorRig& rig, std::string_view program) {
+    rig.translator.reset();
+    rig.cache.reset();
+    rig.cache = std::make_unique<CodeCache>(rig.channel_id());
+    rig.translator = std::make_unique<Translator>(*rig.cache, rig.notes());
+    rig.translator->require(Countdown::decisions);
+    rig.translator->require(Countdown::loops);
+    rig.translator->adopt_saved(program);
+    rig.context().loops_left = rig.context().decisions_left = UINT32_MAX;
+}
+
+TEST(SavedCache, SparesTheNextProcessOfTheProgramAllTranslation) {
+    TranslatorRig rig;
+    execute(rig, "helper");
+    ASSERT_EQ(rig.call(rig_sum, kTurns), kSum);
+    const TranslatorRig::Edges edges = rig.take_edges();
+    // Little code is not worth saving.
+    ASSERT_EQ(rig.call(reinterpret_cast<const void*>(&std::atol), abi::to_word("12")), 12U);
+    rig.take_edges();
+    const std::uint32_t size = rig.cache->offset_here();
+    rig.translator->save();
+
+    execute(rig, "another");
+    EXPECT_EQ(rig.cache->offset_here(), 0U);
+    execute(rig, "helper");
+    EXPECT_EQ(rig.cache->offset_here(), size);
+    EXPECT_EQ(rig.call(rig_sum, kTurns), kSum);
+    EXPECT_EQ(rig.take_edges(), edges);
+    EXPECT_EQ(rig.cache->offset_here(), size);
+}
+
 TEST(Launcher, ProcessRegistersNoModule) {
     TranslatorRig rig;
     rig.translator->cover_nothing();

@@ -41,12 +41,15 @@ struct ModuleRecord {
     /// Set last, so that a process killed half-way leaves a record that nobody uses.
     std::atomic<bool> complete;
     bool covered;
+    /// It has no file (serve/unpacked_code.h). `path` is a name, and the one segment's
+    /// `file_offset` is in `ModuleList::unpacked_code`.
+    bool is_unpacked;
     FileStamp stamp;
     std::array<CodeSegment, 8> segments;
     Path path;
 };
 
-/// Every ELF file that the target has mapped as code. Append-only.
+/// Every ELF file that the target has mapped as code, and what it has unpacked. Append-only.
 struct ModuleList {
     static constexpr ModuleNumber kCapacity = 2048;
 
@@ -54,6 +57,8 @@ struct ModuleList {
 
     std::atomic<ModuleNumber> claimed;
     std::array<ModuleRecord, kCapacity> records;
+    std::atomic<std::uint64_t> unpacked_size;
+    std::array<std::uint8_t, 256U << 20> unpacked_code;
 };
 
 using ModulePatterns = TextList<16384>;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "tracer/serve/module_registry.h"
+#include "tracer/serve/unpacked_code.h"
 
 namespace branchfuzz::serve {
 namespace {
@@ -89,7 +89,9 @@ void describe(abi::Channel& channel, pid_t tid, abi::CrashReport& crash, std::ui
         if (mapping->contains(sp)) stack_pointer_valid = mapping->writable;
         if (!mapping->executable || mapping->path == channel.settings.runtime_path.view()) continue;
         const auto inside = [&](std::uint64_t address) { return mapping->contains(address); };
-        const ModuleCode code = identify_code(channel, *mapping);
+        ModuleCode code = identify_code(channel, *mapping);
+        if (inside(crash.pc) || inside(culprit) || std::ranges::any_of(stack, inside))
+            code = identify_unpacked(channel, tid, *mapping, code).value_or(code);
         if (code.start.module != 0 && loaded < crash.loaded.size()) {
             const std::uint64_t base = mapping->start - code.start.offset;
             crash.loaded[loaded++] = {base, static_cast<std::uint32_t>(mapping->end - base),

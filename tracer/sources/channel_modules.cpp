@@ -1,6 +1,19 @@
 #include "tracer/sources/channel_modules.h"
 
 namespace branchfuzz {
+namespace {
+
+Module unpacked_module(const abi::ModuleList& list, const abi::ModuleRecord& record) {
+    const abi::CodeSegment segment = record.segments[0];
+    ByteView code = list.unpacked_code;
+    code = code.subspan(std::min(segment.file_offset, code.size()));
+    code = code.first(std::min(segment.size, code.size()));
+    const auto offset = static_cast<std::uint32_t>(segment.image_offset);
+    const std::string name(record.path.view());
+    return {name, CodeImage::of_parts(name, 0, {{offset, Bytes(code.begin(), code.end())}}, {})};
+}
+
+}  // namespace
 
 Location ChannelModules::locate(abi::Place place) {
     if (place.module >= ids_.size()) return {};
@@ -8,7 +21,8 @@ Location ChannelModules::locate(abi::Place place) {
     if (id == ModuleId::none) {
         const abi::ModuleRecord& record = list_.records[place.module];
         if (!record.complete) return {};
-        id = modules_.add_file(record.path.view());
+        id = record.is_unpacked ? modules_.add(unpacked_module(list_, record))
+                                : modules_.add_file(record.path.view());
     }
     return {id, place.offset};
 }
@@ -28,7 +42,7 @@ void ChannelModules::check_files(std::int64_t made_since) {
     while (watched_ < list_.last()) {
         const abi::ModuleRecord& record = list_.records[++watched_];
         const auto [inode, size, modified] = record.stamp;
-        if (record.complete && modified < made_since)
+        if (record.complete && !record.is_unpacked && modified < made_since)
             modules_.files().add(record.path.view(), {inode, size, modified});
     }
     modules_.files().check();

@@ -12,6 +12,7 @@
 #include "tracer/runtime/translate/sealed_code.h"
 #include "tracer/serve/check.h"
 #include "tracer/serve/refuse.h"
+#include "tracer/serve/unpacked_code.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -176,7 +177,17 @@ RegionKey RegionMap::key_of(const serve::Mapping& mapping, Address pc) {
         key.file_identity = file.identity();
         key.file_offset = part.file_offset;
     }
-    if (!file.exists()) key.range = piece_around(key.range, pc, 0, kGeneratedRegion);
+    if (!covers_nothing_ && key.constancy != Constancy::pristine) {
+        const std::uint32_t distance = key.range.start - mapping.start;
+        serve::ModuleCode whole = key.code;
+        whole.start.offset -= distance;
+        if (const auto unpacked = serve::identify_unpacked(cache_.channel(), 0, mapping, whole)) {
+            key.code = *unpacked;
+            key.code.start.offset += distance;
+        }
+    }
+    if (!file.exists() && !key.code.covered)
+        key.range = piece_around(key.range, pc, 0, kGeneratedRegion);
     key.fetch_end = std::min(mapping.end, key.range.end + Instruction::kLongest);
     return key;
 }
