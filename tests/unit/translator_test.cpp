@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/unit/translator_rig.h"
+#include "tracer/runtime/translate/word_runs.h"
 
 // Adds 1 for each number from its argument down to 1, and 16 more for each odd one. Each turn has
 // two decisions and an indirect call; an odd one also has a call backwards.
@@ -197,6 +198,23 @@ TEST(SavedCache, SparesTheNextProcessOfTheProgramAllTranslation) {
     EXPECT_EQ(rig.call(rig_sum, kTurns), kSum);
     EXPECT_EQ(rig.take_edges(), edges);
     EXPECT_EQ(rig.cache->offset_here(), size);
+}
+
+TEST(SavedCache, PacksRunsOfEveryLengthAndSurvivesATornCopy) {
+    std::vector<std::uint64_t> words;
+    for (std::size_t length = 1; length < 40; ++length) {
+        words.insert(words.end(), length * 7 % 23, length);
+        std::vector<std::uint64_t> packed(words.size() + 1);
+        packed.resize(pack_runs(words, packed.data()) - packed.data());
+        ASSERT_LE(packed.size(), words.size() + 1);
+        std::vector<std::uint64_t> unpacked(words.size() + 1, 99);
+        const auto room = std::span(unpacked).first(words.size());
+        EXPECT_TRUE(unpack_runs(packed, room).empty());
+        EXPECT_TRUE(std::ranges::equal(room, words));
+        ++packed.front();
+        unpack_runs(packed, room);
+        EXPECT_EQ(unpacked.back(), 99U);
+    }
 }
 
 TEST(Launcher, ProcessRegistersNoModule) {

@@ -78,6 +78,7 @@ Arrival take_exit(Runtime& runtime, Thread& thread) {
         case Exit::Kind::log_call:
         case Exit::Kind::new_stack:
         case Exit::Kind::x87_stored:
+        case Exit::Kind::cpuid:
         case Exit::Kind::hook:
         case Exit::Kind::countdown:
         case Exit::Kind::untranslated:

@@ -87,6 +87,10 @@ void BlockBuilder::emit(const Instruction& instruction) {
     switch (instruction.kind) {
         case Kind::plain:
         case Kind::trap:
+            if (instruction.is_cpuid) {
+                emit_cpuid_exit(instruction);
+                break;
+            }
             spot_.origin->spilled = relocate(out_, instruction);
             if (instruction.loads_stack_pointer) emit_handler_check(instruction.next());
             if (instruction.stores_x87_environment) emit_x87_exit(instruction);
@@ -149,6 +153,12 @@ void BlockBuilder::emit_x87_exit(const Instruction& store) {
     Linker::emit_restore(out_);
     Exit& exit = linker_.emit_exit(
         out_, {.kind = Exit::Kind::x87_stored, .unlogged = spot_.unlogged, .pc = store.next()});
+    exit.resume_at = out_.here();
+}
+
+void BlockBuilder::emit_cpuid_exit(const Instruction& cpuid) {
+    Exit& exit = linker_.emit_exit(
+        out_, {.kind = Exit::Kind::cpuid, .unlogged = spot_.unlogged, .pc = cpuid.next()});
     exit.resume_at = out_.here();
 }
 

@@ -40,6 +40,7 @@ private:
     void emit(const Instruction& instruction);
     void emit_handler_check(Address next);
     void emit_x87_exit(const Instruction& store);
+    void emit_cpuid_exit(const Instruction& cpuid);
     Mem operand_of(const Instruction& instruction);
     void emit_note_transfer();
     void emit_decision(const Instruction& branch);

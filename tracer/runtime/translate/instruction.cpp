@@ -208,6 +208,7 @@ Instruction decode_instruction(Address address, std::span<const std::uint8_t> by
     }
     note_flags(decoded, instruction);
     instruction.loads_stack_pointer = loads_stack_pointer(decoded);
+    instruction.is_cpuid = decoded.mnemonic == ZYDIS_MNEMONIC_CPUID;
     instruction.stores_x87_environment =
         (decoded.mnemonic == ZYDIS_MNEMONIC_FNSTENV || decoded.mnemonic == ZYDIS_MNEMONIC_FNSAVE) &&
         (decoded.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) == 0;

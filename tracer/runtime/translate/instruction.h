@@ -71,6 +71,7 @@ struct Instruction {
     bool writes_anywhere = false;
     /// FNSTENV or FNSAVE, in their 32-bit form.
     bool stores_x87_environment = false;
+    bool is_cpuid = false;
     /// It may move to another frame or stack, as longjmp and a throw do. An epilogue does not.
     bool loads_stack_pointer = false;
 

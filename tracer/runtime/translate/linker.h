@@ -17,6 +17,7 @@ struct Exit {
         log_call,      ///< Before the call at `pc`: probes/compares.h.
         new_stack,     ///< A crash handler has loaded the stack pointer, just before `pc`.
         x87_stored,    ///< The x87 environment is at the context's first operand; `pc` is next.
+        cpuid,         ///< In place of that instruction; `pc` is next.
         hook,          ///< Before the instruction at `pc`. `resume_at` is past the hook.
         countdown,     ///< Before the instruction at `pc`: probes/countdown.h.
     };

@@ -24,6 +24,7 @@ bool Translator::resolve(Context& context, const Exit& exit) {
         case Exit::Kind::no_pad: return !is_canonical(context.pc) && retract_wild_branch(context);
         case Exit::Kind::log_call: log_call(cache_.channel(), context, exit); break;
         case Exit::Kind::x87_stored: mend_x87_pointer(context); break;
+        case Exit::Kind::cpuid: cpu_answers_.answer(cache_, context); break;
         default: return false;
     }
     context.pc = exit.pc;

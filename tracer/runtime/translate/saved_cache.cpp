@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <cstring>
+
+#include "tracer/runtime/translate/word_runs.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -12,6 +13,8 @@ constexpr std::size_t kSmallSlots = 28;
 constexpr std::size_t kSmallSlotSize = 8 << 20;
 constexpr std::size_t kLargeSlots = 3;
 constexpr std::size_t kLargeSlotSize = 92 << 20;
+/// By packing.
+constexpr std::size_t kMostGrowth = 2 * sizeof(std::uint64_t) * CodeCache::Parts().size();
 /// To translate a byte takes about as long as to copy so many.
 constexpr std::size_t kTranslationCost = 1000;
 
@@ -22,6 +25,7 @@ struct Slot {
     std::atomic<std::uint32_t> version;
     std::atomic<std::int64_t> last_used;
     std::atomic<std::uint64_t> key;
+    std::size_t packed_words;
     CodeCache::Usage usage;
     SavedCache::Roots roots;
 };
@@ -56,6 +60,11 @@ Slot* slot_for(Store& store, std::uint64_t key, std::size_t size) {
     return best;
 }
 
+/// The bytes start at a page, and the rest of their last word can be accessed.
+std::span<std::uint64_t> words_of(std::span<std::uint8_t> bytes) {
+    return {reinterpret_cast<std::uint64_t*>(bytes.data()), (bytes.size() + 7) / 8};
+}
+
 bool claim(Slot& slot) {
     pid_t writer = slot.writer;
     return (writer == 0 || sys(SYS_tkill, writer, 0) == -ESRCH) &&
@@ -77,17 +86,18 @@ std::optional<SavedCache::Roots> SavedCache::adopt() {
     };
     const CodeCache::Usage usage = slot->usage;
     const Roots roots = slot->roots;
+    const std::size_t packed_words = slot->packed_words;
     if (!is_whole()) return std::nullopt;
 
     slot->last_used = abi::now();
     cache_.set_usage(usage);
-    const std::uint8_t* from = store.content_of(*slot).data();
-    for (const std::span<std::uint8_t> part : cache_.parts()) {
-        std::memcpy(part.data(), from, part.size());
-        from += part.size();
-    }
+    std::span<const std::uint64_t> packed = words_of(store.content_of(*slot)).first(packed_words);
+    // Linux would take a fault for each page of a System V segment.
+    sys(SYS_madvise, packed.data(), packed.size_bytes(), MADV_POPULATE_READ);
+    for (const std::span<std::uint8_t> part : cache_.parts())
+        packed = unpack_runs(packed, words_of(part));
     if (is_whole()) return roots;
-    for (const std::span<std::uint8_t> part : cache_.parts()) std::ranges::fill(part, 0);
+    for (const std::span<std::uint8_t> part : cache_.parts()) std::ranges::fill(words_of(part), 0);
     cache_.set_usage({});
     return std::nullopt;
 }
@@ -97,15 +107,17 @@ bool SavedCache::save(const Roots& roots, std::size_t new_code) {
     const std::size_t size = usage.hot + usage.cold + usage.records + usage.origins;
     if (new_code * kTranslationCost <= size) return false;
     Store& store = store_of(cache_);
-    Slot* const slot = slot_for(store, key_, size);
+    Slot* const slot = slot_for(store, key_, size + kMostGrowth);
     if (slot == nullptr || !claim(*slot)) return false;
 
     slot->version |= 1;
     slot->key = key_;
     slot->usage = usage;
     slot->roots = roots;
-    std::uint8_t* to = store.content_of(*slot).data();
-    for (const std::span<std::uint8_t> part : cache_.parts()) to = std::ranges::copy(part, to).out;
+    std::uint64_t* const start = words_of(store.content_of(*slot)).data();
+    std::uint64_t* end = start;
+    for (const std::span<std::uint8_t> part : cache_.parts()) end = pack_runs(words_of(part), end);
+    slot->packed_words = end - start;
     slot->last_used = abi::now();
     ++slot->version;
     slot->writer = 0;

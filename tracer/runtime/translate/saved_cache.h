@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "tracer/runtime/translate/cpu_answers.h"
 #include "tracer/runtime/translate/probes/hooks.h"
 #include "tracer/runtime/translate/region_map.h"
 
@@ -11,7 +12,7 @@ namespace branchfuzz::runtime {
 /// Lets a program that is executed again start with the translations of an earlier process.
 ///
 /// The cache points only into itself and the channel, and without address randomisation both are
-/// at the same addresses each time. So it is saved and adopted by plain copies, in the slots of
+/// at the same addresses each time. So it is saved and adopted by copying, in the slots of
 /// `Channel::saved_code`. Its regions are then closed, and open only for the same code at the same
 /// address. A writer may be killed at any instruction, and nobody waits for one.
 class SavedCache {
@@ -21,6 +22,7 @@ public:
         RegionMap::Known regions;
         HostCode* shared_table;
         Hooks::Table hooks;
+        CpuAnswers cpu_answers;
         bool counts_loops;
         bool counts_decisions;
     };

@@ -94,6 +94,7 @@ void Translator::adopt_saved(std::string_view program) {
 
     regions_.adopt(roots->regions);
     linker_.adopt(roots->shared_table);
+    cpu_answers_ = roots->cpu_answers;
     if (roots->counts_loops) probes_.add(Countdown::loops);
     if (roots->counts_decisions) probes_.add(Countdown::decisions);
     roots->hooks.for_each([&](const Hooks::Hook& hook) {
@@ -103,8 +104,9 @@ void Translator::adopt_saved(std::string_view program) {
 
 void Translator::save() {
     if (!saved_ || noting_) return;
-    const SavedCache::Roots roots{regions_.known(), linker_.shared_table(), probes_.hooks().table(),
-                                  has(Countdown::loops), has(Countdown::decisions)};
+    const SavedCache::Roots roots{regions_.known(),        linker_.shared_table(),
+                                  probes_.hooks().table(), cpu_answers_,
+                                  has(Countdown::loops),   has(Countdown::decisions)};
     if (saved_->save(roots, unsaved_code_)) unsaved_code_ = 0;
 }
 

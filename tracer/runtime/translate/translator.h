@@ -87,6 +87,7 @@ private:
     Linker linker_;
     RegionMap regions_;
     ProbeList probes_;
+    CpuAnswers cpu_answers_;
 
     bool noting_ = false;
     /// How many regions the fork server had, and how many notes this process has applied.
