@@ -21,7 +21,8 @@ const Origin* last_branch_of(const CodeCache& cache, const Context& context) {
 
 bool Translator::resolve(Context& context, const Exit& exit) {
     switch (exit.kind) {
-        case Exit::Kind::no_pad: return !is_canonical(context.pc) && retract_wild_branch(context);
+        case Exit::Kind::no_pad:
+            return !is_canonical(context.pc) && retract_wild_branch(context, exit.site);
         case Exit::Kind::log_call: log_call(cache_.channel(), context, exit); break;
         case Exit::Kind::x87_stored: mend_x87_pointer(context); break;
         case Exit::Kind::cpuid: cpu_answers_.answer(cache_, context); break;
@@ -33,7 +34,8 @@ bool Translator::resolve(Context& context, const Exit& exit) {
 }
 
 /// The CPU does not take a branch to an address that is not canonical: the branch itself faults.
-bool Translator::retract_wild_branch(Context& context) {
+/// It stays in the edges and the history, as one to outside.
+bool Translator::retract_wild_branch(Context& context, const Site* site) {
     const Origin* origin = last_branch_of(cache_, context);
     const Region* region = origin != nullptr ? regions_.find_open(origin->pc) : nullptr;
     // With five levels of page tables, more addresses are canonical.
@@ -46,11 +48,7 @@ bool Translator::retract_wild_branch(Context& context) {
     } else if (branch.kind == Instruction::Kind::indirect_call) {
         context[Reg::rsp] += sizeof(Address);
     }
-    if (region->covered() && context.log_used != 0) {
-        auto* const log = reinterpret_cast<LogRecord*>(abi::to_word(&context) + kLogOffset);
-        LogRecord& last = log[(context.log_used / sizeof(LogRecord)) - 1];
-        last.head = LogRecord::pack(LogRecord::Kind::progress, branch.address, last.not_taken());
-    }
+    note_arrival({}, site);
     cache_.ensure_room();
     context.pc = branch.address;
     context.resume_at = cache_.hot().here();

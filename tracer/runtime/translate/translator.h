@@ -77,7 +77,7 @@ private:
     void translate(Region& region, Block& block, const Arrival& arrival, bool needs_pad);
     void note(Region& region, Address pc, const Arrival& arrival);
     HostCode enter_straddler(Region& region, Block& block);
-    bool retract_wild_branch(Context& context);
+    bool retract_wild_branch(Context& context, const Site* site);
     void mend_x87_pointer(const Context& context);
     void note_arrival(abi::Place to, const Site* site);
     void drop_blocks_at(Address pc);
