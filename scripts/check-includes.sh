@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 status=0
 while read -r folder reachable; do
-    allowed="#include \"((tracer|engine)/)?(${reachable// /|})/"
+    allowed="#include \"((tracer|tracer/runtime|engine)/)?(${reachable// /|})/"
     if grep -rnE '^\s*#\s*include\s*("|<(tracer|engine|tests)/)' "$folder" | grep -vE "$allowed"; then
         echo "error: $folder may include only from: $reachable" >&2
         status=1

@@ -8,7 +8,7 @@
 ///   // edges: vary     without it, every run under every tracer has the same edges and counts
 ///   // output: native  it prints what it prints when it runs on its own
 ///   // output: repeats it prints the same in every run
-///   // mode: exec      it cannot be forked, and the tracer must notice
+///   // mode: exec      it cannot be forked at its entry point, but a snapshot can hold it
 ///   // mode: snapshot  its runs can be restored from one
 ///   // tracers: translated
 ///   // arguments: ...  // library: NAME  // build: FLAGS
@@ -39,9 +39,16 @@ Expectations expectations_of(const std::string& name) {
     std::ifstream source(kPrograms / (name + ".c"));
     for (std::string line; std::getline(source, line) && line.starts_with("// ");) {
         const std::size_t colon = line.find(": ");
-        if (colon != std::string::npos)
-            expected[line.substr(3, colon - 3)] = line.substr(colon + 2);
+        // Prose has more than one word before any colon.
+        if (colon == std::string::npos || line.find_first_of(" (", 3) < colon) continue;
+        const std::string key = line.substr(3, colon - 3);
+        EXPECT_THAT(key, ::testing::AnyOf("ends", "counts", "edges", "output", "mode", "tracers",
+                                          "arguments", "library", "build"));
+        expected[key] = line.substr(colon + 2);
     }
+    EXPECT_THAT(expected["mode"], ::testing::AnyOf("", "exec", "snapshot"));
+    EXPECT_THAT(expected["edges"], ::testing::AnyOf("", "vary"));
+    EXPECT_THAT(expected["output"], ::testing::AnyOf("", "native", "repeats"));
     return expected;
 }
 
@@ -58,6 +65,9 @@ std::string ending_of(const Outcome& outcome) {
     return "refused";
 }
 
+/// A program that never uses its input would have its snapshot at its exit, and so restore nothing.
+enum class FirstUse : std::uint8_t { programs_own, before_main };
+
 class Behaviour : public ::testing::TestWithParam<std::string> {
 protected:
     Behaviour() {
@@ -65,23 +75,26 @@ protected:
         if (expected_["output"] == "native") output_ = run(command_, TempFolder().path()).out;
     }
 
-    void check_under(LocalSource source, Mode mode, bool ignore_page_map = false) {
+    void check_under(LocalSource source, Mode mode, FirstUse first_use = FirstUse::programs_own) {
         const TempFolder folder;
         TargetSpec spec = spec_for(command_, mode);
-        spec.ignore_page_map = ignore_page_map;
+        const bool stops = expected_["ends"] == "timeout";
+        spec.environment.emplace_back(first_use == FirstUse::before_main ? "FIRST_LOOK=0"
+                                                                         : "FIRST_LOOK=2");
+        if (stops) spec.snapshot_patience = 200ms;
         if (!expected_["output"].empty()) spec.stdout_file = folder / "output";
         ModuleSet modules;
         const auto tracer = make_local_tracer(source, spec, modules, {.core = sched_getcpu()});
         tracer->start();
         const Tracer::Description description = tracer->describe();
-        SCOPED_TRACE(description.name() + ' ' + name_of(description.mode));
-        if (mode != Mode::snapshot || expected_["mode"] == "exec") {
+        SCOPED_TRACE(description.name() + ' ' + name_of(description.mode) +
+                     (first_use == FirstUse::before_main ? ", from before main" : ""));
+        if (mode != Mode::snapshot) {
             EXPECT_EQ(description.mode, expected_["mode"] == "exec" ? Mode::exec : mode);
         }
         EXPECT_EQ(description.mode_reason.empty(), description.mode == mode);
 
         // The second run has a warm cache, and the leavings of the first. The third is libipt's.
-        const bool stops = expected_["ends"] == "timeout";
         for (int round = 0; round < (description.gives_order && !stops ? 3 : 2); ++round) {
             SCOPED_TRACE(round);
             Recorder recorder(modules, round == 2);
@@ -90,7 +103,8 @@ protected:
             if (source != LocalSource::native && !stops) check_edges(recorder);
             if (!spec.stdout_file.empty()) check_output(spec.stdout_file);
         }
-        if (mode == Mode::snapshot && expected_["mode"] == "snapshot") {
+        const bool is_restored = expected_["mode"] == "exec" || expected_["mode"] == "snapshot";
+        if (mode == Mode::snapshot && is_restored && first_use == FirstUse::programs_own) {
             EXPECT_EQ(tracer->describe().mode, Mode::snapshot) << tracer->describe().mode_reason;
         }
     }
@@ -132,7 +146,7 @@ TEST_P(Behaviour, Holds) {
     }
     check_under(LocalSource::soft, Mode::snapshot);
     check_under(LocalSource::soft_pt, Mode::snapshot);
-    if (expected_["mode"] == "snapshot") check_under(LocalSource::soft, Mode::snapshot, true);
+    check_under(LocalSource::soft, Mode::snapshot, FirstUse::before_main);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Behaviour, ::testing::ValuesIn(behaviour_names()),

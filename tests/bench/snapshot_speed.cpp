@@ -4,7 +4,7 @@
 #include "engine/mutate/mutator.h"
 #include "engine/store/input_files.h"
 #include "tests/bench/bench.h"
-#include "tracer/base/hash.h"
+#include "tests/bench/digests.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -24,31 +24,6 @@ std::vector<Bytes> varied_inputs(const BenchProgram& program, std::size_t count)
     return inputs;
 }
 
-/// Keeps a hash of each run's outcome, edges and counts; 0 for one that timed out.
-class Digests final : public TraceSink {
-public:
-    explicit Digests(const ModuleSet& modules) : modules_(modules) {}
-
-    [[nodiscard]] Wants wants() const override { return Wants::counts(Wants::StartUp::included); }
-    bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
-        while (names_.size() < run.edges.size()) {
-            const Edge& edge = run.edges[names_.size()];
-            names_.push_back(
-                hash_bytes(as_bytes(modules_.describe(edge.from) + modules_.describe(edge.to))));
-        }
-        std::uint64_t digest = hash_bytes(as_bytes(describe(outcome)));
-        for (std::size_t i = 0; i < run.counts.size(); ++i) digest += names_[i] * run.counts[i];
-        all.push_back(outcome.kind == Outcome::Kind::timed_out ? 0 : digest);
-        return true;
-    }
-
-    std::vector<std::uint64_t> all;
-
-private:
-    const ModuleSet& modules_;
-    std::vector<std::uint64_t> names_;
-};
-
 struct Discarder final : TraceSink {
     bool on_run_end(std::size_t /*index*/, const Outcome& /*outcome*/,
                     const EdgeCounts& /*counts*/) override {
@@ -56,11 +31,9 @@ struct Discarder final : TraceSink {
     }
 };
 
-std::unique_ptr<Tracer> tracer_for(const BenchProgram& program, Mode mode, ModuleSet& modules,
-                                   bool copies_all = false) {
-    TargetSpec spec = spec_for(program.command, mode);
-    spec.ignore_page_map = copies_all;
-    return make_local_tracer(LocalSource::soft, spec, modules, {.core = sched_getcpu()});
+std::unique_ptr<Tracer> tracer_for(const BenchProgram& program, Mode mode, ModuleSet& modules) {
+    return make_local_tracer(LocalSource::soft, spec_for(program.command, mode), modules,
+                             {.core = sched_getcpu()});
 }
 
 void check_sameness(const BenchProgram& program) {
@@ -82,7 +55,7 @@ void check_sameness(const BenchProgram& program) {
         std::size_t slow = 0;
         auto ours = restored.end() - static_cast<long>(count);
         for (const std::uint64_t fresh : digests(mode, count)) {
-            const bool timed_out = fresh == 0 || *ours == 0;
+            const bool timed_out = fresh == Digests::kTimedOut || *ours == Digests::kTimedOut;
             slow += timed_out ? 1 : 0;
             differing += *ours++ != fresh && !timed_out ? 1 : 0;
         }
@@ -91,11 +64,11 @@ void check_sameness(const BenchProgram& program) {
     }
 }
 
-void compare_speeds(const BenchProgram& program, bool copies_all) {
+void compare_speeds(const BenchProgram& program) {
     const Bytes seed = read_file(program.seeds / program.seed);
     const std::vector<ByteView> inputs(500, seed);
     ModuleSet modules;
-    const auto restoring = tracer_for(program, Mode::snapshot, modules, copies_all);
+    const auto restoring = tracer_for(program, Mode::snapshot, modules);
     const auto forking = tracer_for(program, Mode::fork, modules);
     const auto speed_of = [&](Tracer& tracer) {
         Discarder sink;
@@ -113,11 +86,8 @@ void compare_speeds(const BenchProgram& program, bool copies_all) {
 void bench_snapshots() {
     const TempFolder folder;
     const std::vector<BenchProgram> programs = with_stb_image(folder);
-    for (const bool copies_all : {false, true}) {
-        fmt::print("snapshots: {}, against fork mode\n",
-                   copies_all ? "copying all pages" : "with the page map");
-        for (const BenchProgram& program : programs) compare_speeds(program, copies_all);
-    }
+    fmt::print("snapshots: against fork mode\n");
+    for (const BenchProgram& program : programs) compare_speeds(program);
     fmt::print("snapshots: outcomes, edges and counts, against those of fresh runs\n");
     for (const BenchProgram& program : programs) check_sameness(program);
 }

@@ -75,8 +75,6 @@ struct Settings {
     bool harness;
     /// The counters are those of compares, and not of edges (compare_log.h).
     bool log_compares;
-    /// For tests: a snapshot does without the kernel's page map.
-    bool ignore_page_map;
     bool repeatable;
     bool input_on_stdin;
     Threading threading;
@@ -267,14 +265,10 @@ struct BatchCursor {
 
 /// What keeps runs from being restored from a snapshot.
 struct SnapshotReport {
-    /// In place of a system call's number.
-    static constexpr std::int32_t kTooLarge = -1;
-    static constexpr std::int32_t kNotRestored = -2;
-
     std::uint64_t restored_runs;
-    /// Those that had to end their process, and the system call for which the last one did.
+    /// Those that had to end their process, and why the last one did, in the user's terms.
     std::uint64_t spoiled_runs;
-    std::int32_t cause;
+    Text<128> cause;
     /// Where the snapshot is, in words that continue "the snapshot is".
     Text<512> place;
 };
@@ -333,7 +327,7 @@ struct Channel {
     ModuleList modules;
     Survey survey;
     /// State that the translator's processes share, and that only they understand.
-    alignas(kPageSize) std::array<std::byte, 8U << 20> runtime_area;
+    alignas(kPageSize) std::array<std::byte, 16U << 20> runtime_area;
     TraceRing trace;
     std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;

@@ -245,7 +245,6 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     launch.allow_network = spec.allow_network;
     launch.may_replace_shm = !mentions_shm(channel);
     settings.repeatable = spec.repeatable;
-    settings.ignore_page_map = spec.ignore_page_map;
     settings.start_date = start_date(spec);
     static const std::int64_t kLaunchTime = abi::now(CLOCK_REALTIME_COARSE);
     settings.launch_time = kLaunchTime;

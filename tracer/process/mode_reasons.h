@@ -8,6 +8,5 @@
 namespace branchfuzz {
 
 std::string explain(abi::ForkObstacle obstacle);
-std::string explain(const abi::SnapshotReport& report);
 
 }  // namespace branchfuzz

@@ -149,7 +149,7 @@ std::string TargetProcess::why_no_snapshot() const {
 TargetProcess::ModeReport TargetProcess::report_mode() const {
     const abi::SnapshotReport& report = channel_.control.snapshots;
     if (mode_ == Mode::snapshot && report.spoiled_runs > report.restored_runs)
-        return {Mode::fork, explain(report)};
+        return {Mode::fork, shown(report.cause.view())};
     return {mode_, mode_reason_};
 }
 
@@ -172,8 +172,7 @@ bool TargetProcess::launch(Mode mode, const Drain& drain, const Discard& discard
     for (int restarts = 0;; ++restarts) {
         discard();
         if (launch_once(mode, stderr_fd >= 0 ? stderr_fd : errors.get(), drain)) return true;
-        if (mode != Mode::snapshot || !channel_.control.wants_restart || restarts == kMostRestarts)
-            return false;
+        if (!channel_.control.wants_restart || restarts == kMostRestarts) return false;
     }
 }
 

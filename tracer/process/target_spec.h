@@ -77,8 +77,6 @@ struct TargetSpec {
     Launchers launchers;
     /// The translator keeps a survey (tracer/abi/survey.h), which slows runs.
     bool surveys = false;
-    /// For tests: snapshots do as on a kernel without a page map.
-    bool ignore_page_map = false;
     /// Where the program's output goes; empty discards it.
     std::string stdout_file;
     std::string stderr_file;

@@ -70,20 +70,16 @@ std::optional<pid_t> fixed_run_id(const abi::Channel& channel) {
     return is_fixed ? std::optional(100) : std::nullopt;
 }
 
-pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address, bool writes_id) {
-    const std::uint64_t flags =
-        tid_address != 0 ? CLONE_CHILD_CLEARTID | (writes_id ? CLONE_CHILD_SETTID : 0) : 0;
+pid_t fork_run(const abi::Channel& channel) {
     if (const std::optional<pid_t> run_id = fixed_run_id(channel)) {
         clone_args args{};
-        args.flags = flags;
-        args.child_tid = tid_address;
         args.exit_signal = SIGCHLD;
         args.set_tid = abi::to_word(&*run_id);
         args.set_tid_size = 1;
         const long pid = sys(SYS_clone3, &args, sizeof args);
         if (pid >= 0) return static_cast<pid_t>(pid);
     }
-    const long pid = sys(SYS_clone, flags | SIGCHLD, 0, 0, tid_address);
+    const long pid = sys(SYS_clone, SIGCHLD, 0, 0, 0);
     if (pid == 0) sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     return static_cast<pid_t>(pid);
 }
@@ -117,7 +113,8 @@ RunTimer::RunTimer(abi::Control& control, std::int64_t start)
 std::int64_t RunTimer::own_time() const {
     const std::int64_t excused =
         std::clamp<std::int64_t>(control_.run.excused, 0, kMostExcused + (4 * timeout_));
-    return std::max<std::int64_t>(abi::now() - start_ - excused - control_.run.paused, 0);
+    return std::max<std::int64_t>(abi::now() - start_ - excused - control_.run.paused, 0) +
+           control_.run.skipped;
 }
 
 bool RunTimer::wait() {

@@ -12,9 +12,7 @@ namespace branchfuzz::serve {
 /// In a process namespace of ours, every run gets the same id.
 std::optional<pid_t> fixed_run_id(const abi::Channel& channel);
 
-/// Forks a run. `tid_address`, if not 0, is where the program's C library keeps the main thread's
-/// id; the new one is written there if `writes_id`.
-pid_t fork_run(const abi::Channel& channel, std::uint64_t tid_address = 0, bool writes_id = true);
+pid_t fork_run(const abi::Channel& channel);
 
 /// Kills and reaps every child of this process, which is a subreaper and so inherits theirs.
 void kill_descendants();
@@ -43,7 +41,7 @@ public:
     void first_process_ended(int wait_status);
     /// Descendants that end by themselves count towards the run's duration.
     void all_ended();
-    /// The time so far, without what is excused.
+    /// The time so far, without what is excused and with what is skipped.
     [[nodiscard]] std::int64_t own_time() const;
 
 private:

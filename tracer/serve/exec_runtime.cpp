@@ -5,11 +5,12 @@
 namespace branchfuzz::serve {
 
 char** RuntimeEnvironment::build(int channel_id, abi::Role role, const char* program,
-                                 const char* const* environment) {
+                                 const char* name, const char* const* environment) {
     count_ = 0;
     text_.assign({});
     const char role_letter = static_cast<char>(role);
-    bool fits = add(Digits(channel_id).view()) && add({&role_letter, 1}) && add(program);
+    bool fits =
+        add(Digits(channel_id).view()) && add({&role_letter, 1}) && add(program) && add(name);
     for (; environment != nullptr && *environment != nullptr; ++environment) {
         fits = fits && add(*environment);
     }

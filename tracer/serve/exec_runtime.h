@@ -12,7 +12,7 @@ namespace branchfuzz::serve {
 class RuntimeEnvironment {
 public:
     /// Returns null if the program's `environment` is larger than any kernel takes.
-    char** build(int channel_id, abi::Role role, const char* program,
+    char** build(int channel_id, abi::Role role, const char* program, const char* name,
                  const char* const* environment);
 
 private:

@@ -1,5 +1,7 @@
 #include "tracer/serve/file.h"
 
+#include <sys/file.h>
+
 #include <cerrno>
 #include <charconv>
 
@@ -34,6 +36,14 @@ void remove_tree(int folder, const char* name) {
         });
     }
     sys(SYS_unlinkat, folder, name, AT_REMOVEDIR);
+}
+
+void release_locks(int fd) {
+    const struct flock whole{.l_type = F_UNLCK};
+    sys(SYS_flock, fd, LOCK_UN);
+    sys(SYS_fcntl, fd, F_SETLK, &whole);
+    sys(SYS_fcntl, fd, F_OFD_SETLK, &whole);
+    sys(SYS_fcntl, fd, F_SETLEASE, F_UNLCK);
 }
 
 Digits::Digits(std::uint64_t value, int base) {

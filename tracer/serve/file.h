@@ -86,6 +86,9 @@ private:
 /// Removes `name` from `folder` with all that is in it, whatever its permissions. Follows no link.
 void remove_tree(int folder, const char* name);
 
+/// Releases the locks that this process, or the open file, has through `fd`.
+void release_locks(int fd);
+
 /// A number as text, without the heap.
 class Digits {
 public:

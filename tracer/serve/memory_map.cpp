@@ -4,18 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 
 #include "tracer/abi/text.h"
 
 namespace branchfuzz::serve {
 namespace {
-
-std::string_view take_field(std::string_view& line, char separator) {
-    const std::string_view field = line.substr(0, line.find(separator));
-    line.remove_prefix(std::min(field.size() + 1, line.size()));
-    return field;
-}
 
 bool parse_hex(std::string_view text, std::uint64_t& value) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
@@ -61,22 +54,10 @@ File open_proc(pid_t pid, std::string_view name, int flags) {
 MemoryMap::MemoryMap(pid_t pid) : file_(open_proc(pid, "maps")) {}
 
 std::optional<Mapping> MemoryMap::next() {
-    for (;;) {
-        std::string_view unread(buffer_.data() + begin_, end_ - begin_);
-        if (unread.find('\n') != std::string_view::npos) {
-            const std::string_view line = take_field(unread, '\n');
-            begin_ += line.size() + 1;
-            if (const auto mapping = parse_mapping(line)) return mapping;
-            continue;
-        }
-        // A line that fills the buffer names no file that could be opened, and is dropped.
-        end_ = unread.size() == buffer_.size() ? 0 : unread.size();
-        std::memmove(buffer_.data(), unread.data(), end_);
-        begin_ = 0;
-        const long got = sys(SYS_read, file_.fd(), buffer_.data() + end_, buffer_.size() - end_);
-        if (got <= 0) return std::nullopt;
-        end_ += got;
+    while (const auto line = lines_.next()) {
+        if (const auto mapping = parse_mapping(*line)) return mapping;
     }
+    return std::nullopt;
 }
 
 }  // namespace branchfuzz::serve

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "tracer/serve/file.h"
+#include "tracer/serve/lines.h"
 
 namespace branchfuzz::serve {
 
@@ -45,9 +46,7 @@ public:
 
 private:
     File file_;
-    std::array<char, 8192> buffer_;
-    std::size_t begin_ = 0;
-    std::size_t end_ = 0;
+    LineReader lines_{file_.fd()};
 };
 
 /// Reads as much as is mapped of the memory of thread `tid`; 0 is the caller. Returns how much, or

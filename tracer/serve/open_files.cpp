@@ -25,15 +25,11 @@ OpenFiles::OpenFiles(const abi::Channel& channel, pid_t pid) {
     if (process >= 0) sys(SYS_close, process);
 }
 
-void OpenFiles::rewind() const {
+void OpenFiles::put_back() const {
     for (const OpenFile& file : std::span(files_).first(count_)) {
         if (file.offset >= 0) sys(SYS_lseek, file.fd, file.offset, SEEK_SET);
-    }
-}
-
-void OpenFiles::restore_flags() const {
-    for (const OpenFile& file : std::span(files_).first(count_))
         sys(SYS_fcntl, file.fd, F_SETFL, file.flags);
+    }
 }
 
 }  // namespace branchfuzz::serve

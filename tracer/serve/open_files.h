@@ -16,9 +16,7 @@ public:
     /// 0 is this process. For another, it holds copies of the descriptors.
     OpenFiles(const abi::Channel& channel, pid_t pid);
 
-    void rewind() const;
-    /// Only a new fork needs this, since a run that sets flags is the last of its process.
-    void restore_flags() const;
+    void put_back() const;
 
 private:
     struct OpenFile {

@@ -11,7 +11,8 @@
 
 namespace branchfuzz::serve {
 
-Server::Server(abi::Channel& channel) : channel_(channel), workspace_(channel) {
+Server::Server(abi::Channel& channel, const Workspace::Keeper* keeper)
+    : channel_(channel), workspace_(channel, keeper) {
     sys(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
     channel.control.phase = abi::Phase::ready;
     abi::ring(channel.control.doorbell);
@@ -50,9 +51,9 @@ bool Server::set_aside() {
     const abi::RunReport& run = control.run;
     abi::BatchCursor& batch = control.batch;
     const std::uint32_t counts = channel_.edges.size();
-    batch.time_used += run.duration;
+    batch.time_used += run.duration - run.skipped;
     const bool exited = WIFEXITED(run.wait_status) && !run.crashed && !run.timed_out &&
-                        !control.refused &&
+                        !control.refused && !control.wants_restart &&
                         !channel_.settings.is_crash_status[WEXITSTATUS(run.wait_status)];
     if (!exited ||
         batch.position + 1 >= std::min<std::size_t>(control.batch_size, abi::kLargestBatch) ||

@@ -12,7 +12,7 @@ namespace branchfuzz::serve {
 class Server {
 public:
     /// Makes this process the reaper of every run, and tells the engine that it is ready.
-    explicit Server(abi::Channel& channel);
+    explicit Server(abi::Channel& channel, const Workspace::Keeper* keeper = nullptr);
 
     /// How much a run needs done before it starts.
     enum class Preparation : std::uint8_t { nothing, input_file, whole_folder };

@@ -1,7 +1,6 @@
 #include "tracer/serve/workspace.h"
 
 #include <linux/fs.h>
-#include <sys/file.h>
 #include <sys/ipc.h>
 #include <unistd.h>
 
@@ -40,32 +39,30 @@ void clear_inode_flags(const File& file) {
     sys(SYS_ioctl, file.fd(), FS_IOC_SETFLAGS, &flags);
 }
 
-/// These belong to the open file, which runs share with their server.
-void release_locks(int fd) {
-    const struct flock whole{.l_type = F_UNLCK};
-    sys(SYS_flock, fd, LOCK_UN);
-    sys(SYS_fcntl, fd, F_OFD_SETLK, &whole);
-    sys(SYS_fcntl, fd, F_SETLEASE, F_UNLCK);
-}
-
 }  // namespace
 
-Workspace::Workspace(abi::Channel& channel)
+Workspace::Workspace(abi::Channel& channel, const Keeper* keeper)
     : channel_(channel),
       settings_(channel.settings),
+      keeper_(keeper),
       folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY),
       home_(settings_.home_folder.c_str(), O_RDONLY | O_DIRECTORY) {
     if (channel.control.containment.own_tmp) tmp_ = File("/tmp", O_RDONLY | O_DIRECTORY);
     open_input();
+    struct stat first{};
+    sys(SYS_fstat, STDIN_FILENO, &first);
+    const struct stat input = input_.status();
+    is_on_stdin_ =
+        first.st_dev == input.st_dev && first.st_ino == input.st_ino && input_.fd() != STDIN_FILENO;
 }
 
-void Workspace::attach_stdin() const {
-    if (settings_.input_on_stdin)
-        sys(SYS_dup2, File(settings_.input_path.c_str()).fd(), STDIN_FILENO);
+void Workspace::attach_stdin() {
+    is_on_stdin_ = settings_.input_on_stdin;
+    if (is_on_stdin_) sys(SYS_dup2, File(settings_.input_path.c_str()).fd(), STDIN_FILENO);
 }
 
 void Workspace::prepare(std::span<const std::uint8_t> input) {
-    if (settings_.input_on_stdin) release_locks(STDIN_FILENO);
+    if (is_on_stdin_) release_locks(STDIN_FILENO);
     if (channel_.control.has_ipc_objects) sys(SYS_shmctl, abi::kAllIpcObjects, IPC_RMID, nullptr);
     if (fingerprint() != clean_fingerprint_) rebuild();
     for_each_folder([&](const File& folder, std::string_view) { reset_attributes(folder); });
@@ -92,12 +89,12 @@ void Workspace::write_input(std::span<const std::uint8_t> input) {
     if (input.size() < std::exchange(input_size_, input.size()))
         sys(SYS_ftruncate, input_.fd(), input.size());
     set_fixed_dates(input_);
-    if (settings_.input_on_stdin) sys(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
+    if (is_on_stdin_) sys(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
 }
 
 bool Workspace::input_was_read() const {
     if (input_.status().st_atim.tv_sec != abi::kInputDate) return true;
-    return settings_.input_on_stdin && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
+    return is_on_stdin_ && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
 }
 
 /// Calls `visit(folder, next)` for the scratch folder, and for those below it on the way to the
@@ -155,22 +152,29 @@ void Workspace::rebuild() {
         sys(SYS_exit_group, 1);
 
     if (tmp_) sweep_tmp();
-    home_.for_each_entry([&](const char* name, std::uint64_t) { remove_tree(home_.fd(), name); });
+    home_.for_each_entry([&](const char* name, std::uint64_t) {
+        remove(home_, settings_.home_folder.view(), name);
+    });
+    const std::string_view input = settings_.input_path.view();
+    const bool is_inside = input.starts_with(settings_.scratch_folder.view());
     // The folders on the way to the input stay, since a fork server may be in one.
     for_each_folder([&](const File& folder, std::string_view next) {
         folder.for_each_entry([&](const char* name, std::uint64_t inode) {
             struct stat entry{};
             if (name == next) sys(SYS_newfstatat, folder.fd(), name, &entry, AT_SYMLINK_NOFOLLOW);
-            const bool is_last = next.end() == settings_.input_path.view().end();
+            const bool is_last = next.end() == input.end();
             if (!is_last && S_ISDIR(entry.st_mode)) {
                 sys(SYS_fchmodat, folder.fd(), name, S_IRWXU);
             } else if (!is_last || name != next || inode != input_inode) {
-                remove_tree(folder.fd(), name);
+                remove(folder,
+                       is_inside ? std::string_view(input.begin(), next.begin() - 1)
+                                 : settings_.scratch_folder.view(),
+                       name);
             }
         });
     });
     // Standard input stays on the old file: a fork server has it open and cannot be given another.
-    if (!settings_.input_on_stdin) open_input();
+    if (!settings_.input_on_stdin && !is_on_stdin_) open_input();
     sys(SYS_fchmod, input_.fd(), kInputMode);
 
     const char* name = nullptr;
@@ -189,9 +193,13 @@ void Workspace::sweep_tmp() const {
         struct stat entry{};
         if (sys(SYS_newfstatat, tmp_.fd(), name, &entry, AT_SYMLINK_NOFOLLOW) == 0 &&
             entry.st_dev == own_device) {
-            remove_tree(tmp_.fd(), name);
+            remove(tmp_, "/tmp", name);
         }
     });
+}
+
+void Workspace::remove(const File& folder, std::string_view path, const char* name) const {
+    if (keeper_ == nullptr || !keeper_->keeps(path, name)) remove_tree(folder.fd(), name);
 }
 
 void Workspace::reset_attributes(const File& file) const {

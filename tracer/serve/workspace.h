@@ -12,10 +12,19 @@ namespace branchfuzz::serve {
 /// them.
 class Workspace {
 public:
-    explicit Workspace(abi::Channel& channel);
+    /// Answers for what the program has made before its runs start.
+    class Keeper {
+    public:
+        [[nodiscard]] virtual bool keeps(std::string_view folder, std::string_view name) const = 0;
+
+    protected:
+        ~Keeper() = default;
+    };
+
+    explicit Workspace(abi::Channel& channel, const Keeper* keeper = nullptr);
 
     /// Makes the input file this process's standard input, if the target reads it from there.
-    void attach_stdin() const;
+    void attach_stdin();
     /// Undoes whatever the last run did to the folder, and writes the input.
     void prepare(std::span<const std::uint8_t> input);
     /// For when the last run is known to have changed no file.
@@ -33,11 +42,15 @@ private:
     void for_each_folder(Visit visit) const;
     void rebuild();
     void sweep_tmp() const;
+    void remove(const File& folder, std::string_view path, const char* name) const;
     void reset_attributes(const File& file) const;
     void open_input();
 
     abi::Channel& channel_;
     const abi::Settings& settings_;
+    const Keeper* keeper_;
+    /// The program may have put another file there before its runs start.
+    bool is_on_stdin_ = false;
     File folder_;
     File home_;
     /// Open only if it is the target's own.

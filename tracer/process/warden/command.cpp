@@ -50,7 +50,7 @@ void Command::execute_translated(abi::Role role) const {
     static serve::RuntimeEnvironment storage;
     execute(channel_.settings.runtime_path.c_str(),
             storage.build(channel_id_, role, channel_.launch.program.c_str(),
-                          to_argv(environment_).data()));
+                          channel_.launch.program.c_str(), to_argv(environment_).data()));
 }
 
 void Command::execute(const char* program, char* const* environment) const {

@@ -101,8 +101,7 @@ void attach_fixed_stdin(abi::Channel& channel) {
     serve::Server server(channel);
     for (;;) {
         server.begin_run();
-        open_files.rewind();
-        open_files.restore_flags();
+        open_files.put_back();
         const pid_t run = serve::fork_run(channel);
         if (run == 0) command.execute_translated(abi::Role::run);
         serve::check_started(channel, run);

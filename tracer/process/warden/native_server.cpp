@@ -150,8 +150,7 @@ template <typename Start>
         server.begin_run(run ? serve::Server::Preparation::input_file
                              : serve::Server::Preparation::whole_folder);
         if (!run) {
-            open_files.rewind();
-            open_files.restore_flags();
+            open_files.put_back();
             run.emplace(channel, start());
         }
         if (!run->supervise()) run.reset();

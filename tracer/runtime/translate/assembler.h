@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "tracer/runtime/context.h"
+#include "tracer/runtime/machine/context.h"
 
 namespace branchfuzz::runtime {
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "tracer/abi/channel.h"
-#include "tracer/runtime/range.h"
+#include "tracer/runtime/machine/range.h"
 
 namespace branchfuzz::runtime {
 

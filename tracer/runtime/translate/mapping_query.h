@@ -4,7 +4,7 @@
 #include <climits>
 #include <optional>
 
-#include "tracer/runtime/context.h"
+#include "tracer/runtime/machine/context.h"
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tracer/runtime/translate/branch_log.h"
+#include "tracer/runtime/machine/branch_log.h"
 #include "tracer/runtime/translate/probes/probe.h"
 
 namespace branchfuzz::runtime {

@@ -1,0 +1,3 @@
+add_component(feed IN_TARGET
+    SOURCES feed.cpp file_feed.cpp harness_feed.cpp
+    USES kernel)

@@ -1,0 +1,13 @@
+#include "tracer/runtime/feed/feed.h"
+
+#include "tracer/runtime/feed/file_feed.h"
+#include "tracer/runtime/feed/harness_feed.h"
+
+namespace branchfuzz::runtime {
+
+Feed& Feed::make(abi::Channel& channel, Arena& arena) {
+    if (channel.settings.harness) return arena.make<HarnessFeed>(channel);
+    return arena.make<FileFeed>(channel.settings);
+}
+
+}  // namespace branchfuzz::runtime

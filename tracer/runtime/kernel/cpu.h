@@ -1,0 +1,46 @@
+#pragma once
+
+#include <csignal>
+
+#include "tracer/runtime/machine/range.h"
+
+namespace branchfuzz::runtime {
+
+class Kernel;
+class HostTask;
+struct Thread;
+
+/// What the kernel needs of whatever executes the guest's instructions. The CPU in turn brings each
+/// system call to `Kernel::begin_call`, and asks `Kernel::next_thread` what to run.
+class Cpu {
+public:
+    /// Runs the guest's threads on the calling host task, for as long as that lives.
+    [[noreturn]] virtual void run(Kernel& kernel, HostTask& host) = 0;
+
+    /// The handler for all of Linux's signals. It passes them to `HostTask::receive`, and gets the
+    /// thread to the kernel at the boundary of an instruction.
+    using SignalHandler = void (*)(int, siginfo_t*, void*);
+    [[nodiscard]] virtual SignalHandler signal_handler() const = 0;
+
+    /// The memory in `range` has been unmapped, replaced, or given another protection.
+    virtual void forget_code(Range range) = 0;
+    /// The guest has made `range` executable after mapping it, so it may have written there.
+    virtual void note_reprotected(Range range) = 0;
+    /// The process is about to end, or to execute another program.
+    virtual void leave_program() = 0;
+
+    /// From now on `Context::loops_left`, or `Context::decisions_left`, counts down.
+    virtual void count_loops() = 0;
+    virtual void count_decisions() = 0;
+
+    /// The thread stops before its pc, for a signal or for another thread's turn.
+    virtual void trace_interrupt(Thread& thread) = 0;
+    virtual void trace_signal(Thread& thread, int signal) = 0;
+    /// The branch that led to the thread's pc if that holds no code; else the pc.
+    [[nodiscard]] virtual Address culprit_of(const Thread& thread) const = 0;
+
+protected:
+    ~Cpu() = default;
+};
+
+}  // namespace branchfuzz::runtime

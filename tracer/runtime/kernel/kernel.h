@@ -1,0 +1,108 @@
+/// The guest kernel: what stands between a program and Linux.
+///
+/// Threads, signals, time and process ids are modelled here, as plain data. Files, pipes, sockets
+/// and memory are Linux's own, so they behave as Linux does, and can be handed to a child. The
+/// kernel only sees to it that no call on them blocks while another thread could run.
+#pragma once
+
+#include "tracer/runtime/kernel/cpu.h"
+#include "tracer/runtime/kernel/descriptors/descriptors.h"
+#include "tracer/runtime/kernel/memory/address_space.h"
+#include "tracer/runtime/kernel/run_state.h"
+#include "tracer/runtime/kernel/signals/signals.h"
+#include "tracer/runtime/kernel/supervisor.h"
+#include "tracer/runtime/kernel/threads/scheduler.h"
+#include "tracer/runtime/kernel/time/timers.h"
+
+namespace branchfuzz::runtime {
+
+/// Small facts about a process.
+struct ProcessFacts {
+    /// As the guest knows them. The parent's is 0 if Linux is to be asked.
+    pid_t id = 0;
+    pid_t parent = 0;
+    std::int64_t cpu_time = 0;
+    /// That of the first thread, if it has ended before the others.
+    int exit_status = 0;
+    /// Linux is not told, since the runtime reads its own /proc files.
+    bool is_dumpable = true;
+    bool is_reaper = false;
+    int death_signal = 0;
+    std::uint64_t timer_slack = 50'000;
+    /// The working folder, if it is under /proc.
+    ProcFile proc_folder = ProcFile::none;
+    pid_t proc_thread = 0;
+};
+
+/// The kernel's state for one process. With its threads, this is all that a snapshot copies of it.
+struct Process {
+    ProcessFacts facts;
+    Scheduler scheduler;
+    Timers timers;
+    Signals signals;
+    Descriptors descriptors;
+};
+
+/// What a kernel is joined to. A child of vfork has a kernel of its own, joined to the same.
+struct Surroundings {
+    abi::Channel& channel;
+    int channel_id;
+    RunState& run;
+    AddressSpace& space;
+    Cpu& cpu;
+    Supervisor& supervisor;
+    /// What /proc/self/exe would be.
+    const abi::Path& program;
+};
+
+/// The kernel of one guest process. Callers hold the address space's lock.
+class Kernel {
+public:
+    Kernel(const Surroundings& surroundings, bool borrows_memory);
+
+    /// The thread has executed SYSCALL, or INT 0x80, and its pc is past that.
+    void begin_call(Thread& thread);
+    void make_legacy_call(Thread& thread);
+    /// Does at once what a function of the vDSO does in place of system call `number`.
+    long call_from_vdso(Thread& thread, long number);
+
+    /// Carries out calls, waits and delivers signals until a thread of `host` can run, and returns
+    /// it. For whenever the last one has begun a call, read the clock, used up a countdown, or has
+    /// `signal_waits` set.
+    Thread& next_thread(HostTask& host);
+    /// Takes in what Linux has sent to `host`, and fires the timers that are due.
+    void catch_up(HostTask& host);
+
+    [[nodiscard]] const Surroundings& surroundings() const { return around_; }
+    [[nodiscard]] abi::Channel& channel() const { return around_.channel; }
+    [[nodiscard]] RunState& run() const { return around_.run; }
+    [[nodiscard]] AddressSpace& space() const { return around_.space; }
+    [[nodiscard]] Cpu& cpu() const { return around_.cpu; }
+    [[nodiscard]] Supervisor& supervisor() const { return around_.supervisor; }
+    [[nodiscard]] Clock& clock() const { return around_.run.clock; }
+
+    Process& process() { return process_; }
+    ProcessFacts& facts() { return process_.facts; }
+    Scheduler& scheduler() { return process_.scheduler; }
+    Timers& timers() { return process_.timers; }
+    Signals& signals() { return process_.signals; }
+    Descriptors& descriptors() { return process_.descriptors; }
+
+    [[nodiscard]] bool is_repeatable() const { return is_repeatable_; }
+    /// The process is a child of vfork, or another that runs in its parent's memory.
+    [[nodiscard]] bool borrows_memory() const { return borrows_memory_; }
+    void own_memory() { borrows_memory_ = false; }
+
+private:
+    void attempt(Thread& thread);
+    long carry_out(Call& call);
+    void finish(Thread& thread, long result);
+
+    Surroundings around_;
+    bool is_repeatable_;
+    bool surveys_;
+    bool borrows_memory_;
+    Process process_;
+};
+
+}  // namespace branchfuzz::runtime

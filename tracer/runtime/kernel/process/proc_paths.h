@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tracer/runtime/kernel/call.h"
+
+namespace branchfuzz::runtime {
+
+/// If the path in argument `index` leads to the guest's own folder under /proc, by whatever route:
+/// sets the call's `proc_file`, and points the argument at `storage`, where it puts the path by
+/// which Linux knows that file. Returns 0 or a negative errno.
+long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage);
+
+/// Of a file that is rewritten.
+std::string_view name_of(ProcFile file);
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,175 @@
+/// How `SavedDescriptors` finds out what the guest's descriptors are.
+#include <linux/magic.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "tracer/runtime/kernel/kernel.h"
+#include "tracer/runtime/kernel/snapshot/saved_descriptors.h"
+#include "tracer/serve/memory_map.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+using Kind = SavedObject::Kind;
+
+bool is_unnamed_pipe(int fd) {
+    struct statfs system{};
+    return sys(SYS_fstatfs, fd, &system) == 0 && system.f_type == PIPEFS_MAGIC;
+}
+
+/// Equal for the descriptors of one object. A copy has the milestone of its original.
+std::array<std::uint64_t, 4> key_of(const Descriptor& descriptor, int fd, int flags) {
+    using enum Descriptor::Kind;
+    const auto kind = static_cast<std::uint64_t>(descriptor.kind);
+    if (descriptor.kind == pipe)
+        return {kind, descriptor.identity.device, descriptor.identity.inode};
+    if (descriptor.kind == socket && descriptor.object > 0)
+        return {kind, abi::to_word(descriptor.object)};
+    const bool is_told_apart = descriptor.milestone != 0 || descriptor.kind == file;
+    return {kind, is_told_apart ? descriptor.milestone : abi::to_word(~fd),
+            descriptor.identity.inode, abi::to_word(flags)};
+}
+
+void classify_file(const abi::Channel& channel, const SavedFiles& files, int fd,
+                   SavedObject& object) {
+    struct stat status{};
+    abi::Path path;
+    sys(SYS_fstat, fd, &status);
+    read_link(link_to(fd).c_str(), path);
+    object.path = files.find(path.view());
+    // What is written to one of the user's files stays, and must not be read by the next run.
+    const bool is_database = S_ISREG(status.st_mode) && (object.mode & O_ACCMODE) == O_RDWR &&
+                             !is_private_file(channel, fd);
+    object.kind = object.path != nullptr                            ? Kind::private_file
+                  : S_ISREG(status.st_mode) && status.st_nlink == 0 ? Kind::nameless
+                  : is_database                                     ? Kind::unknown
+                                                                    : Kind::file;
+}
+
+Kind kind_of(const Descriptor& descriptor, int fd, int flags) {
+    using enum Descriptor::Kind;
+    switch (descriptor.kind) {
+        case null:
+        case random: return Kind::stream;
+        case file: return Kind::file;
+        case pipe:
+            return is_unnamed_pipe(fd) && (flags & O_DIRECT) == 0 ? Kind::pipe : Kind::unknown;
+        case socket: return descriptor.object > 0 ? Kind::sockets : Kind::unknown;
+        case event:
+        case semaphore: return Kind::event;
+        case timer:
+        case signals: return Kind::tick_file;
+        case poll_set: return Kind::poll_set;
+        // The others would show the server.
+        case proc:
+            return descriptor.proc_file <= ProcFile::process || is_rewritten(descriptor.proc_file)
+                       ? Kind::file
+                       : Kind::unknown;
+        default: return Kind::unknown;
+    }
+}
+
+}  // namespace
+
+void SavedDescriptors::list_members(Kernel& kernel) {
+    Descriptors& table = kernel.descriptors();
+    serve::for_each_descriptor(0, [&](int fd) {
+        table.examine(fd);
+        if (fd >= table.end()) return;
+        members_.add({fd, static_cast<int>(sys(SYS_fcntl, fd, F_GETFL)),
+                      sys(SYS_fcntl, fd, F_GETFD) == FD_CLOEXEC});
+    });
+    std::ranges::sort(members_, {}, [&](const Member& member) {
+        return std::pair(key_of(table.peek(member.fd), member.fd, member.flags), member.fd);
+    });
+    for (Member& member : members_) {
+        while (by_number_.size() <= static_cast<std::size_t>(member.fd)) by_number_.add(nullptr);
+        by_number_[member.fd] = &member;
+    }
+}
+
+SavedDescriptors::Object& SavedDescriptors::add_object(Kernel& kernel, const Member& first,
+                                                       const SavedFiles& files,
+                                                       std::span<const FileIdentity> outputs) {
+    const Descriptor& descriptor = kernel.descriptors().peek(first.fd);
+    const bool is_output =
+        descriptor.identity.inode != 0 && std::ranges::count(outputs, descriptor.identity) != 0;
+    Object& object =
+        objects_.add({{is_output ? Kind::stream : kind_of(descriptor, first.fd, first.flags)}});
+    object.milestone = descriptor.milestone;
+    object.is_of_proc = descriptor.kind == Descriptor::Kind::proc;
+    object.is_restless = object.kind == Kind::tick_file;
+    if (object.kind == Kind::stream) object.position = -1;
+    if (descriptor.kind == Descriptor::Kind::semaphore) object.mode = EFD_SEMAPHORE;
+    if (object.kind == Kind::file) {
+        object.mode = first.flags;
+        object.position = sys(SYS_lseek, first.fd, 0, SEEK_CUR);
+        classify_file(kernel.channel(), files, first.fd, object);
+    }
+    return object;
+}
+
+std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const SavedFiles& files,
+                                                       std::span<const FileIdentity> outputs) {
+    list_members(kernel);
+    const Descriptors& table = kernel.descriptors();
+    const auto key_at = [&](const Member& member) {
+        return key_of(table.peek(member.fd), member.fd, member.flags);
+    };
+    Object* object = nullptr;
+    for (Member& member : members_) {
+        if (object == nullptr || key_at(member) != key_at(object->members.front())) {
+            object = &add_object(kernel, member, files, outputs);
+            object->members = {&member, 0};
+            if (object->kind == Kind::poll_set) poll_sets_.add(object);
+        }
+        object->members = {object->members.data(), object->members.size() + 1};
+        member.object = object;
+        if (object->kind == Kind::pipe) member.end = (member.flags & O_ACCMODE) == O_RDONLY ? 0 : 1;
+        if (object->kind == Kind::sockets)
+            member.end =
+                table.peek(member.fd).identity == table.peek(object->members.front().fd).identity
+                    ? 0
+                    : 1;
+    }
+
+    // Which events wait in a poll set must be asked before anything is emptied.
+    if (table.has_lost_track()) obstacle_ = 0;
+    for (const bool are_poll_sets : {true, false}) {
+        for (Object& each : objects_) {
+            if ((each.kind == Kind::poll_set) == are_poll_sets &&
+                !save(kernel.space().arena(), each))
+                note_obstacle(each);
+        }
+    }
+    rlimit limit{};
+    sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+    limit_ = limit.rlim_cur;
+    own_start_ = room_for_own().value_or(0);
+    return obstacle_;
+}
+
+bool SavedDescriptors::save(Arena& arena, Object& object) {
+    SavedObject::Ends ends{-1, -1};
+    for (const Member& member : object.members) ends[member.end] = member.fd;
+    if (!object.save(arena, ends)) return false;
+    const bool is_locked = std::ranges::any_of(
+        object.members, [&](const Member& member) { return locks_.has(member.fd); });
+    // A pipe that holds a here-document may be read through /dev/fd.
+    if (is_locked || (object.kind == Kind::pipe && !object.content[0].empty()))
+        object.is_restless = true;
+    if (object.is_restless) restless_.add(&object);
+    return true;
+}
+
+std::optional<int> SavedDescriptors::room_for_own() const {
+    // Linux copies its table of descriptors at each fork, so they are not put higher than need be.
+    constexpr rlim_t kLeastRoom = 32;
+    const rlim_t used = by_number_.size();
+    if (limit_ < used + (2 * kLeastRoom)) return std::nullopt;
+    return static_cast<int>(std::min((2 * used) + 448, limit_ - kLeastRoom));
+}
+
+}  // namespace branchfuzz::runtime

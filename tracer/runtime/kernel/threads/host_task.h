@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <optional>
+
+#include "tracer/runtime/kernel/threads/thread.h"
+
+namespace branchfuzz::runtime {
+
+class Kernel;
+
+using serve::signal_bit;
+
+/// The signals that instructions raise. Linux must never find them blocked.
+constexpr std::uint64_t kCpuSignals = signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
+                                      signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
+
+/// Sets Linux's signal mask for the calling host task.
+void set_host_mask(std::uint64_t blocked);
+
+/// A thread of Linux, on which guest threads run. A process has one, unless its threads are real.
+/// Its stacks lie just below this object.
+///
+/// Linux blocks no signal for it, since the guest's masks are the kernel's business. Once one has
+/// come, the others wait until the kernel has collected that.
+class HostTask {
+public:
+    static constexpr std::size_t kSignalStackSize = 96 << 10;
+    static constexpr std::size_t kStacksSize = kSignalStackSize + (256 << 10);
+    /// The signal with which the runtime interrupts a host task of its own.
+    static constexpr int kKickSignal = SIGSTKFLT;
+
+    /// Makes this the calling task's, with `thread` as the one that runs. Also after a fork.
+    void attach(Thread& thread);
+    [[nodiscard]] void* stack_top() { return this; }
+    [[nodiscard]] pid_t tid() const { return tid_; }
+
+    [[nodiscard]] Thread& current() const { return *current_; }
+    void switch_to(Thread& thread);
+
+    /// In the signal handler: keeps a signal for the kernel. Returns the mask to go on with.
+    std::uint64_t receive(const siginfo_t& info);
+    [[nodiscard]] bool has_mail() const { return has_mail_; }
+    /// Calls `take(info)` for each signal that was received, and lets the next ones come.
+    template <typename Take>
+    void collect(Take take) {
+        current_->signal_waits = 0;
+        has_mail_ = false;
+        for (; collected_ != received_; ++collected_) take(inbox_[collected_ % inbox_.size()]);
+        set_host_mask(0);
+    }
+
+    /// Makes a call that this task is blocked in return, from another task of the process.
+    void kick() const;
+    /// Has Linux do so after `time`; 0 cancels that.
+    void kick_after(std::int64_t time);
+    /// Frees what that has needed, for a task that ends before its process.
+    void close_timer();
+
+private:
+    Thread* current_ = nullptr;
+    pid_t tid_ = 0;
+    std::optional<int> timer_;
+    std::atomic<bool> has_mail_ = false;
+    std::atomic<std::uint32_t> received_ = 0;
+    std::uint32_t collected_ = 0;
+    std::array<siginfo_t, 16> inbox_{};
+};
+
+}  // namespace branchfuzz::runtime

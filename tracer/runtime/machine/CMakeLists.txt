@@ -1,0 +1,3 @@
+add_component(machine IN_TARGET
+    SOURCES switch.S
+    USES abi)

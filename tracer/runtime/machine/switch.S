@@ -1,0 +1,143 @@
+// The routines that C++ cannot express. context.h gives their contracts.
+#include <sys/syscall.h>
+
+#include "tracer/runtime/machine/context_layout.h"
+
+        .intel_syntax noprefix
+        .text
+
+.macro  entry name
+        .globl \name
+        .hidden \name
+\name:
+.endm
+
+// Applies `action` to each register but rcx and rsp, with its place in the context.
+.macro  for_plain_registers action
+        .set number, 0
+        .irp reg, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+        .if (number - 1) * (number - 4)
+        \action \reg, number
+        .endif
+        .set number, number + 1
+        .endr
+.endm
+
+.macro  load reg, number
+        mov \reg, gs:[CONTEXT_REGISTERS + 8 * \number]
+.endm
+
+.macro  save reg, number
+        mov gs:[CONTEXT_REGISTERS + 8 * \number], \reg
+.endm
+
+entry run_translated
+        .irp reg, rbx, rbp, r12, r13, r14, r15
+        push \reg
+        .endr
+        mov gs:[CONTEXT_HOST_SP], rsp
+        mov eax, gs:[CONTEXT_XSAVE_MASK]
+        xor edx, edx
+        xrstor64 gs:[CONTEXT_XSAVE]
+        mov rax, gs:[CONTEXT_GUEST_FS]
+        wrfsbase rax
+        push qword ptr gs:[CONTEXT_FLAGS]
+        popfq
+        for_plain_registers load
+        load rsp, 4
+        // A signal before this store is seen by the check below. After it, the handler steps the
+        // thread to the next guest instruction, which is why popfq must not come later.
+        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 0
+        mov ecx, gs:[CONTEXT_SIGNAL_WAITS]
+        jrcxz 1f
+        load rcx, 1
+        mov dword ptr gs:[CONTEXT_EXIT], 0
+        jmp enter_runtime
+1:      load rcx, 1
+        jmp qword ptr gs:[CONTEXT_RESUME_AT]
+
+entry enter_runtime
+        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 1
+        for_plain_registers save
+        save rcx, 1
+        save rsp, 4
+        mov rsp, gs:[CONTEXT_HOST_SP]
+        pushfq
+        pop qword ptr gs:[CONTEXT_FLAGS]
+        push 0                                  // The guest may have set DF or AC.
+        popfq
+        rdfsbase rax
+        mov gs:[CONTEXT_GUEST_FS], rax
+        mov rax, gs:[CONTEXT_HOST_FS]
+        wrfsbase rax
+        mov eax, gs:[CONTEXT_XSAVE_MASK]
+        xor edx, edx
+        xsave64 gs:[CONTEXT_XSAVE]
+        .irp reg, r15, r14, r13, r12, rbp, rbx
+        pop \reg
+        .endr
+        ret
+
+entry clear_flags
+        push 0
+        popfq
+        ret
+
+entry guest_syscall
+        xor ecx, ecx
+        cmp dword ptr gs:[CONTEXT_SIGNAL_WAITS], 0
+        jne 1f
+        mov rax, [rdi]
+        mov rsi, [rdi + 16]
+        mov rdx, [rdi + 24]
+        mov r10, [rdi + 32]
+        mov r8, [rdi + 40]
+        mov r9, [rdi + 48]
+        mov rdi, [rdi + 8]
+entry guest_syscall_instruction
+        syscall
+entry guest_syscall_done
+        ret
+1:      mov rax, SYSCALL_INTERRUPTED
+        ret
+
+entry guarded_copy
+        mov rcx, rdx
+entry guarded_copy_instruction
+        rep movsb
+entry guarded_copy_done
+        mov rax, rcx
+        ret
+
+entry clone3_and_call
+        mov eax, SYS_clone3
+        jmp 2f
+entry clone_and_call
+        mov eax, SYS_clone
+2:      mov r10, rcx
+        syscall
+        test eax, eax
+        jz 1f
+        ret
+1:      mov rdi, r9
+        call r8
+        ud2
+
+entry call_on_stack
+        mov rsp, rdi
+        mov rdi, rdx
+        call rsi
+        ud2
+
+entry release_and_exit
+        mov byte ptr [rdi], 1
+        mov edi, esi
+        mov eax, SYS_exit
+        syscall
+        ud2
+
+entry return_from_signal
+        mov eax, SYS_rt_sigreturn
+        syscall
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,14 @@
+add_component(main IN_TARGET
+    SOURCES fork_server.cpp guest_stack.cpp instructions.cpp loader.cpp packet_stream.cpp
+            program_record.cpp run_supervisor.cpp signal_handler.cpp start_up.cpp target_output.cpp
+            translated_cpu.cpp vdso.cpp
+    USES feed translate)
+
+# Each library that the runtime maps makes every fork slower, and lazy binding would run the dynamic
+# loader on the guest's threads.
+add_executable(branchfuzz-runtime main.cpp)
+target_link_libraries(branchfuzz-runtime PRIVATE branchfuzz_main branchfuzz_in_target)
+target_link_options(branchfuzz-runtime PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:-z,now,-z,noseparate-code,--as-needed)
+set_target_properties(branchfuzz-runtime PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${BRANCHFUZZ_HELPER_FOLDER})

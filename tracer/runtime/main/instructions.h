@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tracer/runtime/kernel/kernel.h"
+#include "tracer/runtime/translate/linker.h"
+
+namespace branchfuzz::runtime {
+
+/// Does what an instruction does that translated code leaves to the runtime, and moves the pc past
+/// it.
+void carry_out(Kernel& kernel, Thread& thread, const Exit& exit);
+
+}  // namespace branchfuzz::runtime

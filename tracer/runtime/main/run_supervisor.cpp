@@ -1,0 +1,49 @@
+#include "tracer/runtime/main/run_supervisor.h"
+
+#include "tracer/runtime/kernel/kernel.h"
+#include "tracer/runtime/kernel/process/exit.h"
+
+namespace branchfuzz::runtime {
+
+std::optional<long> RunSupervisor::before_call(Call& call) {
+    if (feed().ends_run(call) && !begin_next_input(call.kernel)) return end_process(call.kernel, 0);
+    if (greatest_use_ < enough_) {
+        if (const Feed::Use use = feed().use_by(call); use > greatest_use_) note_use(call, use);
+    }
+    return feed().answer(call);
+}
+
+void RunSupervisor::note_use(Call& call, Feed::Use use) {
+    abi::Control& control = channel().control;
+    if (is_starting_up() && channel().settings.reuse != abi::Reuse::none) {
+        if (is_launcher() && use != Feed::Use::reads) return;
+        const ProcessRecord* const own =
+            call.kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid)));
+        start_again_before(call.kernel, own != nullptr ? own->milestone : 0);
+    }
+    if (std::exchange(greatest_use_, use) == Feed::Use::none)
+        call.kernel.scheduler().follow(
+            control.schedules[control.batch.position % abi::kLargestBatch], call.thread);
+    if (use >= Feed::Use::opens) control.run.input_touched = true;
+    if (use == Feed::Use::reads && parts_.program != nullptr) parts_.program->has_read_input = true;
+}
+
+bool RunSupervisor::after_call(Call& call, long result) {
+    if (is_starting_up()) shared_.start_up.output().record(call, result);
+    return false;
+}
+
+bool RunSupervisor::skip_time(Kernel& kernel, std::int64_t time) {
+    abi::Control& control = channel().control;
+    if (is_starting_up()) {
+        constexpr std::int64_t kLongest = 3600 * abi::kSecond;
+        if (time > kLongest - control.run.skipped) give_up_start_up(kernel);
+        control.run.skipped += time;
+        return true;
+    }
+    const std::int64_t left = std::max<std::int64_t>(control.timeout - control.run.skipped, 0);
+    control.run.skipped += std::min(time, left);
+    return time < left;
+}
+
+}  // namespace branchfuzz::runtime

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "tracer/runtime/feed/feed.h"
+#include "tracer/runtime/kernel/supervisor.h"
+#include "tracer/runtime/main/shared_area.h"
+
+namespace branchfuzz::runtime {
+
+/// Supervises a process that is one run, or a part of one or of the start-up. It joins the feed to
+/// the kernel, and tells the channel what becomes of the input.
+class RunSupervisor : public Supervisor {
+public:
+    struct Parts {
+        abi::Channel& channel;
+        Feed& feed;
+        /// The survey's record of the program; null if it has none.
+        abi::ExecutedProgram* program;
+        bool is_launcher;
+    };
+
+    explicit RunSupervisor(const Parts& parts)
+        : parts_(parts), shared_(SharedArea::of(parts.channel)) {}
+
+    std::optional<long> before_call(Call& call) override;
+    bool after_call(Call& call, long result) override;
+    void reach_entry(Kernel& /*kernel*/) override {}
+    bool restart_at_exit(Kernel& /*kernel*/, int /*status*/) override { return false; }
+    void reveal_memory() override {}
+    bool allow_write(Address /*address*/) override { return false; }
+    void enter_child() override {}
+    [[nodiscard]] bool hands_over(const Kernel& /*kernel*/) const override { return false; }
+    bool skip_time(Kernel& kernel, std::int64_t time) override;
+
+protected:
+    /// The program is ready for another input. Returns whether a new run has begun, to give it one.
+    virtual bool begin_next_input(Kernel& /*kernel*/) { return false; }
+    /// For a new run in this process.
+    void forget_use() { greatest_use_ = Feed::Use::none; }
+
+    [[nodiscard]] abi::Channel& channel() const { return parts_.channel; }
+    [[nodiscard]] Feed& feed() const { return parts_.feed; }
+    [[nodiscard]] SharedArea& shared() const { return shared_; }
+    [[nodiscard]] bool is_launcher() const { return parts_.is_launcher; }
+
+private:
+    void note_use(Call& call, Feed::Use use);
+    [[nodiscard]] bool is_starting_up() const {
+        return channel().control.phase == abi::Phase::starting;
+    }
+
+    Parts parts_;
+    SharedArea& shared_;
+    /// There is nothing to learn from later calls once the input is used so.
+    Feed::Use enough_ =
+        parts_.channel.settings.surveys || parts_.is_launcher ? Feed::Use::reads : Feed::Use::opens;
+    Feed::Use greatest_use_ = Feed::Use::none;
+};
+
+}  // namespace branchfuzz::runtime

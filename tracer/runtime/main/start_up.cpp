@@ -1,0 +1,86 @@
+#include "tracer/runtime/main/start_up.h"
+
+#include "tracer/runtime/kernel/process/exit.h"
+#include "tracer/runtime/kernel/snapshot/snapshot.h"
+
+namespace branchfuzz::runtime {
+
+void StartUp::begin() {
+    start_time_ = abi::now();
+    first_file_milestone_ = 0;
+    times_executed_ = 0;
+    output_.start();
+}
+
+std::int64_t StartUp::time_taken(const abi::Channel& channel) const {
+    const abi::RunReport& report = channel.control.run;
+    return std::max<std::int64_t>(abi::now() - start_time_ - report.excused, 0) + report.skipped;
+}
+
+bool StartUp::ends_before(const Call& call, Feed::Use use, Candidate candidate) {
+    const std::string_view reason = reason_to_end(call, use, candidate);
+    if (reason.empty()) return false;
+    abi::Text<512>& place = call.kernel.channel().control.snapshots.place;
+    place.assign("before a call to ");
+    for (const std::string_view part : {call.name().view(), std::string_view(", "), reason})
+        place.append(part);
+    return true;
+}
+
+/// In words that go on from the call's name; empty if there is none.
+std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candidate candidate) {
+    // A launcher only checks that the input is there, or opens it for the program.
+    if (use > (candidate.is_launcher ? Feed::Use::opens : Feed::Use::none))
+        return "its first use of the input";
+    if (call.thread.wait.is_retry) return {};
+    if (candidate.is_loaded && !call.kernel.is_repeatable())
+        return "its first, so that each run has its own times and random numbers";
+    if (candidate.is_loaded && !candidate.is_launcher && process::ends_process(call))
+        return "with which it ends, not having used the input";
+    if (output_.is_nearly_full()) return "its first after a megabyte of output";
+
+    if (output_.would_be_lost_by(call)) return "which closes its output";
+
+    const Undo undo = call.undo();
+    if (undo == Undo::impossible || !Snapshot::can_hold(call))
+        return "whose effect a snapshot cannot hold";
+    if (undo != Undo::opening && undo != Undo::files && undo != Undo::children &&
+        undo != Undo::unknown)
+        return {};
+    const std::uint32_t milestone = call.kernel.run().processes.pass_milestone();
+    if (first_file_milestone_ == 0 && (undo == Undo::files || undo == Undo::children))
+        first_file_milestone_ = milestone;
+    const std::uint32_t limit = call.kernel.channel().control.snapshot_before;
+    if (limit == 0 || milestone < limit) return {};
+    return undo == Undo::children
+               ? "whose child uses the input, or is still there when that is used"
+               : "which makes something that runs cannot share";
+}
+
+bool StartUp::is_followed(const abi::Channel& channel, std::string_view program) {
+    const abi::Settings& settings = channel.settings;
+    return channel.control.phase == abi::Phase::starting &&
+           settings.reuse == abi::Reuse::snapshot && program == settings.followed_program.view() &&
+           times_executed_++ == settings.followed_after;
+}
+
+void move_snapshot(abi::Channel& channel, std::uint32_t milestone) {
+    // What was inherited through an execve has no milestone. Each move must be to an earlier place.
+    std::uint32_t& limit = channel.control.snapshot_before;
+    if (limit == 1) return;
+    limit = std::clamp(milestone, 1U, limit - 1);
+    channel.control.wants_restart = true;
+}
+
+void give_up_start_up(Kernel& kernel) {
+    if (const pid_t first = kernel.run().processes.first_id(); first != sys(SYS_getpid))
+        sys(SYS_kill, first, SIGKILL);
+    for (;;) sys(SYS_exit_group, 0);
+}
+
+void start_again_before(Kernel& kernel, std::uint32_t milestone) {
+    move_snapshot(kernel.channel(), milestone);
+    give_up_start_up(kernel);
+}
+
+}  // namespace branchfuzz::runtime
