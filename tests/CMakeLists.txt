@@ -72,7 +72,7 @@ function(add_test_program name label)
                                     ENVIRONMENT XDG_STATE_HOME=${CMAKE_BINARY_DIR}/state)
 endfunction()
 
-foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware operation oracle packets
-               puzzles replay unit windows)
+foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware kernel operation oracle
+               packets puzzles replay unit windows)
     add_subdirectory(${folder})
 endforeach()
