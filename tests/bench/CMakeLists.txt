@@ -6,6 +6,9 @@ add_target_program(library_loop.c LIBRARIES LibXml2::LibXml2 ZLIB::ZLIB)
 
 add_executable(branchfuzz-bench
     ../packets/outside_traces.cpp
+    application_snapshots.cpp
+    application_speed.cpp
+    applications.cpp
     campaign_speed.cpp
     coverage_speed.cpp
     decoder_speed.cpp

@@ -35,6 +35,7 @@ struct Spread {
 };
 
 Spread spread_of(std::vector<double> values);
+double geometric_mean(const std::vector<double>& values);
 
 /// Measures `ours` and `baseline` in turn, `rounds` times. Prints the median of each, and the
 /// median and range of their ratio. Returns that median.
@@ -49,6 +50,8 @@ void bench_memory();
 void bench_long();
 void bench_resume();
 void bench_snapshots();
+void bench_applications();
+void bench_application_snapshots();
 void bench_peers();
 void bench_coverage();
 void bench_decoding();

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "tests/bench/bench.h"
@@ -55,6 +56,12 @@ Spread spread_of(std::vector<double> values) {
     return {median, values.front(), values.back()};
 }
 
+double geometric_mean(const std::vector<double>& values) {
+    double sum = 0;
+    for (const double value : values) sum += std::log(value);
+    return std::exp(sum / static_cast<double>(values.size()));
+}
+
 double compare(const std::string& title, const std::string& unit, int rounds,
                const std::function<double()>& ours, const std::function<double()>& baseline) {
     std::vector<double> our_values;
@@ -77,15 +84,26 @@ double compare(const std::string& title, const std::string& unit, int rounds,
 int main(int argc, char** argv) try {
     using namespace branchfuzz::testing;
     const std::vector<std::pair<std::string, void (*)()>> benchmarks{
-        {"fork", bench_fork},         {"translation", bench_translation},
-        {"engine", bench_engine},     {"scaling", bench_scaling},
-        {"memory", bench_memory},     {"long", bench_long},
-        {"resume", bench_resume},     {"snapshots", bench_snapshots},
-        {"peers", bench_peers},       {"coverage", bench_coverage},
-        {"decoding", bench_decoding}, {"recordings", bench_recordings},
-        {"corpus", bench_corpus},     {"page", bench_page},
-        {"cmin", bench_cmin},         {"replay", bench_replay},
-        {"triage", bench_triage},     {"windows", bench_windows}};
+        {"fork", bench_fork},
+        {"translation", bench_translation},
+        {"engine", bench_engine},
+        {"scaling", bench_scaling},
+        {"memory", bench_memory},
+        {"long", bench_long},
+        {"resume", bench_resume},
+        {"snapshots", bench_snapshots},
+        {"peers", bench_peers},
+        {"coverage", bench_coverage},
+        {"decoding", bench_decoding},
+        {"recordings", bench_recordings},
+        {"corpus", bench_corpus},
+        {"page", bench_page},
+        {"cmin", bench_cmin},
+        {"replay", bench_replay},
+        {"triage", bench_triage},
+        {"windows", bench_windows},
+        {"applications", bench_applications},
+        {"application-snapshots", bench_application_snapshots}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     const Words wanted(argv + 1, argv + argc);
     bool any = false;

@@ -51,10 +51,7 @@ std::optional<std::string> afl_with_qemu() {
 }
 
 void print_geometric_mean(const std::vector<double>& ratios) {
-    double sum = 0;
-    for (const double ratio : ratios) sum += std::log(ratio);
-    fmt::print("  geometric mean: {:.1f} times\n",
-               std::exp(sum / static_cast<double>(ratios.size())));
+    fmt::print("  geometric mean: {:.1f} times\n", geometric_mean(ratios));
 }
 
 /// How many edges a campaign's queue had after each second up to `last`, by our tracer.
