@@ -96,8 +96,9 @@ void settle_target(Target& target, std::span<const InputFile> inputs, TakesPt wh
     Target trial = without_output(target);
     trial.spec.mode = Mode::fork;
     const Duration timeout = target.timeout ? target.timeout->limit : 1s;
-    if (!SnapshotCheck(*restored, samples.front(), timeout)
-             .differs_from(*trial.make_tracer(modules, {})))
+    if (!SnapshotCheck(*restored, samples.front(), timeout).differs_from([&] {
+            return trial.make_tracer(modules, {});
+        }))
         return;
     target.spec.snapshot_refusal = kSnapshotsDiffer;
     note(fmt::format("each run is a fork, because {}", kSnapshotsDiffer));

@@ -2,33 +2,34 @@
 
 #include <algorithm>
 
-#include "tracer/base/hash.h"
-
 namespace branchfuzz {
 namespace {
 
-struct Digester final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return Wants::counts(Wants::StartUp::included); }
+using StartUp = Wants::StartUp;
+
+struct Collector final : TraceSink {
+    explicit Collector(StartUp wanted) : start_up(wanted) {}
+
+    [[nodiscard]] Wants wants() const override { return Wants::counts(start_up); }
     bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
         if (outcome.kind != Outcome::Kind::exited) return false;
-        RunDigest& digest = digests.emplace_back(RunDigest{outcome.status});
-        // A sum, since one edge may have several counters.
+        ExitedRun& exited = runs.emplace_back(ExitedRun{outcome.status});
         for (std::size_t i = 0; i < run.counts.size(); ++i) {
-            if (run.counts[i] != 0)
-                digest.edges += run.counts[i] * XXH3_64bits(&run.edges[i], sizeof(Edge));
+            if (run.counts[i] != 0) exited.edges[run.edges[i]] += run.counts[i];
         }
         return true;
     }
 
-    std::vector<RunDigest> digests;
+    StartUp start_up;
+    std::vector<ExitedRun> runs;
 };
 
 /// Up to the first that does not exit.
-std::vector<RunDigest> digests_of(Tracer& tracer, std::span<const ByteView> inputs,
-                                  Duration timeout) {
-    Digester digester;
-    tracer.run(inputs, timeout, digester);
-    return digester.digests;
+std::vector<ExitedRun> runs_of(Tracer& tracer, std::span<const ByteView> inputs, Duration timeout,
+                               StartUp start_up = StartUp::included) {
+    Collector collector(start_up);
+    tracer.run(inputs, timeout, collector);
+    return std::move(collector.runs);
 }
 
 }  // namespace
@@ -39,37 +40,72 @@ SnapshotCheck::SnapshotCheck(Tracer& restored, ByteView seed, Duration timeout)
     constexpr Duration kSlow = std::chrono::milliseconds(250);
     const Tracer::Description description = restored.describe();
     ignores_status_ = description.follows_child;
+    const auto start = std::chrono::steady_clock::now();
+    const Round with_start_up = run_round(restored, StartUp::included);
     if (description.start_up_time <= kSlow)
         inputs_.emplace_back(seed.begin(), seed.begin() + (std::ssize(seed) / 2));
-    const auto start = std::chrono::steady_clock::now();
     do {
-        restored_.push_back(run_round(restored));
-        restored_.push_back(run_round(restored));
+        restored_.push_back(run_round(restored, StartUp::left_out));
+        restored_.push_back(run_round(restored, StartUp::left_out));
     } while (restored_.size() < 4 && std::chrono::steady_clock::now() - start < kSlow);
+
+    if (!with_start_up.empty()) choose_edges(with_start_up.front());
+    for (Round& round : restored_) round = comparable(std::move(round));
 }
 
-bool SnapshotCheck::differs_from(Tracer& fresh) const {
-    const Round expected = run_round(fresh);
-    const auto differs = [&](Round round) {
-        round.resize(std::min(round.size(), expected.size()));
-        return round != expected;
+/// `with_start_up` is a run of the seed. An edge whose count varies between the seed's other runs
+/// stays, whatever the start-up does: if fresh runs agree on it, the snapshot is at fault.
+void SnapshotCheck::choose_edges(const ExitedRun& with_start_up) {
+    for (const Round& round : restored_) {
+        for (const ExitedRun& run : round) {
+            for (const auto& [edge, count] : run.edges) compared_.insert(edge);
+        }
+    }
+    const auto count_of_seed = [](const Round& round, Edge edge) -> std::uint32_t {
+        return round.empty() || !round[0].edges.contains(edge) ? 0 : round[0].edges.at(edge);
+    };
+    std::erase_if(compared_, [&](Edge edge) {
+        const std::uint32_t count = count_of_seed(restored_.front(), edge);
+        const auto repeats = [&](const Round& round) {
+            return count_of_seed(round, edge) == count;
+        };
+        return std::ranges::all_of(restored_, repeats) && with_start_up.edges.contains(edge) &&
+               with_start_up.edges.at(edge) > count;
+    });
+}
+
+bool SnapshotCheck::differs_from(const MakeTracer& make_fresh) const {
+    const auto fresh_round = [&](Tracer& fresh) {
+        return comparable(run_round(fresh, StartUp::included));
+    };
+    const Round expected = fresh_round(*make_fresh());
+    const auto differs = [&](const Round& round) {
+        return round.size() < expected.size() ||
+               !std::equal(expected.begin(), expected.end(), round.begin());
     };
     // Once may be the machine's doing.
-    return std::ranges::count_if(restored_, differs) > 1 && !differs(run_round(fresh)) &&
-           !differs(run_round(fresh));
+    if (std::ranges::count_if(restored_, differs) < 2) return false;
+    const std::unique_ptr<Tracer> second = make_fresh();
+    return !differs(fresh_round(*second)) && !differs(fresh_round(*second));
 }
 
-SnapshotCheck::Round SnapshotCheck::run_round(Tracer& tracer) const {
-    Round round =
-        digests_of(tracer, std::vector<ByteView>(inputs_.begin(), inputs_.end()), timeout_);
-    for (RunDigest& digest : round) digest.status = ignores_status_ ? 0 : digest.status;
+SnapshotCheck::Round SnapshotCheck::run_round(Tracer& tracer, StartUp start_up) const {
+    return runs_of(tracer, std::vector<ByteView>(inputs_.begin(), inputs_.end()), timeout_,
+                   start_up);
+}
+
+SnapshotCheck::Round SnapshotCheck::comparable(Round round) const {
+    for (ExitedRun& run : round) {
+        if (ignores_status_) run.status = 0;
+        std::erase_if(run.edges, [&](const auto& each) { return !compared_.contains(each.first); });
+    }
     return round;
 }
 
 bool give_same_runs(Tracer& first, Tracer& second, std::span<const ByteView> inputs,
                     Duration timeout) {
-    const std::vector<RunDigest> expected = digests_of(first, inputs, timeout);
-    return !expected.empty() && digests_of(second, inputs, timeout) == expected;
+    const std::vector<ExitedRun> expected = runs_of(first, inputs, timeout);
+    return !expected.empty() && runs_of(second, inputs, timeout) == expected;
 }
 
 }  // namespace branchfuzz

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
 #include "tracer/model/tracer.h"
 
 namespace branchfuzz {
@@ -8,36 +13,44 @@ namespace branchfuzz {
 constexpr const char* kSnapshotsDiffer =
     "its runs from a snapshot take other edges than fresh ones";
 
-/// How a run ended, and what it covered with its start-up.
-struct RunDigest {
-    bool operator==(const RunDigest&) const = default;
+/// The status and the edges of a run that has exited.
+struct ExitedRun {
+    bool operator==(const ExitedRun&) const = default;
 
     int status = 0;
-    /// A hash of its edges and their counts, in any order.
-    std::uint64_t edges = 0;
+    std::map<Edge, std::uint32_t> edges{};
 };
 
 /// Compares runs from a snapshot with fresh ones, on a seed and, unless the program is slow to
 /// start, on its first half. Each fresh run repeats the start-up, so they can be made later, and on
 /// another thread.
+///
+/// Two start-ups of one program often differ a little, as when a library reads /proc/self/status.
+/// So only those edges are compared that the runs from the snapshot take and their start-up does
+/// not, and only if two fresh copies of the program agree on them.
 class SnapshotCheck {
 public:
+    using MakeTracer = std::function<std::unique_ptr<Tracer>()>;
+
     /// Makes the runs from the snapshot. `restored` must have been started.
     SnapshotCheck(Tracer& restored, ByteView seed, Duration timeout);
 
-    /// True if those differ from the runs of `fresh`, although these repeat.
-    [[nodiscard]] bool differs_from(Tracer& fresh) const;
+    /// Whether those differ from fresh runs. If they do not, one copy is started.
+    [[nodiscard]] bool differs_from(const MakeTracer& make_fresh) const;
 
 private:
     /// The runs of all inputs, up to the first that does not exit.
-    using Round = std::vector<RunDigest>;
+    using Round = std::vector<ExitedRun>;
 
-    [[nodiscard]] Round run_round(Tracer& tracer) const;
+    void choose_edges(const ExitedRun& with_start_up);
+    [[nodiscard]] Round run_round(Tracer& tracer, Wants::StartUp start_up) const;
+    [[nodiscard]] Round comparable(Round round) const;
 
     std::vector<Bytes> inputs_;
     Duration timeout_;
     /// Only a fresh run ends with the launcher's status.
     bool ignores_status_ = false;
+    std::set<Edge> compared_;
     std::vector<Round> restored_;
 };
 

@@ -43,14 +43,16 @@ void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
 }
 
 /// Solving gets a start, and then a quarter of the effort. Effort does not count what a run spends
-/// outside the covered code, so it gets at most half of the time too.
+/// outside the covered code, so it gets at most half of the time too. And it makes many runs before
+/// its first find, so on a slow program mutants go first.
 bool may_solve(const CampaignState& state) {
     constexpr Effort kStart = 10'000 * kRunEffort;
+    constexpr int kRunsToSolve = 128;
     const Progress& progress = state.progress;
-    const bool has_time =
-        state.options.must_repeat ||
-        Duration(progress.solving_time - progress.mutating_time) < std::chrono::seconds(2);
-    return has_time && progress.solving_effort < kStart + (progress.mutating_effort / 3);
+    const Duration lead = Duration(progress.solving_time - progress.mutating_time) +
+                          (progress.run_time.load() * kRunsToSolve);
+    return (state.options.must_repeat || lead < std::chrono::seconds(2)) &&
+           progress.solving_effort < kStart + (progress.mutating_effort / 3);
 }
 
 void learn_module_strings(CampaignState& state) {

@@ -44,7 +44,7 @@ void LateStarts::make_starts(const std::stop_token& stop) {
     if (!target_.snapshot_check || !wait_until(check_due_, stop)) return;
     const SnapshotCheck& check = *target_.snapshot_check;
     attempt(stop, [&] {
-        if (!check.differs_from(*state_.options.make_fresh_tracer())) return;
+        if (!check.differs_from(state_.options.make_fresh_tracer)) return;
         warn(fmt::format("from now on each run is a fork, which is slow, because {}",
                          kSnapshotsDiffer));
         state_.snapshots_differ = true;

@@ -81,6 +81,8 @@ public:
     std::atomic<std::uint64_t> last_find;
     std::atomic<std::uint64_t> last_crash;
     std::atomic<std::uint64_t> last_hang;
+    /// As Runner::run_time, of the worker that last ended a job.
+    std::atomic<Duration> run_time{};
     std::atomic<Duration> timeout;
     /// How long a mutant's first run may take: see Runner::screen. At most `timeout`.
     std::atomic<Duration> cut_off;

@@ -123,7 +123,7 @@ CheckedTarget check_target(CampaignState& state, std::deque<Worker>& workers) {
         if (state.progress.starts_are_costly) {
             checked.snapshot_check = std::move(check);
         } else {
-            state.snapshots_differ = check.differs_from(*state.options.make_fresh_tracer());
+            state.snapshots_differ = check.differs_from(state.options.make_fresh_tracer);
             for (Worker& worker : workers) worker.follow_snapshot_check();
         }
     }

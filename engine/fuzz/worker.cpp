@@ -47,6 +47,7 @@ void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& fi
     }
     trim(finds);
     races_.seek();
+    state_.progress.run_time = runner_.run_time();
 }
 
 void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,
@@ -198,6 +199,7 @@ std::optional<Find> Worker::try_seed(ByteView input, const Provenance& origin) {
         candidate = candidate_of(input, outcome, counts);
     });
     if (!candidate) return std::nullopt;
+    state_.progress.run_time = runner_.run_time();
     // A seed is the user's choice, so it stays even if its reruns go wrong.
     if (state_.coverage.judge(candidate->find.profile) != Novelty::none)
         confirm_coverage({&*candidate, 1});

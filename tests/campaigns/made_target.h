@@ -14,6 +14,7 @@ struct MadeRun {
     Outcome outcome{};
     /// Each is below MadeTracer::kEdges.
     std::vector<std::uint32_t> edges{};
+    std::vector<std::uint32_t> start_up_edges{};
 };
 
 using MadeProgram = std::function<MadeRun(std::string_view input, Schedule)>;
@@ -38,6 +39,8 @@ public:
             made.outcome.input_touched = true;
             std::vector<std::uint32_t> counts(kEdges);
             for (const std::uint32_t edge : made.edges) ++counts.at(edge);
+            if (!sink.wants().has_start_up()) made.start_up_edges.clear();
+            for (const std::uint32_t edge : made.start_up_edges) ++counts.at(edge);
             if (!sink.on_run_end(i, made.outcome, {edges_, counts})) break;
         }
     }

@@ -40,6 +40,7 @@ protected:
 TEST_F(SlowTarget, AFindIsInTheQueueBeforeItsBatchHasRun) {
     constexpr std::uint64_t kRunsBeforeLook = 20;
     bool has_found = false;
+    compares_ = [](std::string_view, Schedule) { return MadeRun{}; };
     traced_ = [&](std::string_view input, Schedule) {
         if (++runs_ == kRunsBeforeLook) {
             has_found = eventually([&] { return saved("queue").size() > 1; });
@@ -52,6 +53,19 @@ TEST_F(SlowTarget, AFindIsInTheQueueBeforeItsBatchHasRun) {
     };
     fuzz();
     EXPECT_TRUE(has_found);
+}
+
+TEST_F(MadeTarget, StartUpsThatDifferDoNotCostTheSnapshot) {
+    options_.run_limit = 100;
+    // Edge 1 is the run's own, and the start-up takes the others too.
+    traced_ = [](std::string_view, Schedule) { return MadeRun{{}, {0, 1}, {0, 2}}; };
+    fresh_ = [](std::string_view, Schedule) { return MadeRun{{}, {0, 1}, {0, 0, 3}}; };
+    fuzz(Mode::snapshot);
+    EXPECT_THAT(stat("target_mode"), ::testing::EndsWith("snapshot"));
+
+    fresh_ = [](std::string_view, Schedule) { return MadeRun{{}, {0, 1, 1}, {0, 2}}; };
+    fuzz(Mode::snapshot);
+    EXPECT_THAT(stat("target_mode"), ::testing::EndsWith("fork"));
 }
 
 TEST_F(SlowTarget, AShortCampaignStartsItOnlyOnce) {
