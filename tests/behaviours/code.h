@@ -15,10 +15,10 @@ enum {
 };
 
 /// Assembles position-independent code as data, from `name` up to `name_end`.
-#define TEMPLATE(name, text)                         \
-    extern const unsigned char name[], name##_end[]; \
+#define TEMPLATE(name, text)                          \
+    extern const unsigned char(name)[], name##_end[]; \
     __asm__(".pushsection .rodata\n" #name ":\n" text "\n" #name "_end:\n.popsection")
-#define COPY_TEMPLATE(to, name) memcpy(to, name, (uintptr_t)name##_end - (uintptr_t)name)
+#define COPY_TEMPLATE(to, name) memcpy(to, name, (uintptr_t)name##_end - (uintptr_t)(name))
 
 static inline unsigned char* map_pages(size_t count, int protection) {
     void* pages = mmap(NULL, count * kPage, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

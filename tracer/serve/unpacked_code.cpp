@@ -163,7 +163,8 @@ abi::ModuleNumber find_or_copy(abi::Channel& channel, pid_t tid, const CodeSpan&
 std::optional<ModuleCode> identify_unpacked(abi::Channel& channel, pid_t tid,
                                             const Mapping& mapping, const ModuleCode& in_file) {
     const std::optional<CodeSpan> code = find_unpacked(channel.modules, tid, mapping, in_file);
-    const abi::ModuleNumber number = code ? find_or_copy(channel, tid, *code, in_file.covered) : 0;
+    if (!code) return std::nullopt;
+    const abi::ModuleNumber number = find_or_copy(channel, tid, *code, in_file.covered);
     if (number == 0) return std::nullopt;
     return ModuleCode{{number, static_cast<std::uint32_t>(mapping.start - code->base)},
                       channel.modules.records[number].covered};

@@ -11,7 +11,7 @@ int main(void) {
     CHECK(holds_input(0));
     unsigned char* page = map_pages(1, kAnyAccess);
     for (long value = 2; value < 5; ++value) {
-        const long move_and_nops = 0x90909000000000b8 | value << 8;
+        const long move_and_nops = (long)0x90909000000000b8 | value << 8;
         COPY_TEMPLATE(page, at_once);
         COPY_TEMPLATE(page + 64, after_jump);
         CHECK(call_with(page, move_and_nops) == value);

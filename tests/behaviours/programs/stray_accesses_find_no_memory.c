@@ -8,7 +8,7 @@
 static char global;
 static int sink[2];
 
-__attribute__((noipa)) static int is_readable(uintptr_t address) {
+__attribute__((noinline)) static int is_readable(uintptr_t address) {
     char byte = 0;
     return write(sink[1], (void*)address, 1) == 1 && read(sink[0], &byte, 1) == 1;
 }
