@@ -66,16 +66,27 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     const Crash& crash = run.outcome.crash;
     ++progress_.crashing_runs;
     Signature& known = signature_of(crash);
+    // Its path is not noted, so it still counts as new when there is time again.
+    if ((known.confirmed || known.sightings != 0) && origin.seed_name.empty() && is_short_of_time())
+        return false;
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
     const bool may_be_new = known.confirmed
                                 ? may_be_another_bug(crash, new_path)
                                 : is_retry_due(++known.sightings, origin.schedule) || new_path;
     if (!may_be_new && origin.seed_name.empty()) return false;
+    const Duration start = progress_.elapsed();
     const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
     const bool confirmed =
         sequence ? examine_crash(*sequence, nullptr, origin) : examine_crash(input, &run, origin);
+    examining_time_ += progress_.elapsed() - start;
     known.confirmed = known.confirmed || confirmed;
     return confirmed;
+}
+
+/// Whether a crash that looks like an earlier one has to wait. Each examination repeats the
+/// program's start-up several times.
+bool Investigator::is_short_of_time() const {
+    return progress_.starts_are_costly && examining_time_ > progress_.elapsed() / 8;
 }
 
 /// Nothing unless the input crashes only after others that a persistent process had been given.

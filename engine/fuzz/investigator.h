@@ -36,6 +36,7 @@ private:
 
     bool on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                   const Provenance& origin);
+    [[nodiscard]] bool is_short_of_time() const;
     std::optional<Bytes> with_earlier_inputs(ByteView input, const OriginalRun& run);
     bool on_timeout(ByteView input, const EdgeCounts& counts, const Profile& profile,
                     const Provenance& origin);
@@ -59,6 +60,7 @@ private:
     Progress& progress_;
     Findings& findings_;
     std::unordered_map<std::uint64_t, Signature> signatures_;
+    Duration examining_time_{};
     bool server_was_killed_ = false;
     bool has_lacked_room_ = false;
 };

@@ -79,6 +79,22 @@ TEST_F(SlowTarget, AShortCampaignStartsItOnlyOnce) {
     EXPECT_EQ(other_runs, 0);
 }
 
+TEST_F(SlowTarget, ACrashThatKeepsComingIsNotExaminedEachTime) {
+    native_ = [](std::string_view, Schedule) {
+        std::this_thread::sleep_for(50ms);
+        return MadeRun{};
+    };
+    traced_ = [](std::string_view input, Schedule) {
+        if (input.starts_with('a')) return MadeRun{{}, {0}};
+        const auto edge = static_cast<std::uint8_t>(input.front());
+        return MadeRun{{.kind = Outcome::Kind::crashed, .crash = {.signal = SIGSEGV}}, {edge}};
+    };
+    options_.time_limit = 3s;
+    fuzz(Mode::fork, kStartTime);
+    EXPECT_EQ(saved("unconfirmed").size(), 1U);
+    EXPECT_GT(std::stoi(stat("total_crashes")), 100);
+}
+
 TEST_F(SlowTarget, FurtherStartsDoNotHoldUpTheWorker) {
     std::atomic<int> compare_runs = 0;
     std::atomic<int> fresh_runs = 0;
