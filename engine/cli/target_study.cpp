@@ -44,6 +44,7 @@ std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet&
     spec.launchers = {};
     spec.snapshot_refusal.clear();
     spec.start_up_time = {};
+    spec.snapshot_before = 0;
     const auto start = [&] {
         std::unique_ptr<Tracer> tracer = target.make_tracer(modules, placement);
         tracer->start();
@@ -60,6 +61,7 @@ std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet&
 
     const Tracer::Description found = tracer->describe();
     spec.start_up_time = found.start_up_time;
+    spec.snapshot_before = found.snapshot_before;
     spec.snapshot_refusal = found.mode_reason;
     if (!found.follows_child) spec.launchers.followed_program.clear();
     return tracer;

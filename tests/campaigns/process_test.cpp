@@ -58,6 +58,18 @@ Launchers launchers_of(std::vector<SurveyedProgram> children, const TargetSpec& 
     return find_launchers({children}, spec);
 }
 
+TEST(FindLaunchers, AreLookedForFirstBehindShellsAndWrappers) {
+    const TempFolder folder;
+    const auto is_likely = [&](std::string_view content) {
+        return looks_like_launcher({.command = {folder.write("program", content)}});
+    };
+    EXPECT_TRUE(is_likely("#! /bin/sh -e\n"));
+    EXPECT_TRUE(is_likely("#!/usr/bin/env node\n"));
+    EXPECT_FALSE(is_likely("#!/usr/bin/python3\n"));
+    EXPECT_FALSE(is_likely("#!"));
+    EXPECT_TRUE(looks_like_launcher({.command = {"timeout"}}));
+}
+
 TEST(FindLaunchers, TakesWhatLeadsToAnExec) {
     const Launchers found =
         launchers_of({{.path = "/bin/dirname"},

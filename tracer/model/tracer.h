@@ -106,6 +106,8 @@ public:
         std::string mode_reason;
         /// In snapshot mode, words that continue "the snapshot is".
         std::string snapshot_place;
+        /// The same as a note for TargetSpec, which only the translator understands.
+        std::uint32_t snapshot_before = 0;
         /// How long the program took to get to the point at which its runs start.
         Duration start_up_time{};
         /// The snapshot is in a launcher's child, so a run's status is that child's.

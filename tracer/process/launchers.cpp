@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "tracer/abi/modules.h"
 #include "tracer/base/files.h"
@@ -67,10 +68,12 @@ std::optional<std::size_t> find_followed(std::span<const SurveyedProgram> progra
 
 bool looks_like_launcher(const TargetSpec& spec) {
     if (spec.names_library()) return false;
-    std::error_code ignored;
-    const fs::path program = fs::canonical(spec.program(), ignored);
-    return is_named_one_of(program, {"sh", "dash", "bash", "ksh", "zsh"}) ||
-           as_text(read_file(spec.program(), 2)) == "#!";
+    fs::path program = spec.program();
+    const Bytes head = read_file(program, 256);
+    if (as_text(head).starts_with("#!"))
+        std::istringstream(std::string(as_text(head).substr(2))) >> program;
+    return is_named_one_of(program, {"sh", "dash", "bash", "ksh", "zsh", "env", "nice", "nohup",
+                                     "setarch", "stdbuf", "taskset", "time", "timeout"});
 }
 
 Launchers find_launchers(const ProgramSurvey& survey, const TargetSpec& spec) {

@@ -9,7 +9,8 @@
 
 namespace branchfuzz {
 
-/// Whether the spec's program is a script or a shell, and so is likely to be a launcher.
+/// Whether the spec's program, or its interpreter, is a shell or a well-known wrapper. Others may
+/// be launchers too; this only tells whether a survey or a start is the better first step.
 bool looks_like_launcher(const TargetSpec& spec);
 
 /// A program that a --module of `spec` names is none.

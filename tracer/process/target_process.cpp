@@ -57,7 +57,9 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
     : spec_(std::move(spec)),
       execution_(execution),
       placement_{placement.core, spec_.feed->room_for(placement.largest_input)},
-      warden_(placement_.largest_input + kBatchRoom) {}
+      warden_(placement_.largest_input + kBatchRoom) {
+    channel_.control.snapshot_before = spec_.snapshot_before;
+}
 
 void TargetProcess::choose_counting(bool arrivals, bool compares) {
     abi::Settings& settings = channel_.settings;
@@ -192,7 +194,9 @@ bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     if (attach_) attach_tracer(drain);
     const bool is_ready = await_server(mode, drain);
     throw_if_own_fault();
-    if (mode == Mode::snapshot) starts_alone_ = channel_.survey.program_count <= 1;
+    // A restart may put the snapshot before the program that an earlier try has seen.
+    if (mode == Mode::snapshot)
+        starts_alone_ = starts_alone_.value_or(true) && channel_.survey.program_count <= 1;
     if (is_ready) return true;
     stop();
     // A first try at a snapshot runs the program's own code, which may do anything.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "tracer/abi/channel.h"
@@ -67,8 +68,8 @@ public:
     /// That of the server. It is `automatic` until the first has been started.
     [[nodiscard]] Mode mode() const { return mode_; }
     [[nodiscard]] bool forks() const { return mode_ != Mode::exec; }
-    /// The last try at a snapshot has shown no program but the first.
-    [[nodiscard]] bool starts_alone() const { return starts_alone_; }
+    /// There have been tries at a snapshot, and none has shown a program but the first.
+    [[nodiscard]] bool starts_alone() const { return starts_alone_.value_or(false); }
 
     struct ModeReport {
         Mode mode;
@@ -106,7 +107,7 @@ private:
     std::function<void(pid_t)> attach_;
     Mode mode_ = Mode::automatic;
     bool bind_now_ = true;
-    bool starts_alone_ = false;
+    std::optional<bool> starts_alone_;
     std::string mode_reason_;
 
     std::size_t earlier_runs_ = 0;

@@ -74,6 +74,8 @@ struct TargetSpec {
     Duration snapshot_patience = std::chrono::seconds(60);
     /// How long it is known to take. A run that has to repeat that gets more time.
     Duration start_up_time{};
+    /// As an earlier copy has found it (abi::Control), which spares this one its restarts.
+    std::uint32_t snapshot_before = 0;
     Launchers launchers;
     /// The translator keeps a survey (tracer/abi/survey.h), which slows runs.
     bool surveys = false;

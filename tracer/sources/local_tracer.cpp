@@ -56,6 +56,7 @@ public:
             .mode = report.mode,
             .mode_reason = std::move(report.reason),
             .snapshot_place = std::string(restores ? channel.control.snapshots.place.view() : ""),
+            .snapshot_before = channel.control.snapshot_before,
             .start_up_time = std::clamp<Duration>(Duration(channel.control.start_up_time), {},
                                                   process_.spec().snapshot_patience),
             .follows_child = !channel.settings.followed_program.empty(),
