@@ -164,7 +164,7 @@ private:
 
     Target target_;
     ByteView input_;
-    /// A worker has one too, and programs size their thread pools by that.
+    /// A worker shares one with its target too, which makes their hand-overs cheap.
     int core_ = choose_cores(1).front();
 };
 

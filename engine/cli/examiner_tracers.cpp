@@ -1,7 +1,5 @@
 #include "engine/cli/examiner_tracers.h"
 
-#include "tracer/base/cores.h"
-
 namespace branchfuzz {
 
 ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
@@ -22,11 +20,8 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
         // On a CPU that bts traces, another copy of the target would pass for the worker's.
         if (ordered.agent->spec.source == protocol::Source::bts) placement.core = 0;
     }
-    // A program sizes its thread pool by its cores, and a schedule is for the pool that `fuzz` saw.
-    Placement traced = placement;
-    if (traced.core < 0 && !ordered.agent) traced.core = choose_cores(1).front();
     return {std::move(errors), untouched.make_tracer(modules, placement),
-            ordered.make_tracer(modules, traced), target.record};
+            ordered.make_tracer(modules, placement), target.record};
 }
 
 Duration examining_timeout(const Target& target) {

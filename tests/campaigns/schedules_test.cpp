@@ -101,7 +101,8 @@ TEST_F(Schedules, ARaceThatItsScheduleNowMissesIsNotCalledFixed) {
     EXPECT_FALSE(examine(7).record.crashed());
 }
 
-TEST(OlderRecords, HaveTheUsualSchedule) {
+TEST(RecordedSchedule, IsReadFromFormatThreeAndIsTheUsualOneBefore) {
+    EXPECT_EQ(schedule_of(source_path("tests/formats/crash-3.record")), 3890786009U);
     for (const char* name : {"crash-1.record", "crash-2.record"})
         EXPECT_EQ(schedule_of(source_path("tests/formats") / name), kUsualSchedule);
 }

@@ -56,7 +56,7 @@ TEST_F(Target, DoctorFailsIfTheProgramEndsOtherwiseThanNatively) {
 
 TEST_F(Target, DoctorNamesTheModeThatFuzzTakes) {
     seed("a", "aa");
-    for (const std::string& program : {puppet_, test_program("alarmed")}) {
+    for (const std::string& program : {puppet_, test_program("spoiler")}) {
         const Finished doctor = run(
             branchfuzz_command({"doctor", "--format", "json", "-i", folder_ / "in/a"}, {program}));
         const std::string mode = nlohmann::json::parse(doctor.out)["mode"]["name"];
@@ -171,10 +171,10 @@ TEST_F(Target, KeepsItsLocksWhereItsProcessIdVaries) {
 TEST_F(Target, IsReportedAsForkedOnceMostRunsAre) {
     // Its runs can be restored, and those of its mutants cannot.
     seed("a", "0");
-    const Finished finished = fuzz({"-E", "3000"}, {test_program("alarmed")});
+    const Finished finished = fuzz({"-E", "3000"}, {test_program("spoiler")});
     EXPECT_THAT(finished.err, HasSubstr("in snapshot mode"));
     EXPECT_THAT(run(branchfuzz_command({"status", "out"}), folder_.path()).out,
-                HasSubstr("The mode is fork, which is slow, because it sets a timer"));
+                HasSubstr("The mode is fork, which is slow, because it calls setpgid"));
 }
 
 TEST_F(Target, CannotMakeTheNextInputOverwriteAnotherFile) {
