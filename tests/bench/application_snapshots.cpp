@@ -43,12 +43,12 @@ public:
         }
         const Tracer::Description description = restored_->describe();
         fmt::print("{} of {} runs differ, in {} mode; the inputs take {} paths\n", differing.size(),
-                   order.size(), description.mode,
+                   order.size(), name_of(description.mode),
                    std::set(expected.all.begin(), expected.all.end()).size());
         if (!description.mode_reason.empty())
             fmt::print("    because {}\n", description.mode_reason);
         if (!differing.empty()) explain(differing.front(), order[differing.front()]);
-        return differing.empty() && description.mode == name_of(Mode::snapshot);
+        return differing.empty() && description.mode == Mode::snapshot;
     }
 
 private:

@@ -4,7 +4,7 @@ add_component(kernel IN_TARGET
             descriptors/socket_calls.cpp descriptors/tick_file.cpp descriptors/transfer_calls.cpp host_calls.cpp kernel.cpp
             memory/address_space.cpp memory/arena.cpp memory/memory_calls.cpp memory/range_list.cpp
             outputs.cpp process/attribute_calls.cpp process/bpf.cpp process/clone.cpp
-            process/entropy.cpp process/exec.cpp process/executable.cpp process/exit.cpp
+            process/entropy.cpp process/exec.cpp process/executable.cpp process/exit.cpp process/machine_texts.cpp
             process/proc_files.cpp process/proc_paths.cpp process/proc_texts.cpp
             process/process_table.cpp process/seccomp.cpp signals/delivery.cpp signals/frames.cpp
             signals/signal_calls.cpp signals/signals.cpp snapshot/attributes.cpp

@@ -111,16 +111,18 @@ struct CallRow {
 /// A call that has no row of its own gets one that passes it to Linux, and is of Undo::unknown.
 const CallRow& row_of(long number);
 
-/// A file under /proc that describes the guest, and that Linux would fill in for the runtime.
+/// A file under /proc that Linux would fill in for the runtime and not for the guest, or differently in each run.
 enum class ProcFile : std::uint8_t {
     // clang-format off
-    none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm, comm, mem, open_file, other
+    none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm, comm,
+    meminfo, cpuinfo, processor_times, loadavg, uptime,
+    mem, open_file, other
     // clang-format on
 };
 
 /// Whether its text is the kernel's.
 constexpr bool is_rewritten(ProcFile file) {
-    return file >= ProcFile::maps && file <= ProcFile::comm;
+    return file >= ProcFile::maps && file <= ProcFile::uptime;
 }
 
 /// One attempt at a system call. The arguments are a copy, which a handler may change.

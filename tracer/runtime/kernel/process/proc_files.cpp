@@ -13,7 +13,6 @@
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/process/proc_paths.h"
 #include "tracer/runtime/kernel/process/proc_texts.h"
-#include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -67,7 +66,7 @@ void prepare_proc_read(Call& call, const Descriptor& descriptor) {
     sys(SYS_lseek, call.fd(), 0, SEEK_SET);
     rewrite_proc_text(call.kernel, descriptor.proc_file,
                       call.kernel.scheduler().find(descriptor.object),
-                      serve::open_proc(0, name_of(descriptor.proc_file)).fd(), call.fd());
+                      open_original(descriptor.proc_file).fd(), call.fd());
     sys(SYS_lseek, call.fd(), position, SEEK_SET);
 }
 

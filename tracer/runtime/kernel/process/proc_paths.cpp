@@ -23,6 +23,17 @@ constexpr std::array<std::pair<std::string_view, ProcFile>, 11> kProcFiles{
      {"comm", ProcFile::comm},
      {"mem", ProcFile::mem}}};
 
+constexpr std::array<std::pair<std::string_view, ProcFile>, 5> kMachineFiles{
+    {{"meminfo", ProcFile::meminfo}, {"cpuinfo", ProcFile::cpuinfo}, {"stat", ProcFile::processor_times},
+     {"loadavg", ProcFile::loadavg}, {"uptime", ProcFile::uptime}}};
+
+using Names = std::span<const std::pair<std::string_view, ProcFile>>;
+
+ProcFile file_named(Names names, std::string_view name, ProcFile otherwise) {
+    const auto found = std::ranges::find(names, name, &Names::value_type::first);
+    return found != names.end() ? found->second : otherwise;
+}
+
 /// Removes and returns the next name that is neither empty nor a dot; empty at the end.
 std::string_view take_name(std::string_view& path) {
     for (;;) {
@@ -114,8 +125,12 @@ bool follows_links(const Call& call) {
 
 }  // namespace
 
-std::string_view name_of(ProcFile file) {
-    return std::ranges::find(kProcFiles, file, &decltype(kProcFiles)::value_type::second)->first;
+serve::File open_original(ProcFile file) {
+    const bool is_of_machine = file > ProcFile::comm;
+    abi::Text<40> path;
+    path.assign(is_of_machine ? "/proc/" : "/proc/thread-self/");
+    path.append(std::ranges::find(is_of_machine ? Names(kMachineFiles) : Names(kProcFiles), file, &Names::value_type::second)->first);
+    return serve::File(path.c_str());
 }
 
 long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage) {
@@ -130,6 +145,8 @@ long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage) {
     for (; !name.empty() && (is_undone(walk, name, rest) || walk.step(call, name));
          name = take_name(rest))
         last_step = name;
+    if (walk.place == ProcFile::root && rest.empty() && call.kernel.is_repeatable())
+        call.proc_file = file_named(kMachineFiles, name, ProcFile::none);
     if (walk.place == ProcFile::none || (walk.place == ProcFile::root && !name.empty())) return 0;
     if (walk.place == ProcFile::threads && !name.empty()) return -ENOENT;
 
@@ -140,12 +157,10 @@ long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage) {
         call.proc_file = ProcFile::own_link;
         return 0;
     }
-    if (!name.empty()) {
-        const auto* const known =
-            std::ranges::find(kProcFiles, name, &decltype(kProcFiles)::value_type::first);
-        call.proc_file = known != kProcFiles.end() && rest.empty() ? known->second
-                         : name == "fd"                            ? ProcFile::open_file
-                                                                   : ProcFile::other;
+    if (!rest.empty()) {
+        call.proc_file = name == "fd" ? ProcFile::open_file : ProcFile::other;
+    } else if (!name.empty()) {
+        call.proc_file = file_named(kProcFiles, name, ProcFile::other);
     }
     // The dot keeps the link `self` from being the last name.
     storage.assign(walk.place == ProcFile::threads ? "/proc/self/task"

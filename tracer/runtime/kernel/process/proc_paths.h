@@ -9,7 +9,7 @@ namespace branchfuzz::runtime {
 /// which Linux knows that file. Returns 0 or a negative errno.
 long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage);
 
-/// Of a file that is rewritten.
-std::string_view name_of(ProcFile file);
+/// Linux's own version of a file that is rewritten.
+serve::File open_original(ProcFile file);
 
 }  // namespace branchfuzz::runtime

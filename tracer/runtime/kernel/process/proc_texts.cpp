@@ -1,6 +1,7 @@
 #include "tracer/runtime/kernel/process/proc_texts.h"
 
 #include "tracer/runtime/kernel/kernel.h"
+#include "tracer/runtime/kernel/process/machine_texts.h"
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {
@@ -8,37 +9,9 @@ namespace {
 
 using serve::take_field;
 
-class TextWriter {
-public:
-    explicit TextWriter(int fd) : fd_(fd) {}
-    TextWriter(const TextWriter&) = delete;
-    TextWriter& operator=(const TextWriter&) = delete;
-    ~TextWriter() { flush(); }
-
-    TextWriter& operator<<(std::string_view text) {
-        if (buffer_.view().size() + text.size() >= kCapacity) flush();
-        buffer_.append(text);
-        return *this;
-    }
-    TextWriter& operator<<(std::uint64_t number) { return *this << serve::Digits(number).view(); }
-    /// With at least `width` digits.
-    TextWriter& hex(std::uint64_t number, std::size_t width) {
-        const serve::Digits digits(number, 16);
-        for (std::size_t size = digits.view().size(); size < width; ++size) *this << "0";
-        return *this << digits.view();
-    }
-
-private:
-    static constexpr std::size_t kCapacity = 16384;
-
-    void flush() {
-        sys(SYS_write, fd_, buffer_.c_str(), buffer_.view().size());
-        buffer_.assign({});
-    }
-
-    int fd_;
-    abi::Text<kCapacity> buffer_;
-};
+/// Where runs repeat, this stands for the figures of memory in use, which Linux's own doings change.
+constexpr std::uint64_t kResidentSize = 16 << 20;
+constexpr std::int64_t kTick = 10 * abi::kMillisecond;
 
 /// What a file is about.
 struct Subject {
@@ -95,6 +68,19 @@ std::optional<std::uint64_t> status_number(const Subject& subject, std::string_v
     return std::nullopt;
 }
 
+/// In place of a line's value that would differ from run to run.
+std::optional<std::string_view> steady_status(std::string_view key) {
+    static_assert(kResidentSize == 16384 << 10);
+    const auto is_one_of = [&](std::initializer_list<std::string_view> keys) { return std::ranges::count(keys, key) != 0; };
+    if (is_one_of({"VmHWM", "VmRSS", "RssAnon", "VmData"})) return "   16384 kB";
+    if (is_one_of({"RssFile", "RssShmem", "VmPTE", "VmSwap", "VmLib"})) return "       0 kB";
+    if (key == "VmStk") return "     132 kB";
+    if (key == "FDSize") return "1024";
+    if (key == "SigQ") return "0/4096";
+    if (key.ends_with("ctxt_switches")) return "0";
+    return std::nullopt;
+}
+
 std::optional<std::uint64_t> status_signals(const Subject& subject, std::string_view key) {
     Kernel& kernel = subject.kernel;
     if (key == "SigPnd") return kernel.signals().pending_for(subject.thread.tid);
@@ -117,6 +103,8 @@ void write_status(const Subject& subject, serve::LineReader& lines, TextWriter& 
             out << "\tS (sleeping)";
         } else if (key == "VmPeak" || key == "VmSize") {
             out << "\t" << without_runtime(subject.kernel, *line, 1024) << " kB";
+        } else if (const auto steady = steady_status(key); steady && subject.kernel.is_repeatable()) {
+            out << "\t" << *steady;
         } else if (const auto number = status_number(subject, key)) {
             out << "\t" << *number;
         } else if (const auto set = status_signals(subject, key)) {
@@ -129,14 +117,34 @@ void write_status(const Subject& subject, serve::LineReader& lines, TextWriter& 
 }
 
 /// The fields are numbered as in proc(5).
+std::optional<std::uint64_t> steady_field(int number) {
+    constexpr int kStartTime = 22;
+    constexpr int kResidentPages = 24;
+    constexpr int kDiskDelay = 42;
+    if (number == kStartTime) return Clock::kStartUptime / kTick;
+    if (number == kResidentPages) return kResidentSize / abi::kPageSize;
+    // Page faults, and the time of children.
+    const bool is_count = (number >= 10 && number <= 13) || number == 16 || number == 17 || number == kDiskDelay;
+    return is_count ? std::optional(0) : std::nullopt;
+}
+
+void write_statm(Kernel& kernel, std::string_view line, TextWriter& out) {
+    constexpr std::uint64_t kPages = kResidentSize / abi::kPageSize;
+    out << without_runtime(kernel, take_field(line, ' '), abi::kPageSize) << " ";
+    kernel.is_repeatable() ? out << kPages << " 0 1 0 " << kPages << " 0\n" : out << line << "\n";
+}
+
 void write_stat(const Subject& subject, std::string_view line, TextWriter& out) {
-    constexpr std::int64_t kTick = 10 * abi::kMillisecond;
     Kernel& kernel = subject.kernel;
     out << subject.id << " (" << subject.thread.name.data() << ")";
     line.remove_prefix(std::min(line.rfind(") ") + 2, line.size()));
     for (int number = 3; !line.empty(); ++number) {
         const std::string_view field = take_field(line, ' ');
         out << " ";
+        if (const auto steady = steady_field(number); steady && kernel.is_repeatable()) {
+            out << *steady;
+            continue;
+        }
         switch (number) {
             case 3: out << (subject.thread.wait.is_blocked ? "S" : "R"); break;
             case 4: kernel.facts().parent != 0 ? out << kernel.facts().parent : out << field; break;
@@ -165,13 +173,9 @@ void rewrite_proc_text(Kernel& kernel, ProcFile file, const Thread* thread, int 
         case ProcFile::smaps: write_maps(kernel, lines, out); break;
         case ProcFile::status: write_status(subject, lines, out); break;
         case ProcFile::stat: write_stat(subject, lines.next().value_or(""), out); break;
-        case ProcFile::statm: {
-            std::string_view line = lines.next().value_or("");
-            out << without_runtime(kernel, take_field(line, ' '), abi::kPageSize) << " " << line
-                << "\n";
-            break;
-        }
-        default: out << subject.thread.name.data() << "\n"; break;
+        case ProcFile::statm: write_statm(kernel, lines.next().value_or(""), out); break;
+        case ProcFile::comm: out << subject.thread.name.data() << "\n"; break;
+        default: write_machine_text(kernel, file, lines, out); break;
     }
 }
 

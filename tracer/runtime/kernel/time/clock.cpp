@@ -16,7 +16,6 @@ void Clock::rewind(const Mark& mark) {
 }
 
 std::int64_t Clock::time_on(clockid_t clock) const {
-    constexpr std::int64_t kStartUptime = 1000 * abi::kSecond;
     // Not every machine can read the clocks that wake it.
     if (clock == CLOCK_REALTIME_ALARM) clock = CLOCK_REALTIME;
     if (clock == CLOCK_BOOTTIME_ALARM) clock = CLOCK_BOOTTIME;

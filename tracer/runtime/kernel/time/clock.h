@@ -14,6 +14,9 @@ namespace branchfuzz::runtime {
 /// it is Linux's.
 class Clock {
 public:
+    /// How long the machine seems to have been up when the guest starts.
+    static constexpr std::int64_t kStartUptime = 1000 * abi::kSecond;
+
     struct Mark {
         std::int64_t elapsed;
         std::int64_t readings;
