@@ -17,7 +17,8 @@ int main(void) {
     CHECK(read(kept, before, sizeof before - 1) > 0);
 
     TAKE_INPUT();
-    const char* const paths[] = {"/proc/meminfo", "/proc/cpuinfo", "/proc/stat", "/proc/loadavg", "/proc/uptime"};
+    const char* const paths[] = {"/proc/meminfo", "/proc/cpuinfo", "/proc/stat", "/proc/loadavg",
+                                 "/proc/uptime"};
     for (size_t i = 0; i < sizeof paths / sizeof paths[0]; ++i) show(open(paths[i], O_RDONLY));
     char status[4096] = {0};
     CHECK(read(open("/proc/self/status", O_RDONLY), status, sizeof status - 1) > 0);
@@ -25,6 +26,7 @@ int main(void) {
 
     // A file that is kept open follows the clock.
     sleep(2);
-    CHECK(pread(kept, after, sizeof after - 1, 0) > 0 && strtol(after, NULL, 10) == strtol(before, NULL, 10) + 2);
+    CHECK(pread(kept, after, sizeof after - 1, 0) > 0 &&
+          strtol(after, NULL, 10) == strtol(before, NULL, 10) + 2);
     return 0;
 }

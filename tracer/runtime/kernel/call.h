@@ -111,7 +111,8 @@ struct CallRow {
 /// A call that has no row of its own gets one that passes it to Linux, and is of Undo::unknown.
 const CallRow& row_of(long number);
 
-/// A file under /proc that Linux would fill in for the runtime and not for the guest, or differently in each run.
+/// A file under /proc that Linux would fill in for the runtime and not for the guest, or
+/// differently in each run.
 enum class ProcFile : std::uint8_t {
     // clang-format off
     none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm, comm,

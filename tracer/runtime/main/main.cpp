@@ -27,7 +27,7 @@ struct Beginning : Context {
           stack(start_stack),
           cache(id),
           vdso(cache.channel().settings.repeatable),
-          arena(cache.channel()) {}
+          arena(cache.arena()) {}
 
     int channel_id;
     abi::Role role;

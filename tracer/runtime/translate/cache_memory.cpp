@@ -27,7 +27,7 @@ constexpr std::size_t kTopGuardSize = 2 * kGuardSize;
 constexpr Address kFarAddress = 0x5660'0000'0000;
 constexpr std::size_t kRecordsSize = 768 * kMegabyte;
 constexpr std::size_t kOriginsSize = 512 * kMegabyte;
-constexpr std::array kArenaSizes{64 * kGigabyte, kGigabyte};
+constexpr std::size_t kArenaSize = 2 * kGigabyte;
 
 constexpr int kReserved = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
@@ -62,9 +62,10 @@ CacheMemory::CacheMemory(int channel_id) {
     add_extent(Range::of_pages(attached, segment.shm_segsz));
 
     if (!reserve_far(round_up(extents_[0].end, kHugePage)) || !reserve_near()) {
-        serve::refuse(*channel_, {"the translator cannot reserve 9 GB of address space, part of it "
-                                  "writable and executable.\nRaise `ulimit -v`, or lift the policy "
-                                  "that forbids such memory."});
+        serve::refuse(*channel_,
+                      {"the translator cannot reserve 11 GB of address space, part of it "
+                       "writable and executable.\nRaise `ulimit -v`, or lift the policy "
+                       "that forbids such memory."});
     }
     for (const Range extent : extents()) reserved_size_ += extent.size();
     plug_holes_above(near_->end);
@@ -82,19 +83,16 @@ Address CacheMemory::program_slot(std::uint64_t size) {
 }
 
 bool CacheMemory::reserve_far(Address start) {
-    for (const std::size_t arena_size : kArenaSizes) {
-        const std::size_t size = kRecordsSize + kOriginsSize + arena_size;
-        const long mapped = sys(SYS_mmap, start, size, PROT_READ | PROT_WRITE, kReserved, -1, 0);
-        if (abi::failed(mapped)) continue;
-        add_extent(Range::of_pages(mapped, size));
-        const std::span all(reinterpret_cast<std::uint8_t*>(mapped), size);
-        records = all.first(kRecordsSize);
-        origins = all.subspan(kRecordsSize, kOriginsSize);
-        arena = all.last(arena_size);
-        use_huge_pages(all.data(), kRecordsSize + kOriginsSize);
-        return true;
-    }
-    return false;
+    constexpr std::size_t kSize = kRecordsSize + kOriginsSize + kArenaSize;
+    const long mapped = sys(SYS_mmap, start, kSize, PROT_READ | PROT_WRITE, kReserved, -1, 0);
+    if (abi::failed(mapped)) return false;
+    add_extent(Range::of_pages(mapped, kSize));
+    const std::span all(reinterpret_cast<std::uint8_t*>(mapped), kSize);
+    records = all.first(kRecordsSize);
+    origins = all.subspan(kRecordsSize, kOriginsSize);
+    arena = all.last(kArenaSize);
+    use_huge_pages(all.data(), kRecordsSize + kOriginsSize);
+    return true;
 }
 
 bool CacheMemory::reserve_near() {

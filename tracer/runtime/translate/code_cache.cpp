@@ -28,15 +28,6 @@ bool CodeCache::contains(Address address) const {
     return std::ranges::any_of(extents(), [&](Range extent) { return extent.contains(address); });
 }
 
-void* CodeCache::allocate(std::size_t size, std::size_t alignment) {
-    void* const start = take(memory_.arena, arena_used_, size, alignment);
-    if (start == nullptr) {
-        serve::refuse(channel(), {"the program has more memory than a snapshot can hold.\nUse "
-                                  "--mode fork, or raise `ulimit -v`."});
-    }
-    return start;
-}
-
 void CodeCache::ensure_room() {
     const Usage used = usage();
     if (!memory_.hot.grow_to(used.hot + kLargestBlock) ||

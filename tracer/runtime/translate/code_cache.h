@@ -53,14 +53,8 @@ public:
     /// access. Returns 0 if it is too large, or on a second call.
     Address program_slot(std::uint64_t size) { return memory_.program_slot(size); }
 
-    /// Zeroed memory from the arena, which costs nothing until it is touched.
-    void* allocate(std::size_t size, std::size_t alignment);
-    /// For types whose zero bytes are a value.
-    template <typename T>
-    std::span<T> make_array(std::size_t size) {
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
-        return {static_cast<T*>(allocate(size * sizeof(T), alignof(T))), size};
-    }
+    /// Zeroed memory for the rest of the runtime, which costs nothing until it is touched.
+    [[nodiscard]] std::span<std::uint8_t> arena() const { return memory_.arena; }
 
     /// Blocks and landing pads.
     Assembler& hot() { return hot_; }
@@ -118,7 +112,6 @@ private:
     CacheMemory memory_;
     Assembler hot_;
     Assembler cold_;
-    std::size_t arena_used_ = 0;
     std::size_t records_used_ = 0;
     std::atomic<std::size_t> origin_count_{0};
     std::span<std::uint64_t> free_words_;

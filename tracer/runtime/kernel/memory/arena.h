@@ -11,12 +11,11 @@ namespace branchfuzz::runtime {
 /// The kernel's own memory. It lies terabytes from anything of the guest's, and is never freed.
 class Arena {
 public:
-    static constexpr Range kExtent{0x2000'0000'0000, 0x2000'8000'0000};
-    /// Addresses where a snapshot keeps the mappings that a run has removed. Usually unmapped.
-    static constexpr Range kParking{0x2010'0000'0000, 0x2100'0000'0000};
+    /// Addresses where a snapshot keeps the mappings that a run has removed. Usually unmapped. No
+    /// sanitizer claims them.
+    static constexpr Range kParking{0x5668'0000'0000, 0x5680'0000'0000};
 
-    /// Refuses the run if the addresses cannot be had.
-    explicit Arena(abi::Channel& channel);
+    explicit Arena(std::span<std::uint8_t> zeroed);
 
     /// Zeroed memory; null if there is no more.
     void* allocate(std::size_t size, std::size_t alignment = alignof(std::max_align_t));
@@ -40,7 +39,7 @@ public:
     }
 
 private:
-    Address free_ = kExtent.start;
+    Range free_;
 };
 
 }  // namespace branchfuzz::runtime

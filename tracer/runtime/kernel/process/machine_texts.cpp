@@ -14,7 +14,8 @@ void write_meminfo(serve::LineReader& lines, TextWriter& out) {
     while (auto line = lines.next()) {
         const std::string_view key = take_field(*line, ':');
         std::uint64_t size = 0;
-        std::from_chars(line->begin() + std::min(line->find_first_not_of(' '), line->size()), line->end(), size);
+        std::from_chars(line->begin() + std::min(line->find_first_not_of(' '), line->size()),
+                        line->end(), size);
         if (key.ends_with("Total")) {
             total = size;
         } else if (key == "MemFree" || key == "MemAvailable" || key == "SwapFree") {
@@ -32,9 +33,12 @@ void write_processor_times(const Clock& clock, serve::LineReader& lines, TextWri
     while (auto line = lines.next()) {
         const std::string_view key = take_field(*line, ' ');
         if (key.starts_with("cpu")) {
-            out << key << (key == "cpu" ? " " : "") << " 0 0 0 " << uptime / (abi::kSecond / kTicksPerSecond) << " 0 0 0 0 0 0\n";
+            out << key << (key == "cpu" ? " " : "") << " 0 0 0 "
+                << uptime / (abi::kSecond / kTicksPerSecond) << " 0 0 0 0 0 0\n";
         } else {
-            out << key << " " << (key == "btime" ? (clock.time_on(CLOCK_REALTIME) - uptime) / abi::kSecond : 1) << "\n";
+            out << key << " "
+                << (key == "btime" ? (clock.time_on(CLOCK_REALTIME) - uptime) / abi::kSecond : 1)
+                << "\n";
         }
     }
 }
@@ -50,7 +54,8 @@ void write_machine_text(Kernel& kernel, ProcFile file, serve::LineReader& lines,
         case ProcFile::uptime: out << seconds << ".00 " << seconds << ".00\n"; break;
         default:
             // The speed is that of the guest's time-stamp counter.
-            while (const auto line = lines.next()) out << (line->starts_with("cpu MHz") ? "cpu MHz\t\t: 3000.000" : *line) << "\n";
+            while (const auto line = lines.next())
+                out << (line->starts_with("cpu MHz") ? "cpu MHz\t\t: 3000.000" : *line) << "\n";
     }
 }
 

@@ -24,8 +24,11 @@ constexpr std::array<std::pair<std::string_view, ProcFile>, 11> kProcFiles{
      {"mem", ProcFile::mem}}};
 
 constexpr std::array<std::pair<std::string_view, ProcFile>, 5> kMachineFiles{
-    {{"meminfo", ProcFile::meminfo}, {"cpuinfo", ProcFile::cpuinfo}, {"stat", ProcFile::processor_times},
-     {"loadavg", ProcFile::loadavg}, {"uptime", ProcFile::uptime}}};
+    {{"meminfo", ProcFile::meminfo},
+     {"cpuinfo", ProcFile::cpuinfo},
+     {"stat", ProcFile::processor_times},
+     {"loadavg", ProcFile::loadavg},
+     {"uptime", ProcFile::uptime}}};
 
 using Names = std::span<const std::pair<std::string_view, ProcFile>>;
 
@@ -129,7 +132,9 @@ serve::File open_original(ProcFile file) {
     const bool is_of_machine = file > ProcFile::comm;
     abi::Text<40> path;
     path.assign(is_of_machine ? "/proc/" : "/proc/thread-self/");
-    path.append(std::ranges::find(is_of_machine ? Names(kMachineFiles) : Names(kProcFiles), file, &Names::value_type::second)->first);
+    path.append(std::ranges::find(is_of_machine ? Names(kMachineFiles) : Names(kProcFiles), file,
+                                  &Names::value_type::second)
+                    ->first);
     return serve::File(path.c_str());
 }
 

@@ -9,7 +9,8 @@ namespace {
 
 using serve::take_field;
 
-/// Where runs repeat, this stands for the figures of memory in use, which Linux's own doings change.
+/// Where runs repeat, this stands for the figures of memory in use, which Linux's own doings
+/// change.
 constexpr std::uint64_t kResidentSize = 16 << 20;
 constexpr std::int64_t kTick = 10 * abi::kMillisecond;
 
@@ -71,7 +72,9 @@ std::optional<std::uint64_t> status_number(const Subject& subject, std::string_v
 /// In place of a line's value that would differ from run to run.
 std::optional<std::string_view> steady_status(std::string_view key) {
     static_assert(kResidentSize == 16384 << 10);
-    const auto is_one_of = [&](std::initializer_list<std::string_view> keys) { return std::ranges::count(keys, key) != 0; };
+    const auto is_one_of = [&](std::initializer_list<std::string_view> keys) {
+        return std::ranges::count(keys, key) != 0;
+    };
     if (is_one_of({"VmHWM", "VmRSS", "RssAnon", "VmData"})) return "   16384 kB";
     if (is_one_of({"RssFile", "RssShmem", "VmPTE", "VmSwap", "VmLib"})) return "       0 kB";
     if (key == "VmStk") return "     132 kB";
@@ -103,7 +106,8 @@ void write_status(const Subject& subject, serve::LineReader& lines, TextWriter& 
             out << "\tS (sleeping)";
         } else if (key == "VmPeak" || key == "VmSize") {
             out << "\t" << without_runtime(subject.kernel, *line, 1024) << " kB";
-        } else if (const auto steady = steady_status(key); steady && subject.kernel.is_repeatable()) {
+        } else if (const auto steady = steady_status(key);
+                   steady && subject.kernel.is_repeatable()) {
             out << "\t" << *steady;
         } else if (const auto number = status_number(subject, key)) {
             out << "\t" << *number;
@@ -124,7 +128,8 @@ std::optional<std::uint64_t> steady_field(int number) {
     if (number == kStartTime) return Clock::kStartUptime / kTick;
     if (number == kResidentPages) return kResidentSize / abi::kPageSize;
     // Page faults, and the time of children.
-    const bool is_count = (number >= 10 && number <= 13) || number == 16 || number == 17 || number == kDiskDelay;
+    const bool is_count =
+        (number >= 10 && number <= 13) || number == 16 || number == 17 || number == kDiskDelay;
     return is_count ? std::optional(0) : std::nullopt;
 }
 

@@ -82,7 +82,11 @@ bool SavedObject::save(Arena& arena, Ends ends) {
             mode = static_cast<int>(sys(SYS_fcntl, fd, F_GETPIPE_SZ));
             return keep(drain_pipe(arena, ends), content[0]);
         case Kind::sockets: {
-            socklen_t size = sizeof mode;
+            // A datagram socket lets go of a peer that it has found closed.
+            sockaddr_un peer{};
+            socklen_t size = sizeof peer;
+            if (sys(SYS_getpeername, fd, &peer, &size) != 0) return false;
+            size = sizeof mode;
             sys(SYS_getsockopt, fd, SOL_SOCKET, SO_TYPE, &mode, &size);
             return keep(drain_socket(arena, ends[0]), content[0]) &&
                    keep(drain_socket(arena, ends[1]), content[1]);

@@ -69,6 +69,7 @@ bool Snapshot::capture_memory() {
     }
     bool fits = true;
     for (serve::MemoryMap map; const auto mapping = map.next();) {
+        fits = fits && !Arena::kParking.overlaps({mapping->start, mapping->end});
         // Linux merges the guest's mappings with the runtime's.
         kernel_.space().own_memory().for_each_gap({mapping->start, mapping->end}, [&](Range part) {
             if (mapping->shared)
