@@ -16,3 +16,4 @@ add_component(kernel IN_TARGET
             time/clock.cpp time/file_dates.cpp time/time_calls.cpp time/timer_calls.cpp
             time/timers.cpp
     USES machine serve)
+compile_as_one(branchfuzz_kernel)

@@ -3,6 +3,7 @@ add_component(main IN_TARGET
             program_record.cpp run_supervisor.cpp signal_handler.cpp start_up.cpp target_output.cpp
             translated_cpu.cpp vdso.cpp
     USES feed translate)
+compile_as_one(branchfuzz_main)
 
 # Each library that the runtime maps makes every fork slower, and lazy binding would run the dynamic
 # loader on the guest's threads.

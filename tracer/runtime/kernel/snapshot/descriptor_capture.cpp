@@ -12,7 +12,7 @@
 namespace branchfuzz::runtime {
 namespace {
 
-using Kind = SavedObject::Kind;
+using Way = SavedObject::Way;
 
 bool is_unnamed_pipe(int fd) {
     struct statfs system{};
@@ -42,32 +42,31 @@ void classify_file(const abi::Channel& channel, const SavedFiles& files, int fd,
     // What is written to one of the user's files stays, and must not be read by the next run.
     const bool is_database = S_ISREG(status.st_mode) && (object.mode & O_ACCMODE) == O_RDWR &&
                              !is_private_file(channel, fd);
-    object.kind = object.path != nullptr                            ? Kind::private_file
-                  : S_ISREG(status.st_mode) && status.st_nlink == 0 ? Kind::nameless
-                  : is_database                                     ? Kind::unknown
-                                                                    : Kind::file;
+    object.way = object.path != nullptr                            ? Way::private_file
+                 : S_ISREG(status.st_mode) && status.st_nlink == 0 ? Way::nameless
+                 : is_database                                     ? Way::unknown
+                                                                   : Way::file;
 }
 
-Kind kind_of(const Descriptor& descriptor, int fd, int flags) {
+Way way_of(const Descriptor& descriptor, int fd, int flags) {
     using enum Descriptor::Kind;
     switch (descriptor.kind) {
         case null:
-        case random: return Kind::stream;
-        case file: return Kind::file;
-        case pipe:
-            return is_unnamed_pipe(fd) && (flags & O_DIRECT) == 0 ? Kind::pipe : Kind::unknown;
-        case socket: return descriptor.object > 0 ? Kind::sockets : Kind::unknown;
+        case random: return Way::stream;
+        case file: return Way::file;
+        case pipe: return is_unnamed_pipe(fd) && (flags & O_DIRECT) == 0 ? Way::pipe : Way::unknown;
+        case socket: return descriptor.object > 0 ? Way::sockets : Way::unknown;
         case event:
-        case semaphore: return Kind::event;
+        case semaphore: return Way::event;
         case timer:
-        case signals: return Kind::tick_file;
-        case poll_set: return Kind::poll_set;
+        case signals: return Way::tick_file;
+        case poll_set: return Way::poll_set;
         // The others would show the server.
         case proc:
             return descriptor.proc_file <= ProcFile::process || is_rewritten(descriptor.proc_file)
-                       ? Kind::file
-                       : Kind::unknown;
-        default: return Kind::unknown;
+                       ? Way::file
+                       : Way::unknown;
+        default: return Way::unknown;
     }
 }
 
@@ -97,13 +96,13 @@ SavedDescriptors::Object& SavedDescriptors::add_object(Kernel& kernel, const Mem
     const bool is_output =
         descriptor.identity.inode != 0 && std::ranges::count(outputs, descriptor.identity) != 0;
     Object& object =
-        objects_.add({{is_output ? Kind::stream : kind_of(descriptor, first.fd, first.flags)}});
+        objects_.add({{is_output ? Way::stream : way_of(descriptor, first.fd, first.flags)}});
     object.milestone = descriptor.milestone;
     object.is_of_proc = descriptor.kind == Descriptor::Kind::proc;
-    object.is_restless = object.kind == Kind::tick_file;
-    if (object.kind == Kind::stream) object.position = -1;
+    object.is_restless = object.way == Way::tick_file;
+    if (object.way == Way::stream) object.position = -1;
     if (descriptor.kind == Descriptor::Kind::semaphore) object.mode = EFD_SEMAPHORE;
-    if (object.kind == Kind::file) {
+    if (object.way == Way::file) {
         object.mode = first.flags;
         object.position = sys(SYS_lseek, first.fd, 0, SEEK_CUR);
         classify_file(kernel.channel(), files, first.fd, object);
@@ -123,12 +122,12 @@ std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const Sav
         if (object == nullptr || key_at(member) != key_at(object->members.front())) {
             object = &add_object(kernel, member, files, outputs);
             object->members = {&member, 0};
-            if (object->kind == Kind::poll_set) poll_sets_.add(object);
+            if (object->way == Way::poll_set) poll_sets_.add(object);
         }
         object->members = {object->members.data(), object->members.size() + 1};
         member.object = object;
-        if (object->kind == Kind::pipe) member.end = (member.flags & O_ACCMODE) == O_RDONLY ? 0 : 1;
-        if (object->kind == Kind::sockets)
+        if (object->way == Way::pipe) member.end = (member.flags & O_ACCMODE) == O_RDONLY ? 0 : 1;
+        if (object->way == Way::sockets)
             member.end =
                 table.peek(member.fd).identity == table.peek(object->members.front().fd).identity
                     ? 0
@@ -139,8 +138,7 @@ std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const Sav
     if (table.has_lost_track()) obstacle_ = 0;
     for (const bool are_poll_sets : {true, false}) {
         for (Object& each : objects_) {
-            if ((each.kind == Kind::poll_set) == are_poll_sets &&
-                !save(kernel.space().arena(), each))
+            if ((each.way == Way::poll_set) == are_poll_sets && !save(kernel.space().arena(), each))
                 note_obstacle(each);
         }
     }
@@ -158,7 +156,7 @@ bool SavedDescriptors::save(Arena& arena, Object& object) {
     const bool is_locked = std::ranges::any_of(
         object.members, [&](const Member& member) { return locks_.has(member.fd); });
     // A pipe that holds a here-document may be read through /dev/fd.
-    if (is_locked || (object.kind == Kind::pipe && !object.content[0].empty()))
+    if (is_locked || (object.way == Way::pipe && !object.content[0].empty()))
         object.is_restless = true;
     if (object.is_restless) restless_.add(&object);
     return true;

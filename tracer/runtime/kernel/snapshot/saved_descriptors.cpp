@@ -9,11 +9,11 @@
 namespace branchfuzz::runtime {
 namespace {
 
-using Kind = SavedObject::Kind;
+using Way = SavedObject::Way;
 using Role = Argument::Role;
 
-bool is_shared_file(Kind kind) {
-    return kind == Kind::file || kind == Kind::nameless;
+bool is_shared_file(Way way) {
+    return way == Way::file || way == Way::nameless;
 }
 
 /// Whether it gives another way to the open file, through which anything may be done unseen.
@@ -36,15 +36,15 @@ void SavedDescriptors::close_remade() const {
 
 void SavedDescriptors::release_locks() const {
     for (const Object& object : objects_) {
-        if (is_shared_file(object.kind)) serve::release_locks(object.members.front().fd);
+        if (is_shared_file(object.way)) serve::release_locks(object.members.front().fd);
     }
 }
 
 void SavedDescriptors::note_use(Object& object, Use use) {
-    if (object.kind == Kind::unknown || (object.kind == Kind::stream && use == Use::moved)) return;
+    if (object.way == Way::unknown || (object.way == Way::stream && use == Use::moved)) return;
     if (object.use == Use::none) used_.add(&object);
     object.use = std::max(object.use, use);
-    if (object.kind == Kind::private_file && (object.mode & O_ACCMODE) != O_RDONLY)
+    if (object.way == Way::private_file && (object.mode & O_ACCMODE) != O_RDONLY)
         has_written_files_ = true;
 }
 
@@ -68,7 +68,7 @@ bool SavedDescriptors::prepare_to_close(const Call& call) {
         }
         // The server keeps the file open, and with it the locks.
         const bool may_be_locked = object.is_restless || object.use == Use::changed;
-        if (is_shared_file(object.kind) && may_be_locked && object.members.size() == 1 &&
+        if (is_shared_file(object.way) && may_be_locked && object.members.size() == 1 &&
             call.number == SYS_close)
             serve::release_locks(member->fd);
         member->is_replaced = true;
@@ -95,21 +95,21 @@ void SavedDescriptors::note_result(const Call& call, Undo undo, long result) {
         const bool is_sealed = call.number == SYS_fcntl && call.number_at(1) == F_ADD_SEALS;
         const bool has_acted =
             result >= 0 || result == -EINPROGRESS || call.thread.wait.progress != 0;
-        if ((object.kind == Kind::unknown || is_sealed) && has_acted) note_obstacle(object);
+        if ((object.way == Way::unknown || is_sealed) && has_acted) note_obstacle(object);
     }
 }
 
 void SavedDescriptors::note_unseen_use() {
     for (const Member& member : members_) {
         note_use(*member.object, Use::changed);
-        if (member.object->kind == Kind::unknown && !member.closes_on_exec)
+        if (member.object->way == Way::unknown && !member.closes_on_exec)
             note_obstacle(*member.object);
     }
 }
 
 void SavedDescriptors::note_new_files() {
     for (Object& object : objects_) {
-        if (object.kind == Kind::private_file) note_use(object, Use::changed);
+        if (object.way == Way::private_file) note_use(object, Use::changed);
     }
 }
 
@@ -133,7 +133,7 @@ void SavedDescriptors::end_run(const Descriptors& now) {
     replaced_.clear();
     for (const Object* object : used_) {
         if (object->use == Use::changed &&
-            (is_shared_file(object->kind) || object->kind == Kind::private_file))
+            (is_shared_file(object->way) || object->way == Way::private_file))
             serve::release_locks(object->members.front().fd);
     }
 }
@@ -162,7 +162,7 @@ void SavedDescriptors::remake(const Object& object) const {
     }
     for (const Member& member : object.members) {
         sys(SYS_dup3, ends[member.end], member.fd, member.closes_on_exec ? O_CLOEXEC : 0);
-        if (object.kind != Kind::private_file && (member.flags & (O_NONBLOCK | O_APPEND)) != 0)
+        if (object.way != Way::private_file && (member.flags & (O_NONBLOCK | O_APPEND)) != 0)
             sys(SYS_fcntl, member.fd, F_SETFL, member.flags);
     }
     for (const int end : ends) {
@@ -181,8 +181,7 @@ void SavedDescriptors::begin_run() {
         if (object->use == Use::changed) sys(SYS_fcntl, first.fd, F_SETFL, first.flags);
     }
     for (Object* object : used_) {
-        if (object->kind == Kind::poll_set)
-            add_watches(object->members.front().fd, object->watches);
+        if (object->way == Way::poll_set) add_watches(object->members.front().fd, object->watches);
         object->use = Use::none;
     }
     used_.clear();

@@ -14,7 +14,7 @@
 namespace branchfuzz::runtime {
 namespace {
 
-using Kind = SavedObject::Kind;
+using Way = SavedObject::Way;
 using Ends = SavedObject::Ends;
 
 constexpr int kUsualPipeSize = 64 << 10;
@@ -75,13 +75,13 @@ void send_all(int fd, Bytes messages) {
 
 bool SavedObject::save(Arena& arena, Ends ends) {
     const int fd = std::max(ends[0], ends[1]);
-    switch (kind) {
-        case Kind::nameless:
+    switch (way) {
+        case Way::nameless:
             return keep(read_content(arena, serve::File(link_to(fd).c_str()).fd()), content[0]);
-        case Kind::pipe:
+        case Way::pipe:
             mode = static_cast<int>(sys(SYS_fcntl, fd, F_GETPIPE_SZ));
             return keep(drain_pipe(arena, ends), content[0]);
-        case Kind::sockets: {
+        case Way::sockets: {
             // A datagram socket lets go of a peer that it has found closed.
             sockaddr_un peer{};
             socklen_t size = sizeof peer;
@@ -91,48 +91,48 @@ bool SavedObject::save(Arena& arena, Ends ends) {
             return keep(drain_socket(arena, ends[0]), content[0]) &&
                    keep(drain_socket(arena, ends[1]), content[1]);
         }
-        case Kind::tick_file:
+        case Way::tick_file:
             for_each_info(fd, "ticks:", [&](InfoLine line) {
                 position = static_cast<std::int64_t>(line.number(0));
             });
             return true;
-        case Kind::event:
+        case Way::event:
             for_each_info(fd, "eventfd-count:", [&](InfoLine line) {
                 position = static_cast<std::int64_t>(line.number(0, 16));
             });
             return true;
-        case Kind::poll_set: {
+        case Way::poll_set: {
             const auto saved = save_watches(arena, fd);
             watches = saved.value_or(watches);
             return saved.has_value();
         }
-        case Kind::unknown: return !has_other_end(fd);
+        case Way::unknown: return !has_other_end(fd);
         default: return true;
     }
 }
 
 Ends SavedObject::make() const {
     Ends ends{-1, -1};
-    switch (kind) {
-        case Kind::private_file:
+    switch (way) {
+        case Way::private_file:
             ends[0] = static_cast<int>(sys(SYS_open, path, mode));
             if (position > 0) sys(SYS_lseek, ends[0], position, SEEK_SET);
             break;
-        case Kind::pipe:
+        case Way::pipe:
             sys(SYS_pipe2, ends.data(), 0);
             if (mode != kUsualPipeSize) sys(SYS_fcntl, ends[0], F_SETPIPE_SZ, mode);
             if (!content[0].empty()) sys(SYS_write, ends[1], content[0].data(), content[0].size());
             break;
-        case Kind::sockets:
+        case Way::sockets:
             sys(SYS_socketpair, AF_UNIX, mode, 0, ends.data());
             send_all(ends[1], content[0]);
             send_all(ends[0], content[1]);
             break;
-        case Kind::event:
+        case Way::event:
             ends[0] = static_cast<int>(sys(SYS_eventfd2, 0, mode));
             if (position != 0) sys(SYS_write, ends[0], &position, sizeof position);
             break;
-        case Kind::tick_file:
+        case Way::tick_file:
             ends[0] = static_cast<int>(tick_file::make(0));
             if (position != 0) tick_file::add(ends[0], position);
             break;
@@ -143,7 +143,7 @@ Ends SavedObject::make() const {
 
 void SavedObject::rewind(int fd) const {
     if (position >= 0) sys(SYS_lseek, fd, position, SEEK_SET);
-    if (kind != Kind::nameless) return;
+    if (way != Way::nameless) return;
     const serve::File file(link_to(fd).c_str(), O_RDWR);
     if (!has_content(file.fd(), content[0])) write_content(file.fd(), content[0]);
 }

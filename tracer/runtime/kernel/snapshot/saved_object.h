@@ -8,7 +8,8 @@ namespace branchfuzz::runtime {
 /// What one or more of the guest's descriptors lead to at the snapshot: an open file, or both ends
 /// of a pipe or a socket pair.
 struct SavedObject {
-    enum class Kind : std::uint8_t {
+    /// How it is kept.
+    enum class Way : std::uint8_t {
         // Runs share these with the server.
         /// Nothing of it is put back: /dev/null, a random device, or the target's output.
         stream,
@@ -31,16 +32,16 @@ struct SavedObject {
     /// A descriptor for each end, or a negative number. Only a pipe and sockets have a second.
     using Ends = std::array<int, 2>;
 
-    [[nodiscard]] bool is_remade() const { return kind >= Kind::private_file; }
+    [[nodiscard]] bool is_remade() const { return way >= Way::private_file; }
 
     /// Reads its state, which may empty it. False if that cannot be kept.
     bool save(Arena& arena, Ends ends);
-    /// For a kind that is remade. A poll set is still empty.
+    /// For one that is remade. A poll set is still empty.
     [[nodiscard]] Ends make() const;
     /// For a file that is not.
     void rewind(int fd) const;
 
-    Kind kind;
+    Way way;
     /// Of a file, as F_GETFL gives them; of an event, EFD_SEMAPHORE or 0; of sockets, their type;
     /// of a pipe, its capacity.
     int mode = 0;
