@@ -42,17 +42,17 @@ void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
     }
 }
 
-/// Solving gets a start, and then a quarter of the effort. Effort does not count what a run spends
-/// outside the covered code, so it gets at most half of the time too. And it makes many runs before
-/// its first find, so on a slow program mutants go first.
+/// Solving gets a start, and then a quarter of the effort. On a slow program effort says little of
+/// what logged runs cost, so it also gets only a quarter of the time; and mutants go first, since
+/// it makes many runs before its first find.
 bool may_solve(const CampaignState& state) {
     constexpr Effort kStart = 10'000 * kRunEffort;
     constexpr int kRunsToSolve = 128;
     const Progress& progress = state.progress;
-    const Duration lead = Duration(progress.solving_time - progress.mutating_time) +
-                          (progress.run_time.load() * kRunsToSolve);
-    return (state.options.must_repeat || lead < std::chrono::seconds(2)) &&
-           progress.solving_effort < kStart + (progress.mutating_effort / 3);
+    const bool has_time = !progress.are_runs_slow() ||
+                          Duration(progress.mutating_time - (3 * progress.solving_time)) >
+                              progress.run_time.load() * kRunsToSolve;
+    return has_time && progress.solving_effort < kStart + (progress.mutating_effort / 3);
 }
 
 void learn_module_strings(CampaignState& state) {

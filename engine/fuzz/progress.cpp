@@ -40,6 +40,10 @@ bool Progress::is_stopped() const {
     return stopped_ || interrupt_requested();
 }
 
+bool Progress::are_runs_slow() const {
+    return !options_.must_repeat && run_time.load() > std::chrono::microseconds(500);
+}
+
 void Progress::set_mode(ModeInUse mode) {
     const std::scoped_lock held(mode_mutex_);
     mode_ = std::move(mode);

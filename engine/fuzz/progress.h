@@ -41,6 +41,8 @@ public:
     [[nodiscard]] bool is_stopped() const;
     /// Whether an earlier queue has still to be run.
     [[nodiscard]] bool is_resuming() const { return had_queue_ && is_loading; }
+    /// Whether work is to be shared out by time too. Never in a campaign that must repeat.
+    [[nodiscard]] bool are_runs_slow() const;
     void stop() { stopped_ = true; }
 
     /// `origin` with the campaign's time and run count as they are now.

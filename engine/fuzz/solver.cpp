@@ -75,13 +75,12 @@ std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& 
 Observed Solver::observe_first(ByteView input, const Limits& limits) {
     constexpr int kSlowdown = 8;
     constexpr int kTimeoutsForAll = 16;
-    constexpr Duration kMostForAll = std::chrono::seconds(8);
     time_left_ = timeout_ = limits.timeout * kSlowdown;
     Observed observed = observe({input.begin(), input.end()});
     timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, last_duration_ * 2));
     const auto for_all =
         std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share);
-    time_left_ = std::min(for_all, kMostForAll) + timeout_;
+    time_left_ = std::min(for_all, limits.total) + timeout_;
     return observed;
 }
 

@@ -39,6 +39,8 @@ public:
         /// For an ordinary run of the input, and of a variant that is not much slower.
         Duration timeout{};
         Duration cut_off{};
+        /// For all the runs that log, after the first.
+        Duration total = std::chrono::seconds(8);
     };
 
     void give_up_snapshots(const std::string& reason) { tracer_->give_up_snapshots(reason); }

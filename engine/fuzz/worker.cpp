@@ -99,8 +99,12 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
                    std::vector<Find>& finds) {
     // A run that logs its compares, with the work on its log.
     constexpr Effort kObservingEffort = 24 * kRunEffort;
+    Solver::Limits limits{assignment.share, state_.progress.timeout, runner_.cut_off()};
+    // One input must not take most of a short campaign.
+    if (state_.progress.are_runs_slow())
+        limits.total = std::min(limits.total, state_.progress.elapsed() / 8);
     const std::uint64_t observations = solver.solve(
-        parent, {assignment.share, state_.progress.timeout, runner_.cut_off()},
+        parent, limits,
         {std::bind_front(&Worker::compare_paths, this, parent),
          [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); },
          // A large find is not held while another is looked for. It gets a turn of its own.
@@ -125,21 +129,22 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
     trial_effort_ = 0;
     for (std::size_t done = 0; done < inputs.size() && !state_.progress.is_over();) {
         const std::size_t count = std::min(inputs.size() - done, most_at_once());
-        for (const std::size_t index : try_at_once(inputs.subspan(done, count), finds))
-            is_find[done + index] = true;
+        std::vector<Candidate> waiting = find_candidates(inputs.subspan(done, count));
+        while (!waiting.empty()) {
+            for (const std::size_t index : confirm_some(waiting, finds))
+                is_find[done + index] = true;
+            // A large one waits until its parent and its mutant are out of memory.
+            if (inputs.front().size() > kLargestSmallInput) continue;
+            trim(finds);
+            admit_finds(state_, finds);
+        }
         done += count;
-        // A large one waits until its parent and its mutant are out of memory.
-        if (inputs.front().size() > kLargestSmallInput) continue;
-        trim(finds);
-        admit_finds(state_, finds);
-        races_.seek();
+        if (inputs.front().size() <= kLargestSmallInput) races_.seek();
     }
     return is_find;
 }
 
-/// Returns the positions of those that have become finds.
-std::vector<std::size_t> Worker::try_at_once(std::span<const Bytes> inputs,
-                                             std::vector<Find>& finds) {
+std::vector<Worker::Candidate> Worker::find_candidates(std::span<const Bytes> inputs) {
     std::vector<Candidate> candidates;
     const auto judge = [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
         if (!outcome.trace_whole || !bitmap_.has_news()) return;
@@ -152,17 +157,27 @@ std::vector<std::size_t> Worker::try_at_once(std::span<const Bytes> inputs,
     const Effort before = runner_.effort();
     runner_.screen(inputs, judge);
     trial_effort_ += runner_.effort() - before;
+    return candidates;
+}
 
+/// Takes as many from `waiting` as can be rerun and trimmed at once, and returns the indices of
+/// those that have become finds.
+std::vector<std::size_t> Worker::confirm_some(std::vector<Candidate>& waiting,
+                                              std::vector<Find>& finds) {
+    constexpr std::size_t kRunsForAFind = 8;
+    const std::span<Candidate> candidates =
+        std::span(waiting).first(std::min(waiting.size(), 1 + (most_at_once() / kRunsForAFind)));
     confirm_coverage(candidates);
-    std::vector<std::size_t> positions;
+    std::vector<std::size_t> indices;
     for (Candidate& candidate : candidates) {
         if (!candidate.repeats) bitmap_.forget_all();
         if (candidate.find.novelty == Novelty::none) continue;
-        positions.push_back(candidate.index);
+        indices.push_back(candidate.index);
         finds.push_back(std::move(candidate.find));
         if (runner_.origin().source.empty()) untrimmed_.push_back(std::move(candidate.bitmap));
     }
-    return positions;
+    waiting.erase(waiting.begin(), waiting.begin() + std::ssize(candidates));
+    return indices;
 }
 
 /// A find waits for the inputs that run with it, so those of a slow program go a few at a time.

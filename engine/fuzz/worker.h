@@ -57,7 +57,9 @@ private:
                std::vector<Find>& finds);
     void mutate(const Scheduler::Assignment& assignment, ByteView parent);
     std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
-    std::vector<std::size_t> try_at_once(std::span<const Bytes> inputs, std::vector<Find>& finds);
+    std::vector<Candidate> find_candidates(std::span<const Bytes> inputs);
+    std::vector<std::size_t> confirm_some(std::vector<Candidate>& waiting,
+                                          std::vector<Find>& finds);
     [[nodiscard]] std::size_t most_at_once() const;
     [[nodiscard]] unsigned trimming_levels(const Find& find) const;
     std::vector<bool> compare_paths(ByteView original, std::span<const Bytes> variants);
