@@ -17,8 +17,9 @@ int main(void) {
     CHECK(read(kept, before, sizeof before - 1) > 0);
 
     TAKE_INPUT();
-    const char* const paths[] = {"/proc/meminfo", "/proc/cpuinfo", "/proc/stat", "/proc/loadavg",
-                                 "/proc/uptime"};
+    const char* const paths[] = {"/proc/meminfo",       "/proc/cpuinfo", "/proc/stat",
+                                 "/proc/loadavg",       "/proc/uptime",  "/proc/mounts",
+                                 "/proc/self/mountinfo"};
     for (size_t i = 0; i < sizeof paths / sizeof paths[0]; ++i) show(open(paths[i], O_RDONLY));
     char status[4096] = {0};
     CHECK(read(open("/proc/self/status", O_RDONLY), status, sizeof status - 1) > 0);

@@ -115,8 +115,8 @@ const CallRow& row_of(long number);
 /// differently in each run.
 enum class ProcFile : std::uint8_t {
     // clang-format off
-    none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm, comm,
-    meminfo, cpuinfo, processor_times, loadavg, uptime,
+    none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm,
+    mounts, mountinfo, comm, meminfo, cpuinfo, processor_times, loadavg, uptime,
     mem, open_file, other
     // clang-format on
 };

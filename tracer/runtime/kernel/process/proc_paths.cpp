@@ -10,7 +10,7 @@
 namespace branchfuzz::runtime {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, ProcFile>, 11> kProcFiles{
+constexpr std::array<std::pair<std::string_view, ProcFile>, 13> kProcFiles{
     {{"task", ProcFile::threads},
      {"fd", ProcFile::descriptors},
      {"fdinfo", ProcFile::descriptors},
@@ -20,13 +20,16 @@ constexpr std::array<std::pair<std::string_view, ProcFile>, 11> kProcFiles{
      {"status", ProcFile::status},
      {"stat", ProcFile::stat},
      {"statm", ProcFile::statm},
+     {"mounts", ProcFile::mounts},
+     {"mountinfo", ProcFile::mountinfo},
      {"comm", ProcFile::comm},
      {"mem", ProcFile::mem}}};
 
-constexpr std::array<std::pair<std::string_view, ProcFile>, 5> kMachineFiles{
+constexpr std::array<std::pair<std::string_view, ProcFile>, 6> kMachineFiles{
     {{"meminfo", ProcFile::meminfo},
      {"cpuinfo", ProcFile::cpuinfo},
      {"stat", ProcFile::processor_times},
+     {"mounts", ProcFile::mounts},
      {"loadavg", ProcFile::loadavg},
      {"uptime", ProcFile::uptime}}};
 

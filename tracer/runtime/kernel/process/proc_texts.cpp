@@ -2,6 +2,7 @@
 
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/process/machine_texts.h"
+#include "tracer/runtime/kernel/process/mount_texts.h"
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {
@@ -179,6 +180,8 @@ void rewrite_proc_text(Kernel& kernel, ProcFile file, const Thread* thread, int 
         case ProcFile::status: write_status(subject, lines, out); break;
         case ProcFile::stat: write_stat(subject, lines.next().value_or(""), out); break;
         case ProcFile::statm: write_statm(kernel, lines.next().value_or(""), out); break;
+        case ProcFile::mounts:
+        case ProcFile::mountinfo: write_mounts(kernel, file, lines, out); break;
         case ProcFile::comm: out << subject.thread.name.data() << "\n"; break;
         default: write_machine_text(kernel, file, lines, out); break;
     }
