@@ -120,7 +120,7 @@ TEST_F(BadInput, ModuleThatMatchesNothing) {
 TEST_F(BadInput, TargetThatNeverReadsItsInput) {
     expect_error(fuzz({}, {"true"}), "put @@ where the name goes");
     expect_error(fuzz({}, {"true", "@@"}), "never opened its input");
-    expect_error(fuzz({"-t", "100"}, {"sleep", "100"}), "It timed out");
+    expect_error(fuzz({"-t", "100"}, {"sleep", "infinity"}), "It timed out");
     const Finished report = cov({}, {"true"});
     EXPECT_EQ(report.status, 0);
     EXPECT_THAT(report.err, HasSubstr("warning: /"));

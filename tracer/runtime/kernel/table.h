@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -22,7 +21,7 @@ public:
     Table(const Table& other) { *this = other; }
     Table& operator=(const Table& other) {
         size_ = other.size_;
-        if (this != &other && size_ != 0) std::memcpy(begin(), other.begin(), size_ * sizeof(T));
+        if (this != &other) std::ranges::copy(other, begin());
         return *this;
     }
     ~Table() = default;
@@ -41,12 +40,12 @@ public:
     T& add(const T& value) { return insert(end(), value); }
     T& insert(T* before, const T& value) {
         CHECK(!is_full());
-        std::memmove(before + 1, before, (end() - before) * sizeof(T));
+        std::copy_backward(before, end(), end() + 1);
         ++size_;
         return *before = value;
     }
     void erase(T* first, T* last) {
-        std::memmove(first, last, (end() - last) * sizeof(T));
+        std::copy(last, end(), first);
         size_ -= last - first;
     }
     void erase(T* item) { erase(item, item + 1); }

@@ -129,6 +129,17 @@ bool follows_links(const Call& call) {
     }
 }
 
+void write_host_path(ProcFile folder, std::string_view name, std::string_view rest,
+                     abi::Path& path) {
+    // The dot keeps the link `self` from being the last name.
+    path.assign(folder == ProcFile::threads ? "/proc/self/task"
+                : name.empty()              ? "/proc/self/."
+                                            : "/proc/self/");
+    path.append(name);
+    if (!rest.empty()) path.append("/");
+    path.append(rest);
+}
+
 }  // namespace
 
 serve::File open_original(ProcFile file) {
@@ -170,13 +181,7 @@ long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage) {
     } else if (!name.empty()) {
         call.proc_file = file_named(kProcFiles, name, ProcFile::other);
     }
-    // The dot keeps the link `self` from being the last name.
-    storage.assign(walk.place == ProcFile::threads ? "/proc/self/task"
-                   : name.empty()                  ? "/proc/self/."
-                                                   : "/proc/self/");
-    storage.append(name);
-    if (!rest.empty()) storage.append("/");
-    storage.append(rest);
+    write_host_path(walk.place, name, rest, storage);
     const bool names_program = call.proc_file == ProcFile::exe && follows_links(call);
     call.args[index] =
         abi::to_word(names_program ? call.kernel.surroundings().program.c_str() : storage.c_str());

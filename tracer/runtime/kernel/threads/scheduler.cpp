@@ -76,7 +76,7 @@ void Scheduler::start_counting(Kernel& kernel) {
     thread.loops_granted = thread.loops_left;
 }
 
-void Scheduler::charge(Kernel& kernel, Thread& thread, std::int64_t extra) {
+void Scheduler::charge(Kernel& kernel, Thread& thread, std::int64_t extra) const {
     const std::uint32_t loops =
         std::exchange(thread.loops_granted, thread.loops_left) - thread.loops_left;
     const std::int64_t time = extra + (counts_loops_ ? loops * kLoopTime : 0);

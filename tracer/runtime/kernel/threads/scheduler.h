@@ -42,7 +42,7 @@ public:
     /// From now on time moves with the guest's loops.
     void start_counting(Kernel& kernel);
     /// Moves the clocks by what the thread has executed since it was last charged, and by `extra`.
-    void charge(Kernel& kernel, Thread& thread, std::int64_t extra);
+    void charge(Kernel& kernel, Thread& thread, std::int64_t extra) const;
     /// Sets the countdowns of a thread that is about to run.
     void grant_time(Kernel& kernel, Thread& thread);
 

@@ -86,7 +86,7 @@ struct Thread : Context {
     /// Gives a new or reused thread its first values.
     void reset();
     void copy_from(const Thread& other) {
-        std::memcpy(static_cast<void*>(this), &other, sizeof other);
+        std::memcpy(static_cast<void*>(this), static_cast<const void*>(&other), sizeof other);
     }
 
     [[nodiscard]] LogRecord* log() {
