@@ -16,6 +16,8 @@ class Cpu {
 public:
     /// Runs the guest's threads on the calling host task, for as long as that lives.
     [[noreturn]] virtual void run(Kernel& kernel, HostTask& host) = 0;
+    /// One step of that: runs the current thread until the kernel has to see it.
+    virtual void run_to_kernel(Kernel& kernel, Thread& thread) = 0;
 
     /// The handler for all of Linux's signals. It passes them to `HostTask::receive`, and gets the
     /// thread to the kernel at the boundary of an instruction.

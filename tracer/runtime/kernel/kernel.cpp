@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "tracer/runtime/kernel/process/exec_in_place.h"
 #include "tracer/runtime/kernel/process/proc_paths.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
 
@@ -10,15 +11,8 @@ namespace {
 
 using Role = Argument::Role;
 
-Call call_in(Kernel& kernel, Thread& thread) {
-    const long number = static_cast<int>(thread[Reg::rax]);
-    return {kernel,
-            thread,
-            row_of(number),
-            number,
-            {thread[Reg::rdi], thread[Reg::rsi], thread[Reg::rdx], thread[Reg::r10],
-             thread[Reg::r8], thread[Reg::r9]}};
-}
+/// Of SYSCALL, and of INT 0x80.
+constexpr Address kSyscallLength = 2;
 
 /// Makes the arguments mean to Linux what they mean to the guest. `path` is room for a new one.
 long adapt_arguments(Call& call, abi::Path& path) {
@@ -67,6 +61,16 @@ Kernel::Kernel(const Surroundings& surroundings, bool borrows_memory)
       surveys_(channel().settings.surveys),
       borrows_memory_(borrows_memory) {}
 
+Call Kernel::call_of(Thread& thread) {
+    const long number = static_cast<int>(thread[Reg::rax]);
+    return {*this,
+            thread,
+            row_of(number),
+            number,
+            {thread[Reg::rdi], thread[Reg::rsi], thread[Reg::rdx], thread[Reg::r10],
+             thread[Reg::r8], thread[Reg::r9]}};
+}
+
 void Kernel::begin_call(Thread& thread) {
     constexpr std::int64_t kCallTime = 1000;
     thread[Reg::rcx] = thread.pc;
@@ -77,9 +81,14 @@ void Kernel::begin_call(Thread& thread) {
 
 // The 32-bit calls have numbers and structs of their own, so none is modelled.
 void Kernel::make_legacy_call(Thread& thread) {
+    if (!has_process_) {
+        thread.pc -= kSyscallLength;
+        return;
+    }
     Call call{*this, thread, row_of(-1), -1, {}};
     if (!run().filters.allows_legacy_call(*this, thread)) return;
     call.known_undo = Undo::impossible;
+    process::note_for_exec(call);
     // The server may have been started here.
     while (supervisor().before_call(call) == kNoResult) {
     }
@@ -127,7 +136,7 @@ void Kernel::catch_up(HostTask& host) {
 }
 
 void Kernel::attempt(Thread& thread) {
-    Call call = call_in(*this, thread);
+    Call call = call_of(thread);
     const long result = carry_out(call);
     if (result == kBlocked) {
         thread.wait.is_retry = true;
@@ -146,6 +155,7 @@ long Kernel::carry_out(Call& call) {
     abi::Path path;
     if (const long result = adapt_arguments(call, path); result != 0) return result;
     if (const auto result = supervisor().before_call(call)) return *result;
+    process::note_for_exec(call);
     if (is_repeatable_) run().dates.note_time(clock().now());
     for (const auto args = call.args;; call.args = args) {
         const std::int64_t start = surveys_ ? abi::now() : 0;
@@ -157,7 +167,6 @@ long Kernel::carry_out(Call& call) {
 }
 
 void Kernel::finish(Thread& thread, long result) {
-    constexpr Address kSyscallLength = 2;
     thread.wait = {};
     if (result == kRestartable)
         result = signals().restarts_calls(*this, thread) ? kNotStarted : -EINTR;

@@ -7,6 +7,7 @@
 
 #include "tracer/runtime/kernel/cpu.h"
 #include "tracer/runtime/kernel/descriptors/descriptors.h"
+#include "tracer/runtime/kernel/in_place_loader.h"
 #include "tracer/runtime/kernel/memory/address_space.h"
 #include "tracer/runtime/kernel/run_state.h"
 #include "tracer/runtime/kernel/signals/signals.h"
@@ -32,6 +33,8 @@ struct ProcessFacts {
     /// The working folder, if it is under /proc.
     ProcFile proc_folder = ProcFile::none;
     pid_t proc_thread = 0;
+    /// Linux may hold state for it that is not modelled, and that an execve resets.
+    bool needs_real_exec = false;
 };
 
 /// The kernel's state for one process. With its threads, this is all that a snapshot copies of it.
@@ -51,6 +54,7 @@ struct Surroundings {
     AddressSpace& space;
     Cpu& cpu;
     Supervisor& supervisor;
+    InPlaceLoader& loader;
     /// What /proc/self/exe would be.
     const abi::Path& program;
 };
@@ -65,6 +69,10 @@ public:
     void make_legacy_call(Thread& thread);
     /// Does at once what a function of the vDSO does in place of system call `number`.
     long call_from_vdso(Thread& thread, long number);
+
+    /// The call that the thread is in, and its end with a result that is known without an attempt.
+    Call call_of(Thread& thread);
+    void finish(Thread& thread, long result);
 
     /// Carries out calls, waits and delivers signals until a thread of `host` can run, and returns
     /// it. For whenever the last one has begun a call, read the clock, used up a countdown, or has
@@ -92,16 +100,19 @@ public:
     /// The process is a child of vfork, or another that runs in its parent's memory.
     [[nodiscard]] bool borrows_memory() const { return borrows_memory_; }
     void own_memory() { borrows_memory_ = false; }
+    /// False during a head start (process/head_start.h), when Linux would act on the parent.
+    [[nodiscard]] bool has_process() const { return has_process_; }
+    void set_has_process(bool has) { has_process_ = has; }
 
 private:
     void attempt(Thread& thread);
     long carry_out(Call& call);
-    void finish(Thread& thread, long result);
 
     Surroundings around_;
     bool is_repeatable_;
     bool surveys_;
     bool borrows_memory_;
+    bool has_process_ = true;
     Process process_;
 };
 

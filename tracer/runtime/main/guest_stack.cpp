@@ -59,7 +59,9 @@ private:
 
 /// The runtime's own auxiliary vector, changed to describe the guest.
 std::span<Elf64_auxv_t> adapt_auxiliary_vector(Kernel& kernel, Elf64_auxv_t* vector,
-                                               const Images& images, const char* path) {
+                                               const Images& images, const char* path,
+                                               StackWriter& stack) {
+    constexpr std::array<std::uint8_t, 16> kRandom{};
     std::size_t size = 0;
     for (; vector[size].a_type != AT_NULL; ++size) {
         std::uint64_t& value = vector[size].a_un.a_val;
@@ -68,9 +70,13 @@ std::span<Elf64_auxv_t> adapt_auxiliary_vector(Kernel& kernel, Elf64_auxv_t* vec
             case AT_PHNUM: value = images.program.program_header_count; break;
             case AT_ENTRY: value = images.program.entry; break;
             case AT_BASE: value = images.loader.bias; break;
-            case AT_EXECFN: value = abi::to_word(path); break;
+            case AT_EXECFN: value = abi::to_word(stack.push_text(path)); break;
+            case AT_PLATFORM: value = abi::to_word(stack.push_text("x86_64")); break;
             case AT_RANDOM:
-                if (kernel.is_repeatable()) kernel.run().entropy.fill(value, 16);
+                value = stack.push_bytes(
+                    kernel.is_repeatable() ? kRandom.data() : reinterpret_cast<void*>(value),
+                    kRandom.size());
+                if (kernel.is_repeatable()) kernel.run().entropy.fill(value, kRandom.size());
                 break;
             default: break;
         }
@@ -86,13 +92,40 @@ Range extent_of(std::span<Text> texts, Address if_none) {
             abi::to_word(texts.back()) + std::strlen(texts.back()) + 1};
 }
 
+/// Leaves room for all that Linux puts below the strings, unless it randomises the stack. So the
+/// guest's stack starts at the same address after an execve in place.
+Address below_lists(Address strings, std::size_t count) {
+    constexpr std::size_t kOthers = 1024;
+    return (strings - (count * sizeof(Address)) - kOthers) & ~Address{15};
+}
+
 }  // namespace
+
+StartStack imitate_linux(Address top, const StartStrings& strings, Elf64_auxv_t* auxiliary) {
+    StackWriter stack(top);
+    stack.push(0);
+    auto* text = reinterpret_cast<char*>(stack.push_bytes(strings.all.data(), strings.all.size()));
+    char** entry = reinterpret_cast<char**>(stack.sp() & ~Address{15}) -
+                   (strings.argument_count + strings.environment_count + 2);
+    const auto make_list = [&](std::size_t count) {
+        char** const list = entry;
+        for (; count != 0; --count) *entry++ = std::exchange(text, text + std::strlen(text) + 1);
+        *entry++ = nullptr;
+        return list;
+    };
+    return {make_list(strings.argument_count), make_list(strings.environment_count), auxiliary};
+}
 
 GuestStack build_stack(Kernel& kernel, const StartStack& start, std::span<const char* const> script,
                        const Images& images, const char* path) {
-    StackWriter stack(start.free_below);
     std::span<char*> arguments = up_to_null(start.arguments);
-    GuestStack built{.arguments = extent_of(arguments, start.free_below)};
+    const std::span<char*> hidden = up_to_null(start.environment);
+    const Address strings = abi::to_word(hidden.front());
+    const Address free_below =
+        std::min(below_lists(extent_of(arguments, strings).start, arguments.size() + hidden.size()),
+                 abi::to_word(start.arguments));
+    StackWriter stack(free_below);
+    GuestStack built{.arguments = extent_of(arguments, free_below)};
     std::array<const char*, 16> storage{};
     const std::span first(storage.data(), script.size());
     if (!script.empty()) {
@@ -100,13 +133,11 @@ GuestStack build_stack(Kernel& kernel, const StartStack& start, std::span<const 
         for (char*& argument : std::views::reverse(arguments))
             argument = const_cast<char*>(stack.push_text(argument));
         for (std::size_t i = script.size(); i-- != 0;) first[i] = stack.push_text(script[i]);
-        built.arguments = {stack.sp(), start.free_below};
+        built.arguments = {stack.sp(), free_below};
     }
 
-    const std::span<char*> hidden = up_to_null(start.environment);
-    const Address strings = abi::to_word(hidden.front());
-    const std::span auxiliary = adapt_auxiliary_vector(
-        kernel, reinterpret_cast<Elf64_auxv_t*>(&hidden.back() + 2), images, stack.push_text(path));
+    const std::span auxiliary =
+        adapt_auxiliary_vector(kernel, start.auxiliary, images, path, stack);
     const std::span<char*> environment = reveal_environment(hidden);
     built.environment = extent_of(environment, strings);
 

@@ -18,7 +18,10 @@ struct GuestStack {
     Range auxiliary;
 };
 
-/// Builds the stack that Linux would have, below the runtime's own first frame. `script` replaces
+/// Fills an empty stack as if the runtime had been executed.
+StartStack imitate_linux(Address top, const StartStrings& strings, Elf64_auxv_t* auxiliary);
+
+/// Builds the stack that Linux would have, below the runtime's own lists. `script` replaces
 /// the first argument, unless it is empty.
 GuestStack build_stack(Kernel& kernel, const StartStack& start, std::span<const char* const> script,
                        const Images& images, const char* path);

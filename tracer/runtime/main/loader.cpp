@@ -64,11 +64,6 @@ void Loader::check(long result) const {
                              ".\nCheck that it runs on its own, and within -m."});
 }
 
-abi::Path Loader::real_path() const {
-    abi::Path path;
-    return read_link(link_to(executable_.program().file().fd()).c_str(), path) ? path : path_;
-}
-
 Address Loader::load(Kernel& kernel, Thread& thread, CodeCache& cache) {
     const ElfFile& program = executable_.program();
     const std::uint64_t slot_size = program.slot_size();
@@ -91,8 +86,7 @@ Address Loader::load(Kernel& kernel, Thread& thread, CodeCache& cache) {
     thread[Reg::rsp] = stack.pointer;
     thread.pc = executable_.loader() != nullptr ? images.loader.entry : images.program.entry;
     if (images.program.executable_stack) {
-        // Up to Linux's own frame, so that the stack stays one mapping.
-        sys(SYS_mprotect, abi::page_floor(abi::to_word(start_.arguments)), abi::kPageSize,
+        sys(SYS_mprotect, kernel.space().first_stack().end - abi::kPageSize, abi::kPageSize,
             PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
     }
     return images.program.entry;

@@ -11,8 +11,8 @@ struct StartStack {
     char** arguments;
     /// As described in abi/runtime_start.h.
     char** environment;
-    /// Nothing below here is in use.
-    Address free_below;
+    /// It ends with AT_NULL.
+    Elf64_auxv_t* auxiliary;
 };
 
 /// Does the rest of an execve.
@@ -21,8 +21,7 @@ public:
     /// Refuses the run if the program cannot be executed.
     Loader(abi::Channel& channel, const StartStack& start);
 
-    /// What /proc/self/exe would be.
-    [[nodiscard]] abi::Path real_path() const;
+    [[nodiscard]] abi::Path real_path() const { return executable_.real_path(); }
 
     /// Maps the program and its dynamic loader, builds their stack, and points `thread` at the
     /// first instruction. Returns the program's own entry point.

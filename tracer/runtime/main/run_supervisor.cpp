@@ -5,6 +5,19 @@
 
 namespace branchfuzz::runtime {
 
+RunSupervisor::RunSupervisor(const Parts& parts)
+    : parts_(parts), shared_(SharedArea::of(parts.channel)) {
+    // Then nothing would come of a helper's use, and to look for it slows each of its calls.
+    if (!is_starting_up() && channel().control.run.input_touched &&
+        schedule() == abi::kUsualSchedule)
+        greatest_use_ = Feed::Use::opens;
+}
+
+abi::Schedule RunSupervisor::schedule() const {
+    const abi::Control& control = channel().control;
+    return control.schedules[control.batch.position % abi::kLargestBatch];
+}
+
 std::optional<long> RunSupervisor::before_call(Call& call) {
     if (feed().ends_run(call) && !begin_next_input(call.kernel)) return end_process(call.kernel, 0);
     if (greatest_use_ < enough_) {
@@ -22,8 +35,7 @@ void RunSupervisor::note_use(Call& call, Feed::Use use) {
         start_again_before(call.kernel, own != nullptr ? own->milestone : 0);
     }
     if (std::exchange(greatest_use_, use) == Feed::Use::none)
-        call.kernel.scheduler().follow(
-            control.schedules[control.batch.position % abi::kLargestBatch], call.thread);
+        call.kernel.scheduler().follow(schedule(), call.thread);
     if (use >= Feed::Use::opens) control.run.input_touched = true;
     if (use == Feed::Use::reads && parts_.program != nullptr) parts_.program->has_read_input = true;
 }

@@ -18,8 +18,7 @@ public:
         bool is_launcher;
     };
 
-    explicit RunSupervisor(const Parts& parts)
-        : parts_(parts), shared_(SharedArea::of(parts.channel)) {}
+    explicit RunSupervisor(const Parts& parts);
 
     std::optional<long> before_call(Call& call) override;
     bool after_call(Call& call, long result) override;
@@ -44,6 +43,7 @@ protected:
 
 private:
     void note_use(Call& call, Feed::Use use);
+    [[nodiscard]] abi::Schedule schedule() const;
     [[nodiscard]] bool is_starting_up() const {
         return channel().control.phase == abi::Phase::starting;
     }

@@ -16,6 +16,7 @@ public:
     TranslatedCpu(CodeCache& cache, AddressSpace& space, const Vdso& vdso);
 
     [[noreturn]] void run(Kernel& kernel, HostTask& host) override;
+    void run_to_kernel(Kernel& kernel, Thread& thread) override;
     [[nodiscard]] SignalHandler signal_handler() const override;
     void forget_code(Range range) override { translator_.regions().close(range); }
     void note_reprotected(Range range) override { translator_.regions().note_reprotected(range); }
@@ -45,7 +46,6 @@ public:
     [[nodiscard]] bool has_outgrown_server() const;
 
 private:
-    void run_to_kernel(Kernel& kernel, Thread& thread);
     bool find_code(Kernel& kernel, Thread& thread, const Arrival& arrival);
     const Exit* run_to_exit(Thread& thread);
     void note_stop(Thread& thread);

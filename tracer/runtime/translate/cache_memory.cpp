@@ -68,7 +68,7 @@ CacheMemory::CacheMemory(int channel_id) {
                        "that forbids such memory."});
     }
     for (const Range extent : extents()) reserved_size_ += extent.size();
-    plug_holes_above(near_->end);
+    plug_holes_above(top_->end);
 }
 
 CacheMemory::~CacheMemory() {
@@ -76,10 +76,16 @@ CacheMemory::~CacheMemory() {
 }
 
 Address CacheMemory::program_slot(std::uint64_t size) {
-    if (slot_ == 0 || size > kLargestProgram) return 0;
-    add_extent({slot_ + abi::page_ceil(size), near_->end});
-    near_->end = slot_;
-    return std::exchange(slot_, 0);
+    if (top_->start != slot_ || size > kLargestProgram) return 0;
+    top_->start += abi::page_ceil(size);
+    return slot_;
+}
+
+Range CacheMemory::take_back_slot() {
+    const Range given{slot_, std::exchange(top_->start, slot_)};
+    if (given.size() != 0)
+        sys(SYS_mmap, given.start, given.size(), PROT_NONE, kReserved | MAP_FIXED, -1, 0);
+    return given;
 }
 
 bool CacheMemory::reserve_far(Address start) {
@@ -100,8 +106,6 @@ bool CacheMemory::reserve_near() {
                                   kLargestProgram + kTopGuardSize;
     const long mapped = sys(SYS_mmap, 0, kSize, PROT_NONE, kReserved, -1, 0);
     if (abi::failed(mapped)) return false;
-    add_extent(Range::of_pages(mapped, kSize));
-    near_ = &extents_[extent_count_ - 1];
 
     constexpr std::size_t kCountersStep = 64 << 10;
     constexpr int kCode = PROT_READ | PROT_WRITE | PROT_EXEC;
@@ -110,6 +114,9 @@ bool CacheMemory::reserve_near() {
     hot = {start + kCountersSize, kHotSize, kHugePage, kCode};
     cold = {start + kCountersSize + kHotSize, kColdSize, kHugePage, kCode};
     slot_ = start + kCountersSize + kHotSize + kColdSize + kGuardSize;
+    add_extent({static_cast<Address>(mapped), slot_});
+    add_extent({slot_, mapped + kSize});
+    top_ = &extents_[extent_count_ - 1];
     use_huge_pages(hot.data(), kHotSize + kColdSize);
 
     // To move no bytes of a shared mapping is to map them again.
@@ -126,8 +133,7 @@ void CacheMemory::plug_holes_above(Address end) {
     while (const auto mapping = map.next()) {
         if (mapping->end <= end) continue;
         const Range hole{end, std::max(end, mapping->start)};
-        // One extent is kept for the program's slot.
-        if (hole.size() > kLargestHole || extent_count_ + 1 == extents_.size()) return;
+        if (hole.size() > kLargestHole || extent_count_ == extents_.size()) return;
         if (hole.size() != 0 && !abi::failed(sys(SYS_mmap, hole.start, hole.size(), PROT_NONE,
                                                  kReserved | MAP_FIXED_NOREPLACE, -1, 0))) {
             add_extent(hole);

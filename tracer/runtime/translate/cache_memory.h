@@ -55,6 +55,7 @@ public:
     }
     [[nodiscard]] std::uint64_t reserved_size() const { return reserved_size_; }
     Address program_slot(std::uint64_t size);
+    Range take_back_slot();
 
     /// A second view of the channel's counters.
     GrowingArea counters;
@@ -75,8 +76,8 @@ private:
     std::array<Range, 16> extents_{};
     std::size_t extent_count_ = 0;
     std::uint64_t reserved_size_ = 0;
-    /// The extent that holds the code and, until it is taken, the program's slot.
-    Range* near_ = nullptr;
+    /// The extent that starts at the program's slot, or after the program that has that.
+    Range* top_ = nullptr;
     Address slot_ = 0;
 };
 

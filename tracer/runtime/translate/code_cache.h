@@ -50,8 +50,10 @@ public:
     /// address space must allow for it.
     [[nodiscard]] std::uint64_t reserved_size() const { return memory_.reserved_size(); }
     /// Gives up addresses for a position-independent program, aligned to 2 MiB and mapped without
-    /// access. Returns 0 if it is too large, or on a second call.
+    /// access. Returns 0 if it is too large, or another has them.
     Address program_slot(std::uint64_t size) { return memory_.program_slot(size); }
+    /// Reserves them again once that program is gone, and returns them.
+    Range take_back_slot() { return memory_.take_back_slot(); }
 
     /// Zeroed memory for the rest of the runtime, which costs nothing until it is touched.
     [[nodiscard]] std::span<std::uint8_t> arena() const { return memory_.arena; }

@@ -106,6 +106,12 @@ void RegionMap::note_reprotected(Range range) {
     reprotected_.insert(cache_, first, range);
 }
 
+void RegionMap::close_all() {
+    close({0, ~Address{0}});
+    reprotected_.erase(0, reprotected_.items().size());
+    covers_nothing_ = false;
+}
+
 void RegionMap::cover_nothing() {
     CHECK(open().empty());
     covers_nothing_ = true;

@@ -36,7 +36,10 @@ public:
     /// gone through /proc/self/mem.
     void note_reprotected(Range range);
 
-    /// No module is registered or covered in this process. No region may be open yet.
+    /// All of the guest's memory is gone, and another program will be loaded.
+    void close_all();
+
+    /// No module is registered or covered in this program. No region may be open yet.
     void cover_nothing();
     [[nodiscard]] bool covers_nothing() const { return covers_nothing_; }
 

@@ -110,6 +110,11 @@ void Translator::save() {
     if (saved_->save(roots, unsaved_code_)) unsaved_code_ = 0;
 }
 
+void Translator::forget_program() {
+    probes_.hooks().table().for_each([&](const Hooks::Hook& hook) { remove_hook(hook.pc); });
+    regions_.close_all();
+}
+
 void Translator::start_noting() {
     noting_ = true;
     inherited_regions_ = regions_.known().count;

@@ -65,10 +65,14 @@ public:
     /// unless much has been translated, and does nothing in the forks of a fork server.
     void save();
 
+    /// For an execve in place. No region stays open and no hook set.
+    void forget_program();
+
     RegionMap& regions() { return regions_; }
     Linker& linker() { return linker_; }
     /// From now on, what is translated is noted for the fork server.
     void start_noting();
+    [[nodiscard]] bool is_noting() const { return noting_; }
     /// Between the runs of one process: translates what its children have had to, so that the next
     /// ones inherit it.
     void catch_up();

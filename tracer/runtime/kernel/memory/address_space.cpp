@@ -9,11 +9,28 @@ namespace branchfuzz::runtime {
 AddressSpace::AddressSpace(Arena& arena) : arena_(arena) {
     serve::MemoryMap map;
     while (const auto mapping = map.next()) {
-        if (mapping->path.starts_with('[') && mapping->path != "[heap]") continue;
-        own_memory_.add({mapping->start, mapping->end});
-        own_size_ += mapping->end - mapping->start;
+        const Range range{mapping->start, mapping->end};
+        if (mapping->path == "[stack]") first_stack_ = range;
+        if (mapping->path.starts_with('[') && mapping->path != "[heap]") {
+            given_by_linux_.add(range);
+        } else {
+            own_memory_.add(range);
+            own_size_ += range.size();
+        }
     }
     own_memory_.add(Arena::kParking);
+}
+
+void AddressSpace::clear() {
+    constexpr Range kAll{0, (Address{1} << 47) - abi::kPageSize};
+    own_memory_.for_each_gap(kAll, [&](Range gap) {
+        given_by_linux_.for_each_gap(gap,
+                                     [](Range part) { sys(SYS_munmap, part.start, part.size()); });
+    });
+    sys(SYS_mprotect, first_stack_.start, first_stack_.size(), PROT_READ | PROT_WRITE);
+    sys(SYS_madvise, first_stack_.start, first_stack_.size(), MADV_DONTNEED);
+    layout_.dropped_by_fork.clear();
+    layout_.wiped_by_fork.clear();
 }
 
 void AddressSpace::share() {

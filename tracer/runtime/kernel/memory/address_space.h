@@ -8,6 +8,10 @@
 
 namespace branchfuzz::runtime {
 
+namespace process {
+class HeadStart;
+}
+
 /// What the kernel knows of the guest's mappings beyond what Linux does. Plain data.
 struct MemoryLayout {
     Range heap;
@@ -30,6 +34,12 @@ public:
     [[nodiscard]] std::uint64_t own_size() const { return own_size_; }
     /// Gives `range` to the guest, though the runtime had reserved it.
     void disown(Range range) { own_memory_.remove(range); }
+    void take_back(Range range) { own_memory_.add(range); }
+
+    /// The stack that Linux gave the process, before it grew.
+    [[nodiscard]] Range first_stack() const { return first_stack_; }
+    /// Unmaps all of the guest's memory, and leaves that stack empty.
+    void clear();
 
     /// The lock is held whenever the runtime runs, and not while the guest does or Linux blocks. It
     /// costs nothing until `share` is called, by its holder, for a second task that runs alongside.
@@ -58,6 +68,8 @@ public:
         /// Where a new process that borrows this memory is to put its id.
         ProcessRecord* record;
         Address id_address;
+        /// What it has done before it had a task; may be null.
+        process::HeadStart* head_start;
         /// For that of a process that borrows this memory, and for an execve's environment.
         void* kernel_storage;
         void* exec_storage;
@@ -77,6 +89,9 @@ private:
     Table<TaskSlot*, kMostThreads> tasks_;
     Table<Thread*, kMostThreads> threads_;
     Table<Thread*, kMostThreads> free_threads_;
+    Range first_stack_;
+    /// That stack and the vDSO.
+    RangeList given_by_linux_;
     RangeList own_memory_;
     MemoryLayout layout_;
 };

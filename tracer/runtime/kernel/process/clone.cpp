@@ -5,9 +5,12 @@
 #include "tracer/runtime/kernel/descriptors/descriptor_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/memory/memory_calls.h"
+#include "tracer/runtime/kernel/process/head_start.h"
 
 namespace branchfuzz::runtime::process {
 namespace {
+
+constexpr std::uint64_t kVfork = CLONE_VM | CLONE_VFORK | SIGCHLD;
 
 struct CloneRequest {
     [[nodiscard]] bool has(std::uint64_t flag) const { return (flags & flag) != 0; }
@@ -22,11 +25,13 @@ struct CloneRequest {
     Address parent_tid = 0;
     Address child_tid = 0;
     Address tls = 0;
+    /// The id to ask Linux for.
+    std::optional<pid_t> id{};
 };
 
 CloneRequest request_of(const Call& call) {
     if (call.number == SYS_fork) return {SIGCHLD};
-    if (call.number == SYS_vfork) return {CLONE_VM | CLONE_VFORK | SIGCHLD};
+    if (call.number == SYS_vfork) return {kVfork};
     return {static_cast<std::uint32_t>(call.args[0]), call.args[1], call.args[2], call.args[3],
             call.args[4]};
 }
@@ -88,11 +93,8 @@ struct TaskStart {
     Thread* thread = nullptr;
 };
 
-long start_task(Kernel& kernel, std::uint64_t flags, const TaskStart& start, int& pidfd) {
+long start_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& start, int& pidfd) {
     void* const stack = start.slot != nullptr ? start.slot->task.stack_top() : nullptr;
-    const std::optional<pid_t> id = (flags & (CLONE_THREAD | CLONE_NEWPID)) == 0
-                                        ? kernel.run().processes.next_process_id()
-                                        : std::nullopt;
     if (id) {
         clone_args args{};
         args.flags = flags & ~std::uint64_t{CSIGNAL};
@@ -115,10 +117,12 @@ long start_task(Kernel& kernel, std::uint64_t flags, const TaskStart& start, int
 void run_task(Context* context) {
     auto& thread = static_cast<Thread&>(*context);
     HostTask& host = *thread.host;
-    const AddressSpace::TaskSlot& slot = AddressSpace::slot_of(host);
+    AddressSpace::TaskSlot& slot = AddressSpace::slot_of(host);
     Kernel& kernel = *slot.kernel;
     kernel.space().lock();
     host.attach(thread);
+    HeadStart* const head_start = std::exchange(slot.head_start, nullptr);
+    if (head_start != nullptr) head_start->catch_up();
     set_host_mask(0);
     // A new process's id is not known until it runs.
     if (thread.tid == 0) {
@@ -126,6 +130,7 @@ void run_task(Context* context) {
         if (slot.record != nullptr) slot.record->id = thread.tid;
         if (slot.id_address != 0) write_guest(slot.id_address, thread.tid);
     }
+    if (head_start != nullptr && !kernel.borrows_memory()) head_start->execute();
     kernel.cpu().run(kernel, host);
 }
 
@@ -133,12 +138,24 @@ long start_real_thread(Call& call, const CloneRequest& request, const TaskStart&
                        int& pidfd) {
     Kernel& kernel = call.kernel;
     start.slot->kernel = &kernel;
+    start.slot->head_start = nullptr;
     kernel.space().share();
-    const long result = start_task(kernel, request.host_flags(), start, pidfd);
+    const long result = start_task(request.host_flags(), request.id, start, pidfd);
     if (result < 0) return result;
     give_id(request, *start.thread, static_cast<pid_t>(result));
     kernel.scheduler().add(kernel, *start.thread);
     return result;
+}
+
+/// Makes the child of a vfork, after its head start, in a copy of the memory.
+long fork_borrower(Call& call, const CloneRequest& request, const TaskStart& start) {
+    int pidfd = -1;
+    if (const long result = start_task(SIGCHLD, request.id, {}, pidfd); result != 0) return result;
+    Kernel& kernel = *start.slot->kernel;
+    kernel.own_memory();
+    kernel.space().keep_only(start.slot->task);
+    call.kernel.supervisor().enter_child();
+    call_on_stack(start.slot->task.stack_top(), run_task, start.thread);
 }
 
 long start_borrower(Call& call, const CloneRequest& request, const TaskStart& start,
@@ -153,9 +170,19 @@ long start_borrower(Call& call, const CloneRequest& request, const TaskStart& st
     start.slot->id_address = request.has(CLONE_CHILD_SETTID) ? request.child_tid : 0;
     kernel.process() = call.kernel.process();
     become_process(kernel, *start.thread);
+
+    HeadStart head_start(call, kernel, *start.thread);
+    start.slot->head_start = nullptr;
+    if (request.flags == kVfork && request.id && HeadStart::is_worth_it(call)) {
+        kernel.facts().id = start.thread->tid = *request.id;
+        const bool executes = head_start.run();
+        start.thread->tid = 0;
+        start.slot->head_start = &head_start;
+        if (executes) return fork_borrower(call, request, start);
+    }
     if (!request.has(CLONE_VFORK)) space.share();
     space.unlock();
-    const long result = start_task(call.kernel, request.host_flags(), start, pidfd);
+    const long result = start_task(request.host_flags(), request.id, start, pidfd);
     space.lock();
     return result;
 }
@@ -181,7 +208,7 @@ long clone_copying_memory(Call& call, const CloneRequest& request, int& pidfd) {
     Kernel& kernel = call.kernel;
     // CLONE_VFORK is dropped, since the parent would wait with the lock held.
     const long result =
-        start_task(kernel, request.host_flags() & ~std::uint64_t{CLONE_VFORK}, {}, pidfd);
+        start_task(request.host_flags() & ~std::uint64_t{CLONE_VFORK}, request.id, {}, pidfd);
     if (result != 0) return result;
 
     Thread& thread = call.thread;
@@ -208,7 +235,9 @@ long start_turns(Call& call, const CloneRequest& request) {
     return child->tid;
 }
 
-long start_in_linux(Call& call, const CloneRequest& request) {
+long start_in_linux(Call& call, CloneRequest request) {
+    if (!request.has(CLONE_THREAD | CLONE_NEWPID))
+        request.id = call.kernel.run().processes.next_process_id();
     ProcessRecord* const record =
         request.has(CLONE_THREAD) ? nullptr : call.kernel.run().processes.add_child();
     // The child must take no signal before it has a context of its own.

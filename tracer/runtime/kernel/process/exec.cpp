@@ -5,7 +5,7 @@
 #include "tracer/runtime/kernel/descriptors/file_calls.h"
 #include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
-#include "tracer/runtime/kernel/process/executable.h"
+#include "tracer/runtime/kernel/process/exec_in_place.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
 #include "tracer/runtime/kernel/time/timer_calls.h"
 #include "tracer/serve/exec_runtime.h"
@@ -85,9 +85,6 @@ void leave_inheritance(Kernel& kernel, const Thread& thread) {
 
 long execute_runtime(Call& call, Address arguments, char** environment) {
     Kernel& kernel = call.kernel;
-    // A handler that hands over to a crash reporter has not recovered.
-    report_handled_crash(kernel);
-    leave_inheritance(kernel, call.thread);
     if (!kernel.borrows_memory()) kernel.cpu().leave_program();
     kernel.signals().leave_to_linux(call.thread);
     const long result =
@@ -101,18 +98,28 @@ long execute_runtime(Call& call, Address arguments, char** environment) {
 
 }  // namespace
 
+ExecCheck check_exec(const Call& call, abi::Path& path) {
+    const std::size_t first = files::path_index(call);
+    if (const long result = ask_linux(call); result != 0) return {result};
+    resolve_at(call.folder_of(first), path);
+    const Executable executable(call.kernel.channel(), path.c_str());
+    if (executable.error() != 0) return {executable.error()};
+    if (!is_readable_list(call.args[first + 2])) return {-EFAULT};
+    return {0, can_execute_in_place(call, executable)};
+}
+
 long execve(Call& call) {
+    abi::Path path{};
+    if (const long result = files::read_guest_path(call.args[files::path_index(call)], path);
+        result != 0)
+        return result;
+    const ExecCheck check = check_exec(call, path);
+    return check.error != 0 ? check.error : execute(call, path, check);
+}
+
+long execute(Call& call, const abi::Path& path, ExecCheck check) {
     Kernel& kernel = call.kernel;
     const std::size_t first = files::path_index(call);
-    abi::Path path{};
-    if (const long result = files::read_guest_path(call.args[first], path); result != 0)
-        return result;
-    if (const long result = ask_linux(call); result != 0) return result;
-    resolve_at(call.folder_of(first), path);
-    if (const long result = Executable(kernel.channel(), path.c_str()).error(); result != 0)
-        return result;
-    if (!is_readable_list(call.args[first + 2])) return -EFAULT;
-
     const Surroundings& around = kernel.surroundings();
     if (shmid_ds segment{}; sys(SYS_shmctl, around.channel_id, IPC_STAT, &segment) != 0) {
         serve::refuse(around.channel,
@@ -130,8 +137,13 @@ long execve(Call& call) {
     char** const environment = static_cast<serve::RuntimeEnvironment*>(storage)->build(
         around.channel_id, role, path.c_str(), name_in(call).c_str(),
         reinterpret_cast<char**>(call.args[first + 2]));
-    return environment != nullptr ? execute_runtime(call, call.args[first + 1], environment)
-                                  : -E2BIG;
+    if (environment == nullptr) return -E2BIG;
+
+    // A handler that hands over to a crash reporter has not recovered.
+    report_handled_crash(kernel);
+    leave_inheritance(kernel, call.thread);
+    if (check.can_be_in_place && !kernel.borrows_memory()) execute_in_place(call, environment);
+    return execute_runtime(call, call.args[first + 1], environment);
 }
 
 Undo undo_execve(const Call& call) {

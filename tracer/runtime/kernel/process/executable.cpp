@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstring>
 
+#include "tracer/runtime/kernel/descriptors/descriptors.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -146,6 +147,12 @@ Executable::Executable(abi::Channel& channel, const char* path) : error_(open(pa
                                 " is a 32-bit program.\nThe software tracers run only x86-64 code; "
                                 "use a 64-bit build."});
     }
+}
+
+abi::Path Executable::real_path() const {
+    abi::Path path{};
+    read_link(link_to(program_.file().fd()).c_str(), path);
+    return path;
 }
 
 long Executable::open(const char* path) {

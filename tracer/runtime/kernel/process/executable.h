@@ -64,6 +64,8 @@ public:
     /// 0, or the errno that execve would give.
     [[nodiscard]] long error() const { return error_; }
     [[nodiscard]] const ElfFile& program() const { return program_; }
+    /// What /proc/self/exe would be.
+    [[nodiscard]] abi::Path real_path() const;
     /// Null for a static program.
     [[nodiscard]] const ElfFile* loader() const { return loader_.file() ? &loader_ : nullptr; }
     /// For a script: the arguments that replace the first one. They point into this object.

@@ -54,6 +54,17 @@ void Signals::adopt_from_linux(Kernel& kernel, Thread& thread) {
     set_host_mask(0);
 }
 
+void Signals::adopt_from(Kernel& kernel, const Signals& old, pid_t old_tid) {
+    for (int signal = 1; signal <= kLastSignal; ++signal) {
+        if (old.actions_[signal].handler == kIgnoreAction) actions_[signal] = {kIgnoreAction};
+    }
+    install_differences(kernel, old);
+    for (const Pending& pending : old.pending_) {
+        if (pending.tid == 0 || pending.tid == old_tid)
+            send(kernel, pending.info, pending.tid != 0 ? kernel.facts().id : 0);
+    }
+}
+
 void Signals::leave_to_linux(const Thread& thread) {
     set_host_mask(thread.signals.blocked);
     for (int signal = 1; signal <= kLastSignal; ++signal) {
@@ -79,6 +90,7 @@ void Signals::set_action(Kernel& kernel, int signal, const SignalAction& action)
 
 void Signals::install(Kernel& kernel, int signal) const {
     constexpr std::uint64_t kHasRestorer = 0x04000000;
+    if (!kernel.has_process()) return;
     const HostView view(signal, actions_[signal]);
     // With SA_RESTART the handler can tell the calls that may be restarted from those that may not.
     set_host_action(

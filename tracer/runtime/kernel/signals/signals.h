@@ -30,6 +30,8 @@ class Signals {
 public:
     /// Takes over the actions and the mask that the process was started with.
     void adopt_from_linux(Kernel& kernel, Thread& thread);
+    /// The same after an execve in place, from the old program's state and its thread's id.
+    void adopt_from(Kernel& kernel, const Signals& old, pid_t old_tid);
     /// Gives Linux the mask and the waiting signals, for an execve to keep.
     void leave_to_linux(const Thread& thread);
 
