@@ -214,7 +214,13 @@ bool TargetProcess::await_server(Mode mode, const Drain& drain) {
     // A program that does nothing but make work for the translator must still be given up on.
     constexpr Duration kMostExcused = 10min;
     bool has_said = mode_ != Mode::automatic || spec_.start_up_time != Duration{};
-    const auto gives_up = [&](Duration waited) {
+    // A start-up that keeps writing trace is never waited for in vain, so the real time counts.
+    // A long step of that is a time in which the campaign was stopped.
+    Duration waited{};
+    auto last_look = std::chrono::steady_clock::now();
+    const auto gives_up = [&](Duration /*in_vain*/) {
+        const auto now = std::chrono::steady_clock::now();
+        waited += std::min<Duration>(now - std::exchange(last_look, now), 1s);
         if (waited >= 2s && !std::exchange(has_said, true)) {
             note(fmt::format("waiting up to {} s for {} to use its input, since runs start there",
                              std::chrono::ceil<std::chrono::seconds>(spec_.snapshot_patience) / 1s,
@@ -248,7 +254,8 @@ void TargetProcess::attach_tracer(const Drain& drain) {
     warden_.release();
 }
 
-/// Returns false if the server has ended, or if `gives_up` does on hearing how long it has been.
+/// Returns false if the server has ended, or if `gives_up` does on hearing how long it has had
+/// nothing to do.
 template <typename Done, typename GivesUp>
 bool TargetProcess::wait_until(Done done, GivesUp gives_up, const Drain& drain) {
     // Hardware does not wait for its reader, nor ring for it.
@@ -266,8 +273,9 @@ bool TargetProcess::wait_until(Done done, GivesUp gives_up, const Drain& drain) 
         if (control.phase == abi::Phase::ended || control.is_own_fault) return false;
         if (slept_in_vain) {
             waited += look_around;
-            if (warden_.has_exited() || gives_up(waited)) return false;
+            if (warden_.has_exited()) return false;
         }
+        if (gives_up(waited)) return false;
         abi::wait_while(control.doorbell, rings, look_around.count());
         slept_in_vain = control.doorbell == rings;
     }
