@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/cli/target_trial.h"
+#include "engine/fuzz/options.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/process/survey.h"
@@ -88,18 +89,20 @@ private:
 
     [[nodiscard]] Diagnosis describe_target(const TargetTrial& trial) const {
         const bool reads = trial.outcome.input_touched;
-        return {{"tracer", trial.description.name()},
-                {"covered", trial.covered},
-                {"not_covered", trial.not_covered},
-                {"launchers", target_.spec.launchers.paths},
-                {"takes_turns", trial.outcome.has_threads},
-                {"reads_input", reads},
-                {"advice", reads ? "" : target_.ignored_input_message()},
-                {"runs", trial.runs},
-                {"runs_per_second", std::round(trial.runs_per_second * 10) / 10},
-                {"edges", trial.edges},
-                {"stable_edges", trial.stable_edges},
-                {"costs", measure_costs(trial)}};
+        return {
+            {"tracer", trial.description.name()},
+            {"covered", trial.covered},
+            {"not_covered", trial.not_covered},
+            {"launchers", target_.spec.launchers.paths},
+            {"takes_turns", trial.outcome.has_threads},
+            {"reads_input", reads},
+            {"advice", reads ? "" : target_.ignored_input_message()},
+            {"is_too_slow", !target_.timeout && trial.outcome.duration > CampaignOptions{}.timeout},
+            {"runs", trial.runs},
+            {"runs_per_second", std::round(trial.runs_per_second * 10) / 10},
+            {"edges", trial.edges},
+            {"stable_edges", trial.stable_edges},
+            {"costs", measure_costs(trial)}};
     }
 
     /// The costliest first. Only `soft` can tell them.

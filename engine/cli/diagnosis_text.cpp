@@ -41,6 +41,8 @@ void print_target(const Diagnosis& target) {
     if (!target["launchers"].empty()) print_line("launchers", names(target["launchers"]));
     if (target["takes_turns"]) print_line("threads", "take turns; one run in five looks for races");
     print_line("input", target["reads_input"] ? "is read" : target["advice"].get<std::string>());
+    if (target["is_too_slow"])
+        print_line("timeout", "fuzz would call this run a hang, since sleeps count too; give -t");
     print_line("stability",
                fmt::format("{:.1f}% of {} edges are taken equally often in {} runs",
                            edges == 0 ? 100 : 100 * target["stable_edges"].get<double>() / edges,

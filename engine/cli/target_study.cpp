@@ -18,9 +18,7 @@ Duration sample_timeout(const Target& target) {
 bool learn_launchers(Target& target, ByteView sample) {
     Launchers& launchers = target.spec.launchers;
     try {
-        launchers = find_launchers(
-            survey_programs(without_output(target).spec, sample, sample_timeout(target)),
-            target.spec);
+        launchers = find_launchers(without_output(target).spec, sample, sample_timeout(target));
     } catch (const OwnFault&) {
         throw;
     } catch (const Error&) {

@@ -44,7 +44,7 @@ std::vector<Location> ThreadState::call_sites() const {
 }
 
 void ThreadStacks::on_branches(std::span<const Branch> branches) {
-    busy_thread_ = thread_;
+    has_branched_.insert(busy_thread_ = thread_);
     CallStack& stack = current();
     for (const Branch& branch : branches) {
         ++position_;
@@ -89,7 +89,8 @@ ThreadState ThreadStacks::state_at_crash(int signal) {
     bool best_stopped = false;
     for (const auto& [key, candidate] : at_signal_) {
         // A source may not know whose signal it is, or when it came.
-        if (key.first != signal || candidate.ending.position == 0) continue;
+        const bool is_uncovered = key.second != 0 && !has_branched_.contains(key.second);
+        if (key.first != signal || (candidate.ending.position == 0 && !is_uncovered)) continue;
         const bool stopped = stacks_.at(key.second).is_handling(signal);
         const bool earlier = best != nullptr && candidate.ending.position < best->ending.position;
         if (best == nullptr || (stopped == best_stopped ? earlier == stopped : stopped)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "engine/crash/call_stack.h"
 
@@ -47,6 +48,7 @@ private:
     CallStack::Observer* observer_;
     std::uint32_t thread_ = 0;
     std::uint32_t busy_thread_ = 0;
+    std::set<std::uint32_t> has_branched_;
     std::uint64_t position_ = 0;
     std::map<std::uint32_t, CallStack> stacks_;
     /// By signal and thread, where it was last taken.

@@ -1,5 +1,6 @@
 add_target_program(programs/spoiler.c)
 add_target_program(programs/input_loader.c)
+add_target_program(programs/late_socket_user.c)
 add_target_program(programs/planted_bugs.c FLAGS -fno-stack-protector)
 add_target_program(programs/planted_bugs.c NAME planted_bugs_static FLAGS -static)
 add_target_program(programs/plugin_host.c)

@@ -1,9 +1,11 @@
 /// Programs with threads, sleeps and launchers, end to end.
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "engine/store/campaign_folder.h"
 #include "engine/store/crash_inputs.h"
 #include "tests/campaigns/fixture.h"
+#include "tests/support/tracing.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -68,6 +70,37 @@ TEST_F(Applications, ARaceIsFoundAndReplaysTenTimesOfTen) {
     EXPECT_EQ(verb({"replay", "-i", "small", "--schedule", schedule}, racer_).status, 1);
 }
 
+TEST_F(Applications, ALoopDoesNotHideTheRaceAfterIt) {
+    struct CrashCounter final : TraceSink {
+        bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
+                        const EdgeCounts& /*run*/) override {
+            crashes += outcome.kind == Outcome::Kind::crashed ? 1 : 0;
+            return true;
+        }
+        int crashes = 0;
+    } counter;
+    std::vector<Schedule> schedules(4000);
+    std::iota(schedules.begin(), schedules.end(), 1);
+    const std::vector inputs(schedules.size(), as_bytes("a"));
+    ModuleSet modules;
+    make_local_tracer(LocalSource::soft, spec_for({racer_[0], "L"}), modules)
+        ->run(inputs, std::chrono::seconds(10), counter, schedules);
+    // A stop after a random number of branches would be there once in 100,000 schedules.
+    EXPECT_GE(counter.crashes, 4);
+}
+
+TEST_F(Applications, AThreadGoesOnBeforeTheOneThatItHasMade) {
+    seed("a", "a");
+    EXPECT_THAT(cov({}, {racer_[0], "F"}).out, HasSubstr("1  exited with status 0"));
+}
+
+TEST_F(Applications, AMovedSnapshotMakesNoEdgeNewOrUnstable) {
+    seed("a", "a");
+    fuzz({"-E", "3000"}, {test_program("late_socket_user")});
+    EXPECT_THAT(contents("queue"), ::testing::Contains(::testing::StartsWith("S")));
+    EXPECT_EQ(stat("stability"), 100);
+}
+
 TEST_F(Applications, ADeadlockIsFoundAndReplays) {
     seed("a", "Deadlock");
     fuzz({"-E", "5000", "-t", "500"}, racer_);
@@ -108,14 +141,51 @@ TEST_F(Applications, ASlowStartUpIsNoPartOfTheTimeout) {
 TEST_F(Applications, ALauncherIsNotCoveredAndItsProgramHasTheSnapshot) {
     seed("a", "a");
     const std::string first = "here=$(dirname \"$0\")\n";
-    for (const std::string& lines : {first + "exec " + puppet_ + " \"$@\"",
-                                     first + puppet_ + " \"$@\"\nexit 7", std::string()}) {
+    for (const std::string& lines :
+         {first + "exec " + puppet_ + " \"$@\"", first + puppet_ + " \"$@\"\nexit 7",
+          "exec timeout 9 " + puppet_ + " \"$@\"", puppet_ + " \"$@\" 2>&1 | grep -v warning",
+          std::string()}) {
         const nlohmann::json report =
             doctor(lines.empty() ? Words{"env", puppet_, "@@"} : Words{script(lines), "@@"});
         EXPECT_EQ(report["mode"]["name"], "snapshot") << lines;
         EXPECT_THAT(report["target"]["covered"].get<Words>(), ElementsAre("puppet")) << lines;
         EXPECT_THAT(report["target"]["launchers"].get<Words>(), Not(IsEmpty())) << lines;
     }
+}
+
+TEST_F(Applications, ALauncherIsToldEachInputsOwnSize) {
+    seed("a", "a");
+    seed("b", "bbbb");
+    const std::string lines = "[ $(stat -c %s \"$1\") = 4 ] && exit 4\nexec " + puppet_ + " \"$@\"";
+    EXPECT_THAT(cov({}, {script(lines), "@@"}).out,
+                AllOf(HasSubstr("1  exited with status 0"), HasSubstr("1  exited with status 4")));
+}
+
+TEST_F(Applications, WhatALauncherTriesAfterAFailureIsRunToo) {
+    seed("a", "a");
+    seed("b", "crash");
+    const std::string lines = "grep -q '^a' \"$1\" || " + puppet_ + " \"$@\"";
+    fuzz({"-E", "0"}, {script(lines), "@@"});
+    EXPECT_THAT(contents("crashes"), ElementsAre("crash"));
+}
+
+TEST_F(Applications, AProgramThatALauncherExtractsIsCovered) {
+    seed("a", "a");
+    seed("b", "crash");
+    const std::string lines = "cp " + puppet_ + " extracted\nexec ./extracted \"$@\"";
+    EXPECT_THAT(fuzz({"-E", "0"}, {script(lines), "@@"}).err, HasSubstr("SIGSEGV at unpacked-"));
+}
+
+TEST_F(Applications, ACrashInAnUncoveredProgramIsNotPlacedInALaterOne) {
+    seed("a", "crash");
+    const Finished replayed = verb({"replay", "-i", "in/a", "--module", "seq"},
+                                   {script(puppet_ + " \"$@\"\nseq 1"), "@@"});
+    EXPECT_THAT(replayed.out, AllOf(HasSubstr("SIGSEGV"), Not(HasSubstr(" at seq+"))));
+}
+
+TEST_F(Applications, DoctorTellsOfARunThatFuzzWouldCallAHang) {
+    seed("a", "1500");
+    EXPECT_EQ(doctor({sleeper_})["target"]["is_too_slow"], true);
 }
 
 TEST_F(Applications, ACrashBehindALauncherIsConfirmed) {

@@ -106,12 +106,14 @@ TEST(Countdown, ChargesEachLoopAndDecisionOnceItIsRequired) {
     EXPECT_EQ(rig.context().decisions_left, kPlenty);
 
     rig.translator->require(Countdown::decisions);
-    EXPECT_EQ(sum_with_refills(rig, kPlenty, 1).stops.size(), 2 * kTurns);
+    sum_with_refills(rig, kPlenty, kPlenty);
+    // Each turn has two conditional branches and a call, and every other one a second call.
+    EXPECT_EQ(rig.context().decisions_left, kPlenty - (3 * kTurns) - (kTurns / 2));
     EXPECT_EQ(rig.context().loops_left, kPlenty - kLoops);
 }
 
 TEST(Countdown, StopsDependOnThePathAloneAndSpareTheEdges) {
-    for (const auto& [loops, decisions] : {std::pair(2U, 1U), {3U, 2U}, {2U, 7U}, {5U, 3U}}) {
+    for (const auto& [loops, decisions] : {std::pair(3U, 3U), {4U, 3U}, {2U, 7U}, {5U, 3U}}) {
         std::optional<Stops> first;
         for (const abi::Execution execution : {abi::Execution::counters, abi::Execution::packets}) {
             TranslatorRig rig(execution);
@@ -217,11 +219,11 @@ TEST(SavedCache, PacksRunsOfEveryLengthAndSurvivesATornCopy) {
     }
 }
 
-TEST(Launcher, ProcessRegistersNoModule) {
+TEST(Launcher, ProcessCoversNothing) {
     TranslatorRig rig;
     rig.translator->cover_nothing();
     EXPECT_EQ(rig.call(rig_sum, kTurns), kSum);
-    EXPECT_EQ(rig.channel().modules.last(), 0U);
+    EXPECT_TRUE(rig.channel().modules.records[1].is_launchers);
     EXPECT_THAT(rig.take_edges(), ::testing::IsEmpty());
 }
 

@@ -41,6 +41,9 @@ struct ModuleRecord {
     /// Set last, so that a process killed half-way leaves a record that nobody uses.
     std::atomic<bool> complete;
     bool covered;
+    /// It stands for the file in launchers' processes, where nothing is covered. Only the
+    /// translator has a use for it.
+    bool is_launchers;
     /// It has no file (serve/unpacked_code.h). `path` is a name, and the one segment's
     /// `file_offset` is in `ModuleList::unpacked_code`.
     bool is_unpacked;

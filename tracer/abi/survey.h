@@ -39,6 +39,14 @@ struct Survey {
     std::atomic<std::uint32_t> program_count;
     std::array<ExecutedProgram, 128> programs;
 
+    /// The engine may name a program that exits at once, when it has been executed `after` times
+    /// before. It counts as having read the input. That shows what a launcher does about a status.
+    struct StandIn {
+        Path program;
+        std::uint32_t after;
+        int status;
+    } stand_in;
+
     /// By the call's number.
     std::array<CallCost, 512> calls;
     /// Over the same runs: the time spent in putting the process back, and the pages that it

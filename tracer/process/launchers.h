@@ -2,7 +2,7 @@
 ///
 /// A *reader* has read the input. Whatever may have been given the input by one stays covered too:
 /// its descendants, the rest of a pipeline that it is in, and all that is executed after it but
-/// tools that clean up. The others are launchers.
+/// well-known tools that clean up or show output. The others are launchers.
 #pragma once
 
 #include "tracer/process/survey.h"
@@ -15,5 +15,9 @@ bool looks_like_launcher(const TargetSpec& spec);
 
 /// A program that a --module of `spec` names is none.
 Launchers find_launchers(const ProgramSurvey& survey, const TargetSpec& spec);
+
+/// The same from a run on `sample`. A child is followed only if the launcher would not try another
+/// program after any of the usual exit statuses.
+Launchers find_launchers(const TargetSpec& spec, ByteView sample, Duration timeout);
 
 }  // namespace branchfuzz

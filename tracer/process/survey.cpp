@@ -6,7 +6,6 @@
 
 #include "tracer/base/files.h"
 #include "tracer/base/log.h"
-#include "tracer/process/target_process.h"
 
 namespace branchfuzz {
 namespace {
@@ -49,18 +48,37 @@ CostSurvey read_costs(const abi::Survey& survey, Duration running, std::int64_t 
     return costs;
 }
 
-}  // namespace
-
-ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout) {
-    // In any other mode, the start-up has to fit in the timeout.
-    const bool may_start_slowly = spec.mode == Mode::automatic || spec.mode == Mode::snapshot;
-    const Duration patience = may_start_slowly ? spec.snapshot_patience + timeout : timeout;
+TargetSpec for_programs(TargetSpec spec) {
     spec.mode = Mode::exec;
     spec.surveys = true;
     spec.launchers = {};
-    TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
-    const abi::Channel& channel = process.channel();
-    process.start([] {}, [] {});
+    return spec;
+}
+
+}  // namespace
+
+ProgramSurveyor::ProgramSurveyor(const TargetSpec& spec, ByteView input, Duration timeout)
+    : input_(input),
+      timeout_(timeout),
+      // In any other mode, the start-up has to fit in the timeout.
+      patience_(spec.mode == Mode::automatic || spec.mode == Mode::snapshot
+                    ? spec.snapshot_patience + timeout
+                    : timeout),
+      process_(for_programs(spec), abi::Execution::counters, room_for(input)) {}
+
+ProgramSurvey ProgramSurveyor::survey_with(const Launchers& launchers, int status) {
+    abi::Survey::StandIn& stand_in = process_.channel().survey.stand_in;
+    stand_in.program.assign(launchers.followed_program);
+    stand_in.after = launchers.followed_after;
+    stand_in.status = status;
+    ProgramSurvey found = survey();
+    stand_in.program.assign({});
+    return found;
+}
+
+ProgramSurvey ProgramSurveyor::survey() {
+    const abi::Channel& channel = process_.channel();
+    process_.start([] {}, [] {});
 
     const auto own_time = [&] {
         return SurveyClock::now().time_since_epoch() - Duration(channel.control.run.excused);
@@ -75,16 +93,16 @@ ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout)
             last_unread = own_time();
         if (last_unread - start >= std::chrono::seconds(2) && !std::exchange(has_said, true))
             note(fmt::format("waiting for {} to read its input, to see which of its programs does",
-                             shown(process.spec().program())));
-        if (own_time() - last_unread > timeout) throw SurveyIsOver{};
+                             shown(process_.spec().program())));
+        if (own_time() - last_unread > timeout_) throw SurveyIsOver{};
     };
     ProgramSurvey survey;
     try {
-        survey.is_whole = !process.run({&input, 1}, patience, watch).was_killed();
+        survey.is_whole = !process_.run({&input_, 1}, patience_, watch).was_killed();
     } catch (const SurveyIsOver&) {
         survey.is_whole = false;
     }
-    process.stop();
+    process_.stop();
 
     for (const abi::ExecutedProgram& program : programs_in(channel.survey)) {
         const bool has_parent = program.parent < survey.programs.size();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tracer/base/bytes.h"
-#include "tracer/process/target_spec.h"
+#include "tracer/process/target_process.h"
 
 namespace branchfuzz {
 
@@ -27,8 +27,22 @@ struct ProgramSurvey {
     bool is_whole = true;
 };
 
-/// Runs the target once, from its start. `timeout` counts from when the input is first read.
-ProgramSurvey survey_programs(TargetSpec spec, ByteView input, Duration timeout);
+/// Runs the target from its start, once for each survey.
+class ProgramSurveyor {
+public:
+    /// `timeout` counts from when the input is first read.
+    ProgramSurveyor(const TargetSpec& spec, ByteView input, Duration timeout);
+
+    ProgramSurvey survey();
+    /// With the launchers' followed program exiting at once, and with `status`.
+    ProgramSurvey survey_with(const Launchers& launchers, int status);
+
+private:
+    ByteView input_;
+    Duration timeout_;
+    Duration patience_;
+    TargetProcess process_;
+};
 
 /// Each figure is for one run, on average.
 struct CostSurvey {

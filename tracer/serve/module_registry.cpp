@@ -43,13 +43,6 @@ bool read_code_segments(const File& file, Segments& segments) {
     return count > 0;
 }
 
-/// Its path may have links in it, and a mapping's has none.
-bool is_input(const abi::Settings& settings, const struct stat& file) {
-    struct stat input{};
-    return sys(SYS_stat, settings.input_path.c_str(), &input) == 0 && input.st_ino == file.st_ino &&
-           input.st_dev == file.st_dev;
-}
-
 /// Whether the file is one of those that do not outlast the run.
 bool is_private(const abi::Channel& channel, std::string_view path, const struct stat& file) {
     const auto is_in = [&](const abi::Path& folder) {
@@ -67,11 +60,13 @@ bool is_launcher(const abi::Settings& settings, std::string_view path) {
     return found;
 }
 
-abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi::FileStamp stamp) {
+abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi::FileStamp stamp,
+                              bool is_launchers) {
     abi::ModuleList& list = channel.modules;
     for (abi::ModuleNumber number = 1; number <= list.last(); ++number) {
         const abi::ModuleRecord& record = list.records[number];
-        if (record.complete && record.stamp == stamp && record.path.view() == path.view()) {
+        if (record.complete && record.stamp == stamp && record.path.view() == path.view() &&
+            record.is_launchers == is_launchers) {
             return number;
         }
     }
@@ -87,8 +82,9 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi:
                          "own folder."});
     }
     abi::ModuleRecord& record = list.records[number];
+    record.is_launchers = is_launchers;
     record.covered =
-        !is_launcher(channel.settings, path.view()) &&
+        !is_launchers && !is_launcher(channel.settings, path.view()) &&
         abi::is_covered(channel.settings.module_patterns, std::strrchr(path.c_str(), '/') + 1);
     record.stamp = stamp;
     record.segments = segments;
@@ -98,6 +94,13 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi:
 }
 
 }  // namespace
+
+/// Its path may have links in it, and a mapping's has none.
+bool is_input(const abi::Settings& settings, const struct stat& file) {
+    struct stat input{};
+    return sys(SYS_stat, settings.input_path.c_str(), &input) == 0 && input.st_ino == file.st_ino &&
+           input.st_dev == file.st_dev;
+}
 
 abi::FileStamp stamp_of(const struct stat& status) {
     return {status.st_ino, status.st_size,
@@ -124,8 +127,9 @@ std::uint64_t MappedFile::identity() const {
     return hash(path_.view()) ^ hash({reinterpret_cast<const char*>(&stamp_), sizeof stamp_});
 }
 
-ModuleCode MappedFile::identify_code() const {
-    const abi::ModuleNumber number = outlasts_run_ ? find_or_add(channel_, path_, stamp_) : 0;
+ModuleCode MappedFile::identify_code(bool in_launcher) const {
+    const abi::ModuleNumber number =
+        outlasts_run_ ? find_or_add(channel_, path_, stamp_, in_launcher) : 0;
     if (number == 0) return {};
 
     const abi::ModuleRecord& record = channel_.modules.records[number];

@@ -37,7 +37,7 @@ public:
     [[nodiscard]] std::uint64_t identity() const;
     /// Finds the file in the channel's module list, adding it if it is new. Only a file that
     /// outlasts the run is a module.
-    [[nodiscard]] ModuleCode identify_code() const;
+    [[nodiscard]] ModuleCode identify_code(bool in_launcher = false) const;
 
 private:
     abi::Channel& channel_;
@@ -51,6 +51,7 @@ inline ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
     return MappedFile(channel, mapping).identify_code();
 }
 
+bool is_input(const abi::Settings& settings, const struct stat& file);
 abi::FileStamp stamp_of(const struct stat& status);
 
 }  // namespace branchfuzz::serve

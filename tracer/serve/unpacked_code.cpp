@@ -103,11 +103,22 @@ bool is_overwritten(pid_t tid, const Mapping& mapping, const abi::ModuleRecord& 
     return false;
 }
 
-std::optional<CodeSpan> find_unpacked(const abi::ModuleList& list, pid_t tid,
+/// Whether it shows a file that is no module, since it does not outlast the run.
+bool is_extracted(const abi::Settings& settings, const Mapping& mapping,
+                  const ModuleCode& in_file) {
+    if (in_file.start.module != 0 || !mapping.path.starts_with('/')) return false;
+    abi::Path path;
+    path.assign(mapping.path);
+    struct stat file{};
+    return sys(SYS_stat, path.c_str(), &file) != 0 || !is_input(settings, file);
+}
+
+std::optional<CodeSpan> find_unpacked(const abi::Channel& channel, pid_t tid,
                                       const Mapping& mapping, const ModuleCode& in_file) {
-    if (mapping.path.empty() || mapping.path.starts_with("/memfd:"))
+    if (mapping.path.empty() || is_extracted(channel.settings, mapping, in_file))
         return find_image(tid, mapping);
-    if (!in_file.covered || !is_overwritten(tid, mapping, list.records[in_file.start.module]))
+    if (!in_file.covered ||
+        !is_overwritten(tid, mapping, channel.modules.records[in_file.start.module]))
         return std::nullopt;
     return CodeSpan{mapping.start - in_file.start.offset, mapping.start, mapping.end};
 }
@@ -124,9 +135,20 @@ std::uint64_t hash_of(pid_t tid, const CodeSpan& code) {
     return hash;
 }
 
+/// By default, a copy of the C library that a program brings along is left out like the real one.
+bool is_to_cover(const abi::Settings& settings, const Mapping& mapping, const char* name) {
+    abi::Path file;
+    file.assign(mapping.path.substr(mapping.path.rfind('/') + 1));
+    const auto matches = [&](const char* text) {
+        return abi::is_covered(settings.module_patterns, text);
+    };
+    if (file.empty()) return matches(name);
+    return matches(file.c_str()) || (!settings.module_patterns.empty() && matches(name));
+}
+
 /// Returns 0 if there is no room.
 abi::ModuleNumber find_or_copy(abi::Channel& channel, pid_t tid, const CodeSpan& code,
-                               bool is_in_covered_file) {
+                               const Mapping& mapping, bool is_in_covered_file) {
     abi::ModuleList& list = channel.modules;
     const std::uint64_t size = code.end - code.start;
     if (size > list.unpacked_code.size() || code.end - code.base > UINT32_MAX) return 0;
@@ -149,8 +171,7 @@ abi::ModuleNumber find_or_copy(abi::Channel& channel, pid_t tid, const CodeSpan&
 
     read_memory(tid, code.start, &list.unpacked_code[offset], size);
     abi::ModuleRecord& record = list.records[number];
-    record.covered =
-        is_in_covered_file || abi::is_covered(channel.settings.module_patterns, name.c_str());
+    record.covered = is_in_covered_file || is_to_cover(channel.settings, mapping, name.c_str());
     record.is_unpacked = true;
     record.segments[0] = {offset, size, code.start - code.base};
     record.path.assign(name.view());
@@ -162,9 +183,9 @@ abi::ModuleNumber find_or_copy(abi::Channel& channel, pid_t tid, const CodeSpan&
 
 std::optional<ModuleCode> identify_unpacked(abi::Channel& channel, pid_t tid,
                                             const Mapping& mapping, const ModuleCode& in_file) {
-    const std::optional<CodeSpan> code = find_unpacked(channel.modules, tid, mapping, in_file);
+    const std::optional<CodeSpan> code = find_unpacked(channel, tid, mapping, in_file);
     if (!code) return std::nullopt;
-    const abi::ModuleNumber number = find_or_copy(channel, tid, *code, in_file.covered);
+    const abi::ModuleNumber number = find_or_copy(channel, tid, *code, mapping, in_file.covered);
     if (number == 0) return std::nullopt;
     return ModuleCode{{number, static_cast<std::uint32_t>(mapping.start - code->base)},
                       channel.modules.records[number].covered};

@@ -1,8 +1,8 @@
 /// Recognises the code that a packed program has unpacked, and makes a module of it.
 ///
-/// Such code is either an executable segment of an ELF image in memory that belongs to no file, or
-/// a covered module's own code that has been overwritten wholesale. What a just-in-time compiler
-/// makes, or a patch of a few instructions, is neither.
+/// Such code is either an executable segment of an ELF image that is in memory only or in a file of
+/// the run, or a covered module's own code that has been overwritten wholesale. What a just-in-time
+/// compiler makes, or a patch of a few instructions, is neither.
 ///
 /// The module is a copy of the bytes in the channel, and is named after their hash. So every tracer
 /// and process gives the same code the same locations, wherever it has been put.

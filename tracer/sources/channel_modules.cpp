@@ -52,7 +52,8 @@ std::vector<std::string> ChannelModules::names() const {
     std::vector<std::string> names;
     for (abi::ModuleNumber number = 1; number <= list_.last(); ++number) {
         const abi::ModuleRecord& record = list_.records[number];
-        if (record.complete) names.push_back(std::filesystem::path(record.path.view()).filename());
+        if (record.complete && !record.is_launchers)
+            names.push_back(std::filesystem::path(record.path.view()).filename());
     }
     return names;
 }

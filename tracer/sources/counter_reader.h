@@ -16,8 +16,9 @@ public:
     CounterReader(abi::EdgeSlots& slots, ChannelModules& modules)
         : slots_(slots), modules_(modules) {}
 
-    void discard() override;
+    void discard() override { clear(); }
     void drain() override { long_counts_.sample(counters()); }
+    void note_earlier_snapshot() override;
     void end_start_up() override;
     void begin_run(TraceSink& sink) override;
     EdgeCounts end_run(Outcome& outcome) override;
@@ -33,6 +34,11 @@ private:
     ChannelModules& modules_;
     std::vector<Edge> edges_;
     std::vector<std::uint32_t> start_up_;
+    bool has_start_up_ = false;
+    /// The part of the start-up that runs repeat since the snapshot has moved. It is still left out
+    /// of their counts, or its edges would seem new and unstable.
+    std::vector<std::uint32_t> repeated_;
+    std::vector<std::uint32_t> without_repeated_;
     LongCounts long_start_up_;
     LongCounts long_counts_;
 };

@@ -43,6 +43,12 @@ public:
         check_files();
         process_.start(drain_, [this] { reader_->discard(); });
         check_files();
+        const auto place = process_.mode() == Mode::snapshot
+                               ? std::optional(process_.channel().control.snapshot_before)
+                               : std::nullopt;
+        if (place && snapshot_before_ && place != snapshot_before_)
+            reader_->note_earlier_snapshot();
+        snapshot_before_ = place;
         reader_->end_start_up();
     }
 
@@ -177,6 +183,8 @@ private:
     /// Set while a sink hears of it.
     const Outcome* last_outcome_ = nullptr;
     std::deque<Bytes> history_;
+    /// As at the last start, if that was for a snapshot.
+    std::optional<std::uint32_t> snapshot_before_;
     Time::time_point next_file_check_;
 };
 

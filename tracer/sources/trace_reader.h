@@ -18,6 +18,8 @@ public:
     virtual void discard() {}
     /// The target waits for room, or has been running for a while.
     virtual void drain() {}
+    /// Before `end_start_up`, if this server's snapshot is earlier than the last one's.
+    virtual void note_earlier_snapshot() {}
     /// The server is ready, and what the channel holds is the program's start-up.
     virtual void end_start_up() {}
 

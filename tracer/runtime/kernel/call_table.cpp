@@ -183,7 +183,7 @@ constexpr std::array kRows = std::to_array<CallRow>({
      sockets::recvfrom,
      Undo::transfer,
      {kSource, kBuffer, kOther, kOther, kSocketAddress, kLength}},
-    {SYS_recvmmsg, "recvmmsg", pass_blocking, Undo::impossible, {kSource}},
+    {SYS_recvmmsg, "recvmmsg", sockets::recvmmsg, Undo::impossible, {kSource}},
     {SYS_recvmsg, "recvmsg", sockets::recvmsg, Undo::transfer, {kSource, kMessage}},
 
     // Asking about files

@@ -5,7 +5,6 @@
 
 namespace branchfuzz::runtime {
 
-class Executable;
 class Kernel;
 
 /// What Linux would put at the top of the stack if the runtime were executed, each with its NUL:
@@ -21,7 +20,6 @@ class InPlaceLoader {
 public:
     /// Whether that is quicker in this process than to execute the runtime again.
     [[nodiscard]] virtual bool is_ready() const = 0;
-    [[nodiscard]] virtual bool takes(const Executable& executable) const = 0;
     /// The old program's memory is gone, and its stack is empty. Of `old`, only the signals count.
     [[noreturn]] virtual void start(Kernel& old, const StartStrings& strings) = 0;
 

@@ -28,6 +28,11 @@ struct ProcessFacts {
     /// Linux is not told, since the runtime reads its own /proc files.
     bool is_dumpable = true;
     bool is_reaper = false;
+    /// A child may be waiting for `ProcessTable::release_children`.
+    bool holds_children = false;
+    /// How many more SIGCHLDs it has had for ended children than it has reaped.
+    int announced_children = 0;
+    bool shuns_huge_pages = false;
     int death_signal = 0;
     std::uint64_t timer_slack = 50'000;
     /// The working folder, if it is under /proc.

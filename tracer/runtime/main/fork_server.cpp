@@ -63,13 +63,13 @@ std::optional<long> ForkServer::before_call(Call& call) {
 }
 
 std::optional<long> ForkServer::before_start_up_call(Call& call) {
-    const Feed::Use use = feed().use_by(call);
     if (snapshot_ == nullptr) {
-        if (use != Feed::Use::none)
+        if (feed().use_by(call) != Feed::Use::none)
             serve::decline_to_fork(channel(), abi::ForkObstacle::input_read);
         return std::nullopt;
     }
-    if (!shared().start_up.ends_before(call, use, {is_launcher(), is_loaded_})) return std::nullopt;
+    if (!shared().start_up.ends_before(call, start_up_use_by(call), {is_launcher(), is_loaded_}))
+        return std::nullopt;
     serve();
     // The call is made anew, in the first run.
     return kNoResult;
@@ -87,9 +87,13 @@ bool ForkServer::after_call(Call& call, long result) {
     const Snapshot::Aftermath aftermath = snapshot_->note_result(call, result);
     if (aftermath == abandon || aftermath == abandon_and_retry)
         spoil("it calls ", call.name().view());
+    heed_obstacle();
+    return aftermath == retry || aftermath == abandon_and_retry;
+}
+
+void ForkServer::heed_obstacle() {
     if (const auto milestone = snapshot_->obstacle(); milestone && !channel().control.wants_restart)
         move_snapshot(channel(), *milestone);
-    return aftermath == retry || aftermath == abandon_and_retry;
 }
 
 void ForkServer::reveal_memory() {
@@ -233,6 +237,8 @@ void ForkServer::end_run(int status) {
 
 bool ForkServer::restart_at_exit(Kernel& kernel, int status) {
     if (phase_ != Phase::restoring || &kernel != kernel_) return false;
+    snapshot_->look_for_leavings();
+    heed_obstacle();
     const bool had_children = snapshot_->has_had_children();
     if (is_doomed_ || (had_children && has_left_a_process(kernel))) {
         count_spoiled("its runs leave a process behind");

@@ -46,6 +46,7 @@ private:
 
     bool begin_next_input(Kernel& kernel) override;
     std::optional<long> before_start_up_call(Call& call);
+    void heed_obstacle();
     int capture();
     void serve();
     void await_fork(pid_t fork);

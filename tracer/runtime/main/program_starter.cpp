@@ -15,6 +15,12 @@ bool is_launcher(const abi::Settings& settings, std::string_view program) {
     return is_listed;
 }
 
+bool cannot_tell_sizes(std::string_view program) {
+    constexpr std::array<std::string_view, 7> kNames{"sh", "dash",     "bash",    "test",
+                                                     "[",  "realpath", "readlink"};
+    return std::ranges::count(kNames, program.substr(program.rfind('/') + 1)) != 0;
+}
+
 void begin_target(abi::Channel& channel, SharedArea& shared) {
     std::construct_at(&shared.stream);
     shared.run.start(channel);
@@ -67,12 +73,6 @@ bool ProgramStarter::is_ready() const {
            soft_stack_limit() == stack_limit_;
 }
 
-// The server cannot read code that belongs to no module, and so would never learn a launcher's.
-bool ProgramStarter::takes(const Executable& executable) const {
-    const abi::Settings& settings = channel().settings;
-    return settings.launchers.empty() || !is_launcher(settings, executable.real_path().view());
-}
-
 void ProgramStarter::start(Kernel& old, const StartStrings& strings) {
     const Thread& thread = Thread::current();
     predecessor_ = {&old, thread.tid, thread.signals.blocked};
@@ -114,9 +114,15 @@ Kernel& ProgramStarter::set_up(Thread& thread) {
         role == abi::Role::descendant && shared.start_up.is_followed(channel, program.view());
     const bool is_server =
         role == abi::Role::fork_server || role == abi::Role::successor || is_followed;
+    const bool launches = is_launcher(channel.settings, program.view());
     const RunSupervisor::Parts parts{channel, Feed::make(channel, arena_),
-                                     record_program(channel, program),
-                                     is_launcher(channel.settings, program.view())};
+                                     record_program(channel, program), launches,
+                                     launches && cannot_tell_sizes(program.view())};
+    if (parts.program != nullptr &&
+        shared.start_up.is_stood_in_for(channel.survey, program.view())) {
+        parts.program->has_read_input = true;
+        sys(SYS_exit_group, channel.survey.stand_in.status);
+    }
 
     ForkServer* const server = is_server ? &arena_.make<ForkServer>(parts, cpu_) : nullptr;
     Supervisor& supervisor = is_server ? *server : arena_.make<RunSupervisor>(parts);

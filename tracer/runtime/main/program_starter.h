@@ -19,7 +19,6 @@ public:
     [[noreturn]] void start_first();
 
     [[nodiscard]] bool is_ready() const override;
-    [[nodiscard]] bool takes(const Executable& executable) const override;
     [[noreturn]] void start(Kernel& old, const StartStrings& strings) override;
 
 private:

@@ -20,20 +20,32 @@ abi::Schedule RunSupervisor::schedule() const {
 
 std::optional<long> RunSupervisor::before_call(Call& call) {
     if (feed().ends_run(call) && !begin_next_input(call.kernel)) return end_process(call.kernel, 0);
-    if (greatest_use_ < enough_) {
+    if (is_starting_up() && channel().settings.reuse != abi::Reuse::none) {
+        end_start_up_at_use(call);
+    } else if (greatest_use_ < enough_) {
         if (const Feed::Use use = feed().use_by(call); use > greatest_use_) note_use(call, use);
     }
     return feed().answer(call);
 }
 
+Feed::Use RunSupervisor::start_up_use_by(const Call& call) {
+    const Feed::Use use = feed().use_by(call);
+    // A launcher opens it for the program.
+    const bool is_shared = (use == Feed::Use::opens && is_launcher()) ||
+                           (use == Feed::Use::examines && parts_.only_checks_input);
+    return is_shared ? Feed::Use::none : use;
+}
+
+/// In a process that is not to become the server.
+void RunSupervisor::end_start_up_at_use(const Call& call) {
+    if (start_up_use_by(call) == Feed::Use::none) return;
+    const ProcessRecord* const own =
+        call.kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid)));
+    start_again_before(call.kernel, own != nullptr ? own->milestone : 0);
+}
+
 void RunSupervisor::note_use(Call& call, Feed::Use use) {
     abi::Control& control = channel().control;
-    if (is_starting_up() && channel().settings.reuse != abi::Reuse::none) {
-        if (is_launcher() && use != Feed::Use::reads) return;
-        const ProcessRecord* const own =
-            call.kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid)));
-        start_again_before(call.kernel, own != nullptr ? own->milestone : 0);
-    }
     if (std::exchange(greatest_use_, use) == Feed::Use::none)
         call.kernel.scheduler().follow(schedule(), call.thread);
     if (use >= Feed::Use::opens) control.run.input_touched = true;

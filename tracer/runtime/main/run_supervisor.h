@@ -16,6 +16,8 @@ public:
         /// The survey's record of the program; null if it has none.
         abi::ExecutedProgram* program;
         bool is_launcher;
+        /// It has no way to pass on more than that the input is there, and not empty.
+        bool only_checks_input;
     };
 
     explicit RunSupervisor(const Parts& parts);
@@ -40,8 +42,11 @@ protected:
     [[nodiscard]] Feed& feed() const { return parts_.feed; }
     [[nodiscard]] SharedArea& shared() const { return shared_; }
     [[nodiscard]] bool is_launcher() const { return parts_.is_launcher; }
+    /// The call's use of the input; none if all runs can share it.
+    Feed::Use start_up_use_by(const Call& call);
 
 private:
+    void end_start_up_at_use(const Call& call);
     void note_use(Call& call, Feed::Use use);
     [[nodiscard]] abi::Schedule schedule() const;
     [[nodiscard]] bool is_starting_up() const {
@@ -51,8 +56,7 @@ private:
     Parts parts_;
     SharedArea& shared_;
     /// There is nothing to learn from later calls once the input is used so.
-    Feed::Use enough_ =
-        parts_.channel.settings.surveys || parts_.is_launcher ? Feed::Use::reads : Feed::Use::opens;
+    Feed::Use enough_ = parts_.channel.settings.surveys ? Feed::Use::reads : Feed::Use::opens;
     Feed::Use greatest_use_ = Feed::Use::none;
 };
 

@@ -29,9 +29,7 @@ bool StartUp::ends_before(const Call& call, Feed::Use use, Candidate candidate) 
 
 /// In words that go on from the call's name; empty if there is none.
 std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candidate candidate) {
-    // A launcher only checks that the input is there, or opens it for the program.
-    if (use > (candidate.is_launcher ? Feed::Use::opens : Feed::Use::none))
-        return "its first use of the input";
+    if (use != Feed::Use::none) return "its first use of the input";
     if (call.thread.wait.is_retry) return {};
     if (candidate.is_loaded && !call.kernel.is_repeatable())
         return "its first, so that each run has its own times and random numbers";
@@ -42,7 +40,11 @@ std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candida
     if (output_.would_be_lost_by(call)) return "which closes its output";
 
     const Undo undo = call.undo();
-    if (undo == Undo::impossible || !Snapshot::can_hold(call))
+    // A launcher whose child is to serve is never forked.
+    const abi::Channel& channel = call.kernel.channel();
+    const bool stays_behind = candidate.is_launcher && !channel.settings.followed_program.empty() &&
+                              channel.control.snapshot_before == 0;
+    if (!stays_behind && (undo == Undo::impossible || !Snapshot::can_hold(call)))
         return "whose effect a snapshot cannot hold";
     if (undo != Undo::opening && undo != Undo::files && undo != Undo::children &&
         undo != Undo::unknown)
@@ -50,7 +52,7 @@ std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candida
     const std::uint32_t milestone = call.kernel.run().processes.pass_milestone();
     if (first_file_milestone_ == 0 && (undo == Undo::files || undo == Undo::children))
         first_file_milestone_ = milestone;
-    const std::uint32_t limit = call.kernel.channel().control.snapshot_before;
+    const std::uint32_t limit = channel.control.snapshot_before;
     if (limit == 0 || milestone < limit) return {};
     return undo == Undo::children
                ? "whose child uses the input, or is still there when that is used"
@@ -62,6 +64,10 @@ bool StartUp::is_followed(const abi::Channel& channel, std::string_view program)
     return channel.control.phase == abi::Phase::starting &&
            settings.reuse == abi::Reuse::snapshot && program == settings.followed_program.view() &&
            times_executed_++ == settings.followed_after;
+}
+
+bool StartUp::is_stood_in_for(const abi::Survey& survey, std::string_view program) {
+    return program == survey.stand_in.program.view() && times_executed_++ == survey.stand_in.after;
 }
 
 void move_snapshot(abi::Channel& channel, std::uint32_t milestone) {

@@ -32,6 +32,8 @@ public:
 
     /// Whether a child of the launchers that has just executed `program` is to become the server.
     bool is_followed(const abi::Channel& channel, std::string_view program);
+    /// Whether it is to exit at once instead, for a survey.
+    bool is_stood_in_for(const abi::Survey& survey, std::string_view program);
 
     TargetOutput& output() { return output_; }
 

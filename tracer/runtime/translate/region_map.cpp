@@ -171,11 +171,10 @@ RegionKey RegionMap::key_of(const serve::Mapping& mapping, Address pc) {
     serve::Mapping part = mapping;
     part.file_offset += key.range.start - mapping.start;
     const serve::MappedFile file(cache_.channel(), part);
-    if (!covers_nothing_) key.code = file.identify_code();
+    key.code = file.identify_code(covers_nothing_);
 
     // A private view shows what is written to its file, until the page is written itself.
-    const bool is_fixed_file =
-        file.outlasts_run() && (covers_nothing_ || key.code.start.module != 0);
+    const bool is_fixed_file = key.code.start.module != 0;
     if (mapping.writable || mapping.shared || (file.exists() && !is_fixed_file && !file.is_elf())) {
         key.constancy = Constancy::changeable;
     } else if (is_fixed_file && !was_reprotected(key.range)) {

@@ -39,7 +39,7 @@ public:
     /// All of the guest's memory is gone, and another program will be loaded.
     void close_all();
 
-    /// No module is registered or covered in this program. No region may be open yet.
+    /// Nothing is covered in this program. No region may be open yet.
     void cover_nothing();
     [[nodiscard]] bool covers_nothing() const { return covers_nothing_; }
 

@@ -55,7 +55,7 @@ public:
     void require(Countdown countdown);
     [[nodiscard]] bool has(Countdown countdown) const { return probes_.has(countdown); }
 
-    /// For a launcher's process, before it runs: no module is registered or covered in it.
+    /// For a launcher's process, before it runs: nothing is covered in it.
     void cover_nothing() { regions_.cover_nothing(); }
 
     /// Starts from what an earlier process of `program` has saved, with the countdowns that it had

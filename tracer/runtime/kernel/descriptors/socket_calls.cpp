@@ -139,4 +139,12 @@ long recvmsg(Call& call) {
     return result;
 }
 
+// Each attempt in Linux would start the socket's timeout anew.
+long recvmmsg(Call& call) {
+    const bool may_wait = (call.args[3] & (MSG_DONTWAIT | MSG_ERRQUEUE)) == 0;
+    return may_wait && poll_now(call.fd(), POLLIN) == 0
+               ? descriptors::wait_until_ready(call, POLLIN)
+               : pass_blocking(call);
+}
+
 }  // namespace branchfuzz::runtime::sockets

@@ -15,5 +15,6 @@ long sendto(Call& call);
 long sendmsg(Call& call);
 long recvfrom(Call& call);
 long recvmsg(Call& call);
+long recvmmsg(Call& call);
 
 }  // namespace branchfuzz::runtime::sockets

@@ -1,6 +1,8 @@
 #include "tracer/runtime/kernel/descriptors/transfer_calls.h"
 
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "tracer/runtime/kernel/host_calls.h"
@@ -35,6 +37,25 @@ bool has_ended_empty(int socket) {
     return (poll_now(socket, POLLRDHUP) & POLLRDHUP) != 0 &&
            sys(SYS_recvfrom, socket, nullptr, 0, MSG_PEEK | MSG_DONTWAIT, nullptr, nullptr) ==
                -EAGAIN;
+}
+
+/// How long a read waits before it gives nothing, on a terminal that is set so.
+std::optional<std::int64_t> terminal_patience(int fd) {
+    constexpr std::int64_t kTenth = abi::kSecond / 10;
+    termios settings{};
+    int number = 0;
+    // A master shows the other side's settings.
+    if (sys(SYS_ioctl, fd, TCGETS, &settings) != 0 || (settings.c_lflag & ICANON) != 0 ||
+        settings.c_cc[VMIN] != 0 || sys(SYS_ioctl, fd, TIOCGPTN, &number) == 0 ||
+        is_nonblocking(fd))
+        return std::nullopt;
+    return settings.c_cc[VTIME] * kTenth;
+}
+
+long wait_for_terminal(Call& call, std::int64_t patience) {
+    if (!call.thread.wait.is_retry)
+        call.thread.wait.deadline = call.kernel.clock().now() + patience;
+    return is_past_deadline(call) ? 0 : wait_for_descriptor(call, call.fd(), POLLIN, kRestartable);
 }
 
 long read_random(Call& call) {
@@ -109,7 +130,10 @@ long read(Call& call) {
     if (descriptor.kind == Kind::signals) return signals::read_signals(call, buffers);
     if (descriptor.kind == Kind::poll_set) return -EINVAL;
     const long result = transfer_without_waiting(call.fd(), buffers, POLLIN);
-    return result == -EAGAIN ? wait_until_ready(call, POLLIN) : result;
+    if (result != -EAGAIN) return result;
+    const auto patience =
+        descriptor.kind == Kind::other ? terminal_patience(call.fd()) : std::nullopt;
+    return patience ? wait_for_terminal(call, *patience) : wait_until_ready(call, POLLIN);
 }
 
 long write(Call& call) {

@@ -109,6 +109,9 @@ long prctl(Call& call) {
         case PR_SET_TIMERSLACK:
             facts.timer_slack = call.args[1] != 0 ? call.args[1] : ProcessFacts{}.timer_slack;
             return 0;
+        // Linux is not told: only speed depends on it, and most of all the translator's.
+        case PR_GET_THP_DISABLE: return facts.shuns_huge_pages ? 1 : 0;
+        case PR_SET_THP_DISABLE: facts.shuns_huge_pages = call.args[1] != 0; return 0;
         case PR_GET_TID_ADDRESS: return answer(call.args[1], call.thread.tid_address);
         case PR_GET_SECCOMP: return SeccompFilters::mode_of(call.thread);
         case PR_SET_SECCOMP: return SeccompFilters::set_mode(call, call.args[1], call.args[2]);
@@ -126,7 +129,6 @@ Undo undo_prctl(const Call& call) {
             return call.args[1] == PR_CAP_AMBIENT_IS_SET ? Undo::nothing : Undo::impossible;
         case PR_SET_CHILD_SUBREAPER: return Undo::attributes;
         case PR_SET_KEEPCAPS:
-        case PR_SET_THP_DISABLE:
         case PR_SET_SPECULATION_CTRL:
         case PR_CAPBSET_DROP:
         case PR_MCE_KILL: return Undo::inherited;
@@ -149,6 +151,7 @@ Undo undo_prctl(const Call& call) {
         case PR_SET_PTRACER:
         case PR_SET_SECCOMP:
         case PR_SET_SYSCALL_USER_DISPATCH:
+        case PR_SET_THP_DISABLE:
         case PR_SET_TIMERSLACK:
         case PR_SET_VMA: return Undo::nothing;
         default: return Undo::unknown;

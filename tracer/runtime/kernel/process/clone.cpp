@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 
 #include "tracer/runtime/kernel/descriptors/descriptor_calls.h"
+#include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/memory/memory_calls.h"
 #include "tracer/runtime/kernel/process/head_start.h"
@@ -83,6 +84,8 @@ void become_process(Kernel& kernel, Thread& thread) {
     kernel.facts().parent = 0;
     kernel.facts().cpu_time = 0;
     kernel.facts().is_reaper = false;
+    kernel.facts().holds_children = false;
+    kernel.facts().announced_children = 0;
     kernel.facts().death_signal = 0;
 }
 
@@ -112,6 +115,16 @@ long start_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& s
     return stack != nullptr
                ? clone_and_call(flags, stack, abi::to_word(&pidfd), 0, start.function, start.thread)
                : sys(SYS_clone, flags, 0, &pidfd, 0);
+}
+
+long fork_and_hold(Kernel& kernel, std::uint64_t flags, std::optional<pid_t> id, int& pidfd) {
+    ProcessTable& processes = kernel.run().processes;
+    const std::uint32_t ticket = processes.ticket();
+    const long result = start_task(flags, id, {}, pidfd);
+    if (!kernel.is_repeatable()) return result;
+    if (result == 0) processes.await_release(ticket);
+    if (result > 0) kernel.facts().holds_children = true;
+    return result;
 }
 
 void run_task(Context* context) {
@@ -150,7 +163,8 @@ long start_real_thread(Call& call, const CloneRequest& request, const TaskStart&
 /// Makes the child of a vfork, after its head start, in a copy of the memory.
 long fork_borrower(Call& call, const CloneRequest& request, const TaskStart& start) {
     int pidfd = -1;
-    if (const long result = start_task(SIGCHLD, request.id, {}, pidfd); result != 0) return result;
+    if (const long result = fork_and_hold(call.kernel, SIGCHLD, request.id, pidfd); result != 0)
+        return result;
     Kernel& kernel = *start.slot->kernel;
     kernel.own_memory();
     kernel.space().keep_only(start.slot->task);
@@ -181,6 +195,7 @@ long start_borrower(Call& call, const CloneRequest& request, const TaskStart& st
         if (executes) return fork_borrower(call, request, start);
     }
     if (!request.has(CLONE_VFORK)) space.share();
+    release_children(call.kernel);
     space.unlock();
     const long result = start_task(request.host_flags(), request.id, start, pidfd);
     space.lock();
@@ -207,8 +222,8 @@ long clone_sharing_memory(Call& call, const CloneRequest& request, ProcessRecord
 long clone_copying_memory(Call& call, const CloneRequest& request, int& pidfd) {
     Kernel& kernel = call.kernel;
     // CLONE_VFORK is dropped, since the parent would wait with the lock held.
-    const long result =
-        start_task(request.host_flags() & ~std::uint64_t{CLONE_VFORK}, request.id, {}, pidfd);
+    const long result = fork_and_hold(kernel, request.host_flags() & ~std::uint64_t{CLONE_VFORK},
+                                      request.id, pidfd);
     if (result != 0) return result;
 
     Thread& thread = call.thread;

@@ -6,6 +6,7 @@
 #include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/process/exec_in_place.h"
+#include "tracer/runtime/kernel/process/executable.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
 #include "tracer/runtime/kernel/time/timer_calls.h"
 #include "tracer/serve/exec_runtime.h"
@@ -105,7 +106,7 @@ ExecCheck check_exec(const Call& call, abi::Path& path) {
     const Executable executable(call.kernel.channel(), path.c_str());
     if (executable.error() != 0) return {executable.error()};
     if (!is_readable_list(call.args[first + 2])) return {-EFAULT};
-    return {0, can_execute_in_place(call, executable)};
+    return {0, can_execute_in_place(call)};
 }
 
 long execve(Call& call) {
@@ -142,6 +143,7 @@ long execute(Call& call, const abi::Path& path, ExecCheck check) {
     // A handler that hands over to a crash reporter has not recovered.
     report_handled_crash(kernel);
     leave_inheritance(kernel, call.thread);
+    release_children(kernel);
     if (check.can_be_in_place && !kernel.borrows_memory()) execute_in_place(call, environment);
     return execute_runtime(call, call.args[first + 1], environment);
 }

@@ -74,13 +74,12 @@ bool may_execute_in_place(Kernel& kernel) {
            sys(SYS_msync, stack.start, stack.size(), MS_ASYNC) == 0;
 }
 
-bool can_execute_in_place(const Call& call, const Executable& executable) {
+bool can_execute_in_place(const Call& call) {
     const std::size_t path = files::path_index(call);
     const auto ignore = [](std::string_view) {};
     return may_execute_in_place(call.kernel) &&
            read_strings(call.args[path + 1], ignore).value_or(0) != 0 &&
-           read_strings(call.args[path + 2], ignore) &&
-           call.kernel.surroundings().loader.takes(executable);
+           read_strings(call.args[path + 2], ignore);
 }
 
 void execute_in_place(Call& call, char** environment) {

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "tracer/runtime/kernel/call.h"
-#include "tracer/runtime/kernel/process/executable.h"
 
 namespace branchfuzz::runtime::process {
 
@@ -14,8 +13,8 @@ void note_for_exec(const Call& call);
 
 /// As far as the process and its history decide.
 bool may_execute_in_place(Kernel& kernel);
-/// The same, and this execve of `executable` allows it too.
-bool can_execute_in_place(const Call& call, const Executable& executable);
+/// The same, and this execve's arguments and environment are small.
+bool can_execute_in_place(const Call& call);
 
 /// It does not return. `environment` is the runtime's.
 void execute_in_place(Call& call, char** environment);

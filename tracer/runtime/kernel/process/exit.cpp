@@ -1,11 +1,13 @@
 #include "tracer/runtime/kernel/process/exit.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
 #include "tracer/runtime/kernel/threads/futex.h"
+#include "tracer/runtime/kernel/time/time_calls.h"
 #include "tracer/serve/panic.h"
 
 namespace branchfuzz::runtime {
@@ -22,9 +24,41 @@ long block_for_child(Call& call) {
     return result;
 }
 
+/// Linux sends one SIGCHLD for children that happen to end together. So that a handler runs equally
+/// often in every run, the others' come when they are reaped, as if they had ended only then.
+void send_missed_signal(Call& call, pid_t child) {
+    Kernel& kernel = call.kernel;
+    while (call.thread.host->has_mail()) kernel.catch_up(*call.thread.host);
+    int status = 0;
+    if ((call.args[2] & (__WCLONE | __WALL)) != 0 ||
+        (call.args[1] != 0 && !read_guest(call.args[1], status)) ||
+        (!WIFEXITED(status) && !WIFSIGNALED(status)))
+        return;
+    if (int& announced = kernel.facts().announced_children; announced > 0) {
+        --announced;
+        return;
+    }
+    siginfo_t info{};
+    info.si_signo = SIGCHLD;
+    info.si_code = WIFEXITED(status) ? CLD_EXITED : CLD_KILLED;
+    info.si_status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    info.si_pid = child;
+    info.si_uid = static_cast<uid_t>(sys(SYS_getuid));
+    kernel.signals().send(kernel, info, 0);
+}
+
+long await_child(Call& call) {
+    if ((call.args[2] & WNOHANG) != 0) return pass(call);
+    if (may_block(call)) return block_for_child(call);
+    call.args[2] |= WNOHANG;
+    const long result = pass(call);
+    return result != 0 ? result : wait_for(call, Wait::For::change, kRestartable);
+}
+
 }  // namespace
 
 long end_process(Kernel& kernel, int status) {
+    release_children(kernel);
     serve::note_exit(kernel.channel(), status);
     if (!report_handled_crash(kernel) && kernel.supervisor().restart_at_exit(kernel, status))
         return kNoResult;
@@ -33,6 +67,8 @@ long end_process(Kernel& kernel, int status) {
             threads::release_futexes(kernel, *thread);
     }
     kernel.clock().add_children_time(kernel.facts().cpu_time);
+    if (ProcessRecord* const own = kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid))))
+        own->inheritance.cpu_time = kernel.facts().cpu_time;
     // Else the lock stays held, so that no other thread is writing its trace when the process ends.
     if (kernel.borrows_memory()) {
         kernel.space().unlock();
@@ -84,11 +120,13 @@ bool ends_process(const Call& call) {
 }
 
 long wait4(Call& call) {
-    if ((call.args[2] & WNOHANG) != 0) return pass(call);
-    if (may_block(call)) return block_for_child(call);
-    call.args[2] |= WNOHANG;
-    const long result = pass(call);
-    return result != 0 ? result : wait_for(call, Wait::For::change, kRestartable);
+    const long result = await_child(call);
+    const ProcessRecord* const child = call.kernel.run().processes.find(static_cast<pid_t>(result));
+    if (child == nullptr || !call.kernel.is_repeatable()) return result;
+    send_missed_signal(call, child->id);
+    // Linux's figures are the runtime's, and differ from run to run.
+    return reply(call.args[3], rusage{.ru_utime = time::to_timeval(child->inheritance.cpu_time)},
+                 result);
 }
 
 long waitid(Call& call) {

@@ -64,6 +64,10 @@ void ProcessTable::stay_if_frozen(pid_t own) const {
     sys(SYS_exit_group, child.si_status);
 }
 
+void ProcessTable::await_release(std::uint32_t ticket) const {
+    abi::wait_while(releases_, ticket, 10 * abi::kMillisecond);
+}
+
 std::optional<pid_t> ProcessTable::next_process_id() {
     return chooses_ids_ ? std::optional(next_id_++) : std::nullopt;
 }

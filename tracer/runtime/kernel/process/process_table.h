@@ -73,6 +73,13 @@ public:
     /// For a child of the calling process, whose id the caller fills in. Null if there is no room.
     ProcessRecord* add_child();
 
+    /// A new child waits for a moment, until its parent blocks or ends. Else Linux would choose
+    /// which of them goes on first, and a quick child could end before or after the parent has
+    /// looked. The parent takes the `ticket` before it forks.
+    [[nodiscard]] std::uint32_t ticket() const { return releases_; }
+    void await_release(std::uint32_t ticket) const;
+    void release_children() { abi::ring(releases_); }
+
     /// Whether the run has started any process.
     [[nodiscard]] bool has_others() const { return count_ > 1; }
     /// Whether another process is there that may act while this one waits.
@@ -98,6 +105,7 @@ private:
     pid_t known_id_;
     std::atomic<pid_t> next_id_;
     std::uint32_t milestone_;
+    abi::Futex releases_;
     std::atomic<bool> has_lost_one_;
     std::atomic<std::uint32_t> count_;
     std::array<ProcessRecord, 4096> records_;

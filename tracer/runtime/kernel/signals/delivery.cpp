@@ -72,6 +72,9 @@ void take_host_signal(Kernel& kernel, Thread& thread, siginfo_t info) {
     const bool is_from_own_call = info.si_code == SI_USER && info.si_pid == sys(SYS_getpid) &&
                                   (info.si_signo == SIGPIPE || info.si_signo == SIGXFSZ);
     if (has_sender) info.si_pid = kernel.run().processes.to_guest(info.si_pid);
+    if (info.si_signo == SIGCHLD && info.si_code >= CLD_EXITED && info.si_code <= CLD_DUMPED &&
+        (kernel.signals().pending_for(0) & signal_bit(SIGCHLD)) == 0)
+        ++kernel.facts().announced_children;
     const bool is_for_thread = !thread.has_ended && (is_from_own_call || info.si_code == SI_TKILL);
     kernel.signals().send(kernel, info, is_for_thread ? thread.tid : 0);
 }

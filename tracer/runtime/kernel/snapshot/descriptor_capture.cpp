@@ -159,6 +159,8 @@ bool SavedDescriptors::save(Arena& arena, Object& object) {
     if (is_locked || (object.way == Way::pipe && !object.content[0].empty()))
         object.is_restless = true;
     if (object.is_restless) restless_.add(&object);
+    if (object.way == Way::unknown)
+        unknown_.add(&object)->was_readable = poll_now(object.members.front().fd, POLLIN) != 0;
     return true;
 }
 
@@ -167,7 +169,7 @@ std::optional<int> SavedDescriptors::room_for_own() const {
     constexpr rlim_t kLeastRoom = 32;
     const rlim_t used = by_number_.size();
     if (limit_ < used + (2 * kLeastRoom)) return std::nullopt;
-    return static_cast<int>(std::min((2 * used) + 448, limit_ - kLeastRoom));
+    return static_cast<int>(std::min((2 * used) + 1984, limit_ - kLeastRoom));
 }
 
 }  // namespace branchfuzz::runtime

@@ -46,10 +46,28 @@ bool Mappings::add(const serve::Mapping& mapping, Range part) {
                                .is_shared = mapping.shared,
                                .is_immovable = is_stack || mapping.path.starts_with("[v")});
     if (is_stack) stack_start_ = part.start;
+    constexpr std::uint64_t kVast = std::uint64_t{4} << 30;
+    if (part.size() >= kVast && old.protection == kWritable && old.is_anonymous && !old.is_shared)
+        return add_vast(part);
     // The translator asks whether code is writable, and a stack grows with its lowest page's
     // rights.
     return !mapping.writable || mapping.shared ||
            pages_.add(part, old.protection == kWritable && !is_stack);
+}
+
+bool Mappings::add_vast(Range range) {
+    // Runs will write just after what is in use, and to copy a page back is quicker than a fault.
+    constexpr std::uint64_t kMargin = 4 << 20;
+    while (range.size() != 0) {
+        const std::optional<Range> used = find_first_used(range);
+        if (!used || blank_.is_full()) return pages_.add(range, true);
+        const Address start = used->size() != 0 ? used->start : range.end;
+        const Address end = std::min(std::max(start, used->end) + kMargin, range.end);
+        if (start != range.start) blank_.add({range.start, start});
+        if (!pages_.add({start, end}, true)) return false;
+        range.start = end;
+    }
+    return true;
 }
 
 std::span<const Mappings::Old> Mappings::overlapping(Range range) const {
@@ -78,6 +96,9 @@ bool Mappings::park(const Old& old, Range part, Left left) {
     constexpr std::uint64_t kHugePage = 2 << 20;
     Address place = next_place_ + kPageSize;
     if (part.size() >= kHugePage) place += (part.start - place) % kHugePage;
+    // A new fork costs less than a larger copy.
+    constexpr std::uint64_t kMostCopied = 16 << 20;
+    if (left == Left::copy && part.size() > kMostCopied) return false;
     if (old.is_immovable || parked_.is_full() || place + part.size() > Arena::kParking.end)
         return false;
 
@@ -232,6 +253,7 @@ bool Mappings::restore(Kernel& kernel) {
     bool is_restored = unpark_from(0);
     for (const Range range : filled_.ranges())
         sys(SYS_madvise, range.start, range.size(), MADV_DONTNEED);
+    for (const Range range : blank_) sys(SYS_madvise, range.start, range.size(), MADV_DONTNEED);
     for (const Range range : reprotected_.ranges()) {
         kernel.cpu().forget_code(range);
         for (const Old& old : overlapping(range)) {

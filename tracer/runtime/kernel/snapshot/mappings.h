@@ -51,6 +51,7 @@ private:
     /// What the guest is to find where a part has been parked.
     enum class Left : std::uint8_t { nothing, blank, copy };
 
+    bool add_vast(Range range);
     [[nodiscard]] std::span<const Old> overlapping(Range range) const;
     template <typename Visit>
     bool for_each_original(Range range, Visit visit);
@@ -76,6 +77,9 @@ private:
     RangeList filled_;
     RangeList reprotected_;
     RangeList vacated_;
+    /// The parts of vast reservations, such as a sanitizer's, that held nothing at the snapshot.
+    /// They are not tracked, but emptied after each run.
+    Table<Range, 256> blank_;
     Table<Parked, 1U << 14> parked_;
     Table<Old, 1U << 16> old_;
 };

@@ -1,5 +1,7 @@
 #include "tracer/runtime/kernel/snapshot/page_map.h"
 
+#include <sys/ioctl.h>
+
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {
@@ -11,7 +13,36 @@ constexpr std::uint64_t kSwapped = std::uint64_t{1} << 62;
 constexpr std::uint64_t kOfFile = std::uint64_t{1} << 61;
 constexpr std::uint64_t kExclusive = std::uint64_t{1} << 56;
 
+/// The argument of PAGEMAP_SCAN, which Debian 12's headers lack.
+struct Scan {
+    struct Region {
+        Range range;
+        std::uint64_t categories;
+    };
+    static constexpr std::uint64_t kPresentOrSwapped = (1 << 3) | (1 << 4);
+
+    std::uint64_t size = sizeof(Scan);
+    std::uint64_t flags = 0;
+    Range range;
+    Address walk_end = 0;
+    Region* regions;
+    std::uint64_t region_count = 1;
+    std::uint64_t most_pages = 0;
+    std::uint64_t inverted = 0;
+    std::uint64_t all_of = 0;
+    std::uint64_t any_of = kPresentOrSwapped;
+    std::uint64_t returned = kPresentOrSwapped;
+};
+
 }  // namespace
+
+std::optional<Range> find_first_used(Range range) {
+    Scan::Region found{};
+    Scan scan{.range = range, .regions = &found};
+    if (sys(SYS_ioctl, serve::open_proc(0, "pagemap").fd(), _IOWR('f', 16, Scan), &scan) < 0)
+        return std::nullopt;
+    return found.range;
+}
 
 void PageMap::open(int lowest, Address writable) {
     file_ = serve::open_proc(0, "pagemap");

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "tracer/runtime/machine/range.h"
 #include "tracer/serve/file.h"
@@ -31,6 +32,10 @@ private:
 
     serve::File file_;
 };
+
+/// The first stretch of `range` that has pages, which is empty if there is none. It costs nothing
+/// for the rest, however large. Nothing before Linux 6.7.
+std::optional<Range> find_first_used(Range range);
 
 /// Calls `visit(first, count)` for each run of set bits.
 template <typename Visit>

@@ -22,6 +22,8 @@ long count_faults() {
 }  // namespace
 
 bool Pages::add(Range range, bool may_be_cold) {
+    // Or each fork would have to copy a full table.
+    if (range.size() / kPageSize / PageMap::kMostPages > kMostChunks - chunks_.size()) return false;
     while (range.size() != 0) {
         const Chunk* const last = chunks_.empty() ? nullptr : chunks_.end() - 1;
         if (last == nullptr || last->range().end != range.start ||

@@ -22,6 +22,16 @@ bool makes_alias(const Call& call, Undo undo) {
     return undo == Undo::opening || call.number == SYS_dup2 || call.number == SYS_dup3;
 }
 
+/// Whether it changes a part of the file that is shared with the server and not put back.
+bool lasts(const Call& call, Undo undo, Way way) {
+    if (call.number == SYS_fcntl) {
+        return call.number_at(1) == F_ADD_SEALS ||
+               (undo == Undo::unknown && (is_shared_file(way) || way == Way::unknown));
+    }
+    return way == Way::nameless && (call.number == SYS_fchmod || call.number == SYS_fsetxattr ||
+                                    call.number == SYS_fremovexattr);
+}
+
 }  // namespace
 
 SavedDescriptors::Member* SavedDescriptors::member_at(int fd) const {
@@ -90,12 +100,12 @@ void SavedDescriptors::note_result(const Call& call, Undo undo, long result) {
         const bool changes =
             argument.role != Role::folder &&
             (makes_alias(call, undo) || undo == Undo::settings || undo == Undo::files);
+        if (is_same && result >= 0 && lasts(call, undo, object.way)) note_obstacle(object);
         if (!is_same || (!changes && undo != Undo::transfer && !object.is_of_proc)) continue;
         note_use(object, changes ? Use::changed : Use::moved);
-        const bool is_sealed = call.number == SYS_fcntl && call.number_at(1) == F_ADD_SEALS;
         const bool has_acted =
             result >= 0 || result == -EINPROGRESS || call.thread.wait.progress != 0;
-        if ((object.way == Way::unknown || is_sealed) && has_acted) note_obstacle(object);
+        if (object.way == Way::unknown && has_acted) note_obstacle(object);
     }
 }
 
@@ -104,6 +114,14 @@ void SavedDescriptors::note_unseen_use() {
         note_use(*member.object, Use::changed);
         if (member.object->way == Way::unknown && !member.closes_on_exec)
             note_obstacle(*member.object);
+    }
+}
+
+void SavedDescriptors::look_for_leavings() {
+    for (const Object* object : unknown_) {
+        const Member& member = object->members.front();
+        const int fd = member.is_replaced ? member.backup : member.fd;
+        if (!object->was_readable && (poll_now(fd, POLLIN) & POLLIN) != 0) note_obstacle(*object);
     }
 }
 

@@ -28,6 +28,8 @@ public:
     void note_result(const Call& call, Undo undo, long result);
     /// Any of them may be used by a child, or by its name under /proc.
     void note_unseen_use();
+    /// A socket or a watcher that runs share may have been sent what the next would find.
+    void look_for_leavings();
     /// The private files have been made anew.
     void note_new_files();
     void note_new_fork();
@@ -62,6 +64,8 @@ private:
         /// It may change with no call on any of its descriptors.
         bool is_restless = false;
         bool is_of_proc = false;
+        /// Of one whose way is unknown.
+        bool was_readable = false;
         Use use = Use::none;
     };
 
@@ -87,6 +91,7 @@ private:
     Table<Object*, kMost> used_;
     Table<Object*, kMost> restless_;
     Table<Object*, kMost> poll_sets_;
+    Table<Object*, kMost> unknown_;
     /// Those of one object are neighbours.
     Table<Member, kMost> members_;
     Table<Object, kMost> objects_;

@@ -152,6 +152,15 @@ bool SavedFiles::is_intact(const Entry& entry, const struct stat& now, bool comp
             has_content(serve::File(entry.path.begin()).fd(), entry.content));
 }
 
+/// Keeps the file itself if only its content has changed, since the guest may have mapped it.
+bool SavedFiles::rewrite(const Entry& entry, const struct stat& now) {
+    const char* const path = entry.path.begin();
+    return S_ISREG(now.st_mode) && now.st_ino == entry.status.st_ino &&
+           now.st_mode == entry.status.st_mode && entry.status.st_nlink == 1 && now.st_nlink == 1 &&
+           sys(SYS_llistxattr, path, nullptr, 0) <= 0 &&
+           write_content(serve::File(path, O_WRONLY).fd(), entry.content);
+}
+
 void SavedFiles::make(const Entry& entry) {
     const char* const path = entry.path.begin();
     const mode_t mode = entry.status.st_mode;
@@ -198,7 +207,7 @@ bool SavedFiles::mend(bool compares_content) {
         struct stat now{};
         sys(SYS_lstat, entry.path.begin(), &now);
         if (!is_intact(entry, now, compares_content)) {
-            make(entry);
+            if (!rewrite(entry, now)) make(entry);
             if (!S_ISDIR(entry.status.st_mode)) settle(entry);
             has_made = true;
         } else if (S_ISDIR(now.st_mode) && !is_same_time(now.st_mtim, entry.status.st_mtim)) {

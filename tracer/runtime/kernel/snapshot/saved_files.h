@@ -47,6 +47,7 @@ private:
     bool add_entries_of(const char* folder, const abi::Channel& channel, Arena& arena);
     bool add(const abi::Path& path, const struct stat& status, Arena& arena);
     static bool is_intact(const Entry& entry, const struct stat& now, bool compares_content);
+    static bool rewrite(const Entry& entry, const struct stat& now);
     static void make(const Entry& entry);
     void sweep(const Entry& folder) const;
     static void settle(Entry& entry);

@@ -10,7 +10,10 @@ bool SharedMemory::add(const serve::Mapping& mapping, Range part, const SavedFil
                        Arena& arena) {
     Shared shared{part, protection_of(mapping), files.find(mapping.path),
                   mapping.file_offset + (part.start - mapping.start), nullptr};
-    if (!mapping.writable && shared.path == nullptr) return true;
+    if (!mapping.writable && shared.path == nullptr) {
+        without_copy_.add(part);
+        return true;
+    }
     if (mapping.writable) {
         shared.copy = static_cast<std::uint8_t*>(arena.allocate(part.size()));
         if (shared.copy == nullptr) return false;

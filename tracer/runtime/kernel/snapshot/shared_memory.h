@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tracer/runtime/kernel/memory/range_list.h"
 #include "tracer/runtime/kernel/snapshot/saved_files.h"
 #include "tracer/serve/memory_map.h"
 
@@ -17,6 +18,8 @@ public:
     /// Maps the saved files again, which have been made anew.
     void follow_files() const;
     void restore() const;
+    /// Whether some of `range` could not be written at the snapshot, and so has no copy.
+    [[nodiscard]] bool lacks_copy_of(Range range) const { return without_copy_.overlaps(range); }
 
 private:
     struct Shared {
@@ -30,6 +33,7 @@ private:
     };
 
     Table<Shared, 1024> mappings_;
+    RangeList without_copy_;
 };
 
 }  // namespace branchfuzz::runtime

@@ -133,6 +133,9 @@ Snapshot::Aftermath Snapshot::note_result(const Call& call, long result) {
     const Undo undo = call.undo();
     const bool is_own = &call.kernel == &kernel_;
     if (is_own) descriptors_.note_result(call, undo, result);
+    if (call.number == SYS_mprotect && result == 0 && (call.args[2] & PROT_WRITE) != 0 &&
+        shared_memory_.lacks_copy_of(Range::of_pages(call.args[0], call.args[1])))
+        has_opened_shared_memory_ = true;
     if (!is_tracking_) return Aftermath::none;
     if (undo == Undo::mappings) {
         mappings_.note_result(call, result);

@@ -59,7 +59,11 @@ public:
     void reveal_memory() { pages_.warm_all(); }
 
     /// The earliest milestone of what the run has used and cannot be put back.
-    [[nodiscard]] std::optional<std::uint32_t> obstacle() const { return descriptors_.obstacle(); }
+    [[nodiscard]] std::optional<std::uint32_t> obstacle() const {
+        return has_opened_shared_memory_ ? 0 : descriptors_.obstacle();
+    }
+    /// At the end of a run: finds the obstacles that no call has named.
+    void look_for_leavings() { descriptors_.look_for_leavings(); }
     [[nodiscard]] bool has_had_children() const { return has_had_children_; }
     /// Whether the private folders must be swept before the next run.
     [[nodiscard]] bool has_changed_files() const {
@@ -87,6 +91,7 @@ private:
     bool has_changed_files_ = false;
     bool has_mapped_files_ = false;
     bool has_had_children_ = false;
+    bool has_opened_shared_memory_ = false;
 
     Attributes attributes_;
     Process process_;

@@ -12,6 +12,8 @@ constexpr std::int64_t kTurnTime = 100'000;
 
 /// A seeded schedule stops threads so often at most, or its runs would seem to hang.
 constexpr std::uint32_t kMostStops = 1000;
+/// A look at an address costs a trip to the kernel.
+constexpr std::uint32_t kMostLooks = 1U << 14;
 
 }  // namespace
 
@@ -30,6 +32,8 @@ void Scheduler::add(Kernel& kernel, Thread& thread) {
     has_real_threads_ = thread.host != threads_[0]->host;
     if (has_real_threads_) return;
     start_counting(kernel);
+    // As on Linux, the thread that makes another goes on first.
+    if (threads_.size() == 2) begin_turn(kernel, *threads_[0]);
     kernel.cpu().count_decisions();
     kernel.channel().control.run.has_threads = true;
 }
@@ -65,6 +69,11 @@ void Scheduler::follow(abi::Schedule schedule, Thread& current) {
     // Short turns find what is near the start, and long ones reach what is far from it.
     turn_scale_ = 1 + random_below(random_below(2) == 0 ? 6 : 18);
     stops_left_ = kMostStops;
+    if (random_below(4) == 0) {
+        looks_left_ = kMostLooks;
+        place_seed_ = Entropy::mix(++random_);
+        turn_scale_ = 1 + random_below(10);
+    }
     current.decisions_left = UINT32_MAX;
 }
 
@@ -97,15 +106,27 @@ void Scheduler::grant_time(Kernel& kernel, Thread& thread) {
     thread.loops_left = thread.loops_granted = static_cast<std::uint32_t>(loops);
     if (!is_shuffling()) {
         thread.decisions_left = UINT32_MAX;
+    } else if (looks_left_ != 0) {
+        // A thread that was stopped before a call is charged for it again.
+        thread.decisions_left = std::exchange(last_place_, thread.pc) == thread.pc ? 2 : 1;
     } else if (thread.decisions_left > 1U << turn_scale_) {
         thread.decisions_left =
             1 + random_below(std::uint64_t{1} << (1 + random_below(turn_scale_)));
     }
 }
 
-bool Scheduler::is_turn_over(Kernel& kernel, const Thread& thread) const {
+/// Lets the thread go on, unless it has stopped at one of the chosen addresses.
+void Scheduler::look_at_place(Thread& thread) {
+    --looks_left_;
+    if (thread.pc == last_place_ ||
+        Entropy::mix(place_seed_ ^ thread.pc) % (1U << turn_scale_) != 0)
+        thread.decisions_left = UINT32_MAX;
+}
+
+bool Scheduler::is_turn_over(Kernel& kernel, Thread& thread) {
     if (thread.has_ended) return true;
     if (is_alone()) return false;
+    if (thread.decisions_left == 0 && looks_left_ != 0) look_at_place(thread);
     return (thread.decisions_left == 0 && is_shuffling()) ||
            kernel.clock().now() >= thread.turn_end;
 }

@@ -14,9 +14,11 @@ class Kernel;
 /// clock, which moves with the thread's loops and calls, and it ends early when the thread blocks,
 /// yields, or executes PAUSE. So a spin lock costs at most one turn.
 ///
-/// The usual schedule is round robin. Any other is a seed: turns then also end after a random
-/// number of conditional branches or at a system call, the next thread is chosen at random, and one
-/// that is stopped may be held up until a sleeping one wakes. That is how races are found.
+/// The usual schedule is round robin. Any other is a seed: turns then also end at a system call,
+/// and after a random number of conditional branches and calls, or else at a random choice of them
+/// by their addresses, so that a loop does not hide what comes after it. The next thread is chosen
+/// at random, and one that is stopped may be held up until a sleeping one wakes. That is how races
+/// are found.
 ///
 /// With real threads each has a host task to itself, and Linux chooses between them.
 class Scheduler {
@@ -46,7 +48,7 @@ public:
     /// Sets the countdowns of a thread that is about to run.
     void grant_time(Kernel& kernel, Thread& thread);
 
-    [[nodiscard]] bool is_turn_over(Kernel& kernel, const Thread& thread) const;
+    bool is_turn_over(Kernel& kernel, Thread& thread);
     /// Ends the thread's turn, for `next` if that is not null.
     void yield(Thread& thread, Thread* next = nullptr);
     /// Makes the next thread that may be able to go on the current one, and waits if there is none.
@@ -62,6 +64,7 @@ public:
 private:
     [[nodiscard]] bool may_go_on(Kernel& kernel, const Thread& thread, bool is_last_resort) const;
     Thread* choose(Kernel& kernel, HostTask& host, bool is_last_resort);
+    void look_at_place(Thread& thread);
     void hold_up(Kernel& kernel);
     static void begin_turn(Kernel& kernel, Thread& thread);
     [[nodiscard]] bool is_shuffling() const { return stops_left_ != 0 && threads_.size() > 1; }
@@ -80,6 +83,10 @@ private:
     /// Turns are up to two to this power branches long.
     std::uint32_t turn_scale_ = 0;
     std::uint32_t stops_left_ = 0;
+    /// While it goes by addresses: how many more it looks at, what chooses them, and the last one.
+    std::uint32_t looks_left_ = 0;
+    std::uint64_t place_seed_ = 0;
+    Address last_place_ = 0;
 
     Table<Thread*, 1U << 14> threads_;
 };
