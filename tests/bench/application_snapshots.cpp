@@ -9,6 +9,7 @@
 #include "tests/bench/applications.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/digests.h"
+#include "tracer/process/launchers.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -22,6 +23,8 @@ class Comparison {
 public:
     explicit Comparison(const Application& application)
         : inputs_(seed_and_mutants(read_file(application.seed))),
+          launchers_(
+              find_launchers(spec_for(application.command), inputs_.front(), kApplicationTimeout)),
           fresh_(tracer_in(Mode::exec, application)),
           restored_(tracer_in(Mode::snapshot, application)) {}
 
@@ -71,8 +74,9 @@ private:
     }
 
     std::unique_ptr<Tracer> tracer_in(Mode mode, const Application& application) {
-        return make_local_tracer(LocalSource::soft, spec_for(application.command, mode), modules_,
-                                 {.core = sched_getcpu()});
+        TargetSpec spec = spec_for(application.command, mode);
+        spec.launchers = launchers_;
+        return make_local_tracer(LocalSource::soft, spec, modules_, {.core = sched_getcpu()});
     }
 
     void explain(std::size_t run_index, std::size_t input) {
@@ -84,14 +88,17 @@ private:
         };
         const auto first = record(*fresh_);
         const bool repeats = record(*fresh_) == first;
-        const auto restored = record(*restored_);
+        auto restored = record(*restored_);
+        for (std::size_t run = 0; run < kRestoredRuns && restored == first; ++run)
+            restored = record(*restored_);
         fmt::print("    The first is run {}, of input {}, whose fresh runs {}.\n", run_index, input,
                    repeats ? "repeat" : "differ too");
-        fmt::print("    Once more, fresh against restored: {} against {}\n{}", first.first,
+        fmt::print("    Again, fresh against restored: {} against {}\n{}", first.first,
                    restored.first, differences(first.second, restored.second));
     }
 
     std::vector<Bytes> inputs_;
+    Launchers launchers_;
     ModuleSet modules_;
     std::unique_ptr<Tracer> fresh_;
     std::unique_ptr<Tracer> restored_;

@@ -60,7 +60,7 @@ void write_sources(const TempFolder& folder) {
     const std::string launcher = "#!/bin/sh\nhere=$(dirname \"$0\")\nexport LC_ALL=C\n";
     for (const std::string& script :
          {folder.write("execs.sh", launcher + "exec readelf -a \"$@\"\n"),
-          folder.write("waits.sh", launcher + "xmllint --nonet --noout \"$@\"\necho \"$?\"\n")})
+          folder.write("waits.sh", launcher + "xmllint --nonet --noout \"$@\"\nexit \"$?\"\n")})
         fs::permissions(script, fs::perms::owner_all);
 }
 

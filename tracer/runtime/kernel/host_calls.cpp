@@ -28,13 +28,13 @@ long pass(Call& call) {
     return sys(call.number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
 
-void release_children(Kernel& kernel) {
-    if (std::exchange(kernel.facts().holds_children, false))
-        kernel.run().processes.release_children();
+void let_next_process_start(Kernel& kernel) {
+    if (std::exchange(kernel.facts().holds_others, false))
+        kernel.run().processes.start_next_child();
 }
 
 long block_in_linux(Kernel& kernel, const Syscall& call) {
-    release_children(kernel);
+    let_next_process_start(kernel);
     kernel.space().unlock();
     const long result = guest_syscall(&call);
     kernel.space().lock();

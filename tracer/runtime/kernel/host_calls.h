@@ -31,7 +31,7 @@ long wait_for_descriptor(Call& call, int fd, short events, long if_interrupted);
 /// For a call that the guest is told Linux does not have.
 long deny(Call& call);
 
-/// Before the process blocks, ends or executes a program.
-void release_children(Kernel& kernel);
+/// Before the process blocks or ends, or when it looks for what another is to do.
+void let_next_process_start(Kernel& kernel);
 
 }  // namespace branchfuzz::runtime

@@ -28,8 +28,8 @@ struct ProcessFacts {
     /// Linux is not told, since the runtime reads its own /proc files.
     bool is_dumpable = true;
     bool is_reaper = false;
-    /// A child may be waiting for `ProcessTable::release_children`.
-    bool holds_children = false;
+    /// A new process may be waiting for this one to block (`ProcessTable::await_start`).
+    bool holds_others = false;
     /// How many more SIGCHLDs it has had for ended children than it has reaped.
     int announced_children = 0;
     bool shuns_huge_pages = false;

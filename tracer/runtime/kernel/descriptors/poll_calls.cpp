@@ -31,8 +31,9 @@ long conclude(Call& call, long ready, List list) {
     // Linux gives EINTR for a signal only when nothing is ready.
     if (ready != 0 && ready != -EINTR) return ready;
     if (is_past_deadline(call) && !call.kernel.signals().has_signal_for(call.kernel, call.thread)) {
-        // A loop that polls is waiting for another thread.
+        // A loop that polls is waiting for another thread or process.
         if (!wait.is_retry) call.kernel.scheduler().yield(call.thread);
+        let_next_process_start(call.kernel);
         return 0;
     }
     if (!wait.is_retry) {

@@ -118,7 +118,8 @@ std::optional<long> note_transfer(Call& call, Buffers& rest, short events, long 
 long read(Call& call) {
     Descriptors& table = call.kernel.descriptors();
     // Most reads are of files, and are not worth asking Linux twice.
-    if (table.peek(call.fd()).kind <= Kind::unexamined && may_block(call))
+    if (table.peek(call.fd()).kind <= Kind::unexamined && may_block(call) &&
+        !call.kernel.facts().holds_others)
         return pass_blocking(call);
     const Descriptor& descriptor = table.examine(call.fd());
     if (descriptor.kind == Kind::random && call.kernel.is_repeatable()) return read_random(call);

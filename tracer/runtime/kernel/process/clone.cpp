@@ -3,7 +3,6 @@
 #include <linux/sched.h>
 
 #include "tracer/runtime/kernel/descriptors/descriptor_calls.h"
-#include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/memory/memory_calls.h"
 #include "tracer/runtime/kernel/process/head_start.h"
@@ -26,8 +25,9 @@ struct CloneRequest {
     Address parent_tid = 0;
     Address child_tid = 0;
     Address tls = 0;
-    /// The id to ask Linux for.
+    /// The id to ask Linux for, and a new process's record.
     std::optional<pid_t> id{};
+    ProcessRecord* record = nullptr;
 };
 
 CloneRequest request_of(const Call& call) {
@@ -84,7 +84,6 @@ void become_process(Kernel& kernel, Thread& thread) {
     kernel.facts().parent = 0;
     kernel.facts().cpu_time = 0;
     kernel.facts().is_reaper = false;
-    kernel.facts().holds_children = false;
     kernel.facts().announced_children = 0;
     kernel.facts().death_signal = 0;
 }
@@ -117,13 +116,16 @@ long start_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& s
                : sys(SYS_clone, flags, 0, &pidfd, 0);
 }
 
-long fork_and_hold(Kernel& kernel, std::uint64_t flags, std::optional<pid_t> id, int& pidfd) {
-    ProcessTable& processes = kernel.run().processes;
-    const std::uint32_t ticket = processes.ticket();
-    const long result = start_task(flags, id, {}, pidfd);
-    if (!kernel.is_repeatable()) return result;
-    if (result == 0) processes.await_release(ticket);
-    if (result > 0) kernel.facts().holds_children = true;
+long fork_and_hold(Kernel& kernel, const CloneRequest& request, std::uint64_t flags, int& pidfd) {
+    const bool holds = kernel.is_repeatable() && request.record != nullptr;
+    if (holds) {
+        request.record->is_held = 1;
+        // For the child too.
+        kernel.facts().holds_others = true;
+    }
+    const long result = start_task(flags, request.id, {}, pidfd);
+    if (holds && result == 0)
+        ProcessTable::await_start(*request.record, kernel.channel().control.run);
     return result;
 }
 
@@ -163,24 +165,24 @@ long start_real_thread(Call& call, const CloneRequest& request, const TaskStart&
 /// Makes the child of a vfork, after its head start, in a copy of the memory.
 long fork_borrower(Call& call, const CloneRequest& request, const TaskStart& start) {
     int pidfd = -1;
-    if (const long result = fork_and_hold(call.kernel, SIGCHLD, request.id, pidfd); result != 0)
+    if (const long result = fork_and_hold(call.kernel, request, SIGCHLD, pidfd); result != 0)
         return result;
     Kernel& kernel = *start.slot->kernel;
     kernel.own_memory();
+    kernel.facts().holds_others = true;
     kernel.space().keep_only(start.slot->task);
     call.kernel.supervisor().enter_child();
     call_on_stack(start.slot->task.stack_top(), run_task, start.thread);
 }
 
-long start_borrower(Call& call, const CloneRequest& request, const TaskStart& start,
-                    ProcessRecord* record, int& pidfd) {
+long start_borrower(Call& call, const CloneRequest& request, const TaskStart& start, int& pidfd) {
     AddressSpace& space = call.kernel.space();
     void*& storage = start.slot->kernel_storage;
     if (storage == nullptr) storage = space.arena().allocate(sizeof(Kernel), alignof(Kernel));
     if (storage == nullptr) return -ENOMEM;
     Kernel& kernel = *new (storage) Kernel(call.kernel.surroundings(), true);
     start.slot->kernel = &kernel;
-    start.slot->record = record;
+    start.slot->record = request.record;
     start.slot->id_address = request.has(CLONE_CHILD_SETTID) ? request.child_tid : 0;
     kernel.process() = call.kernel.process();
     become_process(kernel, *start.thread);
@@ -195,22 +197,22 @@ long start_borrower(Call& call, const CloneRequest& request, const TaskStart& st
         if (executes) return fork_borrower(call, request, start);
     }
     if (!request.has(CLONE_VFORK)) space.share();
-    release_children(call.kernel);
+    // The child has taken that over, as the parent waits for it.
+    call.kernel.facts().holds_others = false;
     space.unlock();
     const long result = start_task(request.host_flags(), request.id, start, pidfd);
     space.lock();
     return result;
 }
 
-long clone_sharing_memory(Call& call, const CloneRequest& request, ProcessRecord* record,
-                          int& pidfd) {
+long clone_sharing_memory(Call& call, const CloneRequest& request, int& pidfd) {
     AddressSpace& space = call.kernel.space();
     const TaskStart start{space.claim_task(), run_task, copy_thread(call, request)};
     long result = -EAGAIN;
     if (start.slot != nullptr && start.thread != nullptr) {
         start.thread->host = &start.slot->task;
         result = request.has(CLONE_THREAD) ? start_real_thread(call, request, start, pidfd)
-                                           : start_borrower(call, request, start, record, pidfd);
+                                           : start_borrower(call, request, start, pidfd);
     }
     if (result < 0 || request.has(CLONE_VFORK)) {
         if (start.slot != nullptr) start.slot->is_free = true;
@@ -222,8 +224,8 @@ long clone_sharing_memory(Call& call, const CloneRequest& request, ProcessRecord
 long clone_copying_memory(Call& call, const CloneRequest& request, int& pidfd) {
     Kernel& kernel = call.kernel;
     // CLONE_VFORK is dropped, since the parent would wait with the lock held.
-    const long result = fork_and_hold(kernel, request.host_flags() & ~std::uint64_t{CLONE_VFORK},
-                                      request.id, pidfd);
+    const long result =
+        fork_and_hold(kernel, request, request.host_flags() & ~std::uint64_t{CLONE_VFORK}, pidfd);
     if (result != 0) return result;
 
     Thread& thread = call.thread;
@@ -253,15 +255,15 @@ long start_turns(Call& call, const CloneRequest& request) {
 long start_in_linux(Call& call, CloneRequest request) {
     if (!request.has(CLONE_THREAD | CLONE_NEWPID))
         request.id = call.kernel.run().processes.next_process_id();
-    ProcessRecord* const record =
-        request.has(CLONE_THREAD) ? nullptr : call.kernel.run().processes.add_child();
+    if (!request.has(CLONE_THREAD)) request.record = call.kernel.run().processes.add_child();
     // The child must take no signal before it has a context of its own.
     set_host_mask(~std::uint64_t{0});
     int pidfd = -1;
-    const long result = request.has(CLONE_VM) ? clone_sharing_memory(call, request, record, pidfd)
+    const long result = request.has(CLONE_VM) ? clone_sharing_memory(call, request, pidfd)
                                               : clone_copying_memory(call, request, pidfd);
-    if (record != nullptr)
-        record->id = result == 0 ? call.thread.tid : static_cast<pid_t>(std::max(result, 0L));
+    if (request.record != nullptr)
+        request.record->id =
+            result == 0 ? call.thread.tid : static_cast<pid_t>(std::max(result, 0L));
     set_host_mask(call.thread.host->has_mail() ? ~kCpuSignals : 0);
     if (result > 0 && request.has(CLONE_PIDFD))
         write_guest(request.parent_tid, static_cast<int>(descriptors::note_new(

@@ -76,6 +76,7 @@ void leave_inheritance(Kernel& kernel, const Thread& thread) {
     if (record == nullptr) return;
     ProcessRecord::Inheritance& kept = record->inheritance;
     kept.filter = thread.filter;
+    kept.holds_others = std::exchange(kernel.facts().holds_others, false);
     kept.cpu_time = kernel.facts().cpu_time;
     for (int which = 0; which < kIntervalTimers; ++which) {
         const Timer* const timer = kernel.timers().find(Timer::Kind::interval, which);
@@ -143,7 +144,6 @@ long execute(Call& call, const abi::Path& path, ExecCheck check) {
     // A handler that hands over to a crash reporter has not recovered.
     report_handled_crash(kernel);
     leave_inheritance(kernel, call.thread);
-    release_children(kernel);
     if (check.can_be_in_place && !kernel.borrows_memory()) execute_in_place(call, environment);
     return execute_runtime(call, call.args[first + 1], environment);
 }
@@ -157,6 +157,7 @@ void take_inheritance(Kernel& kernel, Thread& thread) {
     if (record == nullptr) return;
     const ProcessRecord::Inheritance& kept = record->inheritance;
     thread.filter = kept.filter;
+    kernel.facts().holds_others = kept.holds_others;
     thread.cpu_time = kernel.facts().cpu_time = kept.cpu_time;
     for (int which = 0; which < kIntervalTimers; ++which) {
         if (kept.times_left[which] == 0) continue;

@@ -58,7 +58,7 @@ long await_child(Call& call) {
 }  // namespace
 
 long end_process(Kernel& kernel, int status) {
-    release_children(kernel);
+    let_next_process_start(kernel);
     serve::note_exit(kernel.channel(), status);
     if (!report_handled_crash(kernel) && kernel.supervisor().restart_at_exit(kernel, status))
         return kNoResult;
@@ -121,6 +121,7 @@ bool ends_process(const Call& call) {
 
 long wait4(Call& call) {
     const long result = await_child(call);
+    if (result == 0) let_next_process_start(call.kernel);
     const ProcessRecord* const child = call.kernel.run().processes.find(static_cast<pid_t>(result));
     if (child == nullptr || !call.kernel.is_repeatable()) return result;
     send_missed_signal(call, child->id);
@@ -130,6 +131,7 @@ long wait4(Call& call) {
 }
 
 long waitid(Call& call) {
+    let_next_process_start(call.kernel);
     if ((call.args[3] & WNOHANG) != 0) return pass(call);
     if (may_block(call)) return block_for_child(call);
     siginfo_t child{};

@@ -64,8 +64,24 @@ void ProcessTable::stay_if_frozen(pid_t own) const {
     sys(SYS_exit_group, child.si_status);
 }
 
-void ProcessTable::await_release(std::uint32_t ticket) const {
-    abi::wait_while(releases_, ticket, 10 * abi::kMillisecond);
+void ProcessTable::start_next_child() {
+    const pid_t self = own_id();
+    ProcessRecord* next = nullptr;
+    for (ProcessRecord& record : records().subspan(1)) {
+        if (record.is_held == 0 || record.id <= 0) continue;
+        if (next == nullptr || (record.parent == self && next->parent != self)) next = &record;
+    }
+    if (next == nullptr) return;
+    next->is_held = 0;
+    abi::wake_all(next->is_held);
+}
+
+void ProcessTable::await_start(ProcessRecord& own, const abi::RunReport& run) {
+    const auto own_time = [&] { return abi::now() - run.excused; };
+    const std::int64_t deadline = own_time() + (20 * abi::kMillisecond);
+    for (std::int64_t left = 0; own.is_held != 0 && (left = deadline - own_time()) > 0;)
+        abi::wait_while(own.is_held, 1, left);
+    own.is_held = 0;
 }
 
 std::optional<pid_t> ProcessTable::next_process_id() {
@@ -85,6 +101,7 @@ ProcessRecord* ProcessTable::add_child() {
         record.milestone =
             parent != nullptr && parent != records_.data() ? parent->milestone : milestone_;
         record.awaits_child = false;
+        record.is_held = 0;
         record.inheritance = parent != nullptr ? parent->inheritance : ProcessRecord::Inheritance{};
         return &record;
     };

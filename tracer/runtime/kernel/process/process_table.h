@@ -20,11 +20,14 @@ struct ProcessRecord {
     std::uint32_t milestone;
     /// It does nothing until a child ends.
     std::atomic<bool> awaits_child;
+    /// 1 while it is a fork that has yet to start.
+    abi::Futex is_held;
 
     struct Inheritance {
         /// Its position in `Survey::programs`.
         std::uint32_t program;
         std::uint32_t filter;
+        bool holds_others;
         std::int64_t cpu_time;
         /// Of the three timers of setitimer.
         std::array<std::int64_t, 3> times_left;
@@ -73,12 +76,12 @@ public:
     /// For a child of the calling process, whose id the caller fills in. Null if there is no room.
     ProcessRecord* add_child();
 
-    /// A new child waits for a moment, until its parent blocks or ends. Else Linux would choose
-    /// which of them goes on first, and a quick child could end before or after the parent has
-    /// looked. The parent takes the `ticket` before it forks.
-    [[nodiscard]] std::uint32_t ticket() const { return releases_; }
-    void await_release(std::uint32_t ticket) const;
-    void release_children() { abi::ring(releases_); }
+    /// Forks start one at a time, each when the last process to go on has blocked or ended, and
+    /// after 20 ms at the latest, translating apart. Else Linux would choose the order, and a
+    /// pipeline would not repeat. The oldest of the caller's own children is next, else the oldest
+    /// of all.
+    void start_next_child();
+    static void await_start(ProcessRecord& own, const abi::RunReport& run);
 
     /// Whether the run has started any process.
     [[nodiscard]] bool has_others() const { return count_ > 1; }
@@ -105,7 +108,6 @@ private:
     pid_t known_id_;
     std::atomic<pid_t> next_id_;
     std::uint32_t milestone_;
-    abi::Futex releases_;
     std::atomic<bool> has_lost_one_;
     std::atomic<std::uint32_t> count_;
     std::array<ProcessRecord, 4096> records_;

@@ -35,6 +35,7 @@ long get_robust_list(Call& call) {
 }
 
 long sched_yield(Call& call) {
+    let_next_process_start(call.kernel);
     Kernel& kernel = call.kernel;
     kernel.scheduler().yield(call.thread);
     if (kernel.space().is_shared() || kernel.run().processes.has_others())
