@@ -21,6 +21,8 @@ int main(void) {
                                  "/proc/loadavg",       "/proc/uptime",  "/proc/mounts",
                                  "/proc/self/mountinfo"};
     for (size_t i = 0; i < sizeof paths / sizeof paths[0]; ++i) show(open(paths[i], O_RDONLY));
+    const int node = open("/sys/devices/system/node/node0/meminfo", O_RDONLY);
+    if (node >= 0) show(node);
     char status[4096] = {0};
     CHECK(read(open("/proc/self/status", O_RDONLY), status, sizeof status - 1) > 0);
     printf("%.20s %.30s", strstr(status, "VmRSS"), strstr(status, "voluntary"));

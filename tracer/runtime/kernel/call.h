@@ -116,7 +116,7 @@ const CallRow& row_of(long number);
 enum class ProcFile : std::uint8_t {
     // clang-format off
     none, root, process, threads, own_link, descriptors, exe, maps, smaps, status, stat, statm,
-    mounts, mountinfo, comm, meminfo, cpuinfo, processor_times, loadavg, uptime,
+    mounts, mountinfo, comm, meminfo, node_meminfo, cpuinfo, processor_times, loadavg, uptime,
     mem, open_file, other
     // clang-format on
 };
@@ -146,7 +146,7 @@ struct Call {
     const CallRow& row;
     long number;
     std::array<std::uint64_t, 6> args;
-    /// What the call's path names under /proc, and of which thread if not of the process.
+    /// What the call's path names under /proc, and of which thread or memory node if any.
     ProcFile proc_file = ProcFile::none;
     pid_t proc_thread = 0;
     mutable std::optional<Undo> known_undo{};

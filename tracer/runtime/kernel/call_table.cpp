@@ -308,8 +308,8 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_sched_setparam, "sched_setparam", pass, Undo::inherited, {kId}},
     {SYS_sched_setscheduler, "sched_setscheduler", pass, Undo::inherited, {kId}},
     {SYS_sched_setattr, "sched_setattr", pass, Undo::inherited, {kId}},
-    {SYS_ioprio_get, "ioprio_get", pass, Undo::nothing},
-    {SYS_ioprio_set, "ioprio_set", pass, Undo::inherited},
+    {SYS_ioprio_get, "ioprio_get", pass, Undo::nothing, {kOther, kId}},
+    {SYS_ioprio_set, "ioprio_set", pass, Undo::inherited, {kOther, kId}},
 
     // Programs do without these: they name the guest's addresses to Linux, or would hide its calls.
     {SYS_clone3, "clone3", deny, Undo::nothing},
@@ -376,8 +376,8 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_setfsuid, "setfsuid", pass, Undo::inherited},
     {SYS_setfsgid, "setfsgid", pass, Undo::inherited},
     {SYS_setgroups, "setgroups", pass, Undo::inherited},
-    {SYS_capset, "capset", pass, Undo::inherited},
-    {SYS_capget, "capget", pass, Undo::nothing, {writes(8), writes(24)}},
+    {SYS_capset, "capset", process::capabilities, Undo::inherited},
+    {SYS_capget, "capget", process::capabilities, Undo::nothing, {writes(8), writes(24)}},
     {SYS_uname, "uname", pass, Undo::nothing, {writes(sizeof(utsname))}},
     {SYS_getrandom, "getrandom", Entropy::getrandom, Undo::nothing, {kBuffer}},
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tracer/runtime/kernel/process/entropy.h"
+#include "tracer/runtime/kernel/process/mount_texts.h"
 #include "tracer/runtime/kernel/process/process_table.h"
 #include "tracer/runtime/kernel/process/seccomp.h"
 #include "tracer/runtime/kernel/time/clock.h"
@@ -25,6 +26,7 @@ struct RunState {
         dates.start(channel.settings);
         filters.rewind({});
         processes.start(channel);
+        for (KeptMounts& each : mounts) each.forget();
     }
     [[nodiscard]] Mark mark() const {
         return {clock.mark(), entropy.mark(), dates.mark(), filters.mark(), processes.mark()};
@@ -41,6 +43,7 @@ struct RunState {
     Entropy entropy;
     SeccompFilters filters;
     ProcessTable processes;
+    std::array<KeptMounts, 2> mounts;
     FileDates dates;
 };
 

@@ -18,7 +18,8 @@ void write_meminfo(serve::LineReader& lines, TextWriter& out) {
                         line->end(), size);
         if (key.ends_with("Total")) {
             total = size;
-        } else if (key == "MemFree" || key == "MemAvailable" || key == "SwapFree") {
+        } else if (key.ends_with("MemFree") || key.ends_with("MemUsed") || key == "MemAvailable" ||
+                   key == "SwapFree") {
             size = key == "SwapFree" ? total : total / 2;
         } else if (key != "Hugepagesize" && key != "CommitLimit") {
             size = 0;
@@ -48,7 +49,8 @@ void write_processor_times(const Clock& clock, serve::LineReader& lines, TextWri
 void write_machine_text(Kernel& kernel, ProcFile file, serve::LineReader& lines, TextWriter& out) {
     const std::uint64_t seconds = kernel.clock().time_on(CLOCK_BOOTTIME) / abi::kSecond;
     switch (file) {
-        case ProcFile::meminfo: write_meminfo(lines, out); break;
+        case ProcFile::meminfo:
+        case ProcFile::node_meminfo: write_meminfo(lines, out); break;
         case ProcFile::processor_times: write_processor_times(kernel.clock(), lines, out); break;
         case ProcFile::loadavg: out << "0.00 0.00 0.00 1/1 " << kernel.facts().id << "\n"; break;
         case ProcFile::uptime: out << seconds << ".00 " << seconds << ".00\n"; break;

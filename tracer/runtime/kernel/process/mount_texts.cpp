@@ -38,6 +38,16 @@ bool may_be_own_device(std::string_view line) {
 
 }  // namespace
 
+void KeptMounts::keep(int fd) {
+    const long size = sys(SYS_pread64, fd, text_.data(), text_.size(), 0);
+    if (size > 0 && static_cast<std::size_t>(size) < text_.size()) size_ = size;
+}
+
+bool KeptMounts::write_to(int fd) const {
+    const std::size_t size = std::min(size_.load(), text_.size());
+    return size != 0 && sys(SYS_write, fd, text_.data(), size) > 0;
+}
+
 void write_mounts(const Kernel& kernel, ProcFile file, serve::LineReader& lines, TextWriter& out) {
     const bool has_numbers = file == ProcFile::mountinfo;
     MountNumbers numbers;

@@ -24,6 +24,18 @@ bool is_under_proc(int fd) {
     return sys(SYS_fstatfs, fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
+void fill(Kernel& kernel, const Descriptor& descriptor, int fd) {
+    const ProcFile file = descriptor.proc_file;
+    // A process can get other mounts only by calls that are not modelled.
+    const bool is_kept = (file == ProcFile::mounts || file == ProcFile::mountinfo) &&
+                         !kernel.facts().needs_real_exec;
+    KeptMounts& kept = kernel.run().mounts[file == ProcFile::mounts ? 0 : 1];
+    if (is_kept && kept.write_to(fd)) return;
+    rewrite_proc_text(kernel, file, kernel.scheduler().find(descriptor.object),
+                      open_original(file, descriptor.object).fd(), fd);
+    if (is_kept) kept.keep(fd);
+}
+
 long rename_thread(Call& call, pid_t tid) {
     Thread* const thread = call.kernel.scheduler().find(tid != 0 ? tid : call.kernel.facts().id);
     Buffers buffers(call);
@@ -64,9 +76,7 @@ void prepare_proc_read(Call& call, const Descriptor& descriptor) {
     if (descriptor.proc_file <= ProcFile::smaps) call.kernel.supervisor().reveal_memory();
     sys(SYS_ftruncate, call.fd(), 0);
     sys(SYS_lseek, call.fd(), 0, SEEK_SET);
-    rewrite_proc_text(call.kernel, descriptor.proc_file,
-                      call.kernel.scheduler().find(descriptor.object),
-                      open_original(descriptor.proc_file).fd(), call.fd());
+    fill(call.kernel, descriptor, call.fd());
     sys(SYS_lseek, call.fd(), position, SEEK_SET);
 }
 

@@ -33,6 +33,10 @@ constexpr std::array<std::pair<std::string_view, ProcFile>, 6> kMachineFiles{
      {"loadavg", ProcFile::loadavg},
      {"uptime", ProcFile::uptime}}};
 
+/// Around a number, these make the one path under /sys that is rewritten. libnuma parses it.
+constexpr std::string_view kNodes = "/sys/devices/system/node/node";
+constexpr std::string_view kNodeFile = "/meminfo";
+
 using Names = std::span<const std::pair<std::string_view, ProcFile>>;
 
 ProcFile file_named(Names names, std::string_view name, ProcFile otherwise) {
@@ -129,6 +133,13 @@ bool follows_links(const Call& call) {
     }
 }
 
+void note_memory_node(Call& call, std::string_view path) {
+    if (!call.kernel.is_repeatable() || !path.starts_with(kNodes)) return;
+    const char* const rest =
+        std::from_chars(path.begin() + kNodes.size(), path.end(), call.proc_thread).ptr;
+    if (std::string_view(rest, path.end()) == kNodeFile) call.proc_file = ProcFile::node_meminfo;
+}
+
 void write_host_path(ProcFile folder, std::string_view name, std::string_view rest,
                      abi::Path& path) {
     // The dot keeps the link `self` from being the last name.
@@ -142,9 +153,14 @@ void write_host_path(ProcFile folder, std::string_view name, std::string_view re
 
 }  // namespace
 
-serve::File open_original(ProcFile file) {
+serve::File open_original(ProcFile file, int node) {
     const bool is_of_machine = file > ProcFile::comm;
-    abi::Text<40> path;
+    abi::Text<64> path;
+    if (file == ProcFile::node_meminfo) {
+        for (const std::string_view part : {kNodes, serve::Digits(node).view(), kNodeFile})
+            path.append(part);
+        return serve::File(path.c_str());
+    }
     path.assign(is_of_machine ? "/proc/" : "/proc/thread-self/");
     path.append(std::ranges::find(is_of_machine ? Names(kMachineFiles) : Names(kProcFiles), file,
                                   &Names::value_type::second)
@@ -157,6 +173,7 @@ long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage) {
     // Linux reports a bad path itself.
     if (call.args[index] == 0 || files::read_guest_path(call.args[index], given) != 0) return 0;
     std::string_view rest = given.view();
+    note_memory_node(call, rest);
     ProcWalk walk = start_of(call, index, rest);
     if (walk.place == ProcFile::none) return 0;
     std::string_view name = take_name(rest);

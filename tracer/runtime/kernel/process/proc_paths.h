@@ -10,6 +10,6 @@ namespace branchfuzz::runtime {
 long resolve_proc_path(Call& call, std::size_t index, abi::Path& storage);
 
 /// Linux's own version of a file that is rewritten.
-serve::File open_original(ProcFile file);
+serve::File open_original(ProcFile file, int node);
 
 }  // namespace branchfuzz::runtime
