@@ -62,7 +62,7 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
     options.make_fresh_tracer = [&] {
         Target fresh = without_output(target);
         fresh.spec.mode = Mode::fork;
-        return fresh.make_tracer(modules, {cores.front(), options.largest_input});
+        return fresh.make_tracer(modules, {cores.front(), options.largest_input, cores.size()});
     };
     const auto make_all_tracers = [&] {
         std::vector<InputFile> inputs = options.seeds;
@@ -70,7 +70,7 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
             inputs.push_back(folder.queue().earlier().front().file);
         std::vector<WorkerTracers> tracers;
         for (const int core : cores) {
-            const Placement placement{core, options.largest_input};
+            const Placement placement{core, options.largest_input, cores.size()};
             std::unique_ptr<Tracer> coverage =
                 tracers.empty()
                     ? study_target(target, samples_of(inputs).front(), modules, placement)

@@ -52,6 +52,7 @@ void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& fi
 
 void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,
                      std::vector<Find>& finds) {
+    sight_.tick(parent, state_.options.timeout);
     if (assignment.solves && solver_) {
         solve(*solver_, assignment, parent, finds);
         return;

@@ -6,6 +6,7 @@
 
 #include "engine/fuzz/race_seeker.h"
 #include "engine/fuzz/runner.h"
+#include "engine/fuzz/sight_check.h"
 #include "engine/fuzz/solver.h"
 
 namespace branchfuzz {
@@ -72,6 +73,7 @@ private:
     Runner runner_;
     BitmapReader& bitmap_ = runner_.bitmap();
     RaceSeeker races_{state_, runner_};
+    SightCheck sight_{*tracers_.coverage};
     std::optional<Solver> solver_;
     Random random_;
     std::vector<Bytes> mutants_;

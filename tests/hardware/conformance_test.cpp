@@ -21,14 +21,14 @@ protected:
         }
     }
 
-    /// In each mode: counted twice, since the first run of a server differs, and then in order.
+    /// In each mode: counted several times, since the first runs of a server differ, and then in order.
     void expect_same_as_soft(const Words& command, const std::string& input = "input") {
         Recorder soft(modules_, false);
         soft.run(*make_local_tracer(LocalSource::soft, spec_for(command), modules_), input);
         ASSERT_FALSE(soft.edges.empty());
         for (const Mode mode : {Mode::fork, Mode::exec}) {
             const auto tracer = make_local_tracer(GetParam(), spec_for(command, mode), modules_);
-            for (const bool ordered : {false, false, true}) {
+            for (const bool ordered : {false, false, false, true}) {
                 SCOPED_TRACE(std::string(name_of(mode)) + (ordered ? ", ordered" : ""));
                 Recorder recorder(modules_, ordered);
                 EXPECT_EQ(differences(soft.edges, recorder.run(*tracer, input).edges), "");

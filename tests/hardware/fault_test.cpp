@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/cli/tracer_choice.h"
+#include "engine/fuzz/sight_check.h"
 #include "tests/hardware/simulated_pmu.h"
 #include "tests/support/tracing.h"
 #include "tracer/base/error.h"
@@ -118,6 +119,73 @@ TEST_F(OnSimulatedPmu, FiltersThatMatchNothingAreGivenUp) {
     EXPECT_EQ(pmu_.counts.filters, 0U);
 }
 
+TEST_F(OnSimulatedPmu, ThereAreNoFiltersOnAnOldKernelOrWithAslr) {
+    TargetSpec spec = spec_for({test_program("family")});
+    spec.repeatable = false;
+    expect_true_edges(*make_local_tracer(pt, spec, modules_), "thread");
+    EXPECT_EQ(pmu_.counts.opened, 1U);
+    pmu_.refuses_absolute_filters = true;
+    expect_true_edges(*tracer(pt), "thread");
+    EXPECT_EQ(pmu_.counts.filters, 0U);
+}
+
+TEST_F(OnSimulatedPmu, AllEventsOfSixteenWorkersFitTheUsualLimitOnLockedMemory) {
+    constexpr std::size_t kWorkers = 16;
+    for (const LocalSource source : {pt, bts}) {
+        pmu_.lock_limit = 8 << 20;
+        std::vector<std::unique_ptr<Tracer>> tracers;
+        while (tracers.size() < (2 * kWorkers) + 1) {
+            tracers.emplace_back(make_local_tracer(source, spec_for({test_program("family")}, Mode::exec), modules_, {.workers = kWorkers}))->start();
+            EXPECT_EQ(pmu_.counts.trace_size, 128U << 10);
+        }
+        expect_true_edges(*tracers.back(), "thread");
+    }
+}
+
+TEST_F(OnSimulatedPmu, BtsIsRefusedWhereTheTargetsForksCouldNotInheritIt) {
+    pmu_.files["/proc/sys/kernel/perf_event_paranoid"] = "2";
+    EXPECT_THAT(problem(bts), HasSubstr("bts needs 1 or less, even as root"));
+    EXPECT_EQ(problem(pt), "");
+}
+
+TEST_F(OnSimulatedPmu, AFileOnAnOverlayIsFoundUnderItsMount) {
+    pmu_.faults.overlay = fs::canonical(test_program("family")).parent_path().parent_path();
+    pmu_.files["/proc/self/mounts"] = "none /elsewhere overlay rw 0 0\nnone " + pmu_.faults.overlay + " overlay rw 0 0\n";
+    expect_true_edges(*tracer(pt), "thread");
+}
+
+TEST_F(OnSimulatedPmu, ARunWithNoTraceIsNotWholeAndSeveralAreAnError) {
+    pmu_.faults.traces_nothing = true;
+    for (const LocalSource source : {pt, bts}) {
+        const auto traced = tracer(source);
+        expect_loss(*traced, "thread");
+        EXPECT_THAT([&] { record(*traced, "thread"); }, ::testing::ThrowsMessage<Error>(HasSubstr("no trace for 6 runs")));
+    }
+}
+
+TEST_F(OnSimulatedPmu, ATracerThatHasLostSightIsStartedAnewOrEndsTheCampaign) {
+    const auto fuzz_with = [&](Tracer& traced) {
+        SightCheck check(traced);
+        for (int job = 0; job < 200; ++job) check.tick(as_bytes("thread"), std::chrono::seconds(60));
+    };
+    pmu_.files[kFilterCount] = "0";
+    pmu_.faults.runs_with_sight = 3;
+    pmu_.faults.dimming_events = 1;
+    const auto recovering = tracer(pt);
+    fuzz_with(*recovering);
+    EXPECT_EQ(pmu_.counts.opened, 2U);
+    expect_true_edges(*recovering, "thread");
+
+    const auto failing = tracer(pt);
+    SightCheck check(*failing);
+    check.tick(as_bytes("thread"), std::chrono::seconds(60));
+    pmu_.faults.runs_with_sight = 0;
+    pmu_.faults.dimming_events = SIZE_MAX;
+    failing->restart();
+    EXPECT_THAT([&] { for (int job = 0; job < 200; ++job) check.tick({}, std::chrono::seconds(60)); },
+                ::testing::ThrowsMessage<Error>(HasSubstr("also in a new process")));
+}
+
 TEST_F(OnSimulatedPmu, TimingIsTurnedOnForASinkThatWantsIt) {
     struct Clocks final : TraceSink {
         [[nodiscard]] Wants wants() const override { return Wants::timed_order(); }
@@ -137,7 +205,6 @@ TEST_F(OnSimulatedPmu, TimingIsTurnedOnForASinkThatWantsIt) {
 TEST_F(OnSimulatedPmu, EachRefusalHasItsOwnCauseAndRemedy) {
     const std::vector<std::tuple<int, const char*, const char*>> refusals{
         {EACCES, "3", "CAP_PERFMON is not enough"},
-        {EACCES, "2", "bts needs 1 or less"},
         {EPERM, "1", "seccomp"},
         {EBUSY, "1", "is busy"},
         {ENOENT, "1", "has none for this core"},
@@ -148,7 +215,7 @@ TEST_F(OnSimulatedPmu, EachRefusalHasItsOwnCauseAndRemedy) {
     for (const auto& [error, level, words] : refusals) {
         pmu_.open_error = error;
         pmu_.files["/proc/sys/kernel/perf_event_paranoid"] = level;
-        EXPECT_THAT(problem(bts), ::testing::AllOf(HasSubstr(words), HasSubstr(".\n")));
+        EXPECT_THAT(problem(pt), ::testing::AllOf(HasSubstr(words), HasSubstr(".\n")));
     }
     pmu_.open_error = 0;
     pmu_.lock_limit = 0;
@@ -200,7 +267,7 @@ TEST_F(OnSimulatedPmu, AutoLeavesPtAloneWhereItIsSlowerOrGivesOtherEdgesOrFailsI
     // The model of the PMU runs the translator itself, so it cannot be the faster one.
     EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("pt gives the same edges at")));
     pmu_.faults.traces_nothing = true;
-    EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("self-test gave no trace")));
+    EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("self-test in fork mode gave no trace")));
     EXPECT_THROW(tracer_named("pt"), Error);
 }
 

@@ -21,15 +21,18 @@ protected:
         Words files;
     };
 
-    void SetUp() override {
-        process_.trace_by_hardware([&](pid_t warden) {
+    void SetUp() override { start(Mode::fork); }
+
+    void start(Mode mode) {
+        process_ = std::make_unique<TargetProcess>(spec_for({test_program("family")}, mode), abi::Execution::native, Placement{});
+        process_->trace_by_hardware([&](pid_t warden) {
             event_ = std::make_unique<TraceEvent>(
                 PerfSystem::current(),
                 Pmu{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
-                TraceEvent::Request{warden, process_.core()});
+                TraceEvent::Request{warden, process_->core()});
         });
         try {
-            process_.start([] {}, [] {});
+            process_->start([] {}, [] {});
         } catch (const Error& error) {
             GTEST_SKIP() << error.what();
         }
@@ -48,18 +51,18 @@ protected:
 
     Seen run(std::string_view way) {
         const ByteView input = as_bytes(way);
-        EXPECT_EQ(describe(process_.run({&input, 1}, std::chrono::seconds(60), [] {})),
+        EXPECT_EQ(describe(process_->run({&input, 1}, std::chrono::seconds(60), [] {})),
                   "exited with status 0");
         return drain();
     }
 
     std::unique_ptr<TraceEvent> event_;
-    TargetProcess process_{spec_for({test_program("family")}), abi::Execution::native, {}};
+    std::unique_ptr<TargetProcess> process_;
 };
 
 TEST_F(RealKernel, TheEventStartsWithTheProgramAndFollowsItsForks) {
     const Seen start_up = drain();
-    EXPECT_TRUE(process_.forks());
+    EXPECT_TRUE(process_->forks());
     EXPECT_EQ(start_up.execs, 1U);
     EXPECT_THAT(start_up.files, Contains(test_program("family")));
     EXPECT_THAT(start_up.files, Contains(HasSubstr("libc.so")));
@@ -80,19 +83,34 @@ TEST_F(RealKernel, ThreadsChildrenAndLateLibrariesAreFollowed) {
     EXPECT_EQ(run("fork").processes, 2U);
     EXPECT_THAT(run("exec").files, Contains(HasSubstr("/true")));
     EXPECT_THAT(run("dlopen").files, Contains(HasSubstr("libz.so")));
-    EXPECT_FALSE(process_.channel().control.threads_mixed);
+    EXPECT_FALSE(process_->channel().control.threads_mixed);
+}
+
+/// BRANCHFUZZ_COMMANDS is how many times the target is started in each mode.
+TEST_F(RealKernel, EveryRunIsTracedInEveryModeAndAfterEveryStart) {
+    const char* const wanted = std::getenv("BRANCHFUZZ_COMMANDS");
+    for (const Mode mode : {Mode::fork, Mode::exec}) {
+        for (int left = wanted != nullptr ? std::stoi(wanted) : 10; left > 0; --left) {
+            start(mode);
+            // An event that is off gives no records either.
+            for (int i = 0; i < 6; ++i) {
+                ASSERT_EQ(run("thread").threads, 1U) << name_of(mode) << ", round " << i;
+                ASSERT_THAT(run("dlopen").files, Contains(HasSubstr("libz.so")));
+            }
+        }
+    }
 }
 
 TEST_F(RealKernel, ARingOfRecordsThatNobodyDrainsIsSeenToFill) {
     const ByteView input = as_bytes("exec");
-    for (int i = 0; i < 100; ++i) process_.run({&input, 1}, std::chrono::seconds(60), [] {});
+    for (int i = 0; i < 100; ++i) process_->run({&input, 1}, std::chrono::seconds(60), [] {});
     drain();
     EXPECT_TRUE(event_->has_filled());
 }
 
 TEST_F(RealKernel, TheSupervisorNotesSignals) {
     run("signal");
-    const abi::TraceRing& ring = process_.channel().trace;
+    const abi::TraceRing& ring = process_->channel().trace;
     ASSERT_EQ(ring.sideband_head, 1U);
     EXPECT_EQ(ring.sideband[0].id, SIGUSR1);
 }

@@ -12,21 +12,20 @@ constexpr std::uint64_t kTsc = 1 << 10;
 
 }  // namespace
 
-SimulatedCore::SimulatedCore(perf::TraceFormat format, const perf_event_attr& attribute,
-                             SimulatedRings& rings, CoreFaults faults,
-                             std::set<std::filesystem::path> filter, std::uint64_t seed)
+SimulatedCore::SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings, CoreFaults faults, std::uint64_t number)
     : is_pt_(format == perf::TraceFormat::pt),
-      attribute_(attribute),
+      event_(std::move(event)),
       rings_(rings),
-      faults_(faults),
-      filter_(std::move(filter)),
-      random_(seed),
-      first_base_(0x7f00'0000'0000 + (random_.below(1 << 20) << 12)) {
-    writer_.set_forms((attribute.config & kNoReturnCompression) != 0 ? encode::kPlainForms
+      faults_(std::move(faults)),
+      number_(number),
+      random_(number),
+      records_way_in_(random_.one_in(2)) {
+    writer_.set_forms((event_.attribute.config & kNoReturnCompression) != 0 ? encode::kPlainForms
                                                                      : encode::kCompressedReturns);
 }
 
 void SimulatedCore::start_up(TargetSpec spec, bool forks, const std::function<void()>& drain) {
+    if (!spec.repeatable) first_base_ += random_.below(1 << 20) << 12;
     spec.modules = {"*"};
     spec.mode = forks ? Mode::fork : Mode::exec;
     spec.stdout_file = spec.stderr_file = "";
@@ -42,6 +41,8 @@ void SimulatedCore::start_up(TargetSpec spec, bool forks, const std::function<vo
 
 void SimulatedCore::run(ByteView input, Duration timeout, const std::function<void()>& drain) {
     drain_ = &drain;
+    ++runs_;
+    branches_in_run_ = 0;
     tasks_.clear();
     switches_ = 0;
     mapped_ = mapped_in_start_up_;
@@ -100,6 +101,7 @@ bool SimulatedCore::on_run_end(std::size_t /*index*/, const Outcome& outcome,
 }
 
 void SimulatedCore::take(const Branch& branch) {
+    ++branches_in_run_;
     if (is_pt_) {
         write_pt(branch);
     } else if (branch.kind != BranchKind::not_taken) {
@@ -143,7 +145,7 @@ void SimulatedCore::disturb() {
         rings_.write(Bytes(sizeof(BtsRecord)));
         return;
     }
-    const bool at_watermark = rings_.passes_watermark(attribute_.aux_watermark);
+    const bool at_watermark = rings_.passes_watermark(event_.attribute.aux_watermark);
     if (!at_watermark && (faults_.interrupts == 0 || !random_.one_in(faults_.interrupts))) return;
     enter_kernel(true);
     if (at_watermark || random_.one_in(8)) leave_core();
@@ -157,7 +159,7 @@ void SimulatedCore::come_to(Location location, std::uint64_t from) {
     const std::uint64_t address = address_of(location);
     if (!is_pt_) write_bts(from, address);
     if (!is_pt_ || !is_traced(location)) return;
-    if ((attribute_.config & kTsc) != 0) {
+    if ((event_.attribute.config & kTsc) != 0) {
         writer_.synchronise_if_due(out_, address);
         const std::uint64_t packet = __builtin_ia32_rdtsc() << 8 | 0x19;
         for (unsigned shift = 0; shift < 64; shift += 8) *out_++ = packet >> shift;
@@ -177,7 +179,7 @@ void SimulatedCore::enter_kernel(bool is_interrupt) {
     }
     commit();
     // Only some CPUs record the way in.
-    if (!is_pt_ && first_base_ % 8192 == 0)
+    if (!is_pt_ && records_way_in_)
         write_bts(address_of(is_system_call ? pc.with_offset(stop.at) : pc), kKernel);
 }
 
@@ -195,21 +197,30 @@ std::uint64_t SimulatedCore::address_of(Location location) {
             const std::uint64_t in_page = segment.offset % abi::kPageSize;
             rings_.record_mapping(task_, base + segment.offset - in_page,
                                   segment.code.size() + in_page, segment.file_offset - in_page,
-                                  module.path);
+                                  module.path,
+ faults_.overlay);
         }
     }
     return base + location.offset;
 }
 
+bool SimulatedCore::is_blind() const {
+    // The event itself has gone to the first program, whose execve has cleared `enable_on_exec`.
+    const bool stays_off = !forks_ && !event_.is_anchored && runs_ > 2;
+    const bool is_dim = number_ <= faults_.dimming_events && runs_ > faults_.runs_with_sight;
+    return faults_.traces_nothing || stays_off || (is_dim && branches_in_run_ > 10);
+}
+
 bool SimulatedCore::is_traced(Location location) {
-    if (location.is_outside() || faults_.traces_nothing) return false;
-    return filter_.empty() ||
-           (!faults_.filters_match_nothing && filter_.contains(modules_.at(location.module).path));
+    if (location.is_outside() || is_blind()) return false;
+    const std::uint64_t address = address_of(location);
+    const auto holds_it = [&](const auto& filter) { return address - filter.first < filter.second; };
+    return event_.filters.empty() ||
+           (!faults_.filters_match_nothing && std::ranges::any_of(event_.filters, holds_it));
 }
 
 void SimulatedCore::write_bts(std::uint64_t from, std::uint64_t to) {
-    if (!faults_.traces_nothing)
-        rings_.write(std::bit_cast<std::array<std::uint8_t, 24>>(BtsRecord{from, to}));
+    if (!is_blind()) rings_.write(std::bit_cast<std::array<std::uint8_t, 24>>(BtsRecord{from, to}));
 }
 
 void SimulatedCore::commit() {

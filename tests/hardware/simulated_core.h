@@ -23,6 +23,21 @@ struct CoreFaults {
     bool reader_sleeps = false;
     bool filters_match_nothing = false;
     bool traces_nothing = false;
+    /// So many events, counted from the first, trace only the first branches of a run once they
+    /// have traced `runs_with_sight` runs.
+    std::size_t dimming_events = 0;
+    std::size_t runs_with_sight = 0;
+    /// Files below this folder are named without it, as some kernels do on an overlay mount.
+    std::string overlay;
+};
+
+/// What the kernel keeps with an event.
+struct EventSettings {
+    perf_event_attr attribute;
+    /// Starts and sizes.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> filters{};
+    /// Its task has an event that is not inherited, so the two never swap with a child's.
+    bool is_anchored = false;
 };
 
 /// Writes the PT or BTS that a core would for a target's runs.
@@ -32,8 +47,7 @@ struct CoreFaults {
 /// process.
 class SimulatedCore final : private TraceSink {
 public:
-    SimulatedCore(perf::TraceFormat format, const perf_event_attr& attribute, SimulatedRings& rings,
-                  CoreFaults faults, std::set<std::filesystem::path> filter, std::uint64_t seed);
+    SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings, CoreFaults faults, std::uint64_t number);
 
     void start_up(TargetSpec spec, bool forks, const std::function<void()>& drain);
     void run(ByteView input, Duration timeout, const std::function<void()>& drain);
@@ -55,17 +69,21 @@ private:
     void enter_kernel(bool is_interrupt);
     void leave_core(std::uint64_t flags = 0);
     std::uint64_t address_of(Location location);
+    [[nodiscard]] bool is_blind() const;
     bool is_traced(Location location);
     void write_bts(std::uint64_t from, std::uint64_t to);
     void commit();
 
     bool is_pt_;
-    perf_event_attr attribute_;
+    EventSettings event_;
     SimulatedRings& rings_;
     CoreFaults faults_;
-    std::set<std::filesystem::path> filter_;
+    std::uint64_t number_;
     Random random_;
-    std::uint64_t first_base_;
+    std::uint64_t first_base_ = 0x7f00'0000'0000;
+    bool records_way_in_;
+    std::size_t runs_ = 0;
+    std::size_t branches_in_run_ = 0;
 
     ModuleSet modules_;
     std::unique_ptr<Tracer> twin_;

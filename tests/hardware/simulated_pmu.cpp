@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint32_t kPtType = 10;
 constexpr std::uint32_t kBtsType = 11;
+constexpr int kFirstSoftwareEvent = 1 << 24;
 
 template <typename Result>
 Result fail(int error, Result result) {
@@ -67,15 +68,20 @@ std::optional<std::string> SimulatedPmu::read_text(const std::string& path) {
     return file != files.end() ? std::optional(file->second) : std::nullopt;
 }
 
-int SimulatedPmu::open_event(const perf_event_attr& attribute, pid_t /*pid*/, int core) {
+int SimulatedPmu::open_event(const perf_event_attr& attribute, pid_t pid, int core) {
     const std::scoped_lock held(mutex_);
     if (open_error != 0 && failing_core.value_or(core) == core) return fail(open_error, -1);
+    if (attribute.type == PERF_TYPE_SOFTWARE) {
+        for (auto& [number, open] : events_)
+            open.settings.is_anchored |= open.task == pid && attribute.inherit == 0;
+        return *software_events_.insert(software_events_.empty() ? kFirstSoftwareEvent : *software_events_.rbegin() + 1).first;
+    }
     if (attribute.type != kPtType && attribute.type != kBtsType) return fail(ENOENT, -1);
     if (attribute.exclude_kernel == 0) return fail(EACCES, -1);
     if (attribute.type == kPtType ? !is_valid_pt_config(attribute.config) : attribute.config != 0)
         return fail(EINVAL, -1);
     const int event = static_cast<int>(++counts.opened);
-    events_.emplace(event, OpenEvent{attribute, core}).first->second.rings.stops_silently =
+    events_.emplace(event, OpenEvent{{attribute}, pid, core}).first->second.rings.stops_silently =
         stops_silently;
     counts.filters = 0;
     return event;
@@ -84,6 +90,7 @@ int SimulatedPmu::open_event(const perf_event_attr& attribute, pid_t /*pid*/, in
 void SimulatedPmu::close_event(int event) {
     const std::scoped_lock held(mutex_);
     events_.erase(event);
+    software_events_.erase(event);
 }
 
 void* SimulatedPmu::map(int event, std::size_t size, std::size_t offset) {
@@ -95,7 +102,7 @@ void* SimulatedPmu::map(int event, std::size_t size, std::size_t offset) {
                                    offset >= control->data_offset + control->data_size &&
                                    size == control->aux_size && std::has_single_bit(size)
                              : std::has_single_bit(size - abi::kPageSize);
-    if (!fits || (open.attribute.inherit != 0 && open.core < 0)) return fail(EINVAL, nullptr);
+    if (!fits || (open.settings.attribute.inherit != 0 && open.core < 0)) return fail(EINVAL, nullptr);
     if (failing_mappings.contains(++counts.mappings)) return fail(ENOMEM, nullptr);
     if (counts.locked + size > lock_limit) return fail(EPERM, nullptr);
 
@@ -123,24 +130,33 @@ void SimulatedPmu::unmap(void* address, std::size_t size) {
 int SimulatedPmu::set_filter(int event, const std::string& filter) {
     const std::scoped_lock held(mutex_);
     std::istringstream items(filter);
-    std::size_t count = 0;
-    for (std::string item; std::getline(items, item, ','); ++count) {
-        const std::string path = item.substr(item.find('@') + 1);
-        if (!item.starts_with("filter 0x") || path.find(' ') != std::string::npos)
+    EventSettings& settings = events_.at(event).settings;
+    decltype(settings.filters) ranges;
+    for (std::string item; std::getline(items, item, ',');) {
+        std::istringstream words(item);
+        std::string action;
+        auto& [start, size] = ranges.emplace_back();
+        (words >> action >> std::hex >> start).ignore() >> size;
+        const bool names_file = words.peek() == '@';
+        if (action != "filter" || size == 0 || (!names_file && refuses_absolute_filters))
             return fail(EINVAL, -1);
-        events_.at(event).filter.insert(std::filesystem::canonical(path));
+        // It is resolved only in the task that maps the file, and is empty in forks and threads.
+        if (names_file) size = 0;
     }
-    counts.filters = count;
-    const bool fits = count <= std::stoul(files[kPtFolder + std::string("nr_addr_filters")]);
-    return fits && events_.at(event).attribute.type == kPtType ? 0 : fail(EOPNOTSUPP, -1);
+    if (ranges.size() > std::stoul(files[kPtFolder + std::string("nr_addr_filters")]) ||
+        settings.attribute.type != kPtType)
+        return fail(EOPNOTSUPP, -1);
+    counts.filters = ranges.size();
+    settings.filters = std::move(ranges);
+    return 0;
 }
 
 void SimulatedPmu::on_start_up(int event, const TargetSpec& spec, bool forks,
                                const std::function<void()>& drain) {
     OpenEvent& open = event_of(event);
     open.tracing = std::make_unique<SimulatedCore>(
-        open.attribute.type == kPtType ? perf::TraceFormat::pt : perf::TraceFormat::bts,
-        open.attribute, open.rings, faults, open.filter, event);
+        open.settings.attribute.type == kPtType ? perf::TraceFormat::pt : perf::TraceFormat::bts,
+        open.settings, open.rings, faults, event);
     open.tracing->start_up(spec, forks, drain);
 }
 

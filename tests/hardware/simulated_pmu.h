@@ -32,6 +32,8 @@ public:
     /// The mappings that fail with ENOMEM, counted from 1.
     std::set<std::size_t> failing_mappings;
     bool stops_silently = false;
+    /// As Linux before 5.18 does for an event that leaves out the kernel.
+    bool refuses_absolute_filters = false;
     CoreFaults faults;
 
     /// What has happened so far.
@@ -44,7 +46,7 @@ public:
         std::size_t filters = 0;
         std::size_t trace_size = 0;
     } counts;
-    [[nodiscard]] std::size_t open_events() const { return events_.size(); }
+    [[nodiscard]] std::size_t open_events() const { return events_.size() + software_events_.size(); }
 
     std::optional<std::string> read_text(const std::string& path) override;
     int open_event(const perf_event_attr& attribute, pid_t pid, int core) override;
@@ -52,6 +54,7 @@ public:
     void* map(int event, std::size_t size, std::size_t offset) override;
     void unmap(void* address, std::size_t size) override;
     int set_filter(int event, const std::string& filter) override;
+    std::size_t raise_lock_limit() override { return lock_limit; }
     void on_start_up(int event, const TargetSpec& spec, bool forks,
                      const std::function<void()>& drain) override;
     void on_run(int event, ByteView input, Duration timeout,
@@ -59,10 +62,10 @@ public:
 
 private:
     struct OpenEvent {
-        perf_event_attr attribute;
+        EventSettings settings;
+        pid_t task;
         int core;
         SimulatedRings rings;
-        std::set<std::filesystem::path> filter;
         std::unique_ptr<SimulatedCore> tracing;
     };
 
@@ -70,6 +73,7 @@ private:
 
     std::mutex mutex_;
     std::map<int, OpenEvent> events_;
+    std::set<int> software_events_;
 };
 
 }  // namespace branchfuzz::testing

@@ -1,6 +1,7 @@
 #include "tests/hardware/simulated_rings.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <bit>
 #include <cstring>
@@ -27,11 +28,13 @@ void SimulatedRings::record_fork(Task child, Task parent) {
 }
 
 void SimulatedRings::record_mapping(Task task, std::uint64_t start, std::uint64_t size,
-                                    std::uint64_t file_offset, const std::string& path) {
+                                    std::uint64_t file_offset, const std::string& path, const std::string& overlay) {
+    struct stat file{};
+    stat(path.c_str(), &file);
     record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, task,
-           {pair(task.pid, task.tid), start, size, file_offset, 0, 0, 0,
+           {pair(task.pid, task.tid), start, size, file_offset, 0, file.st_ino, 0,
             pair(PROT_READ | PROT_EXEC, MAP_PRIVATE)},
-           path);
+           path.substr(path.starts_with(overlay) ? overlay.size() : 0));
 }
 
 void SimulatedRings::write(ByteView trace) {

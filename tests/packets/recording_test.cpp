@@ -128,6 +128,22 @@ TEST(Recordings, GiveTheEdgesOfPtAndBtsInFileAndPipeForm) {
     }
 }
 
+TEST(Recordings, AHoleOfLessThanABtsRecordIsNoLoss) {
+    const RandomWalk walk(1, 5000, encode::kAllForms);
+    for (const std::uint64_t hole : {8, 16, 24}) {
+        Made made({.format = TraceFormat::bts});
+        made.record(walk, true);
+        // The second chunk's record starts with its size and its position.
+        std::string file = read_text(made.path());
+        std::array<std::uint64_t, 2> fields{walk.bts().size() - 240, 240};
+        const std::size_t at = file.find(reinterpret_cast<const char*>(fields.data()), 0, sizeof fields);
+        ASSERT_NE(at, std::string::npos);
+        fields[1] += hole;
+        std::memcpy(&file[at], fields.data(), sizeof fields);
+        EXPECT_EQ(play({made.folder.write("with-hole", file)}).whole, hole < 24) << hole;
+    }
+}
+
 TEST(Recordings, ThatWeWriteDecodeAlikeInPerfScript) {
     constexpr auto kForms = encode::kAllForms & ~encode::kTransactions & ~encode::kAsides;
     const RandomWalk walk(2, 3000, kForms);

@@ -144,6 +144,8 @@ public:
     /// The inputs that the crashed process had been given before the one that crashed it, oldest
     /// first, if it was persistent. To be called from `on_run_end`.
     [[nodiscard]] virtual std::vector<Bytes> earlier_inputs() const { return {}; }
+    /// The next run is that of a new server, and under hardware of a new event.
+    virtual void restart() {}
     /// Later runs are not restored from a snapshot. `reason` continues "because".
     virtual void give_up_snapshots(const std::string& /*reason*/) {}
     /// The file names of the modules that runs have executed or loaded so far, covered or not.

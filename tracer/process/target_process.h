@@ -20,6 +20,8 @@ struct Placement {
     /// The core that it runs on; negative for any.
     int core = -1;
     std::size_t largest_input = 1 << 20;
+    /// How many workers the command has, which share what a process may have of some things.
+    std::size_t workers = 1;
 };
 
 /// The engine's side of a channel: one copy of the target, translated or native, and the processes
@@ -65,6 +67,7 @@ public:
     [[nodiscard]] abi::Channel& channel() const { return channel_; }
     [[nodiscard]] const TargetSpec& spec() const { return spec_; }
     [[nodiscard]] int core() const { return placement_.core; }
+    [[nodiscard]] std::size_t workers() const { return placement_.workers; }
     /// That of the server. It is `automatic` until the first has been started.
     [[nodiscard]] Mode mode() const { return mode_; }
     [[nodiscard]] bool forks() const { return mode_ != Mode::exec; }

@@ -101,6 +101,8 @@ public:
         return {history_.begin(), history_.end() - 1};
     }
 
+    void restart() override { process_.stop(); }
+
     void give_up_snapshots(const std::string& reason) override {
         process_.give_up_snapshots(reason);
     }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tracer/decode/bts_decoder.h"
+
 namespace branchfuzz::perf {
 namespace {
 
@@ -70,7 +72,9 @@ bool BufferReader::start_chunk() {
         drop_front(chunk, overlap);
         lost_ = overlap == 0;
     } else if (chunk_ != 0) {
-        lost_ = chunk.position > rest_.position;
+        // perf drops the end of a BTS buffer that is less than a record, and still counts it.
+        const std::uint64_t slack = index_.format == TraceFormat::bts ? sizeof(BtsRecord) - 1 : 0;
+        lost_ = chunk.position > rest_.position + slack;
     }
     rest_ = chunk;
     ++chunk_;

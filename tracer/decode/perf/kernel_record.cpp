@@ -55,7 +55,10 @@ void read_mapping(const perf_event_header& header, ByteView body, KernelRecord& 
     record.size = mapping.size;
     record.file_offset = mapping.file_offset;
     record.path = text_at(body, path_at);
-    if (is_long && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+    constexpr std::size_t kInodeAt = offsetof(Mapping, build_id_size) + 8;
+    if (is_long && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) == 0) {
+        record.inode = load<std::uint64_t>(body, kInodeAt);
+    } else if (is_long) {
         record.build_id =
             body.subspan(offsetof(Mapping, build_id),
                          std::min<std::size_t>(mapping.build_id_size, mapping.build_id.size()));

@@ -49,7 +49,9 @@ struct KernelRecord {
     std::uint64_t size = 0;
     std::uint64_t file_offset = 0;
     std::string_view path;
+    /// A mapping has one of these at most.
     ByteView build_id;
+    std::uint64_t inode = 0;
     /// Trace is missing, after these bytes or among them.
     bool truncated = false;
     bool partial = false;

@@ -35,10 +35,10 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
                                ChannelModules& channel_modules, ModuleSet& modules)
     : pmu_(Pmu::find(system_, format)),
       process_(process),
-      code_(process.channel(), channel_modules, modules),
+      code_(system_, process.channel(), channel_modules, modules),
       decoder_(modules, format, pmu_.cpu),
       trace_size_(format == TraceFormat::pt ? kFirstPtSize : kFirstBtsSize),
-      filtering_(pmu_.filters != 0 ? Filtering::not_yet : Filtering::never) {
+      filtering_(pmu_.filters != 0 && process.spec().repeatable ? Filtering::not_yet : Filtering::never) {
     if (format == TraceFormat::pt && !quirks_of(pmu_.cpu).known) {
         warn_once(
             fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
@@ -65,9 +65,11 @@ void HardwareReader::discard() {
 }
 
 void HardwareReader::attach(pid_t warden) {
+    // A worker has one event for its runs and one for its findings, and a command has one more.
+    const std::size_t share = lockable_memory(system_) / ((2 * process_.workers()) + 1);
     event_ = std::make_unique<TraceEvent>(
         system_, pmu_,
-        TraceEvent::Request{warden, process_.core(), wants_.has_time(), trace_size_});
+        TraceEvent::Request{warden, process_.core(), wants_.has_time(), trace_size_, share});
     at_lock_limit_ = at_lock_limit_ || event_->is_at_lock_limit();
     if (event_->trace_size() < trace_size_) {
         trace_size_ = event_->trace_size();
@@ -103,6 +105,7 @@ void HardwareReader::end_start_up() {
 void HardwareReader::begin_run(TraceSink& sink) {
     if (!process_.forks()) code_.forget_processes();
     tid_ = 0;
+    has_trace_ = false;
     layout_.reset();
     decoder_.begin_run(sink);
 }
@@ -119,6 +122,8 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
             "Lower kernel.perf_event_paranoid, in place of giving branchfuzz a capability.");
     }
 
+    note_blindness(outcome);
+
     // A campaign keeps a crash's first run, which may be its only one.
     const bool may_reject = decoder_.can_abandon_run() && rejections_ < kMostRejections &&
                             (outcome.kind == Outcome::Kind::exited || wants_.has_start_up());
@@ -133,6 +138,19 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
     decoder_.abandon_run();
     rejections_ = rejections + 1;
     return {};
+}
+
+/// A run with no trace has lost it. With filters it may also have run no covered code, so those are
+/// given up for a program that has such runs.
+void HardwareReader::note_blindness(const Outcome& outcome) {
+    constexpr int kMostBlindRuns = 2 * (kMostRetries + 1);
+    blind_runs_ = has_trace_ ? 0 : blind_runs_ + (outcome.was_killed() ? 0 : 1);
+    if (has_trace_) return;
+    if (filters_set_ != 0) filtering_ = Filtering::never;
+    mark_loss();
+    if (blind_runs_ < kMostBlindRuns) return;
+    decoder_.abandon_run();
+    throw Error("{} has given no trace for {} runs in a row, each with a new event.\nA hypervisor or a debugger may have taken the hardware. Use --tracer soft.", pmu_.name(), std::exchange(blind_runs_, 0));
 }
 
 /// If the event has missed some of the run, ends the server: a new event starts with a PSB. Returns
@@ -197,6 +215,7 @@ void HardwareReader::take(const perf::KernelRecord& record, std::array<ByteView,
     }
     const auto output = [&](ByteView bytes) {
         if (is_wanted) decoder_.feed(bytes);
+        has_trace_ = has_trace_ || (is_wanted && !bytes.empty());
     };
     for (const ByteView part : trace)
         pmu_.format == TraceFormat::pt ? splicer_.feed(part, output) : output(part);

@@ -34,8 +34,8 @@ public:
     }
 
 private:
-    /// Filters can only be set once a run has shown the modules. They match nothing on some file
-    /// systems, so that run is then made again, and must have edges again.
+    /// Filters can only be set once a run has shown where the modules are, and only without ASLR.
+    /// That run is then made again, and must have edges again.
     enum class Filtering : std::uint8_t { not_yet, on_trial, on, never };
 
     void attach(pid_t warden);
@@ -43,6 +43,7 @@ private:
     void take(const perf::KernelRecord& record, std::array<ByteView, 2> trace);
     void take_signals(std::uint64_t until);
     void mark_loss();
+    void note_blindness(const Outcome& outcome);
     bool repair(const Outcome& outcome, bool may_retry);
     bool grow_buffer();
     bool adjust_filtering(const Outcome& outcome, const EdgeCounts& counts);
@@ -70,6 +71,9 @@ private:
     /// Those of the trace that was read last.
     std::uint32_t tid_ = 0;
     std::optional<CodeLayout> layout_;
+    /// Whether the current run has had any trace, and how many in a row have had none.
+    bool has_trace_ = false;
+    int blind_runs_ = 0;
     /// How often in a row the current input has been rejected.
     int rejections_ = 0;
 };

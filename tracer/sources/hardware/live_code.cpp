@@ -1,7 +1,10 @@
 #include "tracer/sources/hardware/live_code.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
+#include <mntent.h>
+
+#include <climits>
+#include <memory>
 
 #include "tracer/serve/module_registry.h"
 #include "tracer/sources/vdso.h"
@@ -28,7 +31,7 @@ bool LiveCode::is_launcher(abi::ModuleNumber program) const {
 
 void LiveCode::add_mapping(const perf::KernelRecord& record) {
     const serve::ModuleCode code = serve::identify_code(
-        channel_, {.file_offset = record.file_offset, .executable = true, .path = record.path});
+        channel_, {.file_offset = record.file_offset, .executable = true, .path = real_path_of(record)});
     Location first = channel_modules_.locate(code.start);
     if (record.path == "[vdso]") {
         if (vdso_ == ModuleId::none) vdso_ = modules_.add(own_vdso());
@@ -38,19 +41,28 @@ void LiveCode::add_mapping(const perf::KernelRecord& record) {
     if (!process.is_launcher) process.is_launcher = is_launcher(code.start.module);
     const bool is_covered = code.covered && !*process.is_launcher;
     process.layout.add(RuntimeAddress{record.start}, record.size, first, is_covered);
-    if (is_covered && filtered_.insert(code.start.module).second) add_filters(code.start.module);
+    if (is_covered) filters_.insert(fmt::format("filter {:#x}/{:#x}", record.start, record.size));
 }
 
-void LiveCode::add_filters(abi::ModuleNumber number) {
-    const abi::ModuleRecord& module = channel_.modules.records[number];
-    // The kernel splits a filter at spaces and commas, so a path may not be written in one.
-    const std::string path(module.path.view());
-    const int file = filtered_files_.emplace_back(open(path.c_str(), O_PATH | O_CLOEXEC)).get();
-    for (const abi::CodeSegment& segment : module.segments) {
-        if (segment.size == 0) continue;
-        filters_.push_back(fmt::format("filter {:#x}/{:#x}@/proc/self/fd/{}", segment.file_offset,
-                                       segment.size, file));
+/// Linux 6.7 to 6.17 name a file on an overlay or FUSE mount by its path in the layer below.
+std::string LiveCode::real_path_of(const perf::KernelRecord& record) const {
+    const std::string given(record.path);
+    // An overlay may keep its layer's number in the high bits.
+    const auto is_it = [&](const std::string& path) {
+        struct stat file{};
+        return stat(path.c_str(), &file) == 0 && static_cast<std::uint32_t>(file.st_ino ^ record.inode) == 0;
+    };
+    if (!given.starts_with('/') || record.inode == 0 || is_it(given)) return given;
+    std::string mounts = system_.read_text("/proc/self/mounts").value_or("");
+    const std::unique_ptr<FILE, int (*)(FILE*)> list(fmemopen(mounts.data(), mounts.size(), "r"), fclose);
+    mntent mount{};
+    std::array<char, 4 * PATH_MAX> storage{};
+    while (list && getmntent_r(list.get(), &mount, storage.data(), storage.size()) != nullptr) {
+        const std::string_view type = mount.mnt_type;
+        if ((type == "overlay" || type.starts_with("fuse")) && is_it(mount.mnt_dir + given))
+            return mount.mnt_dir + given;
     }
+    return given;
 }
 
 std::string LiveCode::filter_text() const {

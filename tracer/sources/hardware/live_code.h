@@ -5,27 +5,27 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "tracer/base/descriptor.h"
 #include "tracer/decode/code_layout.h"
 #include "tracer/decode/perf/kernel_record.h"
 #include "tracer/sources/channel_modules.h"
+#include "tracer/sources/hardware/perf_system.h"
 
 namespace branchfuzz {
 
 /// The code that the traced processes have mapped, as the kernel's records tell it.
 class LiveCode {
 public:
-    LiveCode(abi::Channel& channel, ChannelModules& channel_modules, ModuleSet& modules)
-        : channel_(channel), channel_modules_(channel_modules), modules_(modules) {}
+    LiveCode(PerfSystem& system, abi::Channel& channel, ChannelModules& channel_modules, ModuleSet& modules)
+        : system_(system), channel_(channel), channel_modules_(channel_modules), modules_(modules) {}
 
     /// Forgets all processes but `kept`.
     void forget_processes(std::uint32_t kept = 0);
     void take(const perf::KernelRecord& record);
     const CodeLayout& layout_of(std::uint32_t pid) { return processes_[pid].layout; }
 
-    /// The address filters for all covered code that was ever mapped.
+    /// The address filters for all covered code that was ever mapped. They are absolute, since Linux
+    /// resolves a file's only in the task that maps it, and not in that one's forks and threads.
     [[nodiscard]] std::size_t filter_count() const { return filters_.size(); }
     [[nodiscard]] std::string filter_text() const;
 
@@ -38,16 +38,15 @@ private:
 
     [[nodiscard]] bool is_launcher(abi::ModuleNumber program) const;
     void add_mapping(const perf::KernelRecord& record);
-    void add_filters(abi::ModuleNumber number);
+    [[nodiscard]] std::string real_path_of(const perf::KernelRecord& record) const;
 
+    PerfSystem& system_;
     abi::Channel& channel_;
     ChannelModules& channel_modules_;
     ModuleSet& modules_;
     ModuleId vdso_ = ModuleId::none;
     std::map<std::uint32_t, Process> processes_;
-    std::set<abi::ModuleNumber> filtered_;
-    std::vector<std::string> filters_;
-    std::vector<Descriptor> filtered_files_;
+    std::set<std::string> filters_;
 };
 
 }  // namespace branchfuzz

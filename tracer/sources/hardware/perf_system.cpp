@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,6 +49,14 @@ void* PerfSystem::map(int event, std::size_t size, std::size_t offset) {
 
 void PerfSystem::unmap(void* address, std::size_t size) {
     munmap(address, size);
+}
+
+std::size_t PerfSystem::raise_lock_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+    return limit.rlim_cur;
 }
 
 int PerfSystem::set_filter(int event, const std::string& filter) {

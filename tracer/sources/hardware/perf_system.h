@@ -32,6 +32,9 @@ public:
     virtual void unmap(void* address, std::size_t size);
     virtual int set_filter(int event, const std::string& filter);
 
+    /// Raises the soft limit on locked memory to the hard one, and returns that.
+    virtual std::size_t raise_lock_limit();
+
     /// The kernel sees what a target does, and a model has to be told. `drain` stands for a reader
     /// that wakes up meanwhile.
     virtual void on_start_up(int /*event*/, const TargetSpec& /*spec*/, bool /*forks*/,

@@ -1,6 +1,8 @@
 #include "tracer/sources/hardware/pmu.h"
 
 #include <fmt/format.h>
+#include <linux/capability.h>
+#include <unistd.h>
 
 #include <bit>
 
@@ -97,25 +99,31 @@ void read_pt_details(Pmu& pmu, const std::function<std::string(const char*)>& re
     pmu.rates.nominal_ratio = number_in(read("max_nonturbo_ratio"));
 }
 
-std::string explain_refusal(PerfSystem& system, const Pmu& pmu) {
-    const std::string setting =
-        system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("");
-    const long level = std::strtol(setting.c_str(), nullptr, 10);
-    // BTS can hold kernel addresses, so Linux asks for the right to trace the kernel.
-    const long needed = pmu.format == TraceFormat::bts ? 1 : 2;
-    if (level <= needed) {
+long paranoia_of(PerfSystem& system) {
+    return std::strtol(system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("").c_str(), nullptr, 10);
+}
+
+/// BTS can hold kernel addresses, so Linux asks for the right to trace the kernel. It asks again at
+/// each fork of the target, which has no capability (`inherit_event`).
+void check_bts_is_allowed(PerfSystem& system) {
+    if (const long level = paranoia_of(system); level > 1) {
+        throw Error("kernel.perf_event_paranoid is {}, and bts needs 1 or less, even as root.\nRun `sysctl kernel.perf_event_paranoid=1` as root, or use --tracer pt or soft.", level);
+    }
+}
+
+std::string explain_refusal(PerfSystem& system) {
+    const long level = paranoia_of(system);
+    if (level <= 2) {
         return fmt::format(
             "perf_event_open is denied although kernel.perf_event_paranoid is {}, as "
             "a container's seccomp profile does.\nGive the container CAP_PERFMON.",
             level);
     }
     return fmt::format(
-        "kernel.perf_event_paranoid is {}, and {} needs {} or less.\nRun `sysctl "
-        "kernel.perf_event_paranoid={}` as root, or run with {}.",
-        level, pmu.name(), needed, needed,
-        level > 2 ? "CAP_SYS_ADMIN: at this level, which Debian and Ubuntu add, "
-                    "CAP_PERFMON is not enough"
-                  : "CAP_PERFMON");
+        "kernel.perf_event_paranoid is {}, and pt needs 2 or less.\nRun `sysctl "
+        "kernel.perf_event_paranoid=2` as root, or run with CAP_SYS_ADMIN: at this level, which Debian and Ubuntu add, "
+        "CAP_PERFMON is not enough.",
+        level);
 }
 
 }  // namespace
@@ -129,7 +137,7 @@ Pmu Pmu::find(PerfSystem& system, TraceFormat format) {
     };
     if (read("type").empty()) throw Error("{}", explain_absence(cpu, format));
     pmu.type = number_in(read("type"));
-    if (format == TraceFormat::pt) read_pt_details(pmu, read);
+    format == TraceFormat::pt ? read_pt_details(pmu, read) : check_bts_is_allowed(system);
     return pmu;
 }
 
@@ -137,13 +145,23 @@ std::string Pmu::name() const {
     return format == TraceFormat::pt ? "pt" : "bts";
 }
 
+// As `perf_mmap` in Linux's kernel/events/core.c.
+std::size_t lockable_memory(PerfSystem& system) {
+    const auto read = [&](const char* path) { return system.read_text(path).value_or(""); };
+    const std::size_t limit = system.raise_lock_limit();
+    if (limit == SIZE_MAX || paranoia_of(system) < 0 ||
+        (number_in(read("/proc/self/status"), "CapEff:", 16) >> CAP_IPC_LOCK & 1) != 0)
+        return SIZE_MAX;
+    const std::size_t for_each_core = number_in(read("/proc/sys/kernel/perf_event_mlock_kb")) << 10;
+    return limit + (for_each_core * sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error) {
     switch (error) {
         case EACCES:
-        case EPERM: return explain_refusal(system, pmu);
+        case EPERM: return explain_refusal(system);
         case EBUSY:
-            return "the tracing unit is busy: another program traces whole CPUs with PT, BTS or "
-                   "LBR.\nEnd it (look for `perf record -a`), or use --tracer soft.";
+            return "the tracing unit is busy: on many CPUs, PT, BTS and LBR exclude each other on the whole machine, whichever programs they trace.\nEnd the other user (look for `perf record -b`, `perf record -a`, or a campaign under the other tracer), or use --tracer soft.";
         case EMFILE:
         case ENFILE: return "no file descriptor is left.\nRaise `ulimit -n`, or lower -j.";
         case ENOMEM: return "the kernel is out of memory.\nFree some, or lower -j.";

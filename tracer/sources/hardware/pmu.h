@@ -30,6 +30,9 @@ struct Pmu {
     CpuModel cpu;
 };
 
+/// How many bytes of buffers all of this process's events may have together.
+std::size_t lockable_memory(PerfSystem& system);
+
 /// Why perf_event_open failed with `error`, and on the next line the remedy.
 std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error);
 

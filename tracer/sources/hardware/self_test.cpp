@@ -61,7 +61,7 @@ std::vector<int> cores_to_test() {
     return cores.empty() ? std::vector{-1} : cores;
 }
 
-void test_on(int core, LocalSource source) {
+void test_on(int core, LocalSource source, Mode mode) {
     const Edges expected{{{0x18, 0x30}, 750},
                          {{0x18, 0x1a}, 250},
                          {{0x20, 0x50}, 250},
@@ -69,21 +69,19 @@ void test_on(int core, LocalSource source) {
                          {{0x38, 0x3a}, 1}};
     ModuleSet modules;
     const auto tracer = make_local_tracer(
-        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/"}, modules,
+        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/", .mode = mode}, modules,
         {core});
     Collector collector(modules);
-    // The second run has no PSB of its own, and filters if there are any.
-    for (int round = 0; round < 2; ++round) {
+    // Later runs have filters if there are any, and an event that earlier ones have used.
+    for (int round = 0; round < 4; ++round) {
         const ByteView input;
         tracer->run({&input, 1}, std::chrono::seconds(10), collector);
         if (collector.edges == expected && collector.whole) continue;
         throw Error(
-            "its self-test{} gave {}.\nA hypervisor or a debugger may be using the "
+            "its self-test in {} mode{} gave {}.\nA hypervisor or a debugger may be using the "
             "hardware. Use --tracer soft.",
-            core >= 0 ? fmt::format(" on core {}", core) : "",
-            !collector.whole          ? "a trace with gaps"
-            : collector.edges.empty() ? "no trace"
-                                      : "wrong edges");
+            name_of(mode), core >= 0 ? fmt::format(" on core {}", core) : "",
+collector.edges.empty() ? "no trace" : !collector.whole ? "a trace with gaps" : "wrong edges");
     }
 }
 
@@ -91,7 +89,9 @@ void test_on(int core, LocalSource source) {
 
 std::optional<std::string> find_tracer_problem(LocalSource source) {
     try {
-        for (const int core : cores_to_test()) test_on(core, source);
+        for (const int core : cores_to_test()) {
+            for (const Mode mode : {Mode::fork, Mode::exec}) test_on(core, source, mode);
+        }
     } catch (const Error& error) {
         return error.what();
     }

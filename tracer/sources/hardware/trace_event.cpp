@@ -30,6 +30,21 @@ perf_event_attr attribute_for(const Pmu& pmu, bool timing, std::size_t trace_siz
     return event;
 }
 
+/// On one core Linux swaps the events of a task and its child, if the child has inherited all of
+/// them (`perf_event_context_sched_out`). Ours would then travel to the first program, whose execve
+/// would clear `enable_on_exec` for all later ones. An event that is not inherited prevents that.
+perf_event_attr anchor_attribute() {
+    perf_event_attr anchor{.type = PERF_TYPE_SOFTWARE, .size = sizeof anchor, .config = PERF_COUNT_SW_DUMMY};
+    anchor.disabled = anchor.exclude_kernel = anchor.exclude_hv = 1;
+    return anchor;
+}
+
+std::size_t records_size_for(std::size_t trace_size) {
+    constexpr std::size_t kFewestRecords = 32 << 10;
+    constexpr std::size_t kMostRecords = 4 << 20;
+    return std::clamp(trace_size / 32, kFewestRecords, kMostRecords);
+}
+
 /// `size` bytes of a ring, from `position` on.
 std::array<ByteView, 2> parts_of(ByteView ring, std::uint64_t position, std::uint64_t size) {
     if (ring.empty()) return {};
@@ -52,14 +67,21 @@ void publish(__u64& shared, std::uint64_t value) {
 
 TraceEvent::TraceEvent(PerfSystem& system, const Pmu& pmu, const Request& request)
     : system_(system), trace_size_(request.trace_size) {
+    while (trace_size_ > kSmallestTrace &&
+           kPageSize + records_size_for(trace_size_) + trace_size_ > request.most_locked) {
+        trace_size_ /= 2;
+        at_lock_limit_ = true;
+    }
     // The watermark depends on the size, so each attempt needs a new event.
     for (;; trace_size_ /= 2) {
         event_ = system.open_event(attribute_for(pmu, request.timing, trace_size_), request.task,
                                    request.core);
-        if (event_ < 0) throw Error("{}", explain_open_error(system, pmu, errno));
-        if (map_rings()) return;
+        if (event_ >= 0) anchor_ = system.open_event(anchor_attribute(), request.task, -1);
+        const bool is_open = anchor_ >= 0;
+        if (is_open && map_rings()) return;
         const int error = errno;
         release();
+        if (!is_open) throw Error("{}", explain_open_error(system, pmu, error));
         at_lock_limit_ = at_lock_limit_ || error == EPERM;
         if ((error == EPERM || error == ENOMEM) && trace_size_ > kSmallestTrace) continue;
         if (error == EPERM) {
@@ -73,9 +95,7 @@ TraceEvent::TraceEvent(PerfSystem& system, const Pmu& pmu, const Request& reques
 }
 
 bool TraceEvent::map_rings() {
-    constexpr std::size_t kFewestRecords = 32 << 10;
-    constexpr std::size_t kMostRecords = 4 << 20;
-    records_size_ = std::clamp(trace_size_ / 32, kFewestRecords, kMostRecords);
+    records_size_ = records_size_for(trace_size_);
     control_ =
         static_cast<perf_event_mmap_page*>(system_.map(event_, kPageSize + records_size_, 0));
     if (control_ == nullptr || trace_size_ == 0) return control_ != nullptr;
@@ -90,6 +110,7 @@ void TraceEvent::release() {
     if (control_ != nullptr)
         system_.unmap(std::exchange(control_, nullptr), kPageSize + records_size_);
     if (event_ >= 0) system_.close_event(std::exchange(event_, -1));
+    if (anchor_ >= 0) system_.close_event(std::exchange(anchor_, -1));
 }
 
 ClockRates TraceEvent::clock_rates(ClockRates rates) const {

@@ -22,6 +22,8 @@ public:
         /// A power of two, which is halved for as long as the kernel refuses it. With 0 there are
         /// only records.
         std::size_t trace_size = 0;
+        /// The event's share of the memory that may be locked.
+        std::size_t most_locked = SIZE_MAX;
     };
 
     /// Throws an Error that gives the cause and the remedy.
@@ -50,6 +52,7 @@ private:
 
     PerfSystem& system_;
     int event_ = -1;
+    int anchor_ = -1;
     perf_event_mmap_page* control_ = nullptr;
     std::size_t records_size_ = 0;
     std::uint8_t* trace_ = nullptr;
