@@ -56,7 +56,7 @@ Crash crash_of(const abi::CrashReport& report) {
 TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement)
     : spec_(std::move(spec)),
       execution_(execution),
-      placement_{placement.core, spec_.feed->room_for(placement.largest_input)},
+      placement_{placement.core, spec_.feed->room_for(placement.largest_input), placement.workers},
       warden_(placement_.largest_input + kBatchRoom) {
     channel_.control.snapshot_before = spec_.snapshot_before;
 }
