@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tracer/runtime/kernel/descriptors/file_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 
 namespace branchfuzz::runtime {
@@ -46,13 +47,22 @@ Use FileFeed::use_of_descriptor(const Call& call, std::size_t index) const {
                : Use::none;
 }
 
-Use FileFeed::use_of_path(const Call& call, std::size_t index) const {
+bool FileFeed::names_input(const Call& call, std::size_t index) const {
+    // Most programs name it as they were told to, and a small one's run is too short to ask Linux.
+    const std::string_view own = settings_.input_path.view();
+    if (abi::Path given; own.starts_with('/') && call.args[index] != 0 &&
+                         files::read_guest_path(call.args[index], given) == 0 &&
+                         given.view() == own)
+        return true;
     // A null path names the descriptor before it, as an empty one does.
     const Address path = call.args[index] != 0 ? call.args[index] : abi::to_word(+"");
     struct stat file{};
-    if (sys(SYS_newfstatat, call.folder_of(index), path, &file, AT_EMPTY_PATH) != 0 ||
-        FileIdentity::of(file) != input_)
-        return Use::none;
+    return sys(SYS_newfstatat, call.folder_of(index), path, &file, AT_EMPTY_PATH) == 0 &&
+           FileIdentity::of(file) == input_;
+}
+
+Use FileFeed::use_of_path(const Call& call, std::size_t index) const {
+    if (!names_input(call, index)) return Use::none;
     switch (call.number) {
         case SYS_execve:
         case SYS_execveat: return Use::reads;

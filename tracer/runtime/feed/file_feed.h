@@ -21,6 +21,7 @@ public:
 
 private:
     [[nodiscard]] Use use_of_descriptor(const Call& call, std::size_t index) const;
+    [[nodiscard]] bool names_input(const Call& call, std::size_t index) const;
     [[nodiscard]] Use use_of_path(const Call& call, std::size_t index) const;
 
     const abi::Settings& settings_;

@@ -18,10 +18,9 @@ std::uint64_t open_flags(const Call& call) {
 }
 
 bool names_device(const Call& call) {
-    constexpr std::string_view kDevices = "/dev/";
-    std::array<char, kDevices.size()> start{};
-    return read_guest(call.args[path_index(call)], start) &&
-           std::string_view(start.data(), start.size()) == kDevices;
+    abi::Path path;
+    return read_guest_path(call.args[path_index(call)], path) == 0 &&
+           path.view().starts_with("/dev/") && !path.view().starts_with("/dev/shm/");
 }
 
 bool would_wait_for_other_end(const Call& call, std::uint64_t flags) {
