@@ -110,8 +110,10 @@ int triage_verb(const Arguments& arguments) {
         job.timeout = examining_timeout(target);
         const std::size_t largest = largest_crash_input(job.files);
         for (const int core : job.cores)
-            job.examiners.emplace_back(make_examiner_tracers(target, modules, {core, largest, job.cores.size() * jobs.size()}),
-                                       modules, symbolizer);
+            job.examiners.emplace_back(
+                make_examiner_tracers(target, modules,
+                                      {core, largest, job.cores.size() * jobs.size()}),
+                modules, symbolizer);
     }
     const Triage sorted = triage(jobs);
     if (!sorted.others.empty() && !sorted.input_touched)

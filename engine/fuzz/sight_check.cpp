@@ -25,16 +25,23 @@ void SightCheck::tick(ByteView input, Duration timeout) {
         // With real clocks and threads, some may come and go.
         if (2 * edges >= edges_) return;
         if (restarts == kRestarts) {
-            throw Error("an input that had {} edges under {} now has {}, also in a new process.\nIf the program has not changed its ways, a hypervisor or a debugger may be using the hardware. Resume with --tracer soft.", edges_, tracer.name(), edges);
+            throw Error(
+                "an input that had {} edges under {} now has {}, also in a new process.\nIf the "
+                "program has not changed its ways, a hypervisor or a debugger may be using the "
+                "hardware. Resume with --tracer soft.",
+                edges_, tracer.name(), edges);
         }
-        if (restarts == 0) warn(fmt::format("{} has lost sight of the target, and is started anew", tracer.name()));
+        if (restarts == 0)
+            warn(
+                fmt::format("{} has lost sight of the target, and is started anew", tracer.name()));
         tracer_.restart();
     }
 }
 
 std::optional<std::size_t> SightCheck::count_edges(Duration timeout) {
     struct Counter final : TraceSink {
-        bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
+        bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
+                        const EdgeCounts& run) override {
             if (outcome.kind == Outcome::Kind::exited && outcome.trace_whole)
                 edges = run.counts.size() - std::ranges::count(run.counts, 0U);
             return true;

@@ -12,8 +12,9 @@ class SightCheck {
 public:
     explicit SightCheck(Tracer& tracer) : tracer_(tracer) {}
 
-    /// Between a worker's jobs. `input` becomes the known one if there is none yet. If that has lost
-    /// most of its edges, the tracer is started anew; if that does not help, this throws an Error.
+    /// Between a worker's jobs. `input` becomes the known one if there is none yet. If that has
+    /// lost most of its edges, the tracer is started anew; if that does not help, this throws an
+    /// Error.
     void tick(ByteView input, Duration timeout);
 
 private:

@@ -21,7 +21,8 @@ protected:
         }
     }
 
-    /// In each mode: counted several times, since the first runs of a server differ, and then in order.
+    /// In each mode: counted several times, since the first runs of a server differ, and then in
+    /// order.
     void expect_same_as_soft(const Words& command, const std::string& input = "input") {
         Recorder soft(modules_, false);
         soft.run(*make_local_tracer(LocalSource::soft, spec_for(command), modules_), input);

@@ -135,7 +135,11 @@ TEST_F(OnSimulatedPmu, AllEventsOfSixteenWorkersFitTheUsualLimitOnLockedMemory) 
         pmu_.lock_limit = 8 << 20;
         std::vector<std::unique_ptr<Tracer>> tracers;
         while (tracers.size() < (2 * kWorkers) + 1) {
-            tracers.emplace_back(make_local_tracer(source, spec_for({test_program("family")}, Mode::exec), modules_, {.workers = kWorkers}))->start();
+            tracers
+                .emplace_back(make_local_tracer(source,
+                                                spec_for({test_program("family")}, Mode::exec),
+                                                modules_, {.workers = kWorkers}))
+                ->start();
             EXPECT_EQ(pmu_.counts.trace_size, 128U << 10);
         }
         expect_true_edges(*tracers.back(), "thread");
@@ -150,7 +154,8 @@ TEST_F(OnSimulatedPmu, BtsIsRefusedWhereTheTargetsForksCouldNotInheritIt) {
 
 TEST_F(OnSimulatedPmu, AFileOnAnOverlayIsFoundUnderItsMount) {
     pmu_.faults.overlay = fs::canonical(test_program("family")).parent_path().parent_path();
-    pmu_.files["/proc/self/mounts"] = "none /elsewhere overlay rw 0 0\nnone " + pmu_.faults.overlay + " overlay rw 0 0\n";
+    pmu_.files["/proc/self/mounts"] =
+        "none /elsewhere overlay rw 0 0\nnone " + pmu_.faults.overlay + " overlay rw 0 0\n";
     expect_true_edges(*tracer(pt), "thread");
 }
 
@@ -159,14 +164,16 @@ TEST_F(OnSimulatedPmu, ARunWithNoTraceIsNotWholeAndSeveralAreAnError) {
     for (const LocalSource source : {pt, bts}) {
         const auto traced = tracer(source);
         expect_loss(*traced, "thread");
-        EXPECT_THAT([&] { record(*traced, "thread"); }, ::testing::ThrowsMessage<Error>(HasSubstr("no trace for 6 runs")));
+        EXPECT_THAT([&] { record(*traced, "thread"); },
+                    ::testing::ThrowsMessage<Error>(HasSubstr("no trace for 6 runs")));
     }
 }
 
 TEST_F(OnSimulatedPmu, ATracerThatHasLostSightIsStartedAnewOrEndsTheCampaign) {
     const auto fuzz_with = [&](Tracer& traced) {
         SightCheck check(traced);
-        for (int job = 0; job < 200; ++job) check.tick(as_bytes("thread"), std::chrono::seconds(60));
+        for (int job = 0; job < 200; ++job)
+            check.tick(as_bytes("thread"), std::chrono::seconds(60));
     };
     pmu_.files[kFilterCount] = "0";
     pmu_.faults.runs_with_sight = 3;
@@ -182,8 +189,11 @@ TEST_F(OnSimulatedPmu, ATracerThatHasLostSightIsStartedAnewOrEndsTheCampaign) {
     pmu_.faults.runs_with_sight = 0;
     pmu_.faults.dimming_events = SIZE_MAX;
     failing->restart();
-    EXPECT_THAT([&] { for (int job = 0; job < 200; ++job) check.tick({}, std::chrono::seconds(60)); },
-                ::testing::ThrowsMessage<Error>(HasSubstr("also in a new process")));
+    EXPECT_THAT(
+        [&] {
+            for (int job = 0; job < 200; ++job) check.tick({}, std::chrono::seconds(60));
+        },
+        ::testing::ThrowsMessage<Error>(HasSubstr("also in a new process")));
 }
 
 TEST_F(OnSimulatedPmu, TimingIsTurnedOnForASinkThatWantsIt) {
@@ -267,7 +277,8 @@ TEST_F(OnSimulatedPmu, AutoLeavesPtAloneWhereItIsSlowerOrGivesOtherEdgesOrFailsI
     // The model of the PMU runs the translator itself, so it cannot be the faster one.
     EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("pt gives the same edges at")));
     pmu_.faults.traces_nothing = true;
-    EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("self-test in fork mode gave no trace")));
+    EXPECT_THAT(chosen_for(command, "x"),
+                Pair(soft, HasSubstr("self-test in fork mode gave no trace")));
     EXPECT_THROW(tracer_named("pt"), Error);
 }
 

@@ -24,7 +24,8 @@ protected:
     void SetUp() override { start(Mode::fork); }
 
     void start(Mode mode) {
-        process_ = std::make_unique<TargetProcess>(spec_for({test_program("family")}, mode), abi::Execution::native, Placement{});
+        process_ = std::make_unique<TargetProcess>(spec_for({test_program("family")}, mode),
+                                                   abi::Execution::native, Placement{});
         process_->trace_by_hardware([&](pid_t warden) {
             event_ = std::make_unique<TraceEvent>(
                 PerfSystem::current(),

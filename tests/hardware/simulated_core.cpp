@@ -12,7 +12,8 @@ constexpr std::uint64_t kTsc = 1 << 10;
 
 }  // namespace
 
-SimulatedCore::SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings, CoreFaults faults, std::uint64_t number)
+SimulatedCore::SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings,
+                             CoreFaults faults, std::uint64_t number)
     : is_pt_(format == perf::TraceFormat::pt),
       event_(std::move(event)),
       rings_(rings),
@@ -20,8 +21,9 @@ SimulatedCore::SimulatedCore(perf::TraceFormat format, EventSettings event, Simu
       number_(number),
       random_(number),
       records_way_in_(random_.one_in(2)) {
-    writer_.set_forms((event_.attribute.config & kNoReturnCompression) != 0 ? encode::kPlainForms
-                                                                     : encode::kCompressedReturns);
+    writer_.set_forms((event_.attribute.config & kNoReturnCompression) != 0
+                          ? encode::kPlainForms
+                          : encode::kCompressedReturns);
 }
 
 void SimulatedCore::start_up(TargetSpec spec, bool forks, const std::function<void()>& drain) {
@@ -197,8 +199,7 @@ std::uint64_t SimulatedCore::address_of(Location location) {
             const std::uint64_t in_page = segment.offset % abi::kPageSize;
             rings_.record_mapping(task_, base + segment.offset - in_page,
                                   segment.code.size() + in_page, segment.file_offset - in_page,
-                                  module.path,
- faults_.overlay);
+                                  module.path, faults_.overlay);
         }
     }
     return base + location.offset;
@@ -214,7 +215,9 @@ bool SimulatedCore::is_blind() const {
 bool SimulatedCore::is_traced(Location location) {
     if (location.is_outside() || is_blind()) return false;
     const std::uint64_t address = address_of(location);
-    const auto holds_it = [&](const auto& filter) { return address - filter.first < filter.second; };
+    const auto holds_it = [&](const auto& filter) {
+        return address - filter.first < filter.second;
+    };
     return event_.filters.empty() ||
            (!faults_.filters_match_nothing && std::ranges::any_of(event_.filters, holds_it));
 }

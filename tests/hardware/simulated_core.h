@@ -47,7 +47,8 @@ struct EventSettings {
 /// process.
 class SimulatedCore final : private TraceSink {
 public:
-    SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings, CoreFaults faults, std::uint64_t number);
+    SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings,
+                  CoreFaults faults, std::uint64_t number);
 
     void start_up(TargetSpec spec, bool forks, const std::function<void()>& drain);
     void run(ByteView input, Duration timeout, const std::function<void()>& drain);

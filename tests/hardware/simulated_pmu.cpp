@@ -74,7 +74,10 @@ int SimulatedPmu::open_event(const perf_event_attr& attribute, pid_t pid, int co
     if (attribute.type == PERF_TYPE_SOFTWARE) {
         for (auto& [number, open] : events_)
             open.settings.is_anchored |= open.task == pid && attribute.inherit == 0;
-        return *software_events_.insert(software_events_.empty() ? kFirstSoftwareEvent : *software_events_.rbegin() + 1).first;
+        return *software_events_
+                    .insert(software_events_.empty() ? kFirstSoftwareEvent
+                                                     : *software_events_.rbegin() + 1)
+                    .first;
     }
     if (attribute.type != kPtType && attribute.type != kBtsType) return fail(ENOENT, -1);
     if (attribute.exclude_kernel == 0) return fail(EACCES, -1);
@@ -102,7 +105,8 @@ void* SimulatedPmu::map(int event, std::size_t size, std::size_t offset) {
                                    offset >= control->data_offset + control->data_size &&
                                    size == control->aux_size && std::has_single_bit(size)
                              : std::has_single_bit(size - abi::kPageSize);
-    if (!fits || (open.settings.attribute.inherit != 0 && open.core < 0)) return fail(EINVAL, nullptr);
+    if (!fits || (open.settings.attribute.inherit != 0 && open.core < 0))
+        return fail(EINVAL, nullptr);
     if (failing_mappings.contains(++counts.mappings)) return fail(ENOMEM, nullptr);
     if (counts.locked + size > lock_limit) return fail(EPERM, nullptr);
 

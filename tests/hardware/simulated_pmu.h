@@ -46,7 +46,9 @@ public:
         std::size_t filters = 0;
         std::size_t trace_size = 0;
     } counts;
-    [[nodiscard]] std::size_t open_events() const { return events_.size() + software_events_.size(); }
+    [[nodiscard]] std::size_t open_events() const {
+        return events_.size() + software_events_.size();
+    }
 
     std::optional<std::string> read_text(const std::string& path) override;
     int open_event(const perf_event_attr& attribute, pid_t pid, int core) override;

@@ -28,7 +28,8 @@ void SimulatedRings::record_fork(Task child, Task parent) {
 }
 
 void SimulatedRings::record_mapping(Task task, std::uint64_t start, std::uint64_t size,
-                                    std::uint64_t file_offset, const std::string& path, const std::string& overlay) {
+                                    std::uint64_t file_offset, const std::string& path,
+                                    const std::string& overlay) {
     struct stat file{};
     stat(path.c_str(), &file);
     record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, task,

@@ -20,7 +20,8 @@ public:
     void record_exec(Task task);
     void record_fork(Task child, Task parent);
     void record_mapping(Task task, std::uint64_t start, std::uint64_t size,
-                        std::uint64_t file_offset, const std::string& path, const std::string& overlay);
+                        std::uint64_t file_offset, const std::string& path,
+                        const std::string& overlay);
 
     /// The reader sees nothing of it until `end_transaction`.
     void write(ByteView trace);

@@ -136,7 +136,8 @@ TEST(Recordings, AHoleOfLessThanABtsRecordIsNoLoss) {
         // The second chunk's record starts with its size and its position.
         std::string file = read_text(made.path());
         std::array<std::uint64_t, 2> fields{walk.bts().size() - 240, 240};
-        const std::size_t at = file.find(reinterpret_cast<const char*>(fields.data()), 0, sizeof fields);
+        const std::size_t at =
+            file.find(reinterpret_cast<const char*>(fields.data()), 0, sizeof fields);
         ASSERT_NE(at, std::string::npos);
         fields[1] += hole;
         std::memcpy(&file[at], fields.data(), sizeof fields);

@@ -38,7 +38,8 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
       code_(system_, process.channel(), channel_modules, modules),
       decoder_(modules, format, pmu_.cpu),
       trace_size_(format == TraceFormat::pt ? kFirstPtSize : kFirstBtsSize),
-      filtering_(pmu_.filters != 0 && process.spec().repeatable ? Filtering::not_yet : Filtering::never) {
+      filtering_(pmu_.filters != 0 && process.spec().repeatable ? Filtering::not_yet
+                                                                : Filtering::never) {
     if (format == TraceFormat::pt && !quirks_of(pmu_.cpu).known) {
         warn_once(
             fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
@@ -150,7 +151,10 @@ void HardwareReader::note_blindness(const Outcome& outcome) {
     mark_loss();
     if (blind_runs_ < kMostBlindRuns) return;
     decoder_.abandon_run();
-    throw Error("{} has given no trace for {} runs in a row, each with a new event.\nA hypervisor or a debugger may have taken the hardware. Use --tracer soft.", pmu_.name(), std::exchange(blind_runs_, 0));
+    throw Error(
+        "{} has given no trace for {} runs in a row, each with a new event.\nA hypervisor or a "
+        "debugger may have taken the hardware. Use --tracer soft.",
+        pmu_.name(), std::exchange(blind_runs_, 0));
 }
 
 /// If the event has missed some of the run, ends the server: a new event starts with a PSB. Returns

@@ -31,7 +31,8 @@ bool LiveCode::is_launcher(abi::ModuleNumber program) const {
 
 void LiveCode::add_mapping(const perf::KernelRecord& record) {
     const serve::ModuleCode code = serve::identify_code(
-        channel_, {.file_offset = record.file_offset, .executable = true, .path = real_path_of(record)});
+        channel_,
+        {.file_offset = record.file_offset, .executable = true, .path = real_path_of(record)});
     Location first = channel_modules_.locate(code.start);
     if (record.path == "[vdso]") {
         if (vdso_ == ModuleId::none) vdso_ = modules_.add(own_vdso());
@@ -50,11 +51,13 @@ std::string LiveCode::real_path_of(const perf::KernelRecord& record) const {
     // An overlay may keep its layer's number in the high bits.
     const auto is_it = [&](const std::string& path) {
         struct stat file{};
-        return stat(path.c_str(), &file) == 0 && static_cast<std::uint32_t>(file.st_ino ^ record.inode) == 0;
+        return stat(path.c_str(), &file) == 0 &&
+               static_cast<std::uint32_t>(file.st_ino ^ record.inode) == 0;
     };
     if (!given.starts_with('/') || record.inode == 0 || is_it(given)) return given;
     std::string mounts = system_.read_text("/proc/self/mounts").value_or("");
-    const std::unique_ptr<FILE, int (*)(FILE*)> list(fmemopen(mounts.data(), mounts.size(), "r"), fclose);
+    const std::unique_ptr<FILE, int (*)(FILE*)> list(fmemopen(mounts.data(), mounts.size(), "r"),
+                                                     fclose);
     mntent mount{};
     std::array<char, 4 * PATH_MAX> storage{};
     while (list && getmntent_r(list.get(), &mount, storage.data(), storage.size()) != nullptr) {

@@ -16,16 +16,21 @@ namespace branchfuzz {
 /// The code that the traced processes have mapped, as the kernel's records tell it.
 class LiveCode {
 public:
-    LiveCode(PerfSystem& system, abi::Channel& channel, ChannelModules& channel_modules, ModuleSet& modules)
-        : system_(system), channel_(channel), channel_modules_(channel_modules), modules_(modules) {}
+    LiveCode(PerfSystem& system, abi::Channel& channel, ChannelModules& channel_modules,
+             ModuleSet& modules)
+        : system_(system),
+          channel_(channel),
+          channel_modules_(channel_modules),
+          modules_(modules) {}
 
     /// Forgets all processes but `kept`.
     void forget_processes(std::uint32_t kept = 0);
     void take(const perf::KernelRecord& record);
     const CodeLayout& layout_of(std::uint32_t pid) { return processes_[pid].layout; }
 
-    /// The address filters for all covered code that was ever mapped. They are absolute, since Linux
-    /// resolves a file's only in the task that maps it, and not in that one's forks and threads.
+    /// The address filters for all covered code that was ever mapped. They are absolute, since
+    /// Linux resolves a file's only in the task that maps it, and not in that one's forks and
+    /// threads.
     [[nodiscard]] std::size_t filter_count() const { return filters_.size(); }
     [[nodiscard]] std::string filter_text() const;
 

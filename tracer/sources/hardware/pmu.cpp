@@ -100,14 +100,18 @@ void read_pt_details(Pmu& pmu, const std::function<std::string(const char*)>& re
 }
 
 long paranoia_of(PerfSystem& system) {
-    return std::strtol(system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("").c_str(), nullptr, 10);
+    return std::strtol(
+        system.read_text("/proc/sys/kernel/perf_event_paranoid").value_or("").c_str(), nullptr, 10);
 }
 
 /// BTS can hold kernel addresses, so Linux asks for the right to trace the kernel. It asks again at
 /// each fork of the target, which has no capability (`inherit_event`).
 void check_bts_is_allowed(PerfSystem& system) {
     if (const long level = paranoia_of(system); level > 1) {
-        throw Error("kernel.perf_event_paranoid is {}, and bts needs 1 or less, even as root.\nRun `sysctl kernel.perf_event_paranoid=1` as root, or use --tracer pt or soft.", level);
+        throw Error(
+            "kernel.perf_event_paranoid is {}, and bts needs 1 or less, even as root.\nRun `sysctl "
+            "kernel.perf_event_paranoid=1` as root, or use --tracer pt or soft.",
+            level);
     }
 }
 
@@ -121,7 +125,8 @@ std::string explain_refusal(PerfSystem& system) {
     }
     return fmt::format(
         "kernel.perf_event_paranoid is {}, and pt needs 2 or less.\nRun `sysctl "
-        "kernel.perf_event_paranoid=2` as root, or run with CAP_SYS_ADMIN: at this level, which Debian and Ubuntu add, "
+        "kernel.perf_event_paranoid=2` as root, or run with CAP_SYS_ADMIN: at this level, which "
+        "Debian and Ubuntu add, "
         "CAP_PERFMON is not enough.",
         level);
 }
@@ -161,7 +166,10 @@ std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error) {
         case EACCES:
         case EPERM: return explain_refusal(system);
         case EBUSY:
-            return "the tracing unit is busy: on many CPUs, PT, BTS and LBR exclude each other on the whole machine, whichever programs they trace.\nEnd the other user (look for `perf record -b`, `perf record -a`, or a campaign under the other tracer), or use --tracer soft.";
+            return "the tracing unit is busy: on many CPUs, PT, BTS and LBR exclude each other on "
+                   "the whole machine, whichever programs they trace.\nEnd the other user (look "
+                   "for `perf record -b`, `perf record -a`, or a campaign under the other tracer), "
+                   "or use --tracer soft.";
         case EMFILE:
         case ENFILE: return "no file descriptor is left.\nRaise `ulimit -n`, or lower -j.";
         case ENOMEM: return "the kernel is out of memory.\nFree some, or lower -j.";

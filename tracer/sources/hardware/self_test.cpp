@@ -69,8 +69,8 @@ void test_on(int core, LocalSource source, Mode mode) {
                          {{0x38, 0x3a}, 1}};
     ModuleSet modules;
     const auto tracer = make_local_tracer(
-        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/", .mode = mode}, modules,
-        {core});
+        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/", .mode = mode},
+        modules, {core});
     Collector collector(modules);
     // Later runs have filters if there are any, and an event that earlier ones have used.
     for (int round = 0; round < 4; ++round) {
@@ -81,7 +81,9 @@ void test_on(int core, LocalSource source, Mode mode) {
             "its self-test in {} mode{} gave {}.\nA hypervisor or a debugger may be using the "
             "hardware. Use --tracer soft.",
             name_of(mode), core >= 0 ? fmt::format(" on core {}", core) : "",
-collector.edges.empty() ? "no trace" : !collector.whole ? "a trace with gaps" : "wrong edges");
+            collector.edges.empty() ? "no trace"
+            : !collector.whole      ? "a trace with gaps"
+                                    : "wrong edges");
     }
 }
 

@@ -34,7 +34,8 @@ perf_event_attr attribute_for(const Pmu& pmu, bool timing, std::size_t trace_siz
 /// them (`perf_event_context_sched_out`). Ours would then travel to the first program, whose execve
 /// would clear `enable_on_exec` for all later ones. An event that is not inherited prevents that.
 perf_event_attr anchor_attribute() {
-    perf_event_attr anchor{.type = PERF_TYPE_SOFTWARE, .size = sizeof anchor, .config = PERF_COUNT_SW_DUMMY};
+    perf_event_attr anchor{
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof anchor, .config = PERF_COUNT_SW_DUMMY};
     anchor.disabled = anchor.exclude_kernel = anchor.exclude_hv = 1;
     return anchor;
 }
