@@ -47,7 +47,7 @@ void LiveCode::add_mapping(const perf::KernelRecord& record) {
 
 /// Linux 6.7 to 6.17 name a file on an overlay or FUSE mount by its path in the layer below.
 std::string LiveCode::real_path_of(const perf::KernelRecord& record) const {
-    const std::string given(record.path);
+    std::string given(record.path);
     // An overlay may keep its layer's number in the high bits.
     const auto is_it = [&](const std::string& path) {
         struct stat file{};
