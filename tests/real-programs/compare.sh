@@ -6,7 +6,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 root=$here/../..
 "$root/scripts/install-packages.sh" "$here/packages.txt"
 work=$(mktemp -d)
-export PATH=/usr/bin:/bin LC_ALL=C TMPDIR=$work/tmp
+export PATH=/usr/bin:/bin LC_ALL=C HOME=$work/tmp
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/files" "$work/tmp"
 cd "$work/files"
