@@ -1,6 +1,7 @@
 add_component(image
     SOURCES code_image.cpp
             code_walk.cpp
+            common_instructions.cpp
             debug_info.cpp
             disassembly.cpp
             eh_frame.cpp

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "tracer/image/common_instructions.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -54,18 +56,27 @@ std::optional<Kind> kind_of(const ZydisDecodedInstruction& decoded) {
 
 /// Looks at no more than `budget` instructions, and takes them off it.
 FlowStop find_stop(const CodeImage& image, std::uint32_t offset, CpuMode mode, int& budget) {
-    const ZydisDecoder& decoder = decoder_for(mode);
-    ZydisDecodedInstruction decoded;
-    for (ByteView code = image.code_at(offset); budget-- > 0; code = code.subspan(decoded.length)) {
-        if (code.empty() || ZYAN_FAILED(ZydisDecoderDecodeInstruction(
-                                &decoder, nullptr, code.data(), code.size(), &decoded))) {
-            return {Kind::no_code, offset};
+    for (ByteView code = image.code_at(offset); budget-- > 0;) {
+        const CommonInstruction common =
+            mode == CpuMode::bits64 ? read_common_instruction(code) : CommonInstruction{};
+        std::uint32_t next = offset + common.length;
+        if (common.stop)
+            return {*common.stop, offset, next,
+                    static_cast<std::uint32_t>(next + common.immediate(code))};
+        if (common.length == 0) {
+            ZydisDecodedInstruction decoded;
+            if (code.empty() ||
+                ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder_for(mode), nullptr, code.data(),
+                                                          code.size(), &decoded))) {
+                return {Kind::no_code, offset};
+            }
+            next += decoded.length;
+            if (const std::optional<Kind> kind = kind_of(decoded)) {
+                return {*kind, offset, next,
+                        static_cast<std::uint32_t>(next + decoded.raw.imm[0].value.s)};
+            }
         }
-        const std::uint32_t next = offset + decoded.length;
-        if (const std::optional<Kind> kind = kind_of(decoded)) {
-            return {*kind, offset, next,
-                    static_cast<std::uint32_t>(next + decoded.raw.imm[0].value.s)};
-        }
+        code = code.subspan(next - offset);
         offset = next;
     }
     return {Kind::endless};

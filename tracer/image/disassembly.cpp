@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <optional>
+
+#include "tracer/image/common_instructions.h"
 
 namespace branchfuzz {
 namespace {
@@ -65,12 +69,67 @@ bool is_unlikely(const ZydisDecodedInstruction& decoded, ByteView code) {
 }
 
 /// Code that has a fixed address names others in immediates and displacements.
+std::uint32_t reference_to(std::uint64_t address, std::uint64_t base) {
+    return base != 0 && address - base < kNone ? static_cast<std::uint32_t>(address - base) : kNone;
+}
+
 std::uint32_t absolute_reference(const ZydisDecodedInstruction& decoded, std::uint64_t base) {
     std::uint64_t address = 0;
     if (decoded.raw.disp.size == 32) address = decoded.raw.disp.value;
     if (decoded.mnemonic == ZYDIS_MNEMONIC_MOV && decoded.raw.imm[0].size >= 32)
         address = decoded.raw.imm[0].value.u;
-    return base != 0 && address - base < kNone ? static_cast<std::uint32_t>(address - base) : kNone;
+    return reference_to(address, base);
+}
+
+Flow flow_of(std::optional<StopKind> stop) {
+    switch (stop.value_or(StopKind::far)) {
+        case StopKind::conditional: return Flow::conditional;
+        case StopKind::jump: return Flow::jump;
+        case StopKind::call: return Flow::call;
+        case StopKind::indirect_jump: return Flow::indirect_jump;
+        case StopKind::indirect_call: return Flow::indirect_call;
+        case StopKind::ret: return Flow::ret;
+        default: return Flow::onward;
+    }
+}
+
+/// Nothing if it takes Zydis to tell.
+std::optional<InstructionOutline> common_outline(ByteView code, std::uint32_t offset,
+                                                 std::uint64_t base) {
+    constexpr unsigned kLea = 0x8d;
+    constexpr unsigned kLongNop = CommonInstruction::kEscaped + 0x1f;
+    // Prefixes decide whether these two are no-ops.
+    constexpr unsigned kExchange = 0x90;
+    constexpr unsigned kHint = CommonInstruction::kEscaped + 0x1e;
+    const CommonInstruction common = read_common_instruction(code);
+    const unsigned opcode = common.opcode;
+    if (common.length == 0 || opcode == kExchange || opcode == kHint) return std::nullopt;
+
+    InstructionOutline outline{.length = common.length,
+                               .flow = flow_of(common.stop),
+                               .is_padding = opcode == kLongNop,
+                               .is_system_call = common.stop == StopKind::far,
+                               .is_unlikely = code[0] == 0 && code[1] == 0};
+    const std::uint32_t next = offset + common.length;
+    std::int32_t displacement = 0;
+    if (common.immediate_at - common.operand_at > 4) {
+        std::memcpy(&displacement, &code[common.immediate_at - 4], sizeof displacement);
+        if ((code[common.operand_at] & 0xc7) == 5) {
+            if (outline.flow != Flow::onward) outline.target = next + displacement;
+            if (opcode == kLea) outline.reference = next + displacement;
+            return outline;
+        }
+    }
+    const unsigned immediate_length = common.length - common.immediate_at;
+    if (common.stop && immediate_length != 0) {
+        outline.target = next + common.immediate(code);
+    } else if (base != 0) {
+        const bool moves_address =
+            (opcode == 0xc7 || (opcode & ~7U) == 0xb8) && immediate_length >= 4;
+        outline.reference =
+            reference_to(moves_address ? common.immediate(code) : displacement, base);
+    }
+    return outline;
 }
 
 /// Zydis writes `jnbe` where other disassemblers write `ja`.
@@ -91,6 +150,7 @@ std::string with_usual_condition(std::string text) {
 
 InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset) {
     const ByteView code = image.code_at(offset);
+    if (const auto common = common_outline(code, offset, image.link_address())) return *common;
     ZydisDecodedInstruction decoded;
     if (!decode(code, decoded)) return {};
     InstructionOutline outline{.length = decoded.length,
