@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -26,6 +27,13 @@ public:
         if (keys_.size() * 2 > slots_.size()) grow();
         return number;
     }
+
+    [[nodiscard]] std::optional<std::uint32_t> find(const Key& key) const {
+        const std::uint32_t number = slots_[position_of(key)];
+        return number != kFree ? std::optional(number) : std::nullopt;
+    }
+    /// Room for the keys alone. The table still grows with them, since all of it has to be written.
+    void reserve(std::size_t keys) { keys_.reserve(keys); }
 
     [[nodiscard]] bool contains(const Key& key) const { return slots_[position_of(key)] != kFree; }
     [[nodiscard]] std::span<const Key> keys() const { return keys_; }

@@ -7,6 +7,11 @@ namespace branchfuzz {
 
 FlowGraph::FlowGraph(const ModuleSet& modules, EdgeTally& tally)
     : modules_(modules), tally_(tally) {
+    // Room that is not written costs nothing, whereas growing touches new pages each time.
+    constexpr std::size_t kRoom = 4096;
+    const auto reserve = [](auto&... each) { (each.reserve(kRoom), ...); };
+    reserve(starts_, runs_, keys_, nodes_, step_places_, hashed_steps_, routes_, route_steps_,
+            paths_);
     for (State state = kOff; state <= kBlind; state += kTableSize)
         state_of({.spot = Spot{}.at(state)});
     reset_steps();
@@ -21,80 +26,103 @@ void FlowGraph::track_calls() {
 void FlowGraph::reset_steps() {
     std::ranges::fill(steps_, Step{});
     std::ranges::fill(route_steps_, Step{});
-    std::fill_n(&steps_[kBlind + kNoBits + 1], kTableSize - kNoBits - 1, Step{kBlind, kEmptyPath});
+    std::ranges::fill(hashed_steps_, Step{});
     paths_.assign(kEmptyPath + 1, {});
     effects_.assign(kEmptyPath + 1, {});
+}
+
+void FlowGraph::make_tables() {
+    steps_.reserve(2 * nodes_.size() * kTableSize);
+    steps_.resize(nodes_.size() * kTableSize);
+    for (std::size_t i = 0; i < hashed_steps_.size(); ++i)
+        steps_[step_places_.keys()[i]] = hashed_steps_[i];
+    step_places_ = {};
+    hashed_steps_ = std::vector<Step>();
+}
+
+const CodeImage& FlowGraph::image_of(ModuleId module) const {
+    const auto number = static_cast<std::size_t>(module);
+    if (number >= images_.size()) images_.resize(number + 1);
+    if (images_[number] == nullptr) images_[number] = &modules_.at(module).image;
+    return *images_[number];
 }
 
 FlowGraph::State FlowGraph::state_of(const Key& key, const FlowStop& stop) {
     const std::uint32_t number = keys_.intern(key);
     if (number == nodes_.size()) {
-        nodes_.push_back({key, stop});
-        steps_.resize(steps_.size() + kTableSize);
+        nodes_.push_back({stop});
+        if (has_tables()) steps_.resize(steps_.size() + kTableSize);
     }
     return number * kTableSize;
 }
 
 FlowGraph::Run FlowGraph::run_from(Spot start) {
     const std::uint32_t number = starts_.intern(start);
-    if (number == runs_.size()) {
-        const auto first = static_cast<std::uint32_t>(returns_.size());
-        const FlowStop stop = walk_to_decision(modules_.at(start.location.module).image,
-                                               start.location.offset, start.mode, returns_);
-        runs_.push_back({state_of({start.at(stop.at), stop.kind}, stop), first,
-                         static_cast<std::uint32_t>(returns_.size()) - first});
-    }
+    if (number == runs_.size()) runs_.push_back(walk_from(start));
     return runs_[number];
 }
 
+FlowGraph::Run FlowGraph::walk_from(Spot start) {
+    const auto first = static_cast<std::uint32_t>(returns_.size());
+    const CodeImage& image = image_of(start.location.module);
+    const FlowStop stop = walk_to_decision(image, start.location.offset, start.mode, returns_);
+    // Code is seldom in the cache when it is first walked.
+    __builtin_prefetch(image.code_at(stop.target).data());
+    return {state_of({start.at(stop.at), stop.kind}, stop), first,
+            static_cast<std::uint32_t>(returns_.size()) - first};
+}
+
 std::optional<FlowGraph::Step> FlowGraph::step(State from, unsigned bits) {
-    if (steps_[from + bits].path != 0) return steps_[from + bits];
+    Step step = has_tables() ? built_step<true>(from, bits) : built_step<false>(from, bits);
+    if (step.path != 0) return step;
     if (awaits_tip(from)) return std::nullopt;
     Draft draft{.state = from};
     if (is_landing(from)) arrive(draft, spot_of(from), true);
-    if (!take_bits(draft, bits)) return std::nullopt;
-    return steps_[from + bits] = commit(draft);
+    if (from != kBlind && !take_bits(draft, bits)) return std::nullopt;
+    step = commit(draft);
+    if (has_tables()) return steps_[from + bits] = step;
+    const std::uint32_t number = step_places_.intern(from + bits);
+    if (number == hashed_steps_.size()) hashed_steps_.emplace_back();
+    return hashed_steps_[number] = step;
 }
 
 std::optional<FlowGraph::Step> FlowGraph::transfer(State from, const Destination& to) {
     const std::uint32_t route =
         routes_.intern({from, to.location, to.code.value_or(Spot{}), to.disables ? 1U : 0U});
-    route_steps_.resize(routes_.size());
+    if (route == route_steps_.size()) route_steps_.emplace_back();
     if (route_steps_[route].path != 0) return route_steps_[route];
 
-    const Node source = node(from);
     Draft draft{.state = to.disables ? kOff : kBlind};
-    if (is_in_code(from) && !leave(draft, source, to)) return std::nullopt;
+    if (is_in_code(from) && !leave(draft, from, to)) return std::nullopt;
     if (to.code) {
         const bool is_edge = draft.length != 0;
         arrive(draft, *to.code, !is_edge && from != kStarting);
-        if (!take_bits(draft, source.key.bits)) return std::nullopt;
+        if (!take_bits(draft, key_of(from).bits)) return std::nullopt;
     }
     return route_steps_[route] = commit(draft);
 }
 
 /// Adds what the instruction of state `from` does, given that it made an IP packet.
-bool FlowGraph::leave(Draft& draft, const Node& from, const Destination& to) {
-    const Spot& spot = from.key.spot;
+bool FlowGraph::leave(Draft& draft, State from, const Destination& to) {
+    const Spot spot = spot_of(from);
+    const FlowStop stop = node(from).stop;
     if (to.disables) {
-        if (from.key.bits != kNoBits) return false;
+        if (awaits_tip(from)) return false;
         // The filter may end at a direct branch on the way here, and the packet be that one's.
         const bool in_module = to.location.module == spot.location.module && has_code(to.location);
-        if (in_module && node(run_from(spot.at(to.location.offset)).state).key == from.key)
-            return false;
+        if (in_module && run_from(spot.at(to.location.offset)).state == from) return false;
     }
-    switch (from.stop.kind) {
+    switch (stop.kind) {
         case StopKind::conditional: {
             // One that leaves the filter has a TIP.PGD in place of its bit.
             const auto leads_there = [&](std::uint32_t offset) {
                 const Location end = spot.location.with_offset(offset);
                 return end == to.location || !has_code(end);
             };
-            if (!to.disables || !(leads_there(from.stop.target) || leads_there(from.stop.next)))
-                return false;
+            if (!to.disables || !(leads_there(stop.target) || leads_there(stop.next))) return false;
             break;
         }
-        case StopKind::indirect_call: push_landing(draft, spot.at(from.stop.next)); break;
+        case StopKind::indirect_call: push_landing(draft, spot.at(stop.next)); break;
         case StopKind::indirect_jump: break;
         // A return out of the filter matches a call from there, which was never pushed.
         case StopKind::ret: draft.effect.pops = tracks_calls_ && !to.disables; return true;
@@ -132,7 +160,7 @@ void FlowGraph::push_landing(Draft& draft, Spot spot) {
 
 bool FlowGraph::take_bits(Draft& draft, unsigned bits) {
     while (bits != kNoBits) {
-        const Key key = node(draft.state).key;
+        const Key key = key_of(draft.state);
         const unsigned oldest = std::bit_floor(bits) >> 1;
         const bool taken = (bits & oldest) != 0;
         const unsigned rest = (bits & (oldest - 1)) | oldest;
@@ -167,7 +195,7 @@ const FlowGraph::Way* FlowGraph::way(State state, bool taken) {
         const Spot to = from.at(taken ? node(state).stop.target : node(state).stop.next);
         if (!has_code(to.location)) return nullptr;
         const Way found{from.covered ? tally_.slot_of({from.location, to.location}) : 0,
-                        run_from(to)};
+                        walk_from(to)};
         nodes_[state / kTableSize].ways[side] = found;
     }
     return &node(state).ways[side];

@@ -34,11 +34,14 @@ struct Spot {
 /// deferred TIP are part of the state. States hold locations and not addresses, so they are valid
 /// wherever a module is loaded.
 ///
+/// A table's memory costs as much as hundreds of steps, and a short trace takes few from each
+/// state. So steps are looked up by hash until `make_tables` is called.
+///
 /// Compressed returns need a stack of calls, which is kept only once a trace has had one. It holds
 /// *landings*: states that stand for a return address, and take the bits left after the return.
 class FlowGraph {
 public:
-    /// Where a state's table starts in `steps()`.
+    /// Where a state's table starts, among those of all states.
     using State = std::uint32_t;
     /// A line more than the 128 that it needs, so that the usual steps of all tables do not compete
     /// for the same sets of the cache.
@@ -108,6 +111,16 @@ public:
     /// A step could not be built only for want of that.
     [[nodiscard]] bool needs_calls() const { return needs_calls_; }
 
+    void make_tables();
+    [[nodiscard]] bool has_tables() const { return !steps_.empty(); }
+
+    /// The step for up to six bits, if it has been built. `kHasTables` must be `has_tables()`.
+    template <bool kHasTables>
+    [[nodiscard]] Step built_step(std::size_t from, unsigned bits) const {
+        if constexpr (kHasTables) return steps_[from + bits];
+        const std::optional<std::uint32_t> number = step_places_.find(from + bits);
+        return number ? hashed_steps_[*number] : Step{};
+    }
     /// The step for up to six bits. Nothing if the code cannot have made them.
     std::optional<Step> step(State from, unsigned bits);
     /// The step for an IP packet. Nothing if the code cannot have made it, or not in one way only.
@@ -115,13 +128,13 @@ public:
 
     Run run_from(Spot start);
     [[nodiscard]] bool has_code(Location location) const {
-        return branchfuzz::has_code(modules_, location);
+        return !location.is_outside() &&
+               !image_of(location.module).code_at(location.offset).empty();
     }
-    [[nodiscard]] bool awaits_tip(State state) const { return node(state).key.bits != kNoBits; }
-    [[nodiscard]] bool is_landing(State state) const { return node(state).key.is_landing != 0; }
-    [[nodiscard]] const Spot& spot_of(State state) const { return node(state).key.spot; }
+    [[nodiscard]] bool awaits_tip(State state) const { return key_of(state).bits != kNoBits; }
+    [[nodiscard]] bool is_landing(State state) const { return key_of(state).is_landing != 0; }
+    [[nodiscard]] const Spot& spot_of(State state) const { return key_of(state).spot; }
 
-    [[nodiscard]] const Step* steps() const { return steps_.data(); }
     [[nodiscard]] std::span<const Path> paths() const { return paths_; }
     [[nodiscard]] const Effect* effects() const { return effects_.data(); }
     [[nodiscard]] const State* pushed() const { return pushed_.data(); }
@@ -143,7 +156,6 @@ private:
     };
 
     struct Node {
-        Key key;
         FlowStop stop;
         std::array<Way, 2> ways{};
     };
@@ -167,17 +179,22 @@ private:
     };
 
     [[nodiscard]] const Node& node(State state) const { return nodes_[state / kTableSize]; }
+    [[nodiscard]] const Key& key_of(State state) const { return keys_.keys()[state / kTableSize]; }
+    [[nodiscard]] const CodeImage& image_of(ModuleId module) const;
     State state_of(const Key& key, const FlowStop& stop = {});
+    Run walk_from(Spot start);
     void reset_steps();
     const Way* way(State state, bool taken);
     void push_landing(Draft& draft, Spot spot);
     void enter(Draft& draft, const Spot& start, Run run);
     void arrive(Draft& draft, Spot start, bool is_arrival);
-    bool leave(Draft& draft, const Node& from, const Destination& to);
+    bool leave(Draft& draft, State from, const Destination& to);
     bool take_bits(Draft& draft, unsigned bits);
     Step commit(Draft& draft);
 
     const ModuleSet& modules_;
+    /// By module. The set takes a lock for each question.
+    mutable std::vector<const CodeImage*> images_;
     EdgeTally& tally_;
     bool tracks_calls_ = false;
     bool needs_calls_ = false;
@@ -189,6 +206,9 @@ private:
     std::vector<Node> nodes_;
 
     std::vector<Step> steps_;
+    /// While there are no tables: the places that steps will have in them, and those steps.
+    DenseIndex<std::uint32_t> step_places_;
+    std::vector<Step> hashed_steps_;
     DenseIndex<Route> routes_;
     std::vector<Step> route_steps_;
     std::vector<Path> paths_;

@@ -33,10 +33,12 @@ public:
           most_waiting_(3 * (threads - 1)),
           workers_([this, &modules, options] {
               return Worker{std::make_unique<PieceCounter>(
-                  modules, DecodeOptions{options.cpu, options.arrivals, [this](const Gap& gap) {
+                  modules, DecodeOptions{options.cpu, options.arrivals,
+                                         [this](const Gap& gap) {
                                              const std::scoped_lock held(mutex_);
                                              gaps_.push_back(gap);
-                                         }})};
+                                         },
+                                         options.bytes_before_tables})};
           }) {}
 
     /// When the others have enough to do, the caller does the job itself. That bounds the memory.
@@ -52,6 +54,20 @@ public:
                 --waiting_;
             });
         });
+    }
+
+    [[nodiscard]] bool is_caller_alone() const { return most_waiting_ == 0; }
+
+    /// On the calling thread. `layout` is null if it is that of the thread's last piece.
+    void count(ByteView piece, std::uint64_t offset, const CodeLayout* layout, bool goes_on) {
+        // With the longest piece on top, and six branches a byte, no count reaches 2^31.
+        constexpr std::size_t kMostInTally = 64 << 20;
+        Worker& worker = workers_.local();
+        if (!goes_on) worker.counter->break_off();
+        if (layout != nullptr) worker.counter->set_layout(*layout);
+        worker.counter->count(piece, offset);
+        worker.bytes_in_tally += piece.size();
+        if (worker.bytes_in_tally > kMostInTally) worker.add_up();
     }
 
     void wait() {
@@ -105,19 +121,13 @@ private:
     };
 
     void work(std::unique_ptr<Job> job) {
-        // With the longest piece on top, and six branches a byte, no count reaches 2^31.
-        constexpr std::size_t kMostInTally = 64 << 20;
-        Worker& worker = workers_.local();
         const CodeLayout* layout = nullptr;
         for (const Job::Piece& piece : job->pieces) {
-            if (layout == nullptr || !piece.goes_on) worker.counter->break_off();
-            if (layout != piece.layout.get()) worker.counter->set_layout(*piece.layout);
+            count(ByteView(job->bytes).subspan(piece.start, piece.size), piece.offset,
+                  layout != piece.layout.get() ? piece.layout.get() : nullptr,
+                  layout != nullptr && piece.goes_on);
             layout = piece.layout.get();
-            worker.counter->count(ByteView(job->bytes).subspan(piece.start, piece.size),
-                                  piece.offset);
         }
-        worker.bytes_in_tally += job->bytes.size();
-        if (worker.bytes_in_tally > kMostInTally) worker.add_up();
         job->bytes.clear();
         job->pieces.clear();
         const std::scoped_lock held(mutex_);
@@ -153,6 +163,13 @@ std::vector<ParallelCounter::Total> ParallelCounter::take_totals() {
 }
 
 void ParallelCounter::decode(ByteView piece, std::uint64_t offset) {
+    if (workers_->is_caller_alone()) {
+        // A copy into a job would push the decoder's tables out of the cache.
+        const bool goes_on = std::exchange(goes_on_, true);
+        workers_->count(piece, offset, goes_on ? nullptr : layout_.get(), goes_on);
+        for (const Gap& gap : workers_->take_gaps()) report(gap);
+        return;
+    }
     job_->pieces.push_back(
         {layout_, offset, job_->bytes.size(), piece.size(), std::exchange(goes_on_, true)});
     job_->bytes.insert(job_->bytes.end(), piece.begin(), piece.end());

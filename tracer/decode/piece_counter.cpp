@@ -10,10 +10,12 @@ PieceCounter::PieceCounter(const ModuleSet& modules, DecodeOptions options)
 
 void PieceCounter::count(ByteView piece, std::uint64_t offset) {
     for (std::size_t start = 0; start < piece.size();) {
+        if (walked_ >= options_.bytes_before_tables) walker_.make_tables();
         const PtWalker::Walk walk = walker_.walk(piece, start);
         if (walk.complete) {
             report_gaps(walk, start, offset);
             last_ = walk.last;
+            walked_ += walk.end - start;
             start = walk.end;
             continue;
         }

@@ -35,6 +35,7 @@ private:
     EdgeTally tally_;
     PtWalker walker_;
     FlowGraph::State last_ = FlowGraph::kOff;
+    std::uint64_t walked_ = 0;
     std::unique_ptr<PtHistory> libipt_;
     std::uint64_t handed_over_ = 0;
     /// Turns the offsets of `libipt_` into the stream's.

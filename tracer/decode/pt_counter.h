@@ -11,8 +11,8 @@ class PtCounter final : public PtDecoder {
 public:
     explicit PtCounter(const ModuleSet& modules, const DecodeOptions& options = {})
         : PtDecoder(options, kPieceSize),
-          pieces_(modules,
-                  {options.cpu, options.arrivals, [this](const Gap& gap) { report(gap); }}) {}
+          pieces_(modules, {options.cpu, options.arrivals, [this](const Gap& gap) { report(gap); },
+                            options.bytes_before_tables}) {}
 
     /// The sum of the streams that were finished since `clear_counts`.
     [[nodiscard]] EdgeCounts counts() { return pieces_.settle().counts(); }

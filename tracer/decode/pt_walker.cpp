@@ -25,6 +25,18 @@ std::size_t repeats_of(std::uint8_t byte, const std::uint8_t* at) {
     return std::countr_zero(differences | std::uint64_t{1} << 56) / 8;
 }
 
+/// Returns `state`, but where `guess` is right the CPU need not wait to know that. Each step's load
+/// depends on the one before, and this cuts the chain at every address.
+FlowGraph::State by_guess(FlowGraph::State& guess, FlowGraph::State state) {
+    FlowGraph::State result = guess;
+    FlowGraph::State difference = result ^ state;
+    // Otherwise the compiler sees that the two are equal, and takes either.
+    asm("" : "+r"(difference));
+    if (difference != 0) [[unlikely]]
+        result = guess = state;
+    return result;
+}
+
 }  // namespace
 
 inline unsigned PtWalker::CallStack::apply(const FlowGraph& graph, std::uint32_t path) {
@@ -44,7 +56,7 @@ PtWalker::Walk PtWalker::walk(ByteView piece, std::size_t start) {
     Walk walk;
     while (true) {
         if (!stream_.in_psb && !stream_.fup_is_claimed && stream_.bits == kNoBits) {
-            graph_.tracks_calls() ? run_built_steps<true>() : run_built_steps<false>();
+            run_built_steps();
             if (graph_.tracks_calls() && !take_bits()) return walk;
         }
         while (piece.data()[at_] == 0) at_ += repeats_of(0, piece.data() + at_);
@@ -69,13 +81,27 @@ bool PtWalker::learn_to_track_calls() {
     return true;
 }
 
+void PtWalker::make_tables() {
+    if (graph_.has_tables()) return;
+    graph_.make_tables();
+    transfers_.make_large();
+}
+
+void PtWalker::run_built_steps() {
+    if (graph_.has_tables()) {
+        graph_.tracks_calls() ? run_built_steps<true, true>() : run_built_steps<true, false>();
+    } else {
+        graph_.tracks_calls() ? run_built_steps<false, true>() : run_built_steps<false, false>();
+    }
+}
+
 /// The hot loop: padding, and packets whose steps are built. It stops before any other packet, or
 /// at a landing whose step is not.
-template <bool kTracksCalls>
+template <bool kHasTables, bool kTracksCalls>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers
 void PtWalker::run_built_steps() {
-    const Step* const steps = graph_.steps();
     const TransferCache::Entry* const transfers = transfers_.entries();
+    State* const guesses = transfers_.guesses();
     const std::uint64_t context = transfers_.context(stream_.context.mode);
     const std::uint8_t* const end = piece_.data() + piece_.size();
     const std::uint8_t* at = piece_.data() + at_;
@@ -93,7 +119,7 @@ void PtWalker::run_built_steps() {
         if ((header & 1) == 0) {
             // Padding and extended packets index the first two steps. Only a landing has one of
             // those built, and a landing is never the state here.
-            const Step step = steps[state + (header >> 1)];
+            const Step step = graph_.built_step<kHasTables>(state, header >> 1);
             if (step.path == 0) {
                 if (header != 0) break;
                 at += repeats_of(0, at);
@@ -109,10 +135,11 @@ void PtWalker::run_built_steps() {
             const IpForm& form = ip_form_of(header);
             const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
             const TransferCache::Entry* known = TransferCache::find(
-                transfers, state, TransferCache::key_of(state, header & kIpOpcodeMask, context),
-                ip);
+                transfers, kHasTables, state,
+                TransferCache::key_of(state, header & kIpOpcodeMask, context), ip);
             if (known == nullptr || form.mask == 0 || form.size >= end - at) break;
             take_step(known->step);
+            if constexpr (kHasTables) state = by_guess(TransferCache::guess(guesses, ip), state);
             last_ip = ip;
             at += 1 + form.size;
         }
@@ -120,8 +147,9 @@ void PtWalker::run_built_steps() {
             unsigned bits = 0;
             while ((bits = calls_.apply(graph_, path)) != 0) {
                 state = calls_.pop();
-                if (steps[state + bits].path == 0) break;
-                take_step(steps[state + bits]);
+                const Step step = graph_.built_step<kHasTables>(state, bits);
+                if (step.path == 0) break;
+                take_step(step);
             }
             if (bits == 0) continue;
             stream_.bits = bits;

@@ -39,6 +39,9 @@ public:
     /// If the last walk ended at the first compressed return, makes the next one follow them.
     bool learn_to_track_calls();
 
+    /// Gives memory for speed, from here on. It does nothing the second time.
+    void make_tables();
+
     void settle(int sign = 1) { counts_.settle(sign); }
     [[nodiscard]] const CodeLayout& layout() const { return transfers_.layout(); }
     void set_layout(const CodeLayout& layout) { transfers_.set_layout(layout); }
@@ -67,7 +70,8 @@ private:
         std::uint8_t top = 0;
     };
 
-    template <bool kTracksCalls>
+    void run_built_steps();
+    template <bool kHasTables, bool kTracksCalls>
     void run_built_steps();
     bool apply(const PtPacket& packet);
     bool take_bits();

@@ -37,6 +37,9 @@ struct DecodeOptions {
     /// As Wants has it.
     bool arrivals = false;
     std::function<void(const Gap&)> on_gap;
+    /// How much PT is counted before tables are made for it. They are faster, once they are paid
+    /// for.
+    std::uint64_t bytes_before_tables = 128 << 10;
 };
 
 /// Reads one run's trace after another.
