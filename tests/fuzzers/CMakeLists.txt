@@ -1,7 +1,8 @@
 # Built only by scripts/fuzz-readers.sh. See fuzzer.h.
 add_custom_target(fuzzers)
 
-add_library(fuzzer_support OBJECT EXCLUDE_FROM_ALL fuzzer.cpp ../packets/random_walk.cpp)
+add_library(fuzzer_support OBJECT EXCLUDE_FROM_ALL fuzzer.cpp ../packets/packed_records.cpp
+            ../packets/random_walk.cpp)
 target_link_libraries(fuzzer_support PUBLIC branchfuzz_decode branchfuzz_encode)
 target_compile_definitions(fuzzer_support PUBLIC BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

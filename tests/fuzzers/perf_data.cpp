@@ -2,6 +2,7 @@
 
 #include "engine/store/perf_data_writer.h"
 #include "tests/fuzzers/fuzzer.h"
+#include "tests/packets/packed_records.h"
 #include "tests/packets/random_walk.h"
 #include "tracer/sources/recording.h"
 
@@ -47,8 +48,12 @@ Bytes seed_with(const PerfDataWriter::Options& options, int flags) {
 std::vector<Bytes> fuzzing_seeds() {
     const PerfDataWriter::Options timed{
         .per_cpu = true, .rates = ClockRates{3, 250, 2, 30, 0, 1}, .cpu = CpuModel{6, 94, 3}};
-    return {seed_with({}, O_TRUNC), seed_with(timed, O_TRUNC), seed_with(timed, O_APPEND),
-            seed_with({.format = perf::TraceFormat::bts}, O_TRUNC)};
+    return {seed_with({}, O_TRUNC),
+            seed_with(timed, O_TRUNC),
+            seed_with(timed, O_APPEND),
+            seed_with({.format = perf::TraceFormat::bts}, O_TRUNC),
+            with_packed_records(seed_with({}, O_TRUNC), perf::kCompressedRecord, 100),
+            with_packed_records(seed_with({}, O_APPEND), perf::kPaddedCompressedRecord, 100)};
 }
 
 void read_fuzzed(ByteView input) {

@@ -7,7 +7,7 @@ namespace branchfuzz::testing {
 
 std::vector<Bytes> fuzzing_seeds() {
     std::vector<Bytes> seeds;
-    for (std::uint8_t forms = 0; forms <= encode::kAllForms; forms += 7) {
+    for (unsigned forms = 0; forms <= encode::kAllForms; forms += 17) {
         const RandomWalk walk(forms, 150, forms);
         seeds.push_back(TracedInput::make(walk, walk.trace, forms * 3));
     }
@@ -16,7 +16,10 @@ std::vector<Bytes> fuzzing_seeds() {
 
 void read_fuzzed(ByteView input) {
     const TracedInput traced(input);
-    PtCounter counter(traced.modules, traced.options);
+    DecodeOptions options = traced.options;
+    // The first pass has no tables, and the second has.
+    options.bytes_before_tables = traced.trace.size();
+    PtCounter counter(traced.modules, options);
     traced.decode_with(counter);
 
     // The second time through the splicer, which must not trouble the warm decoder either.

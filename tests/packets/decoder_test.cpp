@@ -70,7 +70,7 @@ TEST(Decoders, MakeNoFalseEdgeFromAStreamThatEndsAnywhere) {
 TEST(PtCounter, LeavesToLibiptWhatItCannotFollowAndGoesOnAtTheNextPsb) {
     const RandomWalk walk(5, 4000);
     Bytes trace = walk.trace;
-    constexpr std::uint8_t kNoPacket = 0xd9;
+    constexpr std::uint8_t kNoPacket = 0xc9;
     const std::size_t psb = 500 + find_psb(ByteView(trace).subspan(500));
     trace.insert(trace.begin() + static_cast<long>(psb) + kPsbSize + 11, kNoPacket);
 
@@ -95,8 +95,10 @@ RC_GTEST_PROP(PtSplicer, MakesPartsThatDecodeAloneWhereverTracingIsOff, (std::ui
         branches.insert(branches.end(), decoded.branches.begin(), decoded.branches.end());
         part.clear();
     };
+    PtContext context;
     for (ByteView rest = walk.trace; !rest.empty();) {
-        const PtPacket packet = parse_pt_packet(rest);
+        const PtPacket packet = context.parse(rest);
+        context.take(packet);
         splicer.feed(rest.first(packet.size),
                      [&](ByteView bytes) { part.insert(part.end(), bytes.begin(), bytes.end()); });
         rest = rest.subspan(packet.size);
@@ -170,6 +172,9 @@ protected:
         put({.type = type, .payload = {.tnt = {count, values}}});
     }
 
+    /// For the packets that libipt's encoder does not know.
+    void raw(const Bytes& bytes) { trace_.insert(trace_.end(), bytes.begin(), bytes.end()); }
+
     void expect(const EdgeMap& edges, std::size_t gaps) {
         for (const Decoder which : {Decoder::ours, Decoder::libipt}) {
             SCOPED_TRACE(which == Decoder::ours ? "ours" : "libipt");
@@ -240,6 +245,53 @@ TEST_F(HandMade, AnAbortedTransactionMakesNoEdge) {
     bits(1, 0b0);
     ip(ppt_tip_pgd, 0x5000);
     expect({{"code+0x0 code+0x2", 1}, {"code+0x4 code+0x6", 1}}, 0);
+}
+
+TEST_F(HandMade, AByteIsAPebsItemInsideABlockAndBitsAfterIt) {
+    raw({0x02, 0x63, 0x81, 0x04, 1, 2, 3, 4});  // BBP of short items, BIP
+    put({.type = ppt_mtc, .payload = {.mtc = {1}}});
+    raw({0x0c, 1, 2, 3, 4});                                // BIP
+    raw({0x02, 0x63, 0x04, 0x04, 1, 2, 3, 4, 5, 6, 7, 8});  // BBP of long items, BIP
+    raw({0x02, 0x33, 0x04});                                // BEP, one bit
+    ip(ppt_tip_pgd, 0x5000);
+    expect({{"code+0x0 code+0x2", 1}, {"code+0x2 outside", 1}}, 0);
+}
+
+TEST_F(HandMade, AnOverflowEndsAPebsBlock) {
+    raw({0x02, 0x63, 0x01});
+    put({.type = ppt_ovf});
+    ip(ppt_fup, 0x1000);
+    bits(1, 0b0);
+    ip(ppt_tip_pgd, 0x5000);
+    expect({{"code+0x0 code+0x2", 1}, {"code+0x2 outside", 1}}, 1);
+}
+
+TEST_F(HandMade, AnAddressIsCompressedAgainstThatOfANote) {
+    bits(1, 0b0);
+    ip(ppt_tip_pgd, 0x7777'0000'5000);
+    raw({0xd9, 0xc0, 1, 0, 0});  // TRIG with a FUP
+    ip(ppt_fup, 0x2000);
+    put({.type = ppt_tip_pge, .payload = {.ip = {pt_ipc_update_16, 0x1004}}});
+    bits(1, 0b0);
+    ip(ppt_tip_pgd, 0x5000);
+    expect({{"code+0x0 code+0x2", 1}, {"code+0x2 outside", 1}, {"code+0x4 code+0x6", 1}}, 0);
+}
+
+TEST_F(HandMade, TheInterruptFlagMayChangeAnyNumberOfTimes) {
+    const auto toggle = [&] {
+        for (int i = 0; i < 20; ++i) {
+            raw({0x99, static_cast<std::uint8_t>(i % 2 == 0 ? 5 : 1)});
+            ip(ppt_fup, 0x1000);
+        }
+    };
+    for (int turn = 0; turn < 2; ++turn) {
+        toggle();
+        bits(1, 0b0);
+        ip(ppt_tip_pgd, 0x5000);
+        toggle();
+        ip(ppt_tip_pge, 0x1000);
+    }
+    expect({{"code+0x0 code+0x2", 2}, {"code+0x2 outside", 2}}, 0);
 }
 
 /// The bytes 40 74 01 c3 c3 are `inc; je; ret; ret` in 32-bit mode. In 64-bit mode 40 is a prefix.

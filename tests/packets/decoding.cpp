@@ -36,6 +36,8 @@ EdgeMap named(const ModuleSet& modules, const EdgeCounts& counts) {
 Decoded decode(const Traced& traced, Decoder which, std::size_t chunk) {
     Decoded decoded;
     DecodeOptions options = traced.options;
+    // So that most traces are counted partly without tables, and partly with them.
+    options.bytes_before_tables = traced.trace.size() / 3;
     options.on_gap = [&](const Gap& gap) { decoded.gaps.push_back(gap); };
     const auto feed = [&](auto&& decoder) {
         decoder.set_layout(traced.layout);

@@ -56,15 +56,15 @@ TEST(OutsideTraces, OursEqualsLibiptOnItsOwnCases) {
     if (cases == nullptr || pttc == nullptr)
         GTEST_SKIP() << "set BRANCHFUZZ_LIBIPT_CASES to libipt's test/src, and BRANCHFUZZ_PTTC";
     int compared = 0;
+    int with_notes = 0;
     int handed_over = 0;
     for (const fs::path& source : fs::directory_iterator(cases)) {
         const std::string text = source.extension() == ".ptt" ? read_text(source) : "";
         std::smatch origin;
         const bool is_64_bit_flow = std::regex_search(text, std::regex(R"(\.exp\(ptxed\))")) &&
                                     !std::regex_search(text, std::regex("bits (16|32)|32bit"));
-        // Trigger and event packets are newer than the packaged libipt.
-        if (source.stem().native().starts_with("ptet") || text.find("trig(") != std::string::npos)
-            continue;
+        // These instructions are newer than the packaged libipt.
+        if (std::regex_search(text, std::regex("; (uiret|eretu)\n"))) continue;
         if (!is_64_bit_flow || !std::regex_search(text, origin, std::regex(R"(org\s+(0x\w+))")))
             continue;
         DecodeOptions options;
@@ -82,6 +82,12 @@ TEST(OutsideTraces, OursEqualsLibiptOnItsOwnCases) {
         const Decoded ours = decode({modules, layout, trace, options}, Decoder::ours);
         const Decoded libipt = decode({modules, layout, trace, options}, Decoder::libipt);
         EXPECT_EQ(differences(libipt.edges, ours.edges), "") << source.stem();
+        const bool has_notes =
+            source.stem().native().starts_with("ptet") || text.find("trig(") != std::string::npos;
+        if (has_notes) {
+            EXPECT_EQ(ours.gaps.size() + libipt.gaps.size(), 0U) << source.stem();
+        }
+        with_notes += has_notes ? 1 : 0;
         const fs::path listing = folder / source.stem() + "-ptxed.exp";
         if (fs::exists(listing)) {
             EXPECT_TRUE(is_part_of(expected_edges(listing, modules, layout), ours.edges))
@@ -92,7 +98,8 @@ TEST(OutsideTraces, OursEqualsLibiptOnItsOwnCases) {
         handed_over += ours.handed_over != 0 ? 1 : 0;
     }
     EXPECT_GT(compared, 90);
-    std::printf("%d cases, of which ours handed %d over to libipt\n", compared, handed_over);
+    std::printf("%d cases, %d with events or triggers; ours handed %d over to libipt\n", compared,
+                with_notes, handed_over);
 }
 
 }  // namespace

@@ -9,9 +9,12 @@
 
 #include "engine/store/perf_data_writer.h"
 #include "tests/packets/decoding.h"
+#include "tests/packets/packed_records.h"
 #include "tests/packets/random_walk.h"
 #include "tests/support/property.h"
 #include "tracer/base/error.h"
+#include "tracer/decode/perf/kernel_record.h"
+#include "tracer/decode/perf/record_reader.h"
 #include "tracer/decode/perf/recording_index.h"
 
 namespace branchfuzz::testing {
@@ -59,6 +62,11 @@ public:
         writer.add_trace(kMain, trace.subspan(half));
         writer.exit(kMain);
         writer.finish();
+    }
+
+    /// Makes the finished recording one of `perf record -z`.
+    void compress(std::uint32_t type, std::size_t most = 1000) const {
+        folder.write("perf.data", as_text(with_packed_records(read_file(path()), type, most)));
     }
 
     /// A turn on a CPU. As with hardware, only the CPU's first has a PSB.
@@ -146,7 +154,8 @@ TEST(Recordings, AHoleOfLessThanABtsRecordIsNoLoss) {
 }
 
 TEST(Recordings, ThatWeWriteDecodeAlikeInPerfScript) {
-    constexpr auto kForms = encode::kAllForms & ~encode::kTransactions & ~encode::kAsides;
+    constexpr auto kForms =
+        encode::kAllForms & ~encode::kTransactions & ~encode::kAsides & ~encode::kTriggers;
     const RandomWalk walk(2, 3000, kForms);
     for (const TraceFormat format : {TraceFormat::pt, TraceFormat::bts}) {
         Made made({.format = format, .compressed_returns = true, .cpu = CpuModel{6, 94, 3}});
@@ -178,7 +187,7 @@ TEST(Recordings, ThatWeWriteDecodeAlikeInPerfScript) {
 TEST(Recordings, OfSeveralCpusAreMergedByTimeAndReadWithEachProcessesCode) {
     const RandomWalk first(3, 100);
     const RandomWalk first_again(3, 150);
-    const RandomWalk second(4, 100);
+    const RandomWalk second(4, 100, encode::kPebsAndEvents | encode::kTriggers);
     Made made({.per_cpu = true, .rates = kRates});
     made.map({100, 100, 0, 1000}, first, "first");
     made.writer.fork({200, 200, 0, 1100}, kMain);
@@ -201,6 +210,84 @@ TEST(Recordings, OfSeveralCpusAreMergedByTimeAndReadWithEachProcessesCode) {
     EXPECT_TRUE(ordered.history == expected);
     EXPECT_EQ(ordered.warnings, "");
     EXPECT_EQ(differences(ordered.edges, play({made.path()}).edges), "");
+    made.compress(perf::kCompressedRecord);
+    EXPECT_TRUE(play({made.path()}, true).history == expected);
+}
+
+RC_GTEST_PROP(CompressedRecordings, GiveTheSameEdgesHoweverTheStreamIsCut,
+              (bool pipe_form, bool is_padded)) {
+    static const RandomWalk kWalk(12, 300, encode::kAllForms);
+    Made made({.compressed_returns = true}, pipe_form);
+    made.record(kWalk);
+    made.compress(is_padded ? perf::kPaddedCompressedRecord : perf::kCompressedRecord,
+                  any_between<std::size_t>(1, 200));
+    const Played played = play({made.path()});
+    RC_ASSERT(played.warnings == "");
+    RC_ASSERT(differences(true_edges(kWalk), played.edges) == "");
+}
+
+TEST(CompressedRecordings, ThatAreBrokenSaySo) {
+    const RandomWalk walk(12, 300);
+    Made made;
+    made.record(walk);
+    made.compress(perf::kCompressedRecord);
+    std::string file = read_text(made.path());
+    file.at(file.find("\x28\xb5\x2f\xfd")) = 0;
+    EXPECT_THAT(play({made.folder.write("broken", file)}).warnings, HasSubstr("cut or corrupt"));
+}
+
+TEST(CompressedRecordings, AreRefusedIfTheyUnpackToFarMoreThanPerfsWould) {
+    Made made({}, true);
+    Bytes file = read_file(made.path());
+    constexpr perf_event_header kLong{PERF_RECORD_LOST, 0, 0x8000};
+    for (int i = 0; i < 600; ++i) {
+        file.resize(file.size() + kLong.size);
+        std::memcpy(&file[file.size() - kLong.size], &kLong, sizeof kLong);
+    }
+    const Bytes packed = with_packed_records(file, perf::kCompressedRecord, 1000);
+    EXPECT_THAT(play({made.folder.write("bomb", as_text(packed))}).warnings,
+                HasSubstr("unpack to over 64 times their size.\nRecord it again without -z."));
+}
+
+TEST(CompressedRecordings, OfTheRealPerfHaveTheMappingsThatPerfScriptShows) {
+    struct Mappings final : perf::RecordListener {
+        void on_attribute(ByteView /*attribute*/, ByteView /*ids*/) override {}
+        void on_feature(std::uint64_t /*number*/, ByteView /*content*/) override {}
+        void on_record(std::uint64_t /*offset*/, ByteView record) override {
+            const perf::KernelRecord parsed = perf::parse_kernel_record(record, 0);
+            if (parsed.kind == perf::KernelRecord::Kind::code && !is_kernel_address(parsed.start))
+                paths.emplace(parsed.path);
+        }
+        void on_damage(std::uint64_t offset) override { ADD_FAILURE() << "damage at " << offset; }
+
+        std::multiset<std::string> paths;
+    };
+    const TempFolder folder;
+    for (const char* output : {"perf.data", "- >perf.data"}) {
+        // The ring is small, so that it wraps inside records.
+        const Finished recorded = run({"sh", "-c",
+                                       fmt::format("perf record -z -m 4 -e cpu-clock:u -o {} -- sh "
+                                                   "-c 'for i in $(seq 60); do /bin/true; done'",
+                                                   output)},
+                                      folder.path());
+        if (recorded.status != 0) GTEST_SKIP() << "perf cannot record here: " << recorded.err;
+        std::istringstream lines(
+            run({"sh", "-c",
+                 fmt::format("perf script -f --show-mmap-events -i {}perf.data",
+                             output[0] == '-' ? "- <" : "")},
+                folder.path())
+                .out);
+        std::multiset<std::string> theirs;
+        for (std::string line; std::getline(lines, line);) {
+            if (line.find("PERF_RECORD_MMAP2") != std::string::npos)
+                theirs.insert(line.substr(line.rfind(' ') + 1));
+        }
+        perf::TraceFile file(folder / "perf.data");
+        Mappings ours;
+        perf::read_records(file, ours);
+        EXPECT_GT(ours.paths.size(), 60U);
+        EXPECT_EQ(ours.paths, theirs) << output;
+    }
 }
 
 TEST(Recordings, MakeNoEdgeAcrossTraceThatTheKernelDropped) {
@@ -292,6 +379,7 @@ RC_GTEST_PROP(Recordings, SurviveDamage, (bool per_cpu, bool ordered)) {
     Made made({.per_cpu = per_cpu, .rates = kRates}, any_between(0, 1) == 1);
     made.writer.switch_in(kMain);
     made.record(kWalk);
+    if (any_between(0, 2) == 0) made.compress(perf::kPaddedCompressedRecord);
     made.folder.write("perf.data", as_text(damaged(read_file(made.path()), 900)));
     for (const auto& edge : play({made.path()}, ordered).edges)
         RC_ASSERT(edge.first.starts_with("walk+"));

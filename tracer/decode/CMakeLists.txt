@@ -5,12 +5,14 @@ add_component(decode
             edge_tally.cpp
             flow_graph.cpp
             libipt_image.cpp
+            note_removal.cpp
             packet_dates.cpp
             parallel_counter.cpp
             perf/address_spaces.cpp
             perf/buffer_reader.cpp
             perf/kernel_record.cpp
             perf/record_reader.cpp
+            perf/record_unpacker.cpp
             perf/recording_index.cpp
             perf/trace_file.cpp
             piece_counter.cpp
@@ -22,4 +24,4 @@ add_component(decode
             pt_walker.cpp
             step_counts.cpp
     USES image
-    LIBRARIES ${IPT_LIBRARY} TBB::tbb)
+    LIBRARIES ${IPT_LIBRARY} ${ZSTD_LIBRARY} TBB::tbb)

@@ -18,7 +18,7 @@ public:
 
     explicit PacketDates(const PtClock& clock) : clock_(clock), last_(clock.now()) {}
 
-    /// `packets` start where libipt does, and stay valid until the next call.
+    /// `packets` have no notes, start where libipt does, and stay valid until the next call.
     void restart(ByteView packets);
     /// libipt has given up with `left` bytes unread. The time passes up to there.
     void skip_all_but(std::size_t left);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tracer/base/error.h"
+#include "tracer/decode/note_removal.h"
 #include "tracer/decode/pt_packet.h"
 
 namespace branchfuzz {
@@ -80,6 +81,7 @@ void PtHistory::on_finish() {
 void PtHistory::decode(ByteView piece, std::uint64_t offset) {
     buffer_.assign(kHeadroom, 0);
     buffer_.insert(buffer_.end(), piece.begin(), piece.end());
+    remove_notes(std::span(buffer_).subspan(kHeadroom));
     buffer_offset_ = offset - kHeadroom;
 
     pt_config config{};

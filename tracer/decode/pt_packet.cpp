@@ -51,6 +51,24 @@ PtPacket mode_packet(ByteView bytes) {
     return {};
 }
 
+/// Of a CFE or a TRIG, whose byte `flags` says whether a FUP follows.
+PtPacket note_packet(ByteView bytes, std::size_t size, std::size_t flags) {
+    if (bytes.size() < size) return {PacketKind::incomplete};
+    return sized(bytes, (bytes[flags] & 0x80) != 0 ? PacketKind::note_with_fup : PacketKind::note,
+                 size);
+}
+
+PtPacket trigger_packet(ByteView bytes) {
+    const bool counts_instructions = bytes.size() > 1 && (bytes[1] & 0x40) != 0;
+    return note_packet(bytes, counts_instructions ? 5 : 3, 1);
+}
+
+PtPacket block_begin_packet(ByteView bytes) {
+    if (bytes.size() < 3) return {PacketKind::incomplete};
+    const bool has_short_items = (bytes[2] & 0x80) != 0;
+    return {PacketKind::block, 3, 0, has_short_items ? 5U : 9U};
+}
+
 PtPacket extended_packet(ByteView bytes) {
     if (bytes.size() < 2) return {PacketKind::incomplete};
     const PacketKind with_ip_bit =
@@ -80,6 +98,11 @@ PtPacket extended_packet(ByteView bytes) {
         case 0x92: return sized(bytes, with_ip_bit, 6);  // PTW
         case 0x32:
         case 0xb2: return sized(bytes, with_ip_bit, 10);  // PTW
+        case 0x63: return block_begin_packet(bytes);
+        case 0x33: return {PacketKind::block, 2};              // BEP
+        case 0xb3: return {PacketKind::note_with_fup, 2};      // BEP
+        case 0x13: return note_packet(bytes, 4, 2);            // CFE
+        case 0x53: return sized(bytes, PacketKind::note, 11);  // EVD
         default: return {};
     }
 }
@@ -103,17 +126,55 @@ PtPacket parse_pt_packet(ByteView bytes) {
         case 0x19: return sized(bytes, PacketKind::tsc, 8, 1);
         case 0x59: return sized(bytes, PacketKind::mtc, 2, 1);
         case 0x99: return mode_packet(bytes);
+        case 0xd9: return trigger_packet(bytes);
         default: return {};
     }
 }
 
-PtPacket next_flow_packet(ByteView bytes) {
+PtPacket PtContext::parse(ByteView bytes) const {
+    if (item_size != 0 && (bytes[0] & 7) == 4) return sized(bytes, PacketKind::note, item_size);
+    PtPacket packet = parse_pt_packet(bytes);
+    if (note_has_fup && packet.kind == PacketKind::fup) packet.kind = PacketKind::note_address;
+    return packet;
+}
+
+std::optional<std::uint64_t> PtContext::take(const PtPacket& packet) {
+    switch (packet.kind) {
+        case PacketKind::psb:
+        case PacketKind::overflow: *this = {.mode = mode, .is_synchronising = true}; break;
+        case PacketKind::tnt:
+        case PacketKind::tip:
+        case PacketKind::tip_enable:
+        case PacketKind::tip_disable:
+        case PacketKind::psb_end: *this = {last_ip, mode}; break;
+        case PacketKind::fup: is_synchronising = false; break;
+        case PacketKind::mode:
+            mode = static_cast<CpuMode>(packet.payload);
+            // Event tracing tells of the interrupt flag with this packet and a FUP.
+            note_has_fup = note_has_fup || !is_synchronising;
+            break;
+        case PacketKind::block: item_size = packet.payload; break;
+        case PacketKind::note_with_fup:
+            item_size = 0;
+            note_has_fup = true;
+            break;
+        case PacketKind::claims_fup:
+        case PacketKind::note_address: note_has_fup = false; break;
+        default: break;
+    }
+    const std::optional<std::uint64_t> ip = packet.ip(last_ip);
+    last_ip = ip.value_or(last_ip);
+    return ip;
+}
+
+PtPacket next_flow_packet(ByteView bytes, PtContext& context) {
     while (!bytes.empty()) {
-        const PtPacket packet = parse_pt_packet(bytes);
-        if (!packet.is_aside() && packet.kind != PacketKind::mode &&
+        const PtPacket packet = context.parse(bytes);
+        if (!packet.is_aside() && !packet.is_note() && packet.kind != PacketKind::mode &&
             packet.kind != PacketKind::psb_end && packet.kind != PacketKind::claims_fup) {
             return packet;
         }
+        context.take(packet);
         bytes = bytes.subspan(packet.size);
     }
     return {PacketKind::incomplete};
@@ -147,10 +208,9 @@ void append_empty_psb(Bytes& out) {
 }
 
 void append_enable(Bytes& out, std::uint64_t ip, CpuMode mode) {
-    constexpr std::uint8_t kFullIp = 6 << 5;
     out.push_back(0x99);
     out.push_back(std::ranges::find(kModes, mode) - kModes.begin());
-    out.push_back(kFullIp | kTipEnableOpcode);
+    out.push_back(kFullIpForm | kTipEnableOpcode);
     for (unsigned shift = 0; shift < 64; shift += 8) out.push_back(ip >> shift);
 }
 

@@ -17,6 +17,8 @@ constexpr std::uint8_t kTipOpcode = 0x0d;
 constexpr std::uint8_t kTipEnableOpcode = 0x11;
 constexpr std::uint8_t kTipDisableOpcode = 0x01;
 constexpr std::uint8_t kFupOpcode = 0x1d;
+constexpr std::uint8_t kLow32IpForm = 2 << 5;
+constexpr std::uint8_t kFullIpForm = 6 << 5;
 
 struct IpForm {
     /// `payload` may have any bytes above the packet's own.
@@ -59,6 +61,14 @@ struct PtPacket {
         mode,
         /// The FUP that follows belongs to this packet, and marks no change of flow.
         claims_fup,
+        /// BBP or BEP, around a PEBS record. `payload` is the size of each BIP that follows, or 0.
+        block,
+        /// BIP, CFE, EVD or TRIG.
+        note,
+        /// BEP, CFE or TRIG, with a FUP of its own to follow.
+        note_with_fup,
+        /// That FUP, or one that follows a MODE.Exec. Only a PtContext can tell it from others.
+        note_address,
         /// Time: the time-stamp counter; the crystal clock's value at that moment; a tick of it;
         /// cycles since the last such packet; and the core's ratio to the bus.
         tsc,
@@ -73,7 +83,10 @@ struct PtPacket {
         invalid,
     };
 
-    /// Whether it says nothing of where execution goes.
+    /// Whether it comes from PEBS, event tracing or a trigger. Such packets do not change the flow,
+    /// but they change how later ones are read.
+    [[nodiscard]] bool is_note() const { return kind >= Kind::block && kind <= Kind::note_address; }
+    /// Whether it says nothing of where execution goes, nor of how later packets are read.
     [[nodiscard]] bool is_aside() const { return kind >= Kind::tsc && kind <= Kind::other; }
     [[nodiscard]] bool is_broken() const { return kind >= Kind::incomplete; }
 
@@ -95,26 +108,33 @@ using PacketKind = PtPacket::Kind;
 constexpr std::size_t kPsbSize = 16;
 
 /// Parses the packet that `bytes`, which are not empty, start with. No packet is longer than a PSB.
+/// Where there may be notes, use PtContext::parse.
 PtPacket parse_pt_packet(ByteView bytes);
 
 /// What later packets rely on.
 struct PtContext {
-    /// Returns the packet's address, if it has one.
-    std::optional<std::uint64_t> take(const PtPacket& packet) {
-        using Kind = PtPacket::Kind;
-        if (packet.kind == Kind::psb || packet.kind == Kind::overflow) last_ip = 0;
-        if (packet.kind == Kind::mode) mode = static_cast<CpuMode>(packet.payload);
-        const std::optional<std::uint64_t> ip = packet.ip(last_ip);
-        last_ip = ip.value_or(last_ip);
-        return ip;
+    /// As `parse_pt_packet`, for the packet after those that were taken.
+    [[nodiscard]] PtPacket parse(ByteView bytes) const;
+    /// Returns the packet's address, if it has one. Asides need not be taken.
+    std::optional<std::uint64_t> take(const PtPacket& packet);
+
+    /// Whether a TNT or an IP packet is read as it looks, and changes nothing here but `last_ip`.
+    [[nodiscard]] bool is_plain() const {
+        return item_size == 0 && !note_has_fup && !is_synchronising;
     }
 
     std::uint64_t last_ip = 0;
     CpuMode mode = CpuMode::bits64;
+    /// Inside a block, the size of a BIP; its first byte would be a TNT elsewhere.
+    std::uint8_t item_size = 0;
+    /// A FUP that comes now is a note's address.
+    bool note_has_fup = false;
+    /// After a PSB or an overflow, where a FUP says that execution is at its address.
+    bool is_synchronising = false;
 };
 
-/// The first packet of `bytes` that bears on the flow.
-PtPacket next_flow_packet(ByteView bytes);
+/// The first packet of `bytes` that bears on the flow. `context` is brought up to just before it.
+PtPacket next_flow_packet(ByteView bytes, PtContext& context);
 
 /// The offset of the first PSB, or of the last. The size of `bytes` if there is none. A PSB that
 /// they end with does not count: the packet before it may end as a PSB starts.

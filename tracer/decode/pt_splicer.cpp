@@ -46,7 +46,7 @@ void PtSplicer::remember(ByteView bytes) {
 void PtSplicer::catch_up() {
     ByteView rest = tail_;
     while (!rest.empty()) {
-        const PtPacket packet = parse_pt_packet(rest);
+        const PtPacket packet = context_.parse(rest);
         if (packet.kind == PacketKind::incomplete) break;
         if (packet.kind == PacketKind::invalid) {
             context_known_ = false;
@@ -66,7 +66,7 @@ void PtSplicer::start_part(const Output& output) {
     Bytes start;
     ByteView rest = tail_;
     while (!rest.empty() && !part_started_) {
-        const PtPacket packet = parse_pt_packet(rest);
+        const PtPacket packet = context_.parse(rest);
         if (packet.kind == PacketKind::incomplete) break;
         part_started_ = !context_known_ || packet.kind == PacketKind::psb || packet.is_broken();
         if (part_started_) break;

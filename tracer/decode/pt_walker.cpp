@@ -49,19 +49,20 @@ inline unsigned PtWalker::CallStack::apply(const FlowGraph& graph, std::uint32_t
 PtWalker::Walk PtWalker::walk(ByteView piece, std::size_t start) {
     piece_ = piece;
     at_ = start + kPsbSize;
-    stream_ = {};
+    stream_ = {.context = {.is_synchronising = true}};
     gaps_.clear();
     if (graph_.tracks_calls()) calls_ = {};
 
     Walk walk;
     while (true) {
-        if (!stream_.in_psb && !stream_.fup_is_claimed && stream_.bits == kNoBits) {
+        if (!stream_.in_psb && !stream_.fup_is_claimed && stream_.bits == kNoBits &&
+            stream_.context.is_plain()) {
             run_built_steps();
             if (graph_.tracks_calls() && !take_bits()) return walk;
         }
         while (piece.data()[at_] == 0) at_ += repeats_of(0, piece.data() + at_);
         if (at_ >= piece.size()) break;
-        const PtPacket packet = parse_pt_packet(piece.subspan(at_));
+        const PtPacket packet = stream_.context.parse(piece.subspan(at_));
         if (packet.kind == PacketKind::psb) break;
         at_ += packet.size;
         if (packet.is_aside()) continue;
@@ -228,8 +229,9 @@ bool PtWalker::on_fup(std::uint64_t ip, const PtPacket& packet) {
         return true;
     if (stream_.state == FlowGraph::kStarting) {
         // Erratum BDM70: tracing is off, whatever the FUP says.
-        const bool is_off =
-            stream_.in_psb && next_flow_packet(piece_.subspan(at_)).kind == PacketKind::tip_enable;
+        PtContext ahead = stream_.context;
+        const bool is_off = stream_.in_psb && next_flow_packet(piece_.subspan(at_), ahead).kind ==
+                                                  PacketKind::tip_enable;
         return is_off || transfer(ip, packet, false);
     }
 
@@ -313,9 +315,9 @@ std::optional<Spot> PtWalker::spot_at(std::uint64_t ip) const {
 
 /// Whether covered branches may go unseen once execution is in the unknown code at `ip`.
 bool PtWalker::loses_flow_at(std::uint64_t ip) const {
-    const PtPacket next = next_flow_packet(piece_.subspan(at_));
-    const bool faults_there =
-        next.kind == PacketKind::fup && next.ip(stream_.context.last_ip) == ip;
+    PtContext ahead = stream_.context;
+    const PtPacket next = next_flow_packet(piece_.subspan(at_), ahead);
+    const bool faults_there = next.kind == PacketKind::fup && next.ip(ahead.last_ip) == ip;
     return !faults_there && is_missing_code(layout(), quirks_, ip);
 }
 

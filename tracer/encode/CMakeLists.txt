@@ -1,2 +1,2 @@
 add_component(encode IN_TARGET
-    SOURCES packet_forms.cpp packet_writer.cpp)
+    SOURCES note_forms.cpp packet_forms.cpp packet_writer.cpp)

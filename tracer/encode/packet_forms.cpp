@@ -60,6 +60,7 @@ void PacketWriter::write_aside(Cursor& out, std::uint64_t ip) {
         write(out, in_transaction_ ? kModeInTransaction : kModeCommitted, 2);
         write_ip(out, kFup, ip);
     }
+    if ((forms_ & (kPebsAndEvents | kTriggers)) != 0 && choose(8) == 0) write_note(out, ip);
 }
 
 /// A number below `count`. The sequence is the same for every stream.

@@ -17,6 +17,9 @@ constexpr PacketForms kEveryIpForm = 1 << 3;
 /// Padding, timing, power and paging packets. Their values mean nothing.
 constexpr PacketForms kAsides = 1 << 4;
 constexpr PacketForms kTransactions = 1 << 5;
-constexpr PacketForms kAllForms = (1 << 6) - 1;
+/// PEBS blocks and event tracing, with their FUPs.
+constexpr PacketForms kPebsAndEvents = 1 << 6;
+constexpr PacketForms kTriggers = 1 << 7;
+constexpr PacketForms kAllForms = (1 << 8) - 1;
 
 }  // namespace branchfuzz::encode

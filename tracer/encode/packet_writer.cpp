@@ -74,6 +74,7 @@ void PacketWriter::enter_kernel(Cursor& out) {
 }
 
 void PacketWriter::interrupt(Cursor& out, std::uint64_t ip) {
+    if ((forms_ & kPebsAndEvents) != 0) write_page_fault(out);
     write_ip(out, kFup, ip);
     enter_kernel(out);
 }
@@ -84,6 +85,12 @@ void PacketWriter::overflow(Cursor& out) {
     last_ip_ = 0;
     enabled_ = false;
     forget_calls();
+}
+
+void PacketWriter::stamp(Cursor& out, std::uint64_t time) {
+    if (!synchronised_ && !enabled_) synchronise(out, 0);
+    flush(out);
+    write(out, time << 8 | kTscOpcode, 8);
 }
 
 void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {

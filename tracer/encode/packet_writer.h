@@ -60,6 +60,8 @@ public:
     void interrupt(Cursor& out, std::uint64_t ip);
     /// Trace has been dropped: OVF. Tracing is off after it.
     void overflow(Cursor& out);
+    /// What follows happens at this value of the time-stamp counter: TSC. It may start the stream.
+    void stamp(Cursor& out, std::uint64_t time);
     /// PSB+, if the stream has had none or the period has passed. `ip` is the next instruction.
     void synchronise_if_due(Cursor& out, std::uint64_t ip) {
         if (!synchronised_ || since_psb_ >= kPsbPeriod) synchronise(out, ip);
@@ -102,6 +104,10 @@ private:
     void flush_any_form(Cursor& out);
     void write_aside(Cursor& out, std::uint64_t ip);
     unsigned choose(unsigned count);
+    // In note_forms.cpp.
+    void write_note(Cursor& out, std::uint64_t ip);
+    void write_pebs_block(Cursor& out);
+    void write_page_fault(Cursor& out);
 
     std::uint64_t last_ip_ = 0;
     std::uint64_t bits_ = 0;

@@ -42,7 +42,13 @@ constexpr std::uint32_t kTraceInfoRecord = 70;
 constexpr std::uint32_t kTraceRecord = 71;
 constexpr std::uint32_t kFeatureRecord = 80;
 constexpr std::uint32_t kCompressedRecord = 81;
-constexpr std::uint32_t kSecondCompressedRecord = 83;
+constexpr std::uint32_t kPaddedCompressedRecord = 83;
+
+/// `size` bytes of zstd follow, and then padding. The older record has only its header before them.
+struct PaddedCompressedRecord {
+    perf_event_header header{};
+    std::uint64_t size = 0;
+};
 
 /// The path follows.
 struct BuildIdRecord {

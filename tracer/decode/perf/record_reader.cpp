@@ -2,6 +2,7 @@
 
 #include "tracer/decode/perf/file_format.h"
 #include "tracer/decode/perf/kernel_record.h"
+#include "tracer/decode/perf/record_unpacker.h"
 
 namespace branchfuzz::perf {
 namespace {
@@ -57,11 +58,13 @@ std::uint64_t payload_size(std::uint32_t type, ByteView record) {
 }
 
 void read_data(TraceFile& file, std::uint64_t at, std::uint64_t end, RecordListener& listener) {
+    RecordUnpacker unpacker(file.path());
     while (at < end) {
         const auto header = load<perf_event_header>(file.read(at, sizeof(perf_event_header)));
         if (header.size < sizeof header || header.size > end - at || header.type == 0 ||
             header.type > kLastRecordType) {
             listener.on_damage(at);
+            unpacker.lose_stream();
             at = find_chunk(file, at + 1, end);
             continue;
         }
@@ -74,6 +77,9 @@ void read_data(TraceFile& file, std::uint64_t at, std::uint64_t end, RecordListe
             listener.on_attribute(body.first(size), body.subspan(size));
         } else if (header.type == kFeatureRecord && body.size() >= 8) {
             listener.on_feature(load<std::uint64_t>(body), body.subspan(8));
+        } else if (header.type == kCompressedRecord || header.type == kPaddedCompressedRecord) {
+            if (!unpacker.unpack(record, [&](ByteView each) { listener.on_record(at, each); }))
+                listener.on_damage(at);
         } else {
             listener.on_record(at, record);
         }
@@ -81,6 +87,7 @@ void read_data(TraceFile& file, std::uint64_t at, std::uint64_t end, RecordListe
         if (payload > end - at) listener.on_damage(end);
         at += std::min(payload, end - at);
     }
+    if (unpacker.is_inside_record()) listener.on_damage(end);
 }
 
 }  // namespace

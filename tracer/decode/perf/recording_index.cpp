@@ -63,11 +63,6 @@ public:
             case kBuildIdRecord: take_build_id(record); break;
             case kTraceInfoRecord: info_ = load<TraceInfoRecord>(record); break;
             case kTraceRecord: take_chunk(offset + record.size(), load<TraceRecord>(record)); break;
-            case kCompressedRecord:
-            case kSecondCompressedRecord:
-                throw Error(
-                    "{} is compressed.\nRecord without -z, or unpack it with `perf inject`.",
-                    shown(file_.path()));
             default: take(offset, parse_kernel_record(record, sample_type_of(record))); break;
         }
     }
