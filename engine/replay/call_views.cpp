@@ -111,15 +111,6 @@ std::string json_text(const std::string& text) {
     return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-/// The first clock reading of a trace that is a time, if there is one.
-struct FirstTime final : BranchSink {
-    void on_clock(const Clock& clock) override {
-        if (nanoseconds == 0) nanoseconds = clock.nanoseconds;
-    }
-
-    std::uint64_t nanoseconds = 0;
-};
-
 /// Chrome's trace events, as Perfetto reads them.
 class PerfettoTrace final : public CallView {
 public:
@@ -190,8 +181,7 @@ void write_calls(const Replay& replay, Output& out) {
 }
 
 void write_perfetto(const Replay& replay, Output& out) {
-    FirstTime first;
-    replay.play(first, replay.first());
+    const Clock first = replay.first_time();
     if (first.nanoseconds == 0) note("the trace has no times, so each branch counts as 1 us");
     PerfettoTrace trace(replay, first.nanoseconds, out);
     trace.run();

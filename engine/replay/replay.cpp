@@ -34,11 +34,25 @@ struct Threads final : BranchSink {
     std::set<std::uint32_t> all;
 };
 
+struct FirstTime final : BranchSink {
+    void on_clock(const Clock& clock) override {
+        if (first.nanoseconds == 0 && (clock.nanoseconds != 0 || first.ticks == 0)) first = clock;
+    }
+
+    Clock first;
+};
+
 }  // namespace
 
 std::uint64_t Replay::first() const {
     const std::uint64_t branches = record.trace.branches();
     return branches - std::min(branches, last.value_or(branches));
+}
+
+Clock Replay::first_time() const {
+    FirstTime time;
+    play(time, first());
+    return time.first;
 }
 
 void Replay::play(TraceSink& sink, std::uint64_t from, std::uint64_t end) const {

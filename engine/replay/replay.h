@@ -12,6 +12,8 @@ namespace branchfuzz {
 struct Replay {
     /// The position of the first branch to show.
     [[nodiscard]] std::uint64_t first() const;
+    /// The first clock reading of the part to show that has nanoseconds; else the first with ticks.
+    [[nodiscard]] Clock first_time() const;
     /// Tells `sink` the trace from `from` up to `end`, without the threads that are not shown.
     void play(TraceSink& sink, std::uint64_t from, std::uint64_t end = UINT64_MAX) const;
 
@@ -39,7 +41,7 @@ void write_tenet(const Replay& replay, Output& out);
 void write_calls(const Replay& replay, Output& out);
 void write_perfetto(const Replay& replay, Output& out);
 
-/// A perf.data with the trace as PT packets. It names the modules' files, and has no times.
+/// A perf.data with the trace as PT packets. It names the modules' files.
 void write_perf(const Replay& replay, Output& out);
 
 /// Where the run first parts from `good`, and the edges that only it takes.

@@ -70,8 +70,11 @@ perf_event_attr PerfDataWriter::attribute() const {
     perf_event_attr event{.type = kPmuType, .size = sizeof event};
     if (options_.format == TraceFormat::pt) {
         event.config = kBranches | (options_.compressed_returns ? 0 : kNoReturnCompression);
-        if (options_.rates)
-            event.config |= kTsc | kMtc | kCyc | options_.rates->mtc_period << kMtcPeriodShift;
+        if (const std::optional<ClockRates>& rates = options_.rates) {
+            event.config |= kTsc | (rates->nominal_ratio != 0 ? kCyc : 0);
+            if (rates->denominator != 0)
+                event.config |= kMtc | rates->mtc_period << kMtcPeriodShift;
+        }
     }
     event.sample_period = 1;
     event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_ADDR |

@@ -225,5 +225,78 @@ TEST_F(WithPerf, TimesAndCyclesOfAMadeTraceAgree) {
                 ContainsRegex("took an estimated [0-9.]+ us, [0-9,]+ cycles, IPC [0-9]"));
 }
 
+class TimedExport : public WithPerf {
+protected:
+    /// Exports `source`, and expects each taken branch to have in perf the time that it has here.
+    void expect_times_agree(Words source) {
+        source.insert(source.begin(), "replay");
+        const auto with = [&](const Words& options) {
+            Words all = source;
+            all.insert(all.end(), options.begin(), options.end());
+            return branchfuzz(all);
+        };
+        const auto times_of = [](const std::string& listing) {
+            Words rows;
+            std::string time;
+            for (const std::string& line : lines_of(listing)) {
+                const Words words = words_of(line);
+                if (line.starts_with("# time tsc")) {
+                    const std::uint64_t ticks = std::stoull(words[3]);
+                    time = fmt::format("{}.{:09}", ticks / 1'000'000'000, ticks % 1'000'000'000);
+                } else if (line.starts_with("# time")) {
+                    time = words[2];
+                } else if (line[0] != '#' && words[2] != "not-taken") {
+                    rows.push_back(time + ": " + address_of(words[0], kBase));
+                }
+            }
+            std::ranges::sort(rows);
+            return rows;
+        };
+        const Words ours = times_of(with({"--format", "branches"}).out);
+        ASSERT_GT(ours.size(), 500U);
+        ASSERT_NE(words_of(ours.front())[0], words_of(ours.back())[0]);
+        const Finished exported =
+            with({"--format", "perf", "-o", "perf.data", "--rebase", fmt::format("{:x}", kBase)});
+        ASSERT_EQ(exported.status, 0) << exported.err;
+
+        Words theirs;
+        for (const std::string& line : script({"--itrace=be", "--ns", "-F", "time,flags,ip"})) {
+            if (line.find("tr strt") == std::string::npos &&
+                line.find("async") == std::string::npos)
+                theirs.push_back(words_of(line).front() + ' ' + words_of(line).back());
+        }
+        std::ranges::sort(theirs);
+        EXPECT_EQ(theirs, ours);
+        EXPECT_EQ(
+            times_of(branchfuzz({"replay", "--trace", "perf.data", "--format", "branches"}).out),
+            ours);
+    }
+
+    const RandomWalk walk_{3, 3000};
+    const std::string code_ = folder_.write("walk", as_text(walk_.elf()));
+};
+
+TEST_F(TimedExport, HasTheTimesOfEachThread) {
+    {
+        const Descriptor file = open_for_writing(folder_ / "source", O_TRUNC);
+        PerfDataWriter writer(file.get(), "source", {.rates = kRates});
+        writer.map({100, 100, 0, kRates.zero},
+                   {RandomWalk::kLoadAddress, walk_.code.size(), RandomWalk::kFileOffset, code_});
+        for (const std::uint32_t thread : {100, 101}) {
+            const PerfDataWriter::Task task{100, thread, 0, kRates.zero};
+            writer.name_thread(task, "walker");
+            writer.add_trace(task, Timer().time(RandomWalk(3, thread * 30).trace));
+        }
+        writer.finish();
+    }
+    expect_times_agree({"--trace", "source"});
+}
+
+TEST_F(TimedExport, OfRawPtHasItsTicks) {
+    folder_.write("source", as_text(Timer().time(walk_.trace)));
+    expect_times_agree(
+        {"--trace", "source", "--image", fmt::format("{}@{:x}", code_, RandomWalk::kLoadAddress)});
+}
+
 }  // namespace
 }  // namespace branchfuzz::testing

@@ -88,12 +88,11 @@ void PacketWriter::overflow(Cursor& out) {
 }
 
 void PacketWriter::stamp(Cursor& out, std::uint64_t time) {
-    if (!synchronised_ && !enabled_) synchronise(out, 0);
     flush(out);
     write(out, time << 8 | kTscOpcode, 8);
 }
 
-void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {
+void PacketWriter::synchronise(Cursor& out, std::uint64_t ip, std::uint64_t time) {
     flush(out);
     since_psb_ = 0;
     forget_calls();
@@ -102,6 +101,7 @@ void PacketWriter::synchronise(Cursor& out, std::uint64_t ip) {
     mode_known_ = enabled_;
     write(out, kHalfPsb, 8);
     write(out, kHalfPsb, 8);
+    if (time != 0) stamp(out, time);
     if (enabled_) {
         write(out, kModeExec64, 2);
         write_ip(out, kFup, ip);

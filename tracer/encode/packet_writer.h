@@ -60,7 +60,7 @@ public:
     void interrupt(Cursor& out, std::uint64_t ip);
     /// Trace has been dropped: OVF. Tracing is off after it.
     void overflow(Cursor& out);
-    /// What follows happens at this value of the time-stamp counter: TSC. It may start the stream.
+    /// What follows happens at this value of the time-stamp counter: TSC.
     void stamp(Cursor& out, std::uint64_t time);
     /// PSB+, if the stream has had none or the period has passed. `ip` is the next instruction.
     void synchronise_if_due(Cursor& out, std::uint64_t ip) {
@@ -68,6 +68,8 @@ public:
         if (forms_ != kPlainForms) [[unlikely]]
             write_aside(out, ip);
     }
+    /// PSB+ now, with a TSC unless `time` is 0. Only this can date a place that has no packet.
+    void synchronise(Cursor& out, std::uint64_t ip, std::uint64_t time = 0);
     /// Makes a PSB due, so that a reader can start afresh here.
     void end_period() { synchronised_ = false; }
     /// No return is compressed whose call came before this point.
@@ -95,7 +97,6 @@ private:
         bits_ = 0;
         bit_count_ = 0;
     }
-    void synchronise(Cursor& out, std::uint64_t ip);
     void write_ip(Cursor& out, std::uint8_t opcode, std::uint64_t ip);
     void write(Cursor& out, std::uint64_t value, unsigned size);
 
