@@ -38,12 +38,12 @@ std::size_t expect_read_as_by_zydis(ByteView code, std::uint64_t link_address) {
 TEST(CommonInstructions, AreReadAsByZydisWithEveryPrefixAndOpcode) {
     Random random(1);
     std::size_t compared = 0;
-    for (const int prefix : {0, 0x66, 0xf2, 0xf3, 0x2e, 0x64}) {
+    for (const Bytes& prefix :
+         std::vector<Bytes>{{}, {0x66}, {0xf2}, {0xf3}, {0x2e}, {0x64}, {0x66, 0x2e}}) {
         for (unsigned opcode = 0; opcode < 2 * CommonInstruction::kEscaped; ++opcode) {
             // Each reg field, with a register and with memory.
             for (unsigned form = 0; form < 16 && !HasFailure(); ++form) {
-                Bytes code;
-                if (prefix != 0) code.push_back(prefix);
+                Bytes code = prefix;
                 if (random.one_in(2)) code.push_back(0x40 + random.below(16));
                 if (opcode >= CommonInstruction::kEscaped) code.push_back(0x0f);
                 code.push_back(opcode);

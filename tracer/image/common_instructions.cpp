@@ -148,7 +148,8 @@ CommonInstruction read_common_instruction(ByteView code) {
     std::uint8_t prefix = kNoPrefix;
     if (kPrefixOfByte[code[0]] != 0) [[unlikely]] {
         prefix = kPrefixOfByte[code[0]];
-        skip(1);
+        // Assemblers lengthen no-ops with these two.
+        skip(code[0] == 0x66 && code[1] == 0x2e ? 2 : 1);
     }
     const bool has_rex_w = (bytes & 0xf8) == 0x48;
     skip(static_cast<unsigned>((bytes & 0xf0) == 0x40));

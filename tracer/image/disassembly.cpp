@@ -93,9 +93,9 @@ Flow flow_of(std::optional<StopKind> stop) {
     }
 }
 
-/// Nothing if it takes Zydis to tell.
-std::optional<InstructionOutline> common_outline(ByteView code, std::uint32_t offset,
-                                                 std::uint64_t base) {
+/// False if it takes Zydis to tell.
+bool outline_common(ByteView code, std::uint32_t offset, std::uint64_t base,
+                    InstructionOutline& outline) {
     constexpr unsigned kLea = 0x8d;
     constexpr unsigned kLongNop = CommonInstruction::kEscaped + 0x1f;
     // Prefixes decide whether these two are no-ops.
@@ -103,13 +103,13 @@ std::optional<InstructionOutline> common_outline(ByteView code, std::uint32_t of
     constexpr unsigned kHint = CommonInstruction::kEscaped + 0x1e;
     const CommonInstruction common = read_common_instruction(code);
     const unsigned opcode = common.opcode;
-    if (common.length == 0 || opcode == kExchange || opcode == kHint) return std::nullopt;
+    if (common.length == 0 || opcode == kExchange || opcode == kHint) return false;
 
-    InstructionOutline outline{.length = common.length,
-                               .flow = flow_of(common.stop),
-                               .is_padding = opcode == kLongNop,
-                               .is_system_call = common.stop == StopKind::far,
-                               .is_unlikely = code[0] == 0 && code[1] == 0};
+    outline = {.length = common.length,
+               .flow = flow_of(common.stop),
+               .is_padding = opcode == kLongNop,
+               .is_system_call = common.stop == StopKind::far,
+               .is_unlikely = code[0] == 0 && code[1] == 0};
     const std::uint32_t next = offset + common.length;
     std::int32_t displacement = 0;
     if (common.immediate_at - common.operand_at > 4) {
@@ -117,7 +117,7 @@ std::optional<InstructionOutline> common_outline(ByteView code, std::uint32_t of
         if ((code[common.operand_at] & 0xc7) == 5) {
             if (outline.flow != Flow::onward) outline.target = next + displacement;
             if (opcode == kLea) outline.reference = next + displacement;
-            return outline;
+            return true;
         }
     }
     const unsigned immediate_length = common.length - common.immediate_at;
@@ -129,7 +129,7 @@ std::optional<InstructionOutline> common_outline(ByteView code, std::uint32_t of
         outline.reference =
             reference_to(moves_address ? common.immediate(code) : displacement, base);
     }
-    return outline;
+    return true;
 }
 
 /// Zydis writes `jnbe` where other disassemblers write `ja`.
@@ -150,15 +150,16 @@ std::string with_usual_condition(std::string text) {
 
 InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset) {
     const ByteView code = image.code_at(offset);
-    if (const auto common = common_outline(code, offset, image.link_address())) return *common;
+    InstructionOutline outline;
+    if (outline_common(code, offset, image.link_address(), outline)) return outline;
     ZydisDecodedInstruction decoded;
-    if (!decode(code, decoded)) return {};
-    InstructionOutline outline{.length = decoded.length,
-                               .flow = flow_of(decoded),
-                               .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
-                                             decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
-                               .is_system_call = decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL,
-                               .is_unlikely = is_unlikely(decoded, code)};
+    if (!decode(code, decoded)) return outline;
+    outline = {.length = decoded.length,
+               .flow = flow_of(decoded),
+               .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+                             decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+               .is_system_call = decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL,
+               .is_unlikely = is_unlikely(decoded, code)};
     const std::uint32_t next = offset + decoded.length;
     if (decoded.raw.imm[0].is_relative != 0) {
         if (outline.flow != Flow::onward)

@@ -71,22 +71,31 @@ std::vector<CodeBlock> cut_blocks(CodeSweep& sweep) {
     return blocks;
 }
 
-std::uint32_t block_starting(const CodeMap& map, std::uint32_t offset) {
-    const std::uint32_t index = block_holding(map.blocks, offset);
-    return index != kNone && map.blocks[index].code.start == offset ? index : kNone;
+/// It is most often the block after `source`, or near it.
+std::uint32_t block_starting(const CodeMap& map, std::uint32_t offset, std::uint32_t source) {
+    constexpr std::uint32_t kNear = 64;
+    std::span<const CodeBlock> blocks = map.blocks;
+    if (source + 1 < blocks.size() && blocks[source + 1].code.start == offset) return source + 1;
+    const std::size_t first = source - std::min(source, kNear);
+    const auto near =
+        blocks.subspan(first, std::min<std::size_t>(2 * kNear, blocks.size() - first));
+    if (offset >= near.front().code.start && offset <= near.back().code.start) blocks = near;
+    const std::uint32_t index = block_holding(blocks, offset);
+    if (index == kNone || blocks[index].code.start != offset) return kNone;
+    return static_cast<std::uint32_t>(&blocks[index] - map.blocks.data());
 }
 
 void link_block(CodeMap& map, std::uint32_t index, const InstructionOutline& last,
                 const Landmarks& landmarks) {
     CodeBlock& block = map.blocks[index];
     block.flow = last.flow;
-    if (goes_on(last.flow)) block.next = block_starting(map, block.code.end);
+    if (goes_on(last.flow)) block.next = block_starting(map, block.code.end, index);
 
     if (last.target == kNone) return;
     if (last.flow != Flow::indirect_jump && last.flow != Flow::indirect_call) {
-        block.target = block_starting(map, last.target);
+        block.target = block_starting(map, last.target, index);
     } else if (const auto slot = landmarks.slots.find(last.target); slot != landmarks.slots.end()) {
-        block.target = block_starting(map, slot->second.target.value_or(kNone));
+        block.target = block_starting(map, slot->second.target.value_or(kNone), index);
         if (!slot->second.symbol.empty()) map.imports[index] = slot->second.symbol;
     }
 }
@@ -94,9 +103,15 @@ void link_block(CodeMap& map, std::uint32_t index, const InstructionOutline& las
 void link_blocks(CodeMap& map, const CodeSweep& sweep, const Landmarks& landmarks,
                  const Tables& tables) {
     const std::vector<CodeSweep::Branch>& branches = sweep.branches();
+    auto first_branch = branches.begin();
     for (std::uint32_t index = 0; index < map.blocks.size(); ++index) {
         const std::uint32_t last = map.blocks[index].last;
-        const auto branch = std::ranges::lower_bound(branches, last, {}, &CodeSweep::Branch::at);
+        const auto first_from = [&](std::uint32_t offset) {
+            return std::find_if(first_branch, branches.end(),
+                                [&](const CodeSweep::Branch& each) { return each.at >= offset; });
+        };
+        first_branch = first_from(map.blocks[index].code.start);
+        const auto branch = first_from(last);
         const bool is_branch = branch != branches.end() && branch->at == last;
         link_block(map, index,
                    is_branch ? branch->outline : InstructionOutline{.flow = Flow::onward},
@@ -104,7 +119,7 @@ void link_blocks(CodeMap& map, const CodeSweep& sweep, const Landmarks& landmark
         const auto table = tables.find(last);
         if (table == tables.end()) continue;
         for (const std::uint32_t target : table->second) {
-            const std::uint32_t label = block_starting(map, target);
+            const std::uint32_t label = block_starting(map, target, index);
             if (label != kNone) map.cases[index].push_back(label);
         }
     }
@@ -125,10 +140,13 @@ CodeMap recover_code(const CodeImage& image, const Symbols& symbols, const SeenC
 }
 
 std::uint32_t block_holding(std::span<const CodeBlock> blocks, std::uint32_t offset) {
-    const auto after = std::ranges::upper_bound(
-        blocks, offset, {}, [](const CodeBlock& block) { return block.code.start; });
-    if (after == blocks.begin() || !(after - 1)->code.contains(offset)) return kNone;
-    return static_cast<std::uint32_t>(after - 1 - blocks.begin());
+    // A binary search with no branch to mispredict.
+    std::size_t index = 0;
+    for (std::size_t count = blocks.size(); count > 1; count -= count / 2)
+        index += blocks[index + (count / 2)].code.start <= offset ? count / 2 : 0;
+    return !blocks.empty() && blocks[index].code.contains(offset)
+               ? static_cast<std::uint32_t>(index)
+               : kNone;
 }
 
 std::string_view text_at(const Symbols& symbols, std::uint32_t offset) {

@@ -16,15 +16,7 @@ bool is_direct(Flow flow) {
 
 CodeSweep::CodeSweep(const CodeImage& image) : image_(image) {
     for (const CodeImage::Segment& segment : image.segments())
-        marks_.emplace_back(segment.code.size());
-}
-
-CodeSweep::Mark& CodeSweep::mark(std::uint32_t offset) {
-    for (std::size_t i = 0; i < marks_.size(); ++i) {
-        const std::uint32_t start = image_.segments()[i].offset;
-        if (offset >= start && offset - start < marks_[i].size()) return marks_[i][offset - start];
-    }
-    return no_mark_ = {};
+        marks_.push_back({segment.offset, std::vector<Mark>(segment.code.size())});
 }
 
 std::uint32_t CodeSweep::previous(std::uint32_t offset) {
@@ -102,7 +94,9 @@ std::uint32_t CodeSweep::find_nonsense(std::uint32_t start) {
 }
 
 void CodeSweep::sort() {
-    std::ranges::sort(branches_, {}, &Branch::at);
+    // They come in long runs, which suit a merge sort.
+    if (!std::ranges::is_sorted(branches_, {}, &Branch::at))
+        std::ranges::stable_sort(branches_, {}, &Branch::at);
     std::ranges::sort(references_, {}, &Reference::at);
 }
 

@@ -43,7 +43,13 @@ public:
     void sort();
 
     /// For a byte that is not executable, a mark that says nothing and keeps nothing.
-    Mark& mark(std::uint32_t offset);
+    Mark& mark(std::uint32_t offset) {
+        for (SegmentMarks& segment : marks_) {
+            if (offset >= segment.start && offset - segment.start < segment.marks.size())
+                return segment.marks[offset - segment.start];
+        }
+        return no_mark_ = {};
+    }
     /// The instruction that ends at `offset`, or kNone.
     std::uint32_t previous(std::uint32_t offset);
 
@@ -52,13 +58,17 @@ public:
     [[nodiscard]] const std::vector<Reference>& references() const { return references_; }
 
 private:
+    struct SegmentMarks {
+        std::uint32_t start;
+        std::vector<Mark> marks;
+    };
+
     void follow(std::uint32_t at);
     /// The offset at which the bytes from `start` turn out to be no code, or kNone.
     std::uint32_t find_nonsense(std::uint32_t start);
 
     const CodeImage& image_;
-    /// For each segment.
-    std::vector<std::vector<Mark>> marks_;
+    std::vector<SegmentMarks> marks_;
     Mark no_mark_;
     std::vector<std::uint32_t> pending_;
     std::vector<Branch> branches_;
