@@ -18,6 +18,10 @@ public:
 
     [[nodiscard]] bool counts_arrivals() const { return arrivals_; }
     std::uint32_t slot_of(Edge edge);
+    void reserve(std::size_t edges) {
+        edges_.reserve(edges);
+        slots_.reserve(kFirstSlot + edges);
+    }
 
     [[nodiscard]] std::uint32_t* slots() { return slots_.data(); }
 

@@ -11,7 +11,7 @@ FlowGraph::FlowGraph(const ModuleSet& modules, EdgeTally& tally)
     constexpr std::size_t kRoom = 4096;
     const auto reserve = [](auto&... each) { (each.reserve(kRoom), ...); };
     reserve(starts_, runs_, keys_, nodes_, step_places_, hashed_steps_, routes_, route_steps_,
-            paths_);
+            paths_, returns_, tally_);
     for (State state = kOff; state <= kBlind; state += kTableSize)
         state_of({.spot = Spot{}.at(state)});
     reset_steps();
@@ -47,10 +47,10 @@ const CodeImage& FlowGraph::image_of(ModuleId module) const {
     return *images_[number];
 }
 
-FlowGraph::State FlowGraph::state_of(const Key& key, const FlowStop& stop) {
+FlowGraph::State FlowGraph::state_of(const Key& key, std::uint32_t next, std::uint32_t target) {
     const std::uint32_t number = keys_.intern(key);
     if (number == nodes_.size()) {
-        nodes_.push_back({stop});
+        nodes_.push_back({next, target});
         if (has_tables()) steps_.resize(steps_.size() + kTableSize);
     }
     return number * kTableSize;
@@ -68,7 +68,7 @@ FlowGraph::Run FlowGraph::walk_from(Spot start) {
     const FlowStop stop = walk_to_decision(image, start.location.offset, start.mode, returns_);
     // Code is seldom in the cache when it is first walked.
     __builtin_prefetch(image.code_at(stop.target).data());
-    return {state_of({start.at(stop.at), stop.kind}, stop), first,
+    return {state_of({start.at(stop.at), stop.kind}, stop.next, stop.target), first,
             static_cast<std::uint32_t>(returns_.size()) - first};
 }
 
@@ -105,7 +105,8 @@ std::optional<FlowGraph::Step> FlowGraph::transfer(State from, const Destination
 /// Adds what the instruction of state `from` does, given that it made an IP packet.
 bool FlowGraph::leave(Draft& draft, State from, const Destination& to) {
     const Spot spot = spot_of(from);
-    const FlowStop stop = node(from).stop;
+    const FlowStop stop{key_of(from).kind, spot.location.offset, node(from).next,
+                        node(from).target};
     if (to.disables) {
         if (awaits_tip(from)) return false;
         // The filter may end at a direct branch on the way here, and the packet be that one's.
@@ -174,7 +175,7 @@ bool FlowGraph::take_bits(Draft& draft, unsigned bits) {
             case StopKind::indirect_jump:
             case StopKind::far:
                 draft.state = state_of({key.spot, key.kind, 0, static_cast<std::uint16_t>(bits)},
-                                       FlowStop(node(draft.state).stop));
+                                       node(draft.state).next);
                 return true;
             default: return false;
         }
@@ -192,7 +193,7 @@ const FlowGraph::Way* FlowGraph::way(State state, bool taken) {
     const std::size_t side = taken ? 1 : 0;
     if (node(state).ways[side].run.state == kOff) {
         const Spot from = spot_of(state);
-        const Spot to = from.at(taken ? node(state).stop.target : node(state).stop.next);
+        const Spot to = from.at(taken ? node(state).target : node(state).next);
         if (!has_code(to.location)) return nullptr;
         const Way found{from.covered ? tally_.slot_of({from.location, to.location}) : 0,
                         walk_from(to)};

@@ -156,7 +156,9 @@ private:
     };
 
     struct Node {
-        FlowStop stop;
+        /// As its FlowStop has them.
+        std::uint32_t next = 0;
+        std::uint32_t target = 0;
         std::array<Way, 2> ways{};
     };
 
@@ -181,7 +183,7 @@ private:
     [[nodiscard]] const Node& node(State state) const { return nodes_[state / kTableSize]; }
     [[nodiscard]] const Key& key_of(State state) const { return keys_.keys()[state / kTableSize]; }
     [[nodiscard]] const CodeImage& image_of(ModuleId module) const;
-    State state_of(const Key& key, const FlowStop& stop = {});
+    State state_of(const Key& key, std::uint32_t next = 0, std::uint32_t target = 0);
     Run walk_from(Spot start);
     void reset_steps();
     const Way* way(State state, bool taken);

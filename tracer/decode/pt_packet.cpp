@@ -138,15 +138,20 @@ PtPacket PtContext::parse(ByteView bytes) const {
     return packet;
 }
 
-std::optional<std::uint64_t> PtContext::take(const PtPacket& packet) {
+void PtContext::take_kind(const PtPacket& packet) {
     switch (packet.kind) {
         case PacketKind::psb:
-        case PacketKind::overflow: *this = {.mode = mode, .is_synchronising = true}; break;
+        case PacketKind::overflow: last_ip = 0; [[fallthrough]];
         case PacketKind::tnt:
         case PacketKind::tip:
         case PacketKind::tip_enable:
         case PacketKind::tip_disable:
-        case PacketKind::psb_end: *this = {last_ip, mode}; break;
+        case PacketKind::psb_end:
+            item_size = 0;
+            note_has_fup = false;
+            is_synchronising =
+                packet.kind == PacketKind::psb || packet.kind == PacketKind::overflow;
+            break;
         case PacketKind::fup: is_synchronising = false; break;
         case PacketKind::mode:
             mode = static_cast<CpuMode>(packet.payload);
@@ -162,9 +167,6 @@ std::optional<std::uint64_t> PtContext::take(const PtPacket& packet) {
         case PacketKind::note_address: note_has_fup = false; break;
         default: break;
     }
-    const std::optional<std::uint64_t> ip = packet.ip(last_ip);
-    last_ip = ip.value_or(last_ip);
-    return ip;
 }
 
 PtPacket next_flow_packet(ByteView bytes, PtContext& context) {

@@ -116,7 +116,12 @@ struct PtContext {
     /// As `parse_pt_packet`, for the packet after those that were taken.
     [[nodiscard]] PtPacket parse(ByteView bytes) const;
     /// Returns the packet's address, if it has one. Asides need not be taken.
-    std::optional<std::uint64_t> take(const PtPacket& packet);
+    std::optional<std::uint64_t> take(const PtPacket& packet) {
+        take_kind(packet);
+        const std::optional<std::uint64_t> ip = packet.ip(last_ip);
+        last_ip = ip.value_or(last_ip);
+        return ip;
+    }
 
     /// Whether a TNT or an IP packet is read as it looks, and changes nothing here but `last_ip`.
     [[nodiscard]] bool is_plain() const {
@@ -131,6 +136,9 @@ struct PtContext {
     bool note_has_fup = false;
     /// After a PSB or an overflow, where a FUP says that execution is at its address.
     bool is_synchronising = false;
+
+private:
+    void take_kind(const PtPacket& packet);
 };
 
 /// The first packet of `bytes` that bears on the flow. `context` is brought up to just before it.

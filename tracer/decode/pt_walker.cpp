@@ -115,34 +115,42 @@ void PtWalker::run_built_steps() {
         path = step.path;
         counts.count(path, times);
     };
+    const auto take_ip = [&](std::uint8_t header,
+                             const IpForm& form) __attribute__((always_inline)) {
+        // Only IP packets with an address have entries, so no other packet can match one.
+        const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
+        const TransferCache::Entry* known =
+            TransferCache::find(transfers, kHasTables, state,
+                                TransferCache::key_of(state, header & kIpOpcodeMask, context), ip);
+        if (known == nullptr || form.mask == 0 || form.size >= end - at) return false;
+        take_step(known->step);
+        if constexpr (kHasTables) state = by_guess(TransferCache::guess(guesses, ip), state);
+        last_ip = ip;
+        at += 1 + form.size;
+        return true;
+    };
     while (true) {
         const std::uint8_t header = *at;
+        if (header == 0) {
+            at += repeats_of(0, at);
+            continue;
+        }
         if ((header & 1) == 0) {
-            // Padding and extended packets index the first two steps. Only a landing has one of
-            // those built, and a landing is never the state here.
+            // An extended packet indexes the step for no bits. Only a landing has that built, and a
+            // landing is never the state here.
             const Step step = graph_.built_step<kHasTables>(state, header >> 1);
-            if (step.path == 0) {
-                if (header != 0) break;
-                at += repeats_of(0, at);
-                continue;
-            }
+            if (step.path == 0) break;
             // A short loop gives the same packet over and over.
             const std::size_t times =
                 !kTracksCalls && step.next == state ? repeats_of(header, at) : 1;
             take_step(step, times);
             at += times;
         } else {
-            // Only IP packets with an address have entries, so no other packet can match one.
-            const IpForm& form = ip_form_of(header);
-            const std::uint64_t ip = form.expand(load_word(at + 1), last_ip);
-            const TransferCache::Entry* known = TransferCache::find(
-                transfers, kHasTables, state,
-                TransferCache::key_of(state, header & kIpOpcodeMask, context), ip);
-            if (known == nullptr || form.mask == 0 || form.size >= end - at) break;
-            take_step(known->step);
-            if constexpr (kHasTables) state = by_guess(TransferCache::guess(guesses, ip), state);
-            last_ip = ip;
-            at += 1 + form.size;
+            // With a branch for each usual form, the next packet need not wait for this one's size.
+            const bool is_taken = header >> 5 == 2   ? take_ip(header, ip_form_of(2 << 5))
+                                  : header >> 5 == 1 ? take_ip(header, ip_form_of(1 << 5))
+                                                     : take_ip(header, ip_form_of(header));
+            if (!is_taken) break;
         }
         if constexpr (kTracksCalls) {
             unsigned bits = 0;

@@ -104,7 +104,7 @@ std::uint64_t BufferReader::find_overlap(const Chunk& chunk) const {
 std::size_t BufferReader::scan() {
     const ByteView all = ByteView(block_).subspan(used_);
     for (ByteView rest = all; !rest.empty();) {
-        const PtPacket packet = parse_pt_packet(rest);
+        const PtPacket packet = context_.parse(rest);
         if (packet.kind == PacketKind::incomplete) return all.size() - rest.size();
         if (packet.kind == PacketKind::invalid) {
             rest = rest.subspan(find_psb(rest));
