@@ -45,7 +45,14 @@ TEST_F(Stalls, NotOnAStandardErrorThatNobodyReads) {
 TEST_F(Stalls, NotWhenItsRunsAndServersAreStopped) {
     Process engine(fuzz_command({"-V", "3"}, {hazards_, "status"}), folder_.path());
     ASSERT_TRUE(is_fuzzing());
-    for (const pid_t process : engine.descendants()) kill(process, SIGSTOP);
+    const auto program_of = [](pid_t process) {
+        std::error_code ignored;
+        return fs::read_symlink(fmt::format("/proc/{}/exe", process), ignored);
+    };
+    for (const pid_t process : engine.descendants()) {
+        // A child of posix_spawn is a part of the engine until it has executed its program.
+        if (program_of(process) != program_of(engine.pid())) kill(process, SIGSTOP);
+    }
     expect_end(engine);
     EXPECT_THAT(contents("hangs"), IsEmpty());
 }

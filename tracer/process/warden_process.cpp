@@ -15,7 +15,8 @@ namespace branchfuzz {
 bool WardenProcess::has_exited() const {
     siginfo_t ended{};
     waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT);
-    return ended.si_pid != 0;
+    // A thread that traces it would hear of its stops too.
+    return ended.si_pid != 0 && ended.si_code != CLD_TRAPPED;
 }
 
 void WardenProcess::start(int output, int errors, int extra) {
@@ -43,8 +44,10 @@ void WardenProcess::release() {
 void WardenProcess::stop() {
     if (pid_ == 0) return;
     lifeline_ = {};
-    kill(pid_, SIGCONT);
-    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    // It may have been stopped, and may be so again before it has ended.
+    for (int status = 0;;) {
+        kill(pid_, SIGCONT);
+        if (waitpid(pid_, &status, WUNTRACED) < 0 ? errno != EINTR : !WIFSTOPPED(status)) break;
     }
     pid_ = 0;
 }
