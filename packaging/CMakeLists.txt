@@ -1,9 +1,9 @@
 # What `cmake --install` and `cpack` deliver. The program finds its helpers at ../libexec/branchfuzz
 # from its own file, so those two folders are fixed and the prefix can move.
 install(TARGETS branchfuzz DESTINATION bin)
-# All must be executable, the library too: a helper is checked for that before it is used.
+# All must be executable, the libraries too: a helper is checked for that before it is used.
 install(TARGETS branchfuzz-guard branchfuzz-harness branchfuzz-mutator branchfuzz-probe
-                branchfuzz-runtime branchfuzz-warden
+                branchfuzz-probe-harness branchfuzz-runtime branchfuzz-warden
         DESTINATION libexec/branchfuzz
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
                     WORLD_EXECUTE)

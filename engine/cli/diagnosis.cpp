@@ -51,7 +51,7 @@ public:
 
 private:
     [[nodiscard]] Attempt attempt(LocalSource source, Mode mode, std::size_t most_runs = 1) const {
-        if (source == LocalSource::pt || source == LocalSource::bts) {
+        if (uses_pmu(source)) {
             if (const auto problem = find_tracer_problem(source)) return {std::nullopt, *problem};
         }
         Target target = target_;

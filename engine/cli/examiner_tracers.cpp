@@ -10,8 +10,15 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
     untouched.spec.mode = Mode::exec;
     untouched.spec.stderr_file = errors->path();
     Target ordered = target;
-    // A few runs gain nothing from reuse, and a crash's history must not depend on it.
-    if (ordered.spec.mode != Mode::exec && !ordered.agent) ordered.spec.mode = Mode::fork;
+    // A few runs gain nothing from reuse, and a crash's history must not depend on it. But hardware
+    // has the guest kernel, with its clocks and schedules, only in snapshot mode.
+    const bool is_hardware = !target.agent && uses_pmu(target.source);
+    Mode& mode = ordered.spec.mode;
+    if (is_hardware && (mode == Mode::automatic || mode == Mode::snapshot)) {
+        mode = Mode::snapshot;
+    } else if (mode != Mode::exec && !ordered.agent) {
+        mode = Mode::fork;
+    }
     if (ordered.source == LocalSource::soft) ordered.source = LocalSource::soft_pt;
     if (ordered.spec.stderr_file.empty()) ordered.spec.stderr_file = errors->path();
     if (untouched.agent && ordered.agent) {

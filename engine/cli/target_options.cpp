@@ -28,13 +28,6 @@ void check_mode(const Target& target) {
     const TargetSpec& spec = target.spec;
     if (spec.mode == Mode::persistent && !spec.feed->can_persist())
         throw Error("--mode persistent calls a harness again and again.\nName one with --harness.");
-    if (spec.mode == Mode::snapshot &&
-        (target.source == LocalSource::pt || target.source == LocalSource::bts)) {
-        throw Error(
-            "only the translator takes snapshots, and the tracer {} runs the untouched program.\n"
-            "Use --tracer soft, or another mode.",
-            name_of(target.source));
-    }
 }
 
 std::uint64_t memory_limit(const std::string& text) {

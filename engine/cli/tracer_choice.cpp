@@ -20,10 +20,6 @@ struct Choice {
     std::string reason;
 };
 
-std::string first_sentence(const std::string& text) {
-    return text.substr(0, text.find(".\n"));
-}
-
 std::optional<std::string> find_refusal(Tracer& tracer, std::span<const ByteView> inputs) {
     try {
         for (const ByteView input : inputs) {
@@ -95,8 +91,7 @@ LocalSource tracer_named(const std::string& name) {
     using enum LocalSource;
     for (const LocalSource source : {soft, soft_pt, pt, bts}) {
         if (find_tracer_kind(name) != kind_of(source)) continue;
-        const auto problem =
-            source == pt || source == bts ? find_tracer_problem(source) : std::nullopt;
+        const auto problem = uses_pmu(source) ? find_tracer_problem(source) : std::nullopt;
         if (problem) throw Error("the tracer {} cannot work here: {}", name, *problem);
         return source;
     }

@@ -15,3 +15,4 @@ foreach(source ${programs})
 endforeach()
 
 add_test_program(behaviour_tests tracer behaviour_test.cpp)
+target_link_libraries(behaviour_tests PRIVATE simulated_pmu)

@@ -11,6 +11,9 @@
 ///   // mode: exec      it cannot be forked at its entry point, but a snapshot can hold it
 ///   // mode: snapshot  its runs can be restored from one
 ///   // tracers: translated
+///   // native: X       it does not hold on the native CPU, because X
+///   // preempted: by a timer   on the native CPU, its edges depend on where that happens
+///   // stepping: slow  the simulated PMU traces it only if BRANCHFUZZ_SLOW_TESTS is set
 ///   // arguments: ...  // library: NAME  // build: FLAGS
 #include <gmock/gmock.h>
 
@@ -18,6 +21,7 @@
 #include <set>
 #include <sstream>
 
+#include "tests/hardware/simulated_pmu.h"
 #include "tests/support/tracing.h"
 
 namespace branchfuzz::testing {
@@ -42,8 +46,9 @@ Expectations expectations_of(const std::string& name) {
         // Prose has more than one word before any colon.
         if (colon == std::string::npos || line.find_first_of(" (", 3) < colon) continue;
         const std::string key = line.substr(3, colon - 3);
-        EXPECT_THAT(key, ::testing::AnyOf("ends", "counts", "edges", "output", "mode", "tracers",
-                                          "arguments", "library", "build"));
+        EXPECT_THAT(
+            key, ::testing::AnyOf("ends", "counts", "edges", "output", "mode", "tracers", "native",
+                                  "preempted", "stepping", "arguments", "library", "build"));
         expected[key] = line.substr(colon + 2);
     }
     EXPECT_THAT(expected["mode"], ::testing::AnyOf("", "exec", "snapshot"));
@@ -101,7 +106,12 @@ protected:
             recorder.run(*tracer, "input", stops ? 100ms : 60s);
             ASSERT_EQ(ending_of(recorder.outcome), expected_["ends"]);
             if (source != LocalSource::native && !stops) check_edges(recorder);
-            if (!spec.stdout_file.empty()) check_output(spec.stdout_file);
+            // To try its filters, `pt` makes its first run twice.
+            if (source == LocalSource::pt && round == 0) {
+                folder.write("output", "");
+            } else if (!spec.stdout_file.empty()) {
+                check_output(spec.stdout_file);
+            }
         }
         const bool is_restored = expected_["mode"] == "exec" || expected_["mode"] == "snapshot";
         if (mode == Mode::snapshot && is_restored && first_use == FirstUse::programs_own) {
@@ -110,6 +120,7 @@ protected:
     }
 
     Expectations expected_ = expectations_of(GetParam());
+    std::optional<std::string> output_;
 
 private:
     void check_edges(const Recorder& recorder) {
@@ -135,7 +146,6 @@ private:
 
     Words command_{test_program(GetParam())};
     std::optional<EdgeMap> edges_;
-    std::optional<std::string> output_;
 };
 
 TEST_P(Behaviour, Holds) {
@@ -147,6 +157,28 @@ TEST_P(Behaviour, Holds) {
     check_under(LocalSource::soft, Mode::snapshot);
     check_under(LocalSource::soft_pt, Mode::snapshot);
     check_under(LocalSource::soft, Mode::snapshot, FirstUse::before_main);
+}
+
+TEST_P(Behaviour, HoldsOnTheNativeCpu) {
+    if (!expected_["native"].empty()) GTEST_SKIP() << expected_["native"];
+    check_under(LocalSource::native, Mode::snapshot);
+    check_under(LocalSource::native, Mode::snapshot, FirstUse::before_main);
+}
+
+TEST_P(Behaviour, HasTheEdgesOfSoftUnderHardwareTracers) {
+    if (!expected_["native"].empty()) GTEST_SKIP() << expected_["native"];
+    if (!expected_["stepping"].empty() && std::getenv("BRANCHFUZZ_SLOW_TESTS") == nullptr)
+        GTEST_SKIP() << "it takes long to step; set BRANCHFUZZ_SLOW_TESTS";
+    if (!expected_["preempted"].empty()) expected_["edges"] = "vary";
+    const FirstUse first_use =
+        expected_["mode"].empty() ? FirstUse::before_main : FirstUse::programs_own;
+    SimulatedPmu pmu;
+    pmu.faults.interrupts = 300;
+    check_under(LocalSource::soft, Mode::snapshot, first_use);
+    // The translator's clock also moves with branches.
+    if (expected_["output"] == "repeats") output_.reset();
+    check_under(LocalSource::pt, Mode::snapshot, first_use);
+    check_under(LocalSource::bts, Mode::snapshot, first_use);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Behaviour, ::testing::ValuesIn(behaviour_names()),

@@ -43,6 +43,7 @@ double compare(const std::string& title, const std::string& unit, int rounds,
                const std::function<double()>& ours, const std::function<double()>& baseline);
 
 void bench_fork();
+void bench_native();
 void bench_translation();
 void bench_engine();
 void bench_scaling();

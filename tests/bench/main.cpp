@@ -85,6 +85,7 @@ int main(int argc, char** argv) try {
     using namespace branchfuzz::testing;
     const std::vector<std::pair<std::string, void (*)()>> benchmarks{
         {"fork", bench_fork},
+        {"native", bench_native},
         {"translation", bench_translation},
         {"engine", bench_engine},
         {"scaling", bench_scaling},

@@ -151,6 +151,31 @@ void bench_fork() {
     });
 }
 
+void bench_native() {
+    fmt::print(
+        "Runs a second from a snapshot on the native CPU, against a native fork server; "
+        "neither is traced:\n");
+    on_one_core([](int core) {
+        const TempFolder folder;
+        std::vector<double> ratios;
+        for (const BenchProgram& program : with_stb_image(folder)) {
+            const Bytes input = read_file(program.seeds / program.seed);
+            const PlainForkServer baseline(program.command);
+            ModuleSet modules;
+            const auto tracer = make_local_tracer(
+                LocalSource::native, spec_for(program.command, Mode::snapshot), modules, {core});
+            ratios.push_back(compare(
+                program.name, "runs/s", 7,
+                [&] { return runs_a_second([&] { microseconds_of_run(*tracer, input); }); },
+                [&] { return runs_a_second([&] { baseline.run(input); }); }));
+            if (tracer->describe().mode != Mode::snapshot)
+                throw Error("{} has no snapshot, because {}", program.name,
+                            tracer->describe().mode_reason);
+        }
+        fmt::print("  geometric mean: {:.2f} times\n", geometric_mean(ratios));
+    });
+}
+
 void bench_translation() {
     fmt::print("Time of steady work in a library, against native (soft-pt includes decoding):\n");
     on_one_core([](int core) {

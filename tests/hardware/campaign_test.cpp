@@ -20,11 +20,12 @@ protected:
 TEST_P(SimulatedCampaign, FindsTheDemosBugAndKeepsInputsWithTheEdgesOfSoft) {
     const std::string tracer = std::get<0>(GetParam());
     const TempFolder out;
-    const Finished fuzzed = run_verb(
-        {"fuzz", "-i", source_path("corpus/tagfile"), "-o", out.path(), "-s", "1", "-E", "600"},
-        tracer);
+    const Finished fuzzed = run_verb({"fuzz", "-i", source_path("corpus/tagfile"), "-o", out.path(),
+                                      "-s", "1", "-E", "600", "--mode", "snapshot"},
+                                     tracer);
     ASSERT_EQ(fuzzed.status, 0) << fuzzed.err;
     EXPECT_THAT(fuzzed.err, ::testing::HasSubstr("under the tracer " + tracer));
+    EXPECT_THAT(fuzzed.err, ::testing::HasSubstr("in snapshot mode"));
     EXPECT_GE(std::stoi(read_stats(out.path()).at("saved_crashes")), 1);
     EXPECT_GE(std::stoi(read_stats(out.path()).at("corpus_count")), 8);
 
@@ -39,7 +40,8 @@ TEST_P(SimulatedCampaign, CallsAHarnessAgainAndAgain) {
     for (const char* content : {"x", "past the end", "y"})
         folder.write(std::string("in/") + content, content);
     const Finished fuzzed =
-        run_verb({"fuzz", "-i", folder / "in", "-o", folder / "out", "-s", "1", "-E", "30"},
+        run_verb({"fuzz", "-i", folder / "in", "-o", folder / "out", "-s", "1", "-E", "30",
+                  "--mode", "persistent"},
                  std::get<0>(GetParam()), {"--harness", test_program("libstateful_harness.so")});
     ASSERT_EQ(fuzzed.status, 0) << fuzzed.err;
     EXPECT_THAT(fuzzed.err, ::testing::HasSubstr("in persistent mode"));

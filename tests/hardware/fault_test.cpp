@@ -3,10 +3,9 @@
 
 #include "engine/cli/tracer_choice.h"
 #include "engine/fuzz/sight_check.h"
-#include "tests/hardware/simulated_pmu.h"
-#include "tests/support/tracing.h"
+#include "tests/hardware/fixture.h"
 #include "tracer/base/error.h"
-#include "tracer/sources/hardware/self_test.h"
+#include "tracer/sources/hardware/pmu.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -15,33 +14,9 @@ using ::testing::HasSubstr;
 using ::testing::Pair;
 using enum LocalSource;
 
-const std::string kFilterCount = SimulatedPmu::kPtFolder + std::string("nr_addr_filters");
-
-class OnSimulatedPmu : public ::testing::Test {
+class OnSimulatedPmu : public PmuFixture {
 protected:
-    std::unique_ptr<Tracer> tracer(LocalSource source) {
-        return make_local_tracer(source, spec_for({test_program("family")}), modules_);
-    }
-    Recorder record(Tracer& under, const std::string& input, bool ordered = false) {
-        return Recorder(modules_, ordered).run(under, input);
-    }
-    void expect_true_edges(Tracer& under, const std::string& input, bool ordered = false) {
-        const Recorder run = record(under, input, ordered);
-        EXPECT_EQ(differences(record(*tracer(soft), input).edges, run.edges), "");
-        EXPECT_TRUE(run.outcome.trace_whole);
-    }
-    void expect_loss(Tracer& under, const std::string& input, bool ordered = false) {
-        const Recorder run = record(under, input, ordered);
-        const EdgeMap truth = record(*tracer(soft), input).edges;
-        for (const auto& [edge, count] : run.edges) EXPECT_LE(count, truth.at(edge)) << edge;
-        EXPECT_FALSE(run.outcome.trace_whole);
-    }
-    static std::string problem(LocalSource source) {
-        return find_tracer_problem(source).value_or("");
-    }
-
-    SimulatedPmu pmu_;
-    ModuleSet modules_;
+    OnSimulatedPmu() : PmuFixture(Mode::fork) {}
 };
 
 TEST_F(OnSimulatedPmu, OneEventServesManyRunsAcrossTheEndOfItsBuffer) {
@@ -102,14 +77,14 @@ TEST_F(OnSimulatedPmu, APartialRecordIsALoss) {
     for (const LocalSource source : {pt, bts}) expect_loss(*tracer(source), "thread", true);
 }
 
-TEST_F(OnSimulatedPmu, FiltersFollowALateLibraryWhileThereAreEnough) {
+TEST_F(OnSimulatedPmu, FiltersFollowALateLibrary) {
     for (const std::size_t available : {2, 1, 0}) {
         pmu_.files[kFilterCount] = std::to_string(available);
         const auto traced = tracer(pt);
         expect_true_edges(*traced, "thread");
         EXPECT_EQ(pmu_.counts.filters, std::min<std::size_t>(available, 1));
         expect_true_edges(*traced, "dlopen");
-        EXPECT_EQ(pmu_.counts.filters, available == 2 ? 2U : 0U);
+        EXPECT_EQ(pmu_.counts.filters, available);
     }
 }
 
@@ -120,7 +95,7 @@ TEST_F(OnSimulatedPmu, FiltersThatMatchNothingAreGivenUp) {
 }
 
 TEST_F(OnSimulatedPmu, ThereAreNoFiltersOnAnOldKernelOrWithAslr) {
-    TargetSpec spec = spec_for({test_program("family")});
+    TargetSpec spec = spec_for({test_program("family")}, Mode::fork);
     spec.repeatable = false;
     expect_true_edges(*make_local_tracer(pt, spec, modules_), "thread");
     EXPECT_EQ(pmu_.counts.opened, 1U);
@@ -134,7 +109,7 @@ TEST_F(OnSimulatedPmu, AllEventsOfSixteenWorkersFitTheUsualLimitOnLockedMemory) 
     for (const LocalSource source : {pt, bts}) {
         pmu_.lock_limit = 8 << 20;
         std::vector<std::unique_ptr<Tracer>> tracers;
-        while (tracers.size() < (2 * kWorkers) + 1) {
+        while (tracers.size() < events_of(kWorkers)) {
             tracers
                 .emplace_back(make_local_tracer(source,
                                                 spec_for({test_program("family")}, Mode::exec),
@@ -274,12 +249,16 @@ std::pair<LocalSource, std::string> chosen_for(const std::vector<std::string>& c
 
 TEST_F(OnSimulatedPmu, AutoLeavesPtAloneWhereItIsSlowerOrGivesOtherEdgesOrFailsItsSelfTest) {
     const std::vector<std::string> command{test_program("family")};
-    // The model of the PMU runs the translator itself, so it cannot be the faster one.
+    // The model of the PMU steps the program, so it cannot be the faster one.
     EXPECT_THAT(chosen_for(command, "x"), Pair(soft, HasSubstr("pt gives the same edges at")));
     pmu_.faults.traces_nothing = true;
     EXPECT_THAT(chosen_for(command, "x"),
                 Pair(soft, HasSubstr("self-test in fork mode gave no trace")));
     EXPECT_THROW(tracer_named("pt"), Error);
+}
+
+TEST_F(OnSimulatedPmu, AutoTakesPtForAProgramThatTheTranslatorRefuses) {
+    EXPECT_THAT(chosen_for({test_program("family")}, "gs"), Pair(pt, HasSubstr("GS segment")));
 }
 
 TEST_F(OnSimulatedPmu, AResumeKeepsTheChoiceOfAutoWhileThatTracerWorks) {

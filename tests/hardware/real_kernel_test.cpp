@@ -1,7 +1,12 @@
 /// The native half on the real kernel, with a software event in place of PT, and no translator.
 #include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <thread>
 
 #include "tests/support/tracing.h"
+#include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/sources/hardware/trace_event.h"
 
@@ -24,8 +29,12 @@ protected:
     void SetUp() override { start(Mode::fork); }
 
     void start(Mode mode) {
-        process_ = std::make_unique<TargetProcess>(spec_for({test_program("family")}, mode),
-                                                   abi::Execution::native, Placement{});
+        TargetSpec spec = spec_for({test_program("family")}, mode);
+        if (mode == Mode::persistent) {
+            spec.command = {test_program("libfamily_harness.so")};
+            spec.feed = &Feed::harness();
+        }
+        process_ = std::make_unique<TargetProcess>(spec, abi::Execution::native, Placement{});
         process_->trace_by_hardware([&](pid_t warden) {
             event_ = std::make_unique<TraceEvent>(
                 PerfSystem::current(),
@@ -90,16 +99,46 @@ TEST_F(RealKernel, ThreadsChildrenAndLateLibrariesAreFollowed) {
 /// BRANCHFUZZ_COMMANDS is how many times the target is started in each mode.
 TEST_F(RealKernel, EveryRunIsTracedInEveryModeAndAfterEveryStart) {
     const char* const wanted = std::getenv("BRANCHFUZZ_COMMANDS");
-    for (const Mode mode : {Mode::fork, Mode::exec}) {
+    for (const Mode mode : {Mode::fork, Mode::exec, Mode::snapshot, Mode::persistent}) {
         for (int left = wanted != nullptr ? std::stoi(wanted) : 10; left > 0; --left) {
             start(mode);
+            ASSERT_EQ(process_->mode(), mode);
             // An event that is off gives no records either.
             for (int i = 0; i < 6; ++i) {
-                ASSERT_EQ(run("thread").threads, 1U) << name_of(mode) << ", round " << i;
+                SCOPED_TRACE(fmt::format("{}, round {}", name_of(mode), i));
+                drain();
+                ASSERT_EQ(run("thread").threads, mode == Mode::snapshot ? 0U : 1U);
                 ASSERT_THAT(run("dlopen").files, Contains(HasSubstr("libz.so")));
+                ASSERT_THAT(run("exec").files, Contains(HasSubstr("/true")));
             }
+            ASSERT_FALSE(process_->channel().control.threads_mixed);
         }
     }
+}
+
+TEST_F(RealKernel, AVisitToItsCoreTakesAnyTaskOffIt) {
+    cpu_set_t before{};
+    cpu_set_t after{};
+    sched_getaffinity(0, sizeof before, &before);
+    if (CPU_COUNT(&before) < 2) GTEST_SKIP() << "needs two cores";
+    std::atomic<long> switches = -1;
+    const std::jthread busy([&](const std::stop_token& stop) {
+        pin_thread(process_->core());
+        for (rusage usage{}; !stop.stop_requested(); switches = usage.ru_nivcsw)
+            getrusage(RUSAGE_THREAD, &usage);
+    });
+    ASSERT_TRUE(eventually([&] { return switches >= 0; }));
+    const long at_first = switches;
+    for (int i = 0; i < 20; ++i) {
+        cpu_set_t elsewhere = before;
+        CPU_CLR(process_->core(), &elsewhere);
+        sched_setaffinity(0, sizeof elsewhere, &elsewhere);
+        PerfSystem::current().visit_core(process_->core());
+        sched_getaffinity(0, sizeof after, &after);
+        ASSERT_TRUE(CPU_EQUAL(&elsewhere, &after));
+    }
+    sched_setaffinity(0, sizeof before, &before);
+    EXPECT_TRUE(eventually([&] { return switches > at_first; }));
 }
 
 TEST_F(RealKernel, ARingOfRecordsThatNobodyDrainsIsSeenToFill) {

@@ -127,6 +127,9 @@ void* SimulatedPmu::map(int event, std::size_t size, std::size_t offset) {
 
 void SimulatedPmu::unmap(void* address, std::size_t size) {
     const std::scoped_lock held(mutex_);
+    for (auto& [number, open] : events_) {
+        if (open.rings.aux == address) open.stepped.reset();
+    }
     counts.locked -= size;
     munmap(address, size);
 }
@@ -155,18 +158,35 @@ int SimulatedPmu::set_filter(int event, const std::string& filter) {
     return 0;
 }
 
-void SimulatedPmu::on_start_up(int event, const TargetSpec& spec, bool forks,
-                               const std::function<void()>& drain) {
-    OpenEvent& open = event_of(event);
-    open.tracing = std::make_unique<SimulatedCore>(
+void SimulatedPmu::visit_core(int core) {
+    const std::scoped_lock held(mutex_);
+    for (auto& [number, open] : events_) {
+        if (open.core == core && open.stepped) open.stepped->visit();
+    }
+}
+
+void SimulatedPmu::on_attach(int event, abi::Channel& channel) {
+    const std::scoped_lock held(mutex_);
+    OpenEvent& open = events_.at(event);
+    open.unit = std::make_unique<TraceUnit>(
         open.settings.attribute.type == kPtType ? perf::TraceFormat::pt : perf::TraceFormat::bts,
         open.settings, open.rings, faults, event);
-    open.tracing->start_up(spec, forks, drain);
+    if (channel.settings.execution == abi::Execution::direct) {
+        open.stepped = std::make_unique<SteppedCore>(*open.unit, open.task, channel, steps_all);
+    } else {
+        open.twin = std::make_unique<TwinCore>(*open.unit, open.rings, open.settings.is_anchored,
+                                               faults.overlay);
+    }
+}
+
+void SimulatedPmu::on_start_up(int event, const TargetSpec& spec, bool forks,
+                               const std::function<void()>& drain) {
+    if (const auto& twin = event_of(event).twin) twin->start_up(spec, forks, drain);
 }
 
 void SimulatedPmu::on_run(int event, ByteView input, Duration timeout,
                           const std::function<void()>& drain) {
-    event_of(event).tracing->run(input, timeout, drain);
+    if (const auto& twin = event_of(event).twin) twin->run(input, timeout, drain);
     const std::scoped_lock held(mutex_);
     ++counts.runs;
 }

@@ -4,7 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "tests/hardware/simulated_core.h"
+#include "tests/hardware/stepped_core.h"
+#include "tests/hardware/twin_core.h"
 #include "tracer/sources/hardware/perf_system.h"
 
 namespace branchfuzz::testing {
@@ -34,6 +35,8 @@ public:
     bool stops_silently = false;
     /// As Linux before 5.18 does for an event that leaves out the kernel.
     bool refuses_absolute_filters = false;
+    /// On the native CPU, even the libraries that are not covered. That is slow.
+    bool steps_all = false;
     CoreFaults faults;
 
     /// What has happened so far.
@@ -57,6 +60,8 @@ public:
     void unmap(void* address, std::size_t size) override;
     int set_filter(int event, const std::string& filter) override;
     std::size_t raise_lock_limit() override { return lock_limit; }
+    void visit_core(int core) override;
+    void on_attach(int event, abi::Channel& channel) override;
     void on_start_up(int event, const TargetSpec& spec, bool forks,
                      const std::function<void()>& drain) override;
     void on_run(int event, ByteView input, Duration timeout,
@@ -68,7 +73,10 @@ private:
         pid_t task;
         int core;
         SimulatedRings rings;
-        std::unique_ptr<SimulatedCore> tracing;
+        std::unique_ptr<TraceUnit> unit;
+        /// One of these feeds it.
+        std::unique_ptr<TwinCore> twin;
+        std::unique_ptr<SteppedCore> stepped;
     };
 
     OpenEvent& event_of(int event);

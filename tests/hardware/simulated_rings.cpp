@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -48,7 +49,7 @@ void SimulatedRings::write(ByteView trace) {
 
 void SimulatedRings::end_transaction(Task task, std::uint64_t flags) {
     if (std::exchange(truncated_, false) && !stops_silently) flags |= PERF_AUX_FLAG_TRUNCATED;
-    control->aux_head = head_;
+    std::atomic_ref(control->aux_head) = head_;
     if (head_ != start_) record(PERF_RECORD_AUX, 0, task, {start_, head_ - start_, flags});
     start_ = head_;
 }
@@ -74,10 +75,9 @@ void SimulatedRings::record(std::uint32_t type, std::uint16_t misc, Task task,
         return;
     }
     auto* ring = reinterpret_cast<std::uint64_t*>(control) + (control->data_offset / 8);
-    for (const std::uint64_t word : all) {
-        ring[control->data_head % control->data_size / 8] = word;
-        control->data_head += 8;
-    }
+    for (std::size_t i = 0; i < all.size(); ++i)
+        ring[((control->data_head / 8) + i) % (control->data_size / 8)] = all[i];
+    std::atomic_ref(control->data_head) += size;
 }
 
 }  // namespace branchfuzz::testing

@@ -39,6 +39,16 @@ bool Recorder::on_run_end(std::size_t /*index*/, const Outcome& ended, const Edg
     return true;
 }
 
+std::string Recorder::history() const {
+    std::string text;
+    for (const Branch& branch : branches) {
+        text +=
+            fmt::format("{} {} {} {}\n", modules_.describe(branch.from),
+                        modules_.describe(branch.to), static_cast<int>(branch.kind), branch.length);
+    }
+    return text;
+}
+
 std::string differences(const EdgeMap& first, const EdgeMap& second) {
     constexpr std::size_t kEnough = 800;
     std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> both;

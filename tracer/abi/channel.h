@@ -28,6 +28,7 @@
 #include <cstdint>
 
 #include "tracer/abi/compare_log.h"
+#include "tracer/abi/door.h"
 #include "tracer/abi/edge_slots.h"
 #include "tracer/abi/modules.h"
 #include "tracer/abi/survey.h"
@@ -41,13 +42,14 @@ enum class Execution : std::uint8_t {
     native,    ///< The untouched program, under ptrace.
     counters,  ///< Translated, counting edges.
     packets,   ///< Translated, writing PT packets.
+    direct,    ///< The untouched code on the processor, with the runtime's kernel (door.h).
     helper,    ///< A program of ours that loads the user's code. It is contained, and is no server.
 };
 
 /// How a forked process makes more than one run.
 enum class Reuse : std::uint8_t {
     none,
-    snapshot,    ///< It is put back as it was. Only the translator can do that.
+    snapshot,    ///< It is put back as it was. Only the runtime can do that.
     persistent,  ///< A harness is called again.
 };
 
@@ -173,7 +175,9 @@ enum class ForkObstacle : std::uint32_t {
     input_read,
     files,
     shared_memory,
-    descriptors
+    descriptors,
+    /// Linux cannot hand the system calls of untouched code to the runtime.
+    no_dispatch,
 };
 
 /// The general registers, in the order of their encoding: rax, rcx, rdx, rbx, rsp, ...
@@ -304,6 +308,8 @@ struct Control {
     std::uint32_t snapshot_before;
     /// Under hardware tracing: the kernel may give one thread's trace under another's name.
     bool threads_mixed;
+    /// The highest number in `Channel::code_changes`.
+    std::atomic<std::uint32_t> last_code_change;
     std::atomic<bool> has_ipc_objects;
     RunReport run;
     CrashReport panic;
@@ -329,6 +335,8 @@ struct Channel {
     /// State that the translator's processes share, and that only they understand.
     alignas(kPageSize) std::array<std::byte, 16U << 20> runtime_area;
     TraceRing trace;
+    /// Those of the start-up, and then of the current run.
+    std::array<CodeChange, 1U << 16> code_changes;
     std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;
     CompareLog compares;

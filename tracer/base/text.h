@@ -31,6 +31,11 @@ std::string as_markup(std::string_view text);
 /// Removes the first line from `text`, and returns it without its end.
 std::string_view take_line(std::string_view& text);
 
+/// The cause that an error's message gives, without the way out.
+inline std::string first_sentence(std::string_view message) {
+    return std::string(message.substr(0, message.find(".\n")));
+}
+
 /// The value of a hexadecimal digit, or -1.
 int hex_digit(char digit);
 

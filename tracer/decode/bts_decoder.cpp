@@ -61,6 +61,11 @@ void BtsDecoder::end_threads(std::optional<Location> fault) {
             fault.reset();
         } else {
             end_in_system_call();
+            // A handler that has ended the process has never come back to tell where it started.
+            const auto leads_to_fault = [&](Location paused) {
+                return run_straight(paused, *fault);
+            };
+            if (fault && std::ranges::any_of(thread_.suspended, leads_to_fault)) fault.reset();
         }
         thread_ = {};
         if (other_threads_.empty()) return;
@@ -141,7 +146,10 @@ void BtsDecoder::take_branch(Location from, std::uint64_t from_address, std::uin
         lose_track({Gap::Cause::mismatch});
         return;
     }
-    chunk_.push_back({from, to, kind, end.shape->length});
+    // Under every tracer, a conditional branch to the next instruction falls through.
+    const bool falls_through =
+        kind == BranchKind::taken && to_address == from_address + end.shape->length;
+    chunk_.push_back({from, to, falls_through ? BranchKind::not_taken : kind, end.shape->length});
     if (chunk_.size() >= kChunkSize) flush();
 }
 

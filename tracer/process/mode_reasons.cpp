@@ -12,6 +12,8 @@ std::string explain(abi::ForkObstacle obstacle) {
         case shared_memory:
             return "it makes shared memory or another IPC object before its entry point";
         case descriptors: return "it has nearly as many descriptors open as it may";
+        case no_dispatch:
+            return "this kernel lacks Syscall User Dispatch, which came with Linux 5.11";
         case none: break;
     }
     return "with an empty input it does not reach its entry point";

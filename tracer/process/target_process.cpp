@@ -13,6 +13,7 @@
 #include "tracer/base/files.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
+#include "tracer/base/text.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
 
@@ -87,11 +88,16 @@ void TargetProcess::start(const Drain& drain, const Discard& discard) {
 }
 
 Mode TargetProcess::fastest_mode() const {
-    const bool is_native = execution_ == abi::Execution::native;
-    if (spec_.mode == Mode::automatic && is_native)
-        return spec_.feed->can_persist() ? Mode::persistent : Mode::fork;
-    if (spec_.mode == Mode::automatic) return Mode::snapshot;
-    return spec_.mode == Mode::snapshot && is_native ? Mode::fork : spec_.mode;
+    if (spec_.mode != Mode::automatic) return spec_.mode;
+    // With no tracer the native supervisor is a witness, which owes nothing to the runtime.
+    return execution_ == abi::Execution::native && !attach_ ? fastest_without_snapshot()
+                                                            : Mode::snapshot;
+}
+
+Mode TargetProcess::fastest_without_snapshot() const {
+    const bool persists = execution_ == abi::Execution::native && spec_.mode == Mode::automatic &&
+                          spec_.feed->can_persist();
+    return persists ? Mode::persistent : Mode::fork;
 }
 
 /// Starts the program in one mode after another, which also shows whether it starts at all.
@@ -107,13 +113,13 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
 
     Mode wanted = fastest_mode();
     if (wanted == Mode::snapshot && !spec_.snapshot_refusal.empty()) {
-        wanted = Mode::fork;
+        wanted = fastest_without_snapshot();
         mode_reason_ = spec_.snapshot_refusal;
     }
     const bool reuses = wanted == Mode::snapshot || wanted == Mode::persistent;
     const auto take_wanted = [&] {
         if (!reuses || !try_mode(wanted)) return false;
-        mode_reason_.clear();
+        if (wanted == fastest_mode()) mode_reason_.clear();
         mode_ = wanted;
         return true;
     };
@@ -124,6 +130,11 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
         if (take_wanted()) return;
     }
     if (reuses) mode_reason_ = why_no_snapshot();
+    if (wanted == Mode::snapshot && fastest_without_snapshot() == Mode::persistent &&
+        try_mode(Mode::persistent)) {
+        mode_ = Mode::persistent;
+        return;
+    }
 
     bool forks = try_mode(Mode::fork);
     if (!forks && loader_failed()) {
@@ -142,7 +153,10 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
 
 std::string TargetProcess::why_no_snapshot() const {
     const abi::ForkObstacle obstacle = channel_.control.fork_obstacle;
-    if (obstacle == abi::ForkObstacle::descriptors) return explain(obstacle);
+    if (obstacle == abi::ForkObstacle::descriptors || obstacle == abi::ForkObstacle::no_dispatch)
+        return explain(obstacle);
+    if (channel_.control.refused && uses_native_cpu())
+        return printable(first_sentence(channel_.refusal.view()));
     if (!spec_.launchers.paths.empty())
         return "its launcher does not simply hand the input to one program";
     return "it does not get as far as its input, or takes long to";
@@ -159,7 +173,7 @@ void TargetProcess::give_up_snapshots(std::string reason) {
     spec_.snapshot_refusal = reason;
     if (mode_ != Mode::snapshot) return;
     stop();
-    mode_ = Mode::fork;
+    mode_ = fastest_without_snapshot();
     mode_reason_ = std::move(reason);
 }
 
@@ -186,7 +200,8 @@ bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     plan_launch(spec_, {bind_now_, reuse, placement_.largest_input}, channel_);
     channel_.launch.core = placement_.core;
     channel_.launch.hardware_traced = attach_ != nullptr;
-    channel_.settings.execution = execution_;
+    const bool is_direct = execution_ == abi::Execution::native && mode == Mode::snapshot;
+    channel_.settings.execution = is_direct ? abi::Execution::direct : execution_;
     channel_.settings.fork_server = mode != Mode::exec;
 
     warden_.start(open_output(spec_.stdout_file).get(), stderr_fd);
@@ -201,7 +216,8 @@ bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     stop();
     // A first try at a snapshot runs the program's own code, which may do anything.
     const bool is_trial = mode == Mode::snapshot && mode_ == Mode::automatic;
-    if (control.refused && !is_trial) throw Error("{}", channel_.refusal.view());
+    if (control.refused && !is_trial && !uses_native_cpu())
+        throw Error("{}", channel_.refusal.view());
     return false;
 }
 
@@ -337,7 +353,7 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
     Outcome outcome = read_outcome();
     if (control.refused) {
         // A server that refuses can serve nothing, such as when the disk is full.
-        if (!served) throw Error("{}", channel_.refusal.view());
+        if (!served && !uses_native_cpu()) throw Error("{}", channel_.refusal.view());
         outcome.kind = Outcome::Kind::refused;
         outcome.refusal = channel_.refusal.view();
         channel_.refusal.assign({});

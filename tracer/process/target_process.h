@@ -71,6 +71,10 @@ public:
     /// That of the server. It is `automatic` until the first has been started.
     [[nodiscard]] Mode mode() const { return mode_; }
     [[nodiscard]] bool forks() const { return mode_ != Mode::exec; }
+    /// What that refuses, the native supervisor may still run.
+    [[nodiscard]] bool uses_native_cpu() const {
+        return channel_.settings.execution == abi::Execution::direct;
+    }
     /// There have been tries at a snapshot, and none has shown a program but the first.
     [[nodiscard]] bool starts_alone() const { return starts_alone_.value_or(false); }
 
@@ -89,6 +93,7 @@ private:
     bool launch_once(Mode mode, int stderr_fd, const Drain& drain);
     bool await_server(Mode mode, const Drain& drain);
     [[nodiscard]] Mode fastest_mode() const;
+    [[nodiscard]] Mode fastest_without_snapshot() const;
     void attach_tracer(const Drain& drain);
     void choose_mode(const Drain& drain, const Discard& discard);
     [[nodiscard]] std::string why_no_snapshot() const;

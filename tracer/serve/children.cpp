@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <charconv>
 
+#include "tracer/abi/dummy_event.h"
 #include "tracer/serve/crash_report.h"
 #include "tracer/serve/memory_map.h"
 
@@ -70,7 +71,16 @@ std::optional<pid_t> fixed_run_id(const abi::Channel& channel) {
     return is_fixed ? std::optional(100) : std::nullopt;
 }
 
-pid_t fork_run(const abi::Channel& channel) {
+File separate_trace(abi::Channel& channel, pid_t task) {
+    if (!channel.launch.hardware_traced) return {};
+    const perf_event_attr dummy = abi::dummy_event();
+    File event(sys(SYS_perf_event_open, &dummy, task, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    if (!event && event.fd() != -ESRCH) channel.control.threads_mixed = true;
+    return event;
+}
+
+pid_t fork_run(abi::Channel& channel) {
+    const File separation = separate_trace(channel);
     if (const std::optional<pid_t> run_id = fixed_run_id(channel)) {
         clone_args args{};
         args.exit_signal = SIGCHLD;

@@ -6,13 +6,18 @@
 #include <optional>
 
 #include "tracer/abi/channel.h"
+#include "tracer/serve/file.h"
 
 namespace branchfuzz::serve {
 
 /// In a process namespace of ours, every run gets the same id.
 std::optional<pid_t> fixed_run_id(const abi::Channel& channel);
 
-pid_t fork_run(const abi::Channel& channel);
+pid_t fork_run(abi::Channel& channel);
+
+/// Under hardware tracing, gives `task` a trace of its own (abi/dummy_event.h); 0 is the caller. So
+/// has each child that it starts until the result is closed.
+File separate_trace(abi::Channel& channel, pid_t task = 0);
 
 /// Kills and reaps every child of this process, which is a subreaper and so inherits theirs.
 void kill_descendants();

@@ -22,6 +22,8 @@ public:
     File(int folder, const char* path, int flags, mode_t mode = 0)
         : fd_(static_cast<int>(sys(SYS_openat, folder, path, flags | O_CLOEXEC, mode))) {}
     explicit File(const char* path, int flags = O_RDONLY) : File(AT_FDCWD, path, flags) {}
+    /// Takes over the result of a call that gives a descriptor.
+    explicit File(long opened) : fd_(static_cast<int>(opened)) {}
     File(File&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
     File& operator=(File&& other) noexcept {
         std::swap(fd_, other.fd_);
@@ -34,6 +36,9 @@ public:
     explicit operator bool() const { return fd_ >= 0; }
     /// The descriptor, or the negative errno of the failed open.
     [[nodiscard]] int fd() const { return fd_; }
+
+    /// Leaves it open.
+    void release() { fd_ = -1; }
 
     /// Gives it a number of `lowest` or more, if it is open. False if there is no such number.
     bool move_to(int lowest) {

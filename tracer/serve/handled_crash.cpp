@@ -20,8 +20,7 @@ void HandledCrash::enter(pid_t tid, const abi::CrashReport& crash, std::uint64_t
     crash_ = crash;
     frame_ = frame;
     head_ = read_head(tid);
-    const bool is_on_alternate_stack = frame - head_.stack_start < head_.stack_size;
-    floor_ = is_on_alternate_stack ? head_.stack_start : 0;
+    floor_ = is_on_its_stack(frame) ? head_.stack_start : 0;
 }
 
 void HandledCrash::observe(pid_t tid, std::uint64_t sp) {

@@ -17,6 +17,11 @@ public:
     /// Forgets the handler if `sp` is not on its stack.
     void observe(pid_t tid, std::uint64_t sp);
 
+    /// Whether the handler runs on an alternate stack, which holds `address`.
+    [[nodiscard]] bool is_on_its_stack(std::uint64_t address) const {
+        return std::max(frame_ - head_.stack_start, address - head_.stack_start) < head_.stack_size;
+    }
+
     /// No way out has been seen.
     [[nodiscard]] bool is_active() const { return frame_ != 0; }
     /// If not, later calls have used the signal frame's memory, so the handler has been left.

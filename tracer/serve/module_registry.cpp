@@ -54,12 +54,6 @@ bool is_private(const abi::Channel& channel, std::string_view path, const struct
            is_input(settings, file) || file.st_dev == channel.control.containment.tmp_device;
 }
 
-bool is_launcher(const abi::Settings& settings, std::string_view path) {
-    bool found = false;
-    for (const auto& launcher : settings.launchers) found = found || path == &launcher[0];
-    return found;
-}
-
 abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi::FileStamp stamp,
                               bool is_launchers) {
     abi::ModuleList& list = channel.modules;
@@ -94,6 +88,12 @@ abi::ModuleNumber find_or_add(abi::Channel& channel, const abi::Path& path, abi:
 }
 
 }  // namespace
+
+bool is_launcher(const abi::Settings& settings, std::string_view path) {
+    bool found = false;
+    for (const char* launcher : settings.launchers) found = found || path == launcher;
+    return found;
+}
 
 /// Its path may have links in it, and a mapping's has none.
 bool is_input(const abi::Settings& settings, const struct stat& file) {

@@ -51,6 +51,7 @@ inline ModuleCode identify_code(abi::Channel& channel, const Mapping& mapping) {
     return MappedFile(channel, mapping).identify_code();
 }
 
+bool is_launcher(const abi::Settings& settings, std::string_view path);
 bool is_input(const abi::Settings& settings, const struct stat& file);
 abi::FileStamp stamp_of(const struct stat& status);
 

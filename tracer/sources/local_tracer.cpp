@@ -6,6 +6,7 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
+#include "tracer/base/text.h"
 #include "tracer/sources/compare_reader.h"
 #include "tracer/sources/counter_reader.h"
 #include "tracer/sources/hardware/hardware_reader.h"
@@ -127,6 +128,10 @@ private:
         Outcome outcome =
             process_.run(inputs, batch.timeout, drain_,
                          batch.schedules.subspan(batch.schedules.empty() ? 0 : index));
+        if (outcome.kind == Outcome::Kind::refused && process_.uses_native_cpu()) {
+            process_.give_up_snapshots(printable(first_sentence(outcome.refusal)));
+            return true;
+        }
         if (outcome.kind != Outcome::Kind::exited || source_ == LocalSource::native ||
             Time::now() >= next_file_check_)
             check_files();

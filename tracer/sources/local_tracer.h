@@ -14,9 +14,14 @@ enum class LocalSource : std::uint8_t {
     soft_pt,
     pt,
     bts,
-    /// The untouched program. It gives outcomes and no branches.
+    /// The untouched program. It gives outcomes and no branches. In snapshot mode, which must be
+    /// asked for, it runs on the native CPU.
     native,
 };
+
+constexpr bool uses_pmu(LocalSource source) {
+    return source == LocalSource::pt || source == LocalSource::bts;
+}
 
 TracerKind kind_of(LocalSource source);
 

@@ -12,11 +12,11 @@ constexpr std::size_t kBytesBetweenSamples = 16 << 20;
 
 }  // namespace
 
-void RunDecoder::restart(std::optional<ClockRates> rates) {
+void RunDecoder::restart(const Extras& extras) {
     abandon_run();
     start_up_ = {};
     sink_ = nullptr;
-    rates_ = rates;
+    extras_ = extras;
 }
 
 void RunDecoder::begin_run(TraceSink& sink) {
@@ -107,7 +107,7 @@ std::unique_ptr<StreamDecoder> RunDecoder::make_ordered(TraceSink& sink) const {
     if (format_ == perf::TraceFormat::bts) return std::make_unique<BtsDecoder>(modules_, sink);
     auto history = std::make_unique<PtHistory>(modules_, sink, PtHistory::kDefaultPieceSize,
                                                DecodeOptions{cpu_});
-    if (rates_ && sink.wants().has_time()) history->set_clock(PtClock(*rates_));
+    if (extras_.rates && sink.wants().has_time()) history->set_clock(PtClock(*extras_.rates));
     return history;
 }
 
@@ -137,7 +137,7 @@ void RunDecoder::start_decoding() {
 
 std::size_t RunDecoder::finish(StreamDecoder& decoder, const Outcome& outcome) const {
     // BTS has no record of where a thread ended, and a killed one may have been anywhere.
-    if (format_ == perf::TraceFormat::bts && !outcome.was_killed()) {
+    if (format_ == perf::TraceFormat::bts && !extras_.tells_stops && !outcome.was_killed()) {
         const bool crashed = outcome.kind == Outcome::Kind::crashed;
         static_cast<BtsDecoder&>(decoder).end_threads(
             crashed ? std::optional(outcome.crash.location) : std::nullopt);

@@ -21,8 +21,15 @@ public:
     RunDecoder(const ModuleSet& modules, perf::TraceFormat format, std::optional<CpuModel> cpu = {})
         : modules_(modules), format_(format), cpu_(cpu) {}
 
-    /// What follows is a new server's start-up. With `rates`, its traces have timing packets.
-    void restart(std::optional<ClockRates> rates = {});
+    /// What a server's traces hold besides branches.
+    struct Extras {
+        /// For their timing packets.
+        std::optional<ClockRates> rates;
+        /// BTS has a record wherever a thread stops.
+        bool tells_stops;
+    };
+    /// What follows is a new server's start-up.
+    void restart(const Extras& extras = {});
     void begin_run(TraceSink& sink);
     /// Marks the outcome if the trace is not whole. The counts are valid until `clear`.
     EdgeCounts end_run(Outcome& outcome);
@@ -51,7 +58,7 @@ private:
     const ModuleSet& modules_;
     perf::TraceFormat format_;
     std::optional<CpuModel> cpu_;
-    std::optional<ClockRates> rates_;
+    Extras extras_{};
     TraceLog start_up_;
     TraceLog run_;
     bool run_is_kept_ = true;

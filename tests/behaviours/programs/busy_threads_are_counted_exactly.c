@@ -1,3 +1,4 @@
+// stepping: slow
 // counts: 8000000
 // edges: vary
 // Threads preempt each other in the middle of blocks, and of indirect calls to many targets.

@@ -1,3 +1,4 @@
+// native: no branch is counted there, so work moves a clock only when a timer preempts it
 // mode: snapshot
 // They grow with a thread's own work, and neither with sleep nor with another thread's work.
 #include <semaphore.h>

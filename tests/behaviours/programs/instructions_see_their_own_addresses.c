@@ -13,8 +13,8 @@ int main(void) {
     __asm__ volatile("lea 1f(%%rip), %0; 1: fld1; fnstenv %1; fnsave %2"
                      : "=&r"(full), "=m"(on_stack), "=m"(environment));
     CHECK(on_stack[3] == (uint32_t)full);
-    // The first store may have cleared the pointer.
-    CHECK(environment[3] == (uint32_t)full || environment[3] == 0);
+    // On some CPUs the first store clears the pointer. No branch may depend on that.
+    CHECK((uint64_t)(environment[3] ^ (uint32_t)full) * environment[3] == 0);
 
     uintptr_t base = 1;
     __asm__ volatile("rdgsbase %0" : "+r"(base));

@@ -1,3 +1,4 @@
+// stepping: slow
 // mode: snapshot
 // arguments: word
 // Every route to the process's folder in /proc shows the program, and nothing of its tracer.

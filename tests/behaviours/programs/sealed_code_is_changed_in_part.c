@@ -1,3 +1,4 @@
+// stepping: slow
 // Functions all over a large mapping, some across pages, of which one changes at a time. The
 // mapping is unsealed, or unmapped and made again.
 // mode: snapshot

@@ -1,3 +1,4 @@
+// stepping: slow
 // edges: vary
 // After each kind of wait, the clock shows that the time has passed.
 #include <poll.h>

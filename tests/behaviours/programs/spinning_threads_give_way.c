@@ -1,3 +1,5 @@
+// stepping: slow
+// preempted: by a timer
 // mode: snapshot
 // Two threads pass a turn to and fro without ever blocking, in each way that programs spin.
 #include <xmmintrin.h>

@@ -1,3 +1,4 @@
+// stepping: slow
 // Within 1 GiB of its image, its heap and its mappings, only the program's own memory can be read.
 // tracers: translated
 // edges: vary

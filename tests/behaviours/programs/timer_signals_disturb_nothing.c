@@ -1,3 +1,4 @@
+// stepping: slow
 // edges: vary
 // counts: 3000000
 // Signals arrive at any instruction, also inside what the translator adds.

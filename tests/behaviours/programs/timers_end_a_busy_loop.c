@@ -1,3 +1,5 @@
+// stepping: slow
+// preempted: by a timer
 // mode: snapshot
 // The loop makes no system call, so only its own branches can bring a timer's time.
 #include <sys/time.h>

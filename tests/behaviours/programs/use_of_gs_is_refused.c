@@ -1,3 +1,4 @@
+// native: the program may have GS there, as a hardware test shows
 // tracers: translated
 // ends: refused
 #include <asm/prctl.h>

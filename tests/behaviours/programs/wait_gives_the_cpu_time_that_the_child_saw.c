@@ -1,3 +1,4 @@
+// stepping: slow
 // edges: vary
 #include <sys/resource.h>
 

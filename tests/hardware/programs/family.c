@@ -1,9 +1,12 @@
-// Does some work in the way that its argument, or else its input, names.
+// A program and a harness, which does some work in the way that its argument, or else its input,
+// names.
+#include <asm/prctl.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,9 +23,11 @@ static void on_signal(int number) {
     if (number == SIGUSR1) work((void*)17);
 }
 
-int main(int argc, char** argv) {
-    char input[16] = "";
-    const char* way = argc > 1 || read(0, input, sizeof input - 1) < 0 ? argv[1] : input;
+static void on_step(int number) {
+    _exit(number);
+}
+
+static void work_in(const char* way) {
     if (strcmp(way, "thread") == 0) {
         pthread_t thread;
         pthread_create(&thread, NULL, work, (void*)1000);
@@ -36,16 +41,40 @@ int main(int argc, char** argv) {
         }
         wait(NULL);
     } else if (strcmp(way, "dlopen") == 0) {
-        const char* (*version)(void) = dlsym(dlopen("libz.so.1", RTLD_NOW), "zlibVersion");
+        void* const library = dlopen("libz.so.1", RTLD_NOW);
+        const char* (*version)(void) = dlsym(library, "zlibVersion");
         version();
+        dlclose(library);
     } else if (strcmp(way, "signal") == 0) {
         signal(SIGUSR1, on_signal);
         raise(SIGUSR1);
+    } else if (strcmp(way, "gs") == 0) {
+        static long block = 23;
+        long rounds = 0;
+        syscall(SYS_arch_prctl, ARCH_SET_GS, &block);
+        getpid();
+        __asm__ volatile("mov %%gs:0, %0" : "=r"(rounds));
+        work((void*)rounds);
+    } else if (strcmp(way, "step") == 0) {
+        signal(SIGTRAP, on_step);
+        __asm__ volatile("pushf; orl $0x100, (%%rsp); popf; nop; nop" : : : "cc");
     } else if (strcmp(way, "long") == 0) {
         work((void*)150000);
     } else if (strcmp(way, "crash") == 0) {
         if (sum == 0 && getpid() > 0) __builtin_trap();
     }
     work((void*)5);
+}
+
+int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+    char way[16] = "";
+    memcpy(way, data, size < sizeof way ? size : sizeof way - 1);
+    work_in(way);
+    return 0;
+}
+
+int main(int argc, char** argv) {
+    char input[16] = "";
+    work_in(argc > 1 || read(0, input, sizeof input - 1) < 0 ? argv[1] : input);
     return 0;
 }

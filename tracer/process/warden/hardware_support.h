@@ -4,8 +4,6 @@
 /// So the thread is made to leave it before each change that a decoder must place exactly.
 #pragma once
 
-#include <sys/types.h>
-
 #include "tracer/abi/channel.h"
 #include "tracer/process/warden/filter.h"
 
@@ -14,10 +12,6 @@ namespace branchfuzz::warden {
 /// With `filter`, a process and its descendants stop for their tracer before they map code,
 /// execute a program or start a task, and cannot leave their core.
 void stop_before_changes(Filter& filter);
-
-/// Between tasks with inherited copies of an event, the kernel switches without stopping it. This
-/// makes the new task's copy its own.
-void separate_trace(abi::Channel& channel, pid_t task);
 
 /// Tells the reader that the thread which last ran takes a signal.
 void note_signal(abi::Channel& channel, int signal);

@@ -68,7 +68,9 @@ bool await_tracer(abi::Channel& channel) {
     channel.control.phase = abi::Phase::awaits_tracer;
     abi::ring(channel.control.doorbell);
     char signal = 0;
-    return read(abi::kLifelineFd, &signal, 1) == 1;
+    const bool is_released = read(abi::kLifelineFd, &signal, 1) == 1;
+    channel.control.phase = abi::Phase::starting;
+    return is_released;
 }
 
 /// Letters only, so that a program which parses the path takes the same branches for each.

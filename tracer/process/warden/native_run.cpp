@@ -78,7 +78,7 @@ void NativeRun::on_stop(Tracee tracee, int status) {
         on_call(tracee, task);
         resume(tracee, 0);
     } else if (signal == SIGSTOP && !std::exchange(task.started, true)) {
-        separate_trace(channel_, tracee.tid());
+        serve::separate_trace(channel_, tracee.tid());
         resume(tracee, 0);
     } else if (task.entering && signal == SIGTRAP) {
         task.handler.enter(tracee, *task.entering);

@@ -28,10 +28,15 @@ public:
     virtual void forget_code(Range range) = 0;
     /// The guest has made `range` executable after mapping it, so it may have written there.
     virtual void note_reprotected(Range range) = 0;
+    /// The guest has mapped `range` as code.
+    virtual void note_mapped_code(Range range) = 0;
+    /// The thread has asked for a GS segment at `base`.
+    virtual void set_gs(Kernel& kernel, Thread& thread, Address base) = 0;
     /// The process is about to end, or to execute another program.
     virtual void leave_program() = 0;
 
-    /// From now on `Context::loops_left`, or `Context::decisions_left`, counts down.
+    /// From now on `Context::loops_left`, or `Context::decisions_left`, counts down, if this
+    /// CPU can count.
     virtual void count_loops() = 0;
     virtual void count_decisions() = 0;
 

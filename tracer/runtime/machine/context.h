@@ -84,6 +84,8 @@ struct Context {
     std::array<std::uint64_t, 2> operands;
     /// Bytes in the thread's branch log.
     std::uint32_t log_used;
+    /// Only the native CPU lets the guest have one.
+    std::uint64_t guest_gs;
 
     VectorState vectors;
 };
@@ -94,6 +96,7 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, last_transfer) == CONTEXT_LAST_TRANSFER &&
               offsetof(Context, last_uncovered_transfer) == CONTEXT_LAST_UNCOVERED_TRANSFER &&
               offsetof(Context, log_used) == CONTEXT_LOG_USED &&
+              offsetof(Context, guest_gs) == CONTEXT_GUEST_GS &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
               offsetof(Context, signal_waits) == CONTEXT_SIGNAL_WAITS &&
@@ -123,6 +126,16 @@ extern "C" {
 /// `enter_runtime`, or at once with exit 0 if a signal waits.
 void run_translated();
 void enter_runtime();
+/// Loads the guest's state, sets `*selector`, and goes through the door (abi/door.h) to `pc`.
+/// Returns when the signal handler sends the thread to `enter_runtime`, or at once if a signal
+/// waits. A signal between `native_entry_start` and the guest's first instruction must send it to
+/// `native_entry_given_up`, with GS put back.
+void run_natively(char* selector);
+extern const std::uint8_t native_entry_start[];
+extern const std::uint8_t native_entry_given_up[];
+/// What the door is to hold. The handler's address goes to `door_handler`, in the copy.
+extern const std::uint8_t door_template[];
+extern const std::uint8_t door_handler[];
 /// The first thing for a signal handler to do: Linux leaves the guest's alignment-check flag set.
 void clear_flags();
 

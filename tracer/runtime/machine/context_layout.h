@@ -24,6 +24,7 @@
 #define CONTEXT_DECISIONS_LEFT 244
 #define CONTEXT_OPERANDS 248
 #define CONTEXT_LOG_USED 264
+#define CONTEXT_GUEST_GS 272
 #define CONTEXT_XSAVE 320
 
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.

@@ -1,6 +1,7 @@
 // The routines that C++ cannot express. context.h gives their contracts.
 #include <sys/syscall.h>
 
+#include "tracer/abi/door_layout.h"
 #include "tracer/runtime/machine/context_layout.h"
 
         .intel_syntax noprefix
@@ -31,7 +32,7 @@
         mov gs:[CONTEXT_REGISTERS + 8 * \number], \reg
 .endm
 
-entry run_translated
+.macro  leave_host
         .irp reg, rbx, rbp, r12, r13, r14, r15
         push \reg
         .endr
@@ -41,6 +42,10 @@ entry run_translated
         xrstor64 gs:[CONTEXT_XSAVE]
         mov rax, gs:[CONTEXT_GUEST_FS]
         wrfsbase rax
+.endm
+
+entry run_translated
+        leave_host
         push qword ptr gs:[CONTEXT_FLAGS]
         popfq
         for_plain_registers load
@@ -68,15 +73,43 @@ entry enter_runtime
         popfq
         rdfsbase rax
         mov gs:[CONTEXT_GUEST_FS], rax
-        mov rax, gs:[CONTEXT_HOST_FS]
-        wrfsbase rax
         mov eax, gs:[CONTEXT_XSAVE_MASK]
         xor edx, edx
         xsave64 gs:[CONTEXT_XSAVE]
+return_to_host:
+        mov rax, gs:[CONTEXT_HOST_FS]
+        wrfsbase rax
         .irp reg, r15, r14, r13, r12, rbp, rbx
         pop \reg
         .endr
         ret
+
+entry run_natively
+        leave_host
+entry native_entry_start
+        cmp dword ptr gs:[CONTEXT_SIGNAL_WAITS], 0
+        jne native_entry_given_up
+        mov byte ptr [rdi], 1
+        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 0
+        mov eax, ss                             // The frame of IRETQ.
+        push rax
+        push qword ptr gs:[CONTEXT_REGISTERS + 8 * 4]
+        push qword ptr gs:[CONTEXT_FLAGS]
+        mov eax, cs
+        push rax
+        push qword ptr gs:[CONTEXT_PC]
+        // The door is reached by RET. No CPU holds its packet back, so the branch bits of the runtime
+        // and of the guest never share one.
+        push qword ptr gs:[CONTEXT_RESUME_AT]
+        for_plain_registers load
+        push qword ptr gs:[CONTEXT_REGISTERS + 8]
+        mov rcx, gs:[CONTEXT_GUEST_GS]
+        wrgsbase rcx
+        pop rcx
+        ret
+entry native_entry_given_up
+        mov rsp, gs:[CONTEXT_HOST_SP]
+        jmp return_to_host
 
 entry clear_flags
         push 0
@@ -139,5 +172,19 @@ entry release_and_exit
 entry return_from_signal
         mov eax, SYS_rt_sigreturn
         syscall
+
+        .section .rodata
+        .balign 8
+entry door_template
+        .rept DOOR_FROM_GUEST
+        ret
+        .endr
+        jmp qword ptr [rip + door_handler]
+        .balign 8                               // The guest may have set AC.
+entry door_handler
+        .quad 0
+        .org door_template + DOOR_TO_GUEST
+        iretq
+        .org door_template + DOOR_SIZE
 
         .section .note.GNU-stack, "", @progbits

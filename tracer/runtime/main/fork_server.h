@@ -4,7 +4,7 @@
 
 #include "tracer/runtime/kernel/snapshot/snapshot.h"
 #include "tracer/runtime/main/run_supervisor.h"
-#include "tracer/runtime/main/translated_cpu.h"
+#include "tracer/runtime/main/served_cpu.h"
 #include "tracer/serve/open_files.h"
 
 namespace branchfuzz::runtime {
@@ -18,7 +18,7 @@ namespace branchfuzz::runtime {
 /// run and forks again.
 class ForkServer final : public RunSupervisor {
 public:
-    ForkServer(const Parts& parts, TranslatedCpu& cpu) : RunSupervisor(parts), cpu_(cpu) {}
+    ForkServer(const Parts& parts, ServedCpu& cpu) : RunSupervisor(parts), cpu_(cpu) {}
 
     /// Before the guest starts.
     void watch(Kernel& kernel, HostTask& host, Address entry);
@@ -57,7 +57,7 @@ private:
     void spoil(std::string_view cause, std::string_view call = {});
     void count_spoiled(std::string_view cause, std::string_view call = {});
 
-    TranslatedCpu& cpu_;
+    ServedCpu& cpu_;
     Kernel* kernel_ = nullptr;
     HostTask* host_ = nullptr;
     /// Null without abi::Reuse.

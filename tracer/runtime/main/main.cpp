@@ -57,7 +57,7 @@ int main(int /*argc*/, char** argv, char** envp) {
     serve::report_faults_to(channel);
     if ((getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0 || __builtin_cpu_supports("avx") == 0) {
         serve::refuse(channel,
-                      {"the translator needs the AVX and FSGSBASE instructions.\nUse Linux 5.9 or "
+                      {"the runtime needs the AVX and FSGSBASE instructions.\nUse Linux 5.9 or "
                        "later, on a CPU from 2015 or later."});
     }
     unregister_rseq();

@@ -4,16 +4,13 @@
 #include "tracer/runtime/kernel/process/exec.h"
 #include "tracer/runtime/main/fork_server.h"
 #include "tracer/runtime/main/guest_stack.h"
+#include "tracer/runtime/main/native/native_cpu.h"
 #include "tracer/runtime/main/program_record.h"
+#include "tracer/runtime/main/translated_cpu.h"
+#include "tracer/serve/module_registry.h"
 
 namespace branchfuzz::runtime {
 namespace {
-
-bool is_launcher(const abi::Settings& settings, std::string_view program) {
-    bool is_listed = false;
-    for (const char* path : settings.launchers) is_listed = is_listed || path == program;
-    return is_listed;
-}
 
 bool cannot_tell_sizes(std::string_view program) {
     constexpr std::array<std::string_view, 7> kNames{"sh", "dash",     "bash",    "test",
@@ -50,13 +47,15 @@ rlim_t soft_stack_limit() {
 }  // namespace
 
 ProgramStarter::ProgramStarter(int channel_id, const StartStack& stack)
-    : channel_id_(channel_id),
-      stack_(stack),
-      cache_(channel_id),
-      vdso_(channel().settings.repeatable),
-      stack_limit_(soft_stack_limit()) {
+    : channel_id_(channel_id), stack_(stack), cache_(channel_id), stack_limit_(soft_stack_limit()) {
     for (std::size_t i = 0; i + 1 < auxiliary_.size() && stack.auxiliary[i].a_type != AT_NULL; ++i)
         auxiliary_[i] = stack.auxiliary[i];
+}
+
+ServedCpu& ProgramStarter::make_cpu() {
+    if (channel().settings.execution == abi::Execution::direct)
+        return arena_.make<NativeCpu>(channel(), space_, stack_.auxiliary);
+    return arena_.make<TranslatedCpu>(cache_, space_);
 }
 
 void ProgramStarter::start_first() {
@@ -69,15 +68,14 @@ void ProgramStarter::start_first() {
 // and each program takes some of the arena for good.
 bool ProgramStarter::is_ready() const {
     constexpr unsigned kMostPrograms = 16;
-    return cpu_.translator().is_noting() && programs_ < kMostPrograms &&
-           soft_stack_limit() == stack_limit_;
+    return cpu_.is_in_fork() && programs_ < kMostPrograms && soft_stack_limit() == stack_limit_;
 }
 
 void ProgramStarter::start(Kernel& old, const StartStrings& strings) {
     const Thread& thread = Thread::current();
     predecessor_ = {&old, thread.tid, thread.signals.blocked};
     HostTask& host = *thread.host;
-    cpu_.translator().forget_program();
+    cpu_.forget_program();
     space_.take_back(cache_.take_back_slot());
     space_.keep_only(std::span<Thread* const>());
     stack_ = imitate_linux(space_.first_stack().end, strings, auxiliary_.data());
@@ -114,7 +112,7 @@ Kernel& ProgramStarter::set_up(Thread& thread) {
         role == abi::Role::descendant && shared.start_up.is_followed(channel, program.view());
     const bool is_server =
         role == abi::Role::fork_server || role == abi::Role::successor || is_followed;
-    const bool launches = is_launcher(channel.settings, program.view());
+    const bool launches = serve::is_launcher(channel.settings, program.view());
     const RunSupervisor::Parts parts{channel, Feed::make(channel, arena_),
                                      record_program(channel, program), launches,
                                      launches && cannot_tell_sizes(program.view())};
@@ -137,12 +135,8 @@ Kernel& ProgramStarter::set_up(Thread& thread) {
     if (is_first_program && channel.settings.memory_limit != 0)
         process::limit_memory(kernel, channel.settings.memory_limit);
     const Address entry = loader.load(kernel, thread, cache_);
-    if (parts.is_launcher) cpu_.translator().cover_nothing();
-    if (is_server) {
-        server->watch(kernel, *thread.host, entry);
-    } else if (predecessor_.kernel == nullptr) {
-        cpu_.translator().adopt_saved(program.view());
-    }
+    cpu_.begin_program({program.view(), launches, !is_server && predecessor_.kernel == nullptr});
+    if (is_server) server->watch(kernel, *thread.host, entry);
     process::take_inheritance(kernel, thread);
     return kernel;
 }

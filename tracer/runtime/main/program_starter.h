@@ -4,7 +4,7 @@
 
 #include "tracer/abi/runtime_start.h"
 #include "tracer/runtime/main/loader.h"
-#include "tracer/runtime/main/translated_cpu.h"
+#include "tracer/runtime/main/served_cpu.h"
 
 namespace branchfuzz::runtime {
 
@@ -27,6 +27,7 @@ private:
         ProgramStarter* starter;
     };
 
+    ServedCpu& make_cpu();
     [[noreturn]] void run_on(HostTask& host);
     Kernel& set_up(Thread& thread);
     void inherit_signals(Kernel& kernel, Thread& thread) const;
@@ -34,10 +35,9 @@ private:
     int channel_id_;
     StartStack stack_;
     CodeCache cache_;
-    Vdso vdso_;
     Arena arena_{cache_.arena()};
     AddressSpace& space_ = arena_.make<AddressSpace>(arena_);
-    TranslatedCpu& cpu_ = arena_.make<TranslatedCpu>(cache_, space_, vdso_);
+    ServedCpu& cpu_ = make_cpu();
     Handle handle_{{}, this};
 
     /// As the process was started.

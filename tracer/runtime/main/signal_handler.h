@@ -1,4 +1,4 @@
-/// The runtime's own handler, for every signal that Linux sends.
+/// The translated CPU's handler, for every signal that Linux sends.
 ///
 /// It never runs guest code. It notes the signal, and gets the thread to the kernel with the
 /// guest's registers intact.

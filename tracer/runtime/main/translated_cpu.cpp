@@ -4,6 +4,7 @@
 #include "tracer/runtime/main/instructions.h"
 #include "tracer/runtime/main/shared_area.h"
 #include "tracer/runtime/main/signal_handler.h"
+#include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -13,24 +14,12 @@ Address traced_pc(const Thread& thread) {
     return thread.pc - (thread.signals.fault && thread.signals.fault->si_signo == SIGTRAP ? 1 : 0);
 }
 
-bool call_vdso(Kernel& kernel, Thread& thread, long number) {
-    Address return_address = 0;
-    if (!read_guest(thread[Reg::rsp], return_address)) return false;
-    const long result = kernel.call_from_vdso(thread, number);
-    if (result == -EFAULT) return false;
-    thread[Reg::rax] = result;
-    thread[Reg::rsp] += sizeof return_address;
-    thread.pc = return_address;
-    thread.has_jumped = true;
-    return true;
-}
-
 }  // namespace
 
-TranslatedCpu::TranslatedCpu(CodeCache& cache, AddressSpace& space, const Vdso& vdso)
+TranslatedCpu::TranslatedCpu(CodeCache& cache, AddressSpace& space)
     : cache_(cache),
       space_(space),
-      vdso_(vdso),
+      vdso_(cache.channel().settings.repeatable),
       translator_(cache, SharedArea::of(cache.channel()).notes),
       trace_(cache.channel(), SharedArea::of(cache.channel()).stream, translator_.regions()) {}
 
@@ -38,8 +27,17 @@ Cpu::SignalHandler TranslatedCpu::signal_handler() const {
     return handle_host_signal;
 }
 
-void TranslatedCpu::run(Kernel& kernel, HostTask& host) {
-    for (;;) run_to_kernel(kernel, kernel.next_thread(host));
+void TranslatedCpu::set_gs(Kernel& kernel, Thread& /*thread*/, Address /*base*/) {
+    serve::refuse(
+        kernel.channel(),
+        {kernel.surroundings().program.view(),
+         " sets the GS segment, which the translator uses itself.\nSuch a program needs a "
+         "hardware tracer."});
+}
+
+void TranslatedCpu::begin_program(const Program& program) {
+    if (program.is_launcher) translator_.cover_nothing();
+    if (program.is_helper) translator_.adopt_saved(program.path);
 }
 
 void TranslatedCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
@@ -74,7 +72,7 @@ bool TranslatedCpu::find_code(Kernel& kernel, Thread& thread, const Arrival& arr
     thread.unlogged = 0;
     if (const std::optional<long> call = vdso_.call_at(thread.pc)) {
         translator_.leave_coverage(arrival);
-        if (call_vdso(kernel, thread, *call)) return false;
+        if (Vdso::carry_out(kernel, thread, *call)) return false;
     } else if (const Translator::Entry entry = translator_.enter(thread.pc, arrival);
                entry.code != nullptr) {
         if (entry.covered) trace_.log(thread, LogRecord::Kind::arrive, thread.pc);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/main/branch_trace.h"
+#include "tracer/runtime/main/served_cpu.h"
 #include "tracer/runtime/main/vdso.h"
 #include "tracer/runtime/translate/translator.h"
 
@@ -11,15 +11,16 @@ namespace branchfuzz::runtime {
 ///
 /// A thread goes there only at places that the guest's own path decides, or for a signal. Whether
 /// its code had to be translated first thus has no effect on time or on the order of threads.
-class TranslatedCpu final : public Cpu {
+class TranslatedCpu final : public ServedCpu {
 public:
-    TranslatedCpu(CodeCache& cache, AddressSpace& space, const Vdso& vdso);
+    TranslatedCpu(CodeCache& cache, AddressSpace& space);
 
-    [[noreturn]] void run(Kernel& kernel, HostTask& host) override;
     void run_to_kernel(Kernel& kernel, Thread& thread) override;
     [[nodiscard]] SignalHandler signal_handler() const override;
     void forget_code(Range range) override { translator_.regions().close(range); }
     void note_reprotected(Range range) override { translator_.regions().note_reprotected(range); }
+    void note_mapped_code(Range /*range*/) override {}
+    void set_gs(Kernel& kernel, Thread& thread, Address base) override;
     void leave_program() override { translator_.save(); }
     void count_loops() override { translator_.require(Countdown::loops); }
     void count_decisions() override { translator_.require(Countdown::decisions); }
@@ -27,23 +28,23 @@ public:
     void trace_signal(Thread& thread, int signal) override { trace_.write(thread, true, signal); }
     [[nodiscard]] Address culprit_of(const Thread& thread) const override;
 
-    Translator& translator() { return translator_; }
+    void begin_program(const Program& program) override;
+    void forget_program() override { translator_.forget_program(); }
+    void stop_once_at(Address pc) override { stop_ = pc; }
+    void end_start_up_trace(Thread& thread) override;
+    void prepare_to_fork() override;
+    /// Translates what a fork has had to, so that the next one inherits it.
+    void learn_from_fork() override;
+    void begin_trace() override { trace_.begin(); }
+    void enter_fork() override;
+    [[nodiscard]] bool is_in_fork() const override { return translator_.is_noting(); }
+    void learn_from_children() override { translator_.catch_up(); }
+    /// Generated code is translated anew in each run, and only a new fork frees that.
+    [[nodiscard]] bool has_outgrown_server() const override;
+
+    // For the signal handler.
     BranchTrace& trace() { return trace_; }
     [[nodiscard]] const CodeCache& cache() const { return cache_; }
-
-    // For the fork server.
-    /// Calls `Supervisor::reach_entry` when the guest first comes to `pc` from another module.
-    void stop_once_at(Address pc) { stop_ = pc; }
-    void end_start_up_trace(Thread& thread);
-    void begin_trace() { trace_.begin(); }
-    void prepare_to_fork();
-    /// In the server: translates what a fork has had to, so that the next one inherits it.
-    void learn_from_fork();
-    void enter_fork();
-    /// In a fork, between its runs: the same for its own children.
-    void learn_from_children() { translator_.catch_up(); }
-    /// Generated code is translated anew in each run, and only a new fork frees that.
-    [[nodiscard]] bool has_outgrown_server() const;
 
 private:
     bool find_code(Kernel& kernel, Thread& thread, const Arrival& arrival);
@@ -52,7 +53,7 @@ private:
 
     CodeCache& cache_;
     AddressSpace& space_;
-    const Vdso& vdso_;
+    Vdso vdso_;
     Translator translator_;
     BranchTrace trace_;
     Address stop_ = 0;

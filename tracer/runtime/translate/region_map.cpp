@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "tracer/runtime/machine/spare_descriptors.h"
 #include "tracer/runtime/translate/code_reader.h"
 #include "tracer/runtime/translate/mapping_query.h"
 #include "tracer/runtime/translate/sealed_code.h"
@@ -53,26 +54,12 @@ Region* RegionMap::find_open(Address pc) const {
     return index < open().size() && open()[index]->key.range.contains(pc) ? open()[index] : nullptr;
 }
 
-/// For a guest that has used up its descriptors: a short-lived process looks, in this one's memory
-/// and with a copy of its descriptors, of which it closes two.
 Region* RegionMap::find_with_own_descriptors(Address pc) {
-    struct Search : Context {
-        RegionMap* map;
-        Region* found;
-    };
-    Search search{};
-    search.map = this;
-    search.pc = pc;
-    const auto look = [](Context* given) {
-        auto& request = static_cast<Search&>(*given);
-        sys(SYS_close_range, 0, 1, 0);
-        if (serve::MemoryMap().file()) request.found = request.map->find(request.pc);
-        sys(SYS_exit, 0);
-    };
-    alignas(16) static std::array<std::uint8_t, 64 << 10> stack;
-    const long helper = clone_and_call(CLONE_VM | CLONE_VFORK, stack.end(), 0, 0, look, &search);
-    if (helper > 0) sys(SYS_wait4, helper, nullptr, __WALL, nullptr);
-    return search.found;
+    Region* found = nullptr;
+    with_spare_descriptors([&] {
+        if (serve::MemoryMap().file()) found = find(pc);
+    });
+    return found;
 }
 
 void RegionMap::discover_all(const RangeSet& own_memory) {

@@ -7,11 +7,12 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/sources/hardware/door_formats.h"
+#include "tracer/sources/hardware/task_follower.h"
 
 namespace branchfuzz {
 namespace {
 
-using RecordKind = perf::KernelRecord::Kind;
 using perf::TraceFormat;
 
 constexpr std::size_t kFirstPtSize = 4 << 20;
@@ -35,11 +36,10 @@ HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,
                                ChannelModules& channel_modules, ModuleSet& modules)
     : pmu_(Pmu::find(system_, format)),
       process_(process),
-      code_(system_, process.channel(), channel_modules, modules),
+      channel_modules_(channel_modules),
+      modules_(modules),
       decoder_(modules, format, pmu_.cpu),
-      trace_size_(format == TraceFormat::pt ? kFirstPtSize : kFirstBtsSize),
-      filtering_(pmu_.filters != 0 && process.spec().repeatable ? Filtering::not_yet
-                                                                : Filtering::never) {
+      trace_size_(format == TraceFormat::pt ? kFirstPtSize : kFirstBtsSize) {
     if (format == TraceFormat::pt && !quirks_of(pmu_.cpu).known) {
         warn_once(
             fmt::format("CPU model {}/{} is newer than our table of PT errata, so only those "
@@ -56,18 +56,11 @@ void HardwareReader::prepare(const Wants& wants) {
 
 void HardwareReader::discard() {
     event_.reset();
-    splicer_.lose_context();
-    code_.forget_processes();
-    starting_ = true;
     has_loss_ = false;
-    held_pid_ = tid_ = 0;
-    layout_.reset();
-    process_.channel().trace.sideband_tail = process_.channel().trace.sideband_head.load();
 }
 
 void HardwareReader::attach(pid_t warden) {
-    // A worker has one event for its runs and one for its findings, and a command has one more.
-    const std::size_t share = lockable_memory(system_) / ((2 * process_.workers()) + 1);
+    const std::size_t share = share_of_locked_memory(system_, process_.workers());
     event_ = std::make_unique<TraceEvent>(
         system_, pmu_,
         TraceEvent::Request{warden, process_.core(), wants_.has_time(), trace_size_, share});
@@ -78,15 +71,40 @@ void HardwareReader::attach(pid_t warden) {
             "the trace buffer has only {} KiB, for lack of {}", trace_size_ >> 10,
             at_lock_limit_ ? "locked memory.\nIf traces are lost, raise `ulimit -l`." : "memory"));
     }
-    const bool filters = filtering_ == Filtering::on_trial || filtering_ == Filtering::on;
-    filters_set_ = filters ? code_.filter_count() : 0;
-    if (filters && (filters_set_ > pmu_.filters ||
-                    system_.set_filter(event_->descriptor(), code_.filter_text()) != 0)) {
-        filtering_ = Filtering::never;
-        filters_set_ = 0;
+    const abi::Execution execution = process_.channel().settings.execution;
+    const bool is_direct = execution == abi::Execution::direct;
+    if (std::exchange(execution_, execution) != execution) {
+        filtering_ =
+            pmu_.filters != 0 && process_.spec().repeatable ? Filtering::not_yet : Filtering::never;
+        filter_plan_ = {};
+        if (is_direct) filter_plan_.require(abi::door::kStart, abi::door::kSize);
     }
-    decoder_.restart(wants_.has_time() ? std::optional(event_->clock_rates(pmu_.rates))
-                                       : std::nullopt);
+    set_filters();
+    follower_ = make_follower();
+    decoder_.restart(
+        {.rates = wants_.has_time() ? std::optional(event_->clock_rates(pmu_.rates)) : std::nullopt,
+         .tells_stops = is_direct});
+    system_.on_attach(event_->descriptor(), process_.channel());
+}
+
+std::unique_ptr<Follower> HardwareReader::make_follower() {
+    abi::Channel& channel = process_.channel();
+    if (execution_ == abi::Execution::direct) {
+        return make_door_follower(pmu_.format, channel, {channel, channel_modules_, filter_plan_},
+                                  decoder_);
+    }
+    return std::make_unique<TaskFollower>(
+        pmu_.format, channel, LiveCode(system_, channel, channel_modules_, modules_, filter_plan_),
+        decoder_);
+}
+
+void HardwareReader::set_filters() {
+    filters_.clear();
+    if (filtering_ != Filtering::on_trial && filtering_ != Filtering::on) return;
+    filters_ = filter_plan_.fit(pmu_.filters);
+    if (system_.set_filter(event_->descriptor(), FilterPlan::text_of(filters_)) == 0) return;
+    filtering_ = Filtering::never;
+    filters_.clear();
 }
 
 void HardwareReader::drain() {
@@ -99,15 +117,12 @@ void HardwareReader::drain() {
 void HardwareReader::end_start_up() {
     system_.on_start_up(event_->descriptor(), process_.spec(), process_.forks(),
                         [this] { read_rings(); });
-    read_rings();
-    starting_ = false;
+    read_to_end();
+    follower_->end_start_up();
 }
 
 void HardwareReader::begin_run(TraceSink& sink) {
-    if (!process_.forks()) code_.forget_processes();
-    tid_ = 0;
-    has_trace_ = false;
-    layout_.reset();
+    follower_->begin_run();
     decoder_.begin_run(sink);
 }
 
@@ -115,11 +130,11 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
     abi::Channel& channel = process_.channel();
     system_.on_run(event_->descriptor(), {channel.input(), channel.control.input_ends[0]},
                    Duration(channel.control.timeout), [this] { read_rings(); });
-    read_rings();
-    take_signals(UINT64_MAX);
+    read_to_end();
+    follower_->end_run();
     if (channel.control.threads_mixed) {
         warn_once(
-            "the supervisor may not call perf_event_open, so threads cannot be told apart.\n"
+            "perf_event_open fails in the target, so its tasks cannot be told apart.\n"
             "Lower kernel.perf_event_paranoid, in place of giving branchfuzz a capability.");
     }
 
@@ -145,9 +160,10 @@ EdgeCounts HardwareReader::end_run(Outcome& outcome) {
 /// given up for a program that has such runs.
 void HardwareReader::note_blindness(const Outcome& outcome) {
     constexpr int kMostBlindRuns = 2 * (kMostRetries + 1);
-    blind_runs_ = has_trace_ ? 0 : blind_runs_ + (outcome.was_killed() ? 0 : 1);
-    if (has_trace_) return;
-    if (filters_set_ != 0) filtering_ = Filtering::never;
+    const bool has_trace = follower_->has_trace();
+    blind_runs_ = has_trace ? 0 : blind_runs_ + (outcome.was_killed() ? 0 : 1);
+    if (has_trace) return;
+    if (!filters_.empty()) filtering_ = Filtering::never;
     mark_loss();
     if (blind_runs_ < kMostBlindRuns) return;
     decoder_.abandon_run();
@@ -160,7 +176,7 @@ void HardwareReader::note_blindness(const Outcome& outcome) {
 /// If the event has missed some of the run, ends the server: a new event starts with a PSB. Returns
 /// whether the next may do better.
 bool HardwareReader::repair(const Outcome& outcome, bool may_retry) {
-    const bool misses_module = filters_set_ != 0 && code_.filter_count() != filters_set_;
+    const bool misses_module = !filters_.empty() && !filter_plan_.is_held_by(filters_);
     if (misses_module || event_->has_filled()) mark_loss();
     if (!has_loss_) return false;
     process_.stop();
@@ -182,9 +198,6 @@ bool HardwareReader::adjust_filtering(const Outcome& outcome, const EdgeCounts& 
     if (filtering_ == Filtering::on_trial) {
         filtering_ = has_edges ? Filtering::on : Filtering::never;
         if (has_edges) return false;
-    } else if (code_.filter_count() > pmu_.filters) {
-        filtering_ = Filtering::never;
-        return false;
     } else if (has_edges && outcome.kind == Outcome::Kind::exited) {
         filtering_ = Filtering::on_trial;
     } else {
@@ -195,53 +208,23 @@ bool HardwareReader::adjust_filtering(const Outcome& outcome, const EdgeCounts& 
 }
 
 void HardwareReader::read_rings() {
-    if (event_) event_->drain(std::bind_front(&HardwareReader::take, this));
+    if (!event_) return;
+    event_->drain([this](const perf::KernelRecord& record, std::array<ByteView, 2> trace) {
+        follower_->take(record, trace);
+        if (record.kind == perf::KernelRecord::Kind::lost || record.truncated || record.partial)
+            mark_loss();
+    });
 }
 
-void HardwareReader::take(const perf::KernelRecord& record, std::array<ByteView, 2> trace) {
-    if (record.kind == RecordKind::fork && record.parent == held_pid_)
-        code_.forget_processes(held_pid_);
-    code_.take(record);
-    if (record.kind == RecordKind::exec && starting_) held_pid_ = record.pid;
-    if (record.kind == RecordKind::lost) mark_loss();
-    if (record.kind != RecordKind::trace) return;
-
-    take_signals(record.time);
-    // The held program only forks, but its packets are the context of the next.
-    const bool is_wanted = starting_ || record.pid != held_pid_;
-    const CodeLayout& layout = code_.layout_of(record.pid);
-    if (record.tid != tid_ || layout != layout_) {
-        splicer_.cut();
-        if (is_wanted && record.tid != tid_) decoder_.insert({Event::Kind::thread, {}, record.tid});
-        if (is_wanted) decoder_.set_layout(layout);
-        tid_ = record.tid;
-        layout_ = layout;
-    }
-    const auto output = [&](ByteView bytes) {
-        if (is_wanted) decoder_.feed(bytes);
-        has_trace_ = has_trace_ || (is_wanted && !bytes.empty());
-    };
-    for (const ByteView part : trace)
-        pmu_.format == TraceFormat::pt ? splicer_.feed(part, output) : output(part);
-    if (record.truncated || record.partial) mark_loss();
-}
-
-/// A thread leaves the core to wait for the supervisor, so a signal falls between two records.
-void HardwareReader::take_signals(std::uint64_t until) {
-    abi::TraceRing& ring = process_.channel().trace;
-    for (std::size_t i = 0; i < ring.sideband.size() && ring.sideband_tail < ring.sideband_head;
-         ++i) {
-        const abi::Sideband signal = ring.sideband[ring.sideband_tail % ring.sideband.size()];
-        if (signal.position > until) return;
-        ++ring.sideband_tail;
-        splicer_.cut();
-        decoder_.insert({Event::Kind::signal, {}, signal.id});
-    }
+/// A process that is reused may still be on its core, when it has said that it is done.
+void HardwareReader::read_to_end() {
+    if (execution_ == abi::Execution::direct) system_.visit_core(process_.core());
+    read_rings();
 }
 
 void HardwareReader::mark_loss() {
     has_loss_ = true;
-    splicer_.lose_context();
+    follower_->lose_track();
     decoder_.insert({Event::Kind::gap});
 }
 

@@ -1,17 +1,18 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "tracer/decode/pt_splicer.h"
 #include "tracer/process/target_process.h"
-#include "tracer/sources/hardware/live_code.h"
+#include "tracer/sources/channel_modules.h"
+#include "tracer/sources/hardware/filter_plan.h"
+#include "tracer/sources/hardware/follower.h"
 #include "tracer/sources/hardware/trace_event.h"
 #include "tracer/sources/run_decoder.h"
 #include "tracer/sources/trace_reader.h"
 
 namespace branchfuzz {
 
-/// `pt` and `bts`: reads the event that follows the native supervisor's tasks.
+/// `pt` and `bts`: reads the event that follows the target's tasks.
 ///
 /// An event lives as long as its server. To change one, for a larger buffer or other filters, the
 /// reader ends the server and rejects the run, which is then made again.
@@ -39,9 +40,10 @@ private:
     enum class Filtering : std::uint8_t { not_yet, on_trial, on, never };
 
     void attach(pid_t warden);
+    std::unique_ptr<Follower> make_follower();
+    void set_filters();
     void read_rings();
-    void take(const perf::KernelRecord& record, std::array<ByteView, 2> trace);
-    void take_signals(std::uint64_t until);
+    void read_to_end();
     void mark_loss();
     void note_blindness(const Outcome& outcome);
     bool repair(const Outcome& outcome, bool may_retry);
@@ -51,28 +53,25 @@ private:
     PerfSystem& system_ = PerfSystem::current();
     Pmu pmu_;
     TargetProcess& process_;
-    LiveCode code_;
+    ChannelModules& channel_modules_;
+    ModuleSet& modules_;
     RunDecoder decoder_;
 
     std::unique_ptr<TraceEvent> event_;
     Wants wants_;
     std::size_t trace_size_;
     bool at_lock_limit_ = false;
-    Filtering filtering_;
-    /// How many filters the event has.
-    std::size_t filters_set_ = 0;
+    /// What ran the program in the last server. Its code lies elsewhere under another.
+    std::optional<abi::Execution> execution_;
+    Filtering filtering_ = Filtering::never;
+    FilterPlan filter_plan_;
+    /// Those that the event has.
+    FilterPlan::Ranges filters_;
 
-    PtSplicer splicer_;
-    bool starting_ = true;
+    std::unique_ptr<Follower> follower_;
     /// The kernel has dropped some of this event's trace.
     bool has_loss_ = false;
-    /// The copy of the program that is held at its entry point, if there is one.
-    std::uint32_t held_pid_ = 0;
-    /// Those of the trace that was read last.
-    std::uint32_t tid_ = 0;
-    std::optional<CodeLayout> layout_;
-    /// Whether the current run has had any trace, and how many in a row have had none.
-    bool has_trace_ = false;
+    /// How many runs in a row have had no trace.
     int blind_runs_ = 0;
     /// How often in a row the current input has been rejected.
     int rejections_ = 0;

@@ -1,6 +1,5 @@
 #include "tracer/sources/hardware/live_code.h"
 
-#include <fmt/format.h>
 #include <mntent.h>
 
 #include <climits>
@@ -22,13 +21,6 @@ void LiveCode::take(const perf::KernelRecord& record) {
         processes_[record.pid] = processes_[record.parent];
 }
 
-bool LiveCode::is_launcher(abi::ModuleNumber program) const {
-    const std::string_view path = channel_.modules.records.at(program).path.view();
-    bool found = false;
-    for (const char* launcher : channel_.settings.launchers) found = found || path == launcher;
-    return found;
-}
-
 void LiveCode::add_mapping(const perf::KernelRecord& record) {
     const serve::ModuleCode code = serve::identify_code(
         channel_,
@@ -39,10 +31,12 @@ void LiveCode::add_mapping(const perf::KernelRecord& record) {
         first = {vdso_, 0};
     }
     Process& process = processes_[record.pid];
-    if (!process.is_launcher) process.is_launcher = is_launcher(code.start.module);
+    if (!process.is_launcher)
+        process.is_launcher = serve::is_launcher(
+            channel_.settings, channel_.modules.records.at(code.start.module).path.view());
     const bool is_covered = code.covered && !*process.is_launcher;
     process.layout.add(RuntimeAddress{record.start}, record.size, first, is_covered);
-    if (is_covered) filters_.insert(fmt::format("filter {:#x}/{:#x}", record.start, record.size));
+    if (is_covered) filters_.require(record.start, record.size);
 }
 
 /// Linux 6.7 to 6.17 name a file on an overlay or FUSE mount by its path in the layer below.
@@ -66,10 +60,6 @@ std::string LiveCode::real_path_of(const perf::KernelRecord& record) const {
             return mount.mnt_dir + given;
     }
     return given;
-}
-
-std::string LiveCode::filter_text() const {
-    return fmt::format("{}", fmt::join(filters_, ","));
 }
 
 }  // namespace branchfuzz

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "tracer/decode/code_layout.h"
 #include "tracer/decode/perf/kernel_record.h"
 #include "tracer/sources/channel_modules.h"
+#include "tracer/sources/hardware/filter_plan.h"
 #include "tracer/sources/hardware/perf_system.h"
 
 namespace branchfuzz {
@@ -16,23 +16,19 @@ namespace branchfuzz {
 /// The code that the traced processes have mapped, as the kernel's records tell it.
 class LiveCode {
 public:
+    /// `filters` hears of all covered code.
     LiveCode(PerfSystem& system, abi::Channel& channel, ChannelModules& channel_modules,
-             ModuleSet& modules)
+             ModuleSet& modules, FilterPlan& filters)
         : system_(system),
           channel_(channel),
           channel_modules_(channel_modules),
-          modules_(modules) {}
+          modules_(modules),
+          filters_(filters) {}
 
     /// Forgets all processes but `kept`.
     void forget_processes(std::uint32_t kept = 0);
     void take(const perf::KernelRecord& record);
     const CodeLayout& layout_of(std::uint32_t pid) { return processes_[pid].layout; }
-
-    /// The address filters for all covered code that was ever mapped. They are absolute, since
-    /// Linux resolves a file's only in the task that maps it, and not in that one's forks and
-    /// threads.
-    [[nodiscard]] std::size_t filter_count() const { return filters_.size(); }
-    [[nodiscard]] std::string filter_text() const;
 
 private:
     struct Process {
@@ -41,7 +37,6 @@ private:
         std::optional<bool> is_launcher;
     };
 
-    [[nodiscard]] bool is_launcher(abi::ModuleNumber program) const;
     void add_mapping(const perf::KernelRecord& record);
     [[nodiscard]] std::string real_path_of(const perf::KernelRecord& record) const;
 
@@ -49,9 +44,9 @@ private:
     abi::Channel& channel_;
     ChannelModules& channel_modules_;
     ModuleSet& modules_;
+    FilterPlan& filters_;
     ModuleId vdso_ = ModuleId::none;
     std::map<std::uint32_t, Process> processes_;
-    std::set<std::string> filters_;
 };
 
 }  // namespace branchfuzz

@@ -1,5 +1,6 @@
 #include "tracer/sources/hardware/perf_system.h"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -57,6 +58,15 @@ std::size_t PerfSystem::raise_lock_limit() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_MEMLOCK, &limit);
     return limit.rlim_cur;
+}
+
+void PerfSystem::visit_core(int core) {
+    cpu_set_t allowed{};
+    if (sched_getcpu() == core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    cpu_set_t only{};
+    CPU_SET(core, &only);
+    sched_setaffinity(0, sizeof only, &only);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 int PerfSystem::set_filter(int event, const std::string& filter) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "tracer/abi/channel.h"
 #include "tracer/base/bytes.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/target_spec.h"
@@ -34,9 +35,13 @@ public:
 
     /// Raises the soft limit on locked memory to the hard one, and returns that.
     virtual std::size_t raise_lock_limit();
+    /// Returns once the calling thread has run on `core`. Whichever task was there has then left
+    /// it, and so its trace is published.
+    virtual void visit_core(int core);
 
     /// The kernel sees what a target does, and a model has to be told. `drain` stands for a reader
     /// that wakes up meanwhile.
+    virtual void on_attach(int /*event*/, abi::Channel& /*channel*/) {}
     virtual void on_start_up(int /*event*/, const TargetSpec& /*spec*/, bool /*forks*/,
                              const std::function<void()>& /*drain*/) {}
     virtual void on_run(int /*event*/, ByteView /*input*/, Duration /*timeout*/,

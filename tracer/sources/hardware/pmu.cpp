@@ -151,14 +151,14 @@ std::string Pmu::name() const {
 }
 
 // As `perf_mmap` in Linux's kernel/events/core.c.
-std::size_t lockable_memory(PerfSystem& system) {
+std::size_t share_of_locked_memory(PerfSystem& system, std::size_t workers) {
     const auto read = [&](const char* path) { return system.read_text(path).value_or(""); };
     const std::size_t limit = system.raise_lock_limit();
     if (limit == SIZE_MAX || paranoia_of(system) < 0 ||
         (number_in(read("/proc/self/status"), "CapEff:", 16) >> CAP_IPC_LOCK & 1) != 0)
         return SIZE_MAX;
     const std::size_t for_each_core = number_in(read("/proc/sys/kernel/perf_event_mlock_kb")) << 10;
-    return limit + (for_each_core * sysconf(_SC_NPROCESSORS_ONLN));
+    return (limit + (for_each_core * sysconf(_SC_NPROCESSORS_ONLN))) / events_of(workers);
 }
 
 std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error) {

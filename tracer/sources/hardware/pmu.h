@@ -30,8 +30,13 @@ struct Pmu {
     CpuModel cpu;
 };
 
-/// How many bytes of buffers all of this process's events may have together.
-std::size_t lockable_memory(PerfSystem& system);
+/// A worker has one event for its runs and one for its findings, and a command has one more.
+constexpr std::size_t events_of(std::size_t workers) {
+    return (2 * workers) + 1;
+}
+
+/// How many bytes of buffers each of those may have.
+std::size_t share_of_locked_memory(PerfSystem& system, std::size_t workers);
 
 /// Why perf_event_open failed with `error`, and on the next line the remedy.
 std::string explain_open_error(PerfSystem& system, const Pmu& pmu, int error);

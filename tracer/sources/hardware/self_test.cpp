@@ -62,15 +62,19 @@ std::vector<int> cores_to_test() {
 }
 
 void test_on(int core, LocalSource source, Mode mode) {
-    const Edges expected{{{0x18, 0x30}, 750},
-                         {{0x18, 0x1a}, 250},
-                         {{0x20, 0x50}, 250},
-                         {{0x38, 0x10}, 999},
+    const Edges expected{{{0x18, 0x30}, 150},
+                         {{0x18, 0x1a}, 50},
+                         {{0x20, 0x50}, 50},
+                         {{0x38, 0x10}, 199},
                          {{0x38, 0x3a}, 1}};
     ModuleSet modules;
-    const auto tracer = make_local_tracer(
-        source, {.command = {helper_path("branchfuzz-probe")}, .base_folder = "/", .mode = mode},
-        modules, {core});
+    const bool persists = mode == Mode::persistent;
+    const TargetSpec spec{
+        .command = {helper_path(persists ? "branchfuzz-probe.so" : "branchfuzz-probe")},
+        .base_folder = "/",
+        .mode = mode,
+        .feed = persists ? &Feed::harness() : &Feed::file()};
+    const auto tracer = make_local_tracer(source, spec, modules, {core});
     Collector collector(modules);
     // Later runs have filters if there are any, and an event that earlier ones have used.
     for (int round = 0; round < 4; ++round) {
@@ -92,7 +96,8 @@ void test_on(int core, LocalSource source, Mode mode) {
 std::optional<std::string> find_tracer_problem(LocalSource source) {
     try {
         for (const int core : cores_to_test()) {
-            for (const Mode mode : {Mode::fork, Mode::exec}) test_on(core, source, mode);
+            for (const Mode mode : {Mode::fork, Mode::exec, Mode::persistent, Mode::snapshot})
+                test_on(core, source, mode);
         }
     } catch (const Error& error) {
         return error.what();

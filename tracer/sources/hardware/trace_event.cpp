@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "tracer/abi/dummy_event.h"
 #include "tracer/abi/syscall.h"
 #include "tracer/base/error.h"
 
@@ -28,16 +29,6 @@ perf_event_attr attribute_for(const Pmu& pmu, bool timing, std::size_t trace_siz
     event.clockid = CLOCK_MONOTONIC;
     event.aux_watermark = trace_size / kPartsInTrace;
     return event;
-}
-
-/// On one core Linux swaps the events of a task and its child, if the child has inherited all of
-/// them (`perf_event_context_sched_out`). Ours would then travel to the first program, whose execve
-/// would clear `enable_on_exec` for all later ones. An event that is not inherited prevents that.
-perf_event_attr anchor_attribute() {
-    perf_event_attr anchor{
-        .type = PERF_TYPE_SOFTWARE, .size = sizeof anchor, .config = PERF_COUNT_SW_DUMMY};
-    anchor.disabled = anchor.exclude_kernel = anchor.exclude_hv = 1;
-    return anchor;
 }
 
 std::size_t records_size_for(std::size_t trace_size) {
@@ -77,7 +68,9 @@ TraceEvent::TraceEvent(PerfSystem& system, const Pmu& pmu, const Request& reques
     for (;; trace_size_ /= 2) {
         event_ = system.open_event(attribute_for(pmu, request.timing, trace_size_), request.task,
                                    request.core);
-        if (event_ >= 0) anchor_ = system.open_event(anchor_attribute(), request.task, -1);
+        // Or the event would travel to the first program, whose execve would clear
+        // `enable_on_exec` for all later ones.
+        if (event_ >= 0) anchor_ = system.open_event(abi::dummy_event(), request.task, -1);
         const bool is_open = anchor_ >= 0;
         if (is_open && map_rings()) return;
         const int error = errno;

@@ -12,7 +12,7 @@ namespace branchfuzz {
 ///
 /// It is off until a task calls execve, and is never turned on or off by us: that would reach the
 /// supervisor's copy too. The kernel stops it, and publishes its bytes, whenever a task leaves the
-/// core, so all of a run's trace is there once its tasks have ended.
+/// core, so all of a run's trace is there once none of its tasks is on it.
 class TraceEvent {
 public:
     struct Request {

@@ -29,6 +29,7 @@ void AddressSpace::clear() {
     });
     sys(SYS_mprotect, first_stack_.start, first_stack_.size(), PROT_READ | PROT_WRITE);
     sys(SYS_madvise, first_stack_.start, first_stack_.size(), MADV_DONTNEED);
+    layout_.code_change = 0;
     layout_.dropped_by_fork.clear();
     layout_.wiped_by_fork.clear();
 }

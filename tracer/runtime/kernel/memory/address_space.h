@@ -15,6 +15,8 @@ class HeadStart;
 /// What the kernel knows of the guest's mappings beyond what Linux does. Plain data.
 struct MemoryLayout {
     Range heap;
+    /// The native CPU's last change to the code (abi/door.h).
+    std::uint32_t code_change = 0;
     /// Linux is not told of MADV_DONTFORK and MADV_WIPEONFORK, since every run is a fork.
     RangeList dropped_by_fork;
     RangeList wiped_by_fork;
@@ -68,6 +70,8 @@ public:
         /// Where a new process that borrows this memory is to put its id.
         ProcessRecord* record;
         Address id_address;
+        /// A descriptor of the runtime's that it has inherited, and is to close.
+        int inherited = -1;
         /// What it has done before it had a task; may be null.
         process::HeadStart* head_start;
         /// For that of a process that borrows this memory, and for an execve's environment.

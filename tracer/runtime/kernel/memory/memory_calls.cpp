@@ -73,9 +73,12 @@ long brk(Call& call) {
 }
 
 long mmap(Call& call) {
-    if ((call.args[3] & MAP_FIXED) == 0) return pass(call);
-    const long result = change(call, {range_in(call)});
-    if (!abi::failed(result)) forget_advice(call.kernel, range_in(call));
+    const bool is_fixed = (call.args[3] & MAP_FIXED) != 0;
+    const long result = is_fixed ? change(call, {range_in(call)}) : pass(call);
+    if (abi::failed(result)) return result;
+    if (is_fixed) forget_advice(call.kernel, range_in(call));
+    if ((call.args[2] & PROT_EXEC) != 0)
+        call.kernel.cpu().note_mapped_code(Range::of_pages(result, call.args[1]));
     return result;
 }
 

@@ -6,6 +6,7 @@
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/memory/memory_calls.h"
 #include "tracer/runtime/kernel/process/head_start.h"
+#include "tracer/serve/children.h"
 
 namespace branchfuzz::runtime::process {
 namespace {
@@ -65,6 +66,7 @@ Thread* copy_thread(Call& call, const CloneRequest& request) {
     child->flags = parent.flags;
     child->vectors = parent.vectors;
     child->guest_fs = parent.guest_fs;
+    child->guest_gs = parent.guest_gs;
     child->host = parent.host;
     child->name = parent.name;
     child->filter = parent.filter;
@@ -95,7 +97,7 @@ struct TaskStart {
     Thread* thread = nullptr;
 };
 
-long start_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& start, int& pidfd) {
+long clone_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& start, int& pidfd) {
     void* const stack = start.slot != nullptr ? start.slot->task.stack_top() : nullptr;
     if (id) {
         clone_args args{};
@@ -116,6 +118,17 @@ long start_task(std::uint64_t flags, std::optional<pid_t> id, const TaskStart& s
                : sys(SYS_clone, flags, 0, &pidfd, 0);
 }
 
+long start_task(Kernel& kernel, std::uint64_t flags, std::optional<pid_t> id,
+                const TaskStart& start, int& pidfd) {
+    serve::File separation = serve::separate_trace(kernel.channel());
+    const bool shares_descriptors = (flags & CLONE_FILES) != 0;
+    if (start.slot != nullptr && !shares_descriptors) start.slot->inherited = separation.fd();
+    const long result = clone_task(flags, id, start, pidfd);
+    if (result < 0 && start.slot != nullptr) start.slot->inherited = -1;
+    if (result == 0 && shares_descriptors) separation.release();
+    return result;
+}
+
 long fork_and_hold(Kernel& kernel, const CloneRequest& request, std::uint64_t flags, int& pidfd) {
     const bool holds = kernel.is_repeatable() && request.record != nullptr;
     if (holds) {
@@ -123,7 +136,7 @@ long fork_and_hold(Kernel& kernel, const CloneRequest& request, std::uint64_t fl
         // For the child too.
         kernel.facts().holds_others = true;
     }
-    const long result = start_task(flags, request.id, {}, pidfd);
+    const long result = start_task(kernel, flags, request.id, {}, pidfd);
     if (holds && result == 0)
         ProcessTable::await_start(*request.record, kernel.channel().control.run);
     return result;
@@ -136,6 +149,7 @@ void run_task(Context* context) {
     Kernel& kernel = *slot.kernel;
     kernel.space().lock();
     host.attach(thread);
+    if (slot.inherited >= 0) sys(SYS_close, std::exchange(slot.inherited, -1));
     HeadStart* const head_start = std::exchange(slot.head_start, nullptr);
     if (head_start != nullptr) head_start->catch_up();
     set_host_mask(0);
@@ -155,7 +169,7 @@ long start_real_thread(Call& call, const CloneRequest& request, const TaskStart&
     start.slot->kernel = &kernel;
     start.slot->head_start = nullptr;
     kernel.space().share();
-    const long result = start_task(request.host_flags(), request.id, start, pidfd);
+    const long result = start_task(kernel, request.host_flags(), request.id, start, pidfd);
     if (result < 0) return result;
     give_id(request, *start.thread, static_cast<pid_t>(result));
     kernel.scheduler().add(kernel, *start.thread);
@@ -200,7 +214,7 @@ long start_borrower(Call& call, const CloneRequest& request, const TaskStart& st
     // The child has taken that over, as the parent waits for it.
     call.kernel.facts().holds_others = false;
     space.unlock();
-    const long result = start_task(request.host_flags(), request.id, start, pidfd);
+    const long result = start_task(call.kernel, request.host_flags(), request.id, start, pidfd);
     space.lock();
     return result;
 }

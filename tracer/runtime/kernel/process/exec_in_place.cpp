@@ -90,7 +90,7 @@ void execute_in_place(Call& call, char** environment) {
         kernel.catch_up(host);
         set_host_mask(~kCpuSignals);
     } while (host.has_mail());
-    host.close_timer();
+    host.close_timers();
     close_on_exec(kernel.descriptors());
     kernel.space().clear();
     kernel.surroundings().loader.start(kernel, strings);

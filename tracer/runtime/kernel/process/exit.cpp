@@ -97,7 +97,7 @@ long end_thread(Kernel& kernel, Thread& thread, int status) {
     kernel.signals().forget_thread(kernel, thread);
     if (!is_real) return kNoResult;
 
-    thread.host->close_timer();
+    thread.host->close_timers();
     std::atomic<bool>& is_free = AddressSpace::slot_of(*thread.host).is_free;
     kernel.space().release(thread);
     kernel.space().unlock();

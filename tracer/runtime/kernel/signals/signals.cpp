@@ -19,7 +19,7 @@ void set_host_action(int signal, const SignalAction& action) {
 struct HostView {
     HostView(int signal, const SignalAction& action)
         : is_ignored(action.handler == kIgnoreAction && signal != HostTask::kKickSignal &&
-                     !abi::is_crash_signal(signal)),
+                     signal != HostTask::kTickSignal && !abi::is_crash_signal(signal)),
           flags(signal == SIGCHLD ? action.flags & (SA_NOCLDSTOP | SA_NOCLDWAIT) : 0) {}
     bool operator==(const HostView&) const = default;
 

@@ -12,9 +12,11 @@ class Kernel;
 
 using serve::signal_bit;
 
+constexpr std::uint64_t kFaultSignals = signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
+                                        signal_bit(SIGILL) | signal_bit(SIGFPE) |
+                                        signal_bit(SIGTRAP);
 /// The signals that instructions raise. Linux must never find them blocked.
-constexpr std::uint64_t kCpuSignals = signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
-                                      signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
+constexpr std::uint64_t kCpuSignals = kFaultSignals | signal_bit(SIGSYS);
 
 /// Sets Linux's signal mask for the calling host task.
 void set_host_mask(std::uint64_t blocked);
@@ -30,6 +32,13 @@ public:
     static constexpr std::size_t kStacksSize = kSignalStackSize + (256 << 10);
     /// The signal with which the runtime interrupts a host task of its own.
     static constexpr int kKickSignal = SIGSTKFLT;
+    /// That of `start_ticks`. Linux would drop a kick that finds its own signal waiting.
+    static constexpr int kTickSignal = 64;
+
+    /// The task whose signal handler runs on `stack`.
+    static HostTask& with_signal_stack(const stack_t& stack) {
+        return *reinterpret_cast<HostTask*>(static_cast<std::uint8_t*>(stack.ss_sp) + kStacksSize);
+    }
 
     /// Makes this the calling task's, with `thread` as the one that runs. Also after a fork.
     void attach(Thread& thread);
@@ -55,13 +64,24 @@ public:
     void kick() const;
     /// Has Linux do so after `time`; 0 cancels that.
     void kick_after(std::int64_t time);
-    /// Frees what that has needed, for a task that ends before its process.
-    void close_timer();
+    /// From now on the task gets a signal after each `period` of its CPU time.
+    void start_ticks(std::int64_t period);
+    static bool is_tick(const siginfo_t& info);
+    /// Frees what those have needed, for a task that ends before its process.
+    void close_timers();
+
+    /// From now on each system call of this task raises SIGSYS instead, while `selector` is set.
+    /// False if Linux cannot do that.
+    bool dispatch_calls();
+    char& selector() { return selector_; }
 
 private:
     Thread* current_ = nullptr;
     pid_t tid_ = 0;
-    std::optional<int> timer_;
+    std::optional<int> kick_timer_;
+    std::optional<int> tick_timer_;
+    bool dispatches_ = false;
+    char selector_ = 0;
     std::atomic<bool> has_mail_ = false;
     std::atomic<std::uint32_t> received_ = 0;
     std::uint32_t collected_ = 0;

@@ -5,7 +5,6 @@
 
 #include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
-#include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime::threads {
 
@@ -51,13 +50,11 @@ long arch_prctl(Call& call) {
             call.thread.guest_fs = call.args[1];
             return 0;
         case ARCH_GET_FS: return answer(call.args[1], call.thread.guest_fs);
-        case ARCH_GET_GS: return answer(call.args[1], Address{0});
+        case ARCH_GET_GS: return answer(call.args[1], call.thread.guest_gs);
         case ARCH_SET_GS:
-            serve::refuse(
-                call.kernel.channel(),
-                {call.kernel.surroundings().program.view(),
-                 " sets the GS segment, which the translator uses itself.\nSuch a program "
-                 "needs a hardware tracer."});
+            if (call.args[1] >> 47 != 0) return -EPERM;
+            call.kernel.cpu().set_gs(call.kernel, call.thread, call.args[1]);
+            return 0;
         default: return call.number_at(0) >= kShadowStackCalls ? -EINVAL : pass(call);
     }
 }

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <set>
 
 #include "engine/mutate/random.h"
 #include "tests/hardware/simulated_rings.h"
 #include "tracer/decode/perf/file_format.h"
 #include "tracer/encode/packet_writer.h"
-#include "tracer/sources/local_tracer.h"
+#include "tracer/model/location.h"
 
 namespace branchfuzz::testing {
 
@@ -40,38 +38,48 @@ struct EventSettings {
     bool is_anchored = false;
 };
 
-/// Writes the PT or BTS that a core would for a target's runs.
-///
-/// The branches come from a twin of the target, which runs under `soft-pt` with every module
-/// covered. Modules get addresses of their own, and all of a run's tasks are threads of one
-/// process.
-class SimulatedCore final : private TraceSink {
+/// The part of a core that writes PT or BTS for one event. It is told what the core executes.
+class TraceUnit {
 public:
-    SimulatedCore(perf::TraceFormat format, EventSettings event, SimulatedRings& rings,
-                  CoreFaults faults, std::uint64_t number);
-
-    void start_up(TargetSpec spec, bool forks, const std::function<void()>& drain);
-    void run(ByteView input, Duration timeout, const std::function<void()>& drain);
-
-private:
     using Task = SimulatedRings::Task;
 
-    [[nodiscard]] Wants wants() const override {
-        return Wants::order(starting_ ? Wants::StartUp::included : Wants::StartUp::left_out);
-    }
-    void on_branches(std::span<const Branch> branches) override;
-    void on_event(const Event& event) override;
-    bool on_run_end(std::size_t index, const Outcome& outcome, const EdgeCounts& counts) override;
+    static constexpr std::uint64_t kKernel = 0xffff'ffff'8100'0000;
+    /// Code of which the unit is told no branches. It is outside any filter.
+    static constexpr std::uint64_t kUnseenCode = 0x7fff'f000'0000;
 
-    void take(const Branch& branch);
-    void write_pt(const Branch& branch);
+    /// `number` counts the events.
+    TraceUnit(perf::TraceFormat format, EventSettings event, SimulatedRings& rings,
+              CoreFaults faults, std::uint64_t number);
+
+    /// `may_drop` lets the faults that lose trace strike in it.
+    void begin_run(bool may_drop);
+    /// Ends what they have begun, in the kernel.
+    void end_run();
+    [[nodiscard]] std::size_t runs() const { return runs_; }
+
+    /// An instruction of `length` bytes.
+    void branch(BranchKind kind, std::uint64_t from, std::uint64_t to, unsigned length);
+    void come_to(std::uint64_t address, std::uint64_t from = kKernel);
+    /// By the instruction at `call`, or else by an interrupt or a fault before `pc`.
+    void enter_kernel(std::optional<std::uint64_t> call = {});
+    /// The next instruction; 0 in the kernel. Straight code may be skipped with `advance_to`.
+    [[nodiscard]] std::uint64_t pc() const { return pc_; }
+    void advance_to(std::uint64_t address) { pc_ = pc_ != 0 ? address : 0; }
+    /// In the kernel: the task's trace is published.
+    void leave_core();
+
+    /// The one that is on the core.
+    Task task;
+    /// Stands for a reader that the buffer's interrupt wakes.
+    std::function<void()> drain = [] {};
+    /// The event is not turned on.
+    bool is_off = false;
+
+private:
+    void write_pt(BranchKind kind, std::uint64_t to, std::uint64_t next);
     void disturb();
-    void come_to(Location location, std::uint64_t from);
-    void enter_kernel(bool is_interrupt);
-    void leave_core(std::uint64_t flags = 0);
-    std::uint64_t address_of(Location location);
     [[nodiscard]] bool is_blind() const;
-    bool is_traced(Location location);
+    [[nodiscard]] bool is_traced(std::uint64_t address) const;
     void write_bts(std::uint64_t from, std::uint64_t to);
     void commit();
 
@@ -81,28 +89,11 @@ private:
     CoreFaults faults_;
     std::uint64_t number_;
     Random random_;
-    std::uint64_t first_base_ = 0x7f00'0000'0000;
     bool records_way_in_;
     std::size_t runs_ = 0;
     std::size_t branches_in_run_ = 0;
 
-    ModuleSet modules_;
-    std::unique_ptr<Tracer> twin_;
-    bool forks_ = false;
-    bool starting_ = false;
-    const std::function<void()>* drain_ = nullptr;
-
-    /// The twin's threads in this run, and the modules that its process has mapped.
-    std::map<std::uint32_t, Task> tasks_;
-    std::size_t switches_ = 0;
-    std::set<ModuleId> mapped_;
-    std::set<ModuleId> mapped_in_start_up_;
-    std::uint32_t next_id_ = 1000;
-    Task held_;
-    Task task_;
-    /// The next instruction. Outside in the kernel, and in code that the twin does not see.
-    Location pc_;
-    bool in_kernel_ = true;
+    std::uint64_t pc_ = 0;
     /// How many branches are left until some are dropped, and how many of those.
     std::size_t until_drop_ = 0;
     std::size_t to_drop_ = 0;

@@ -1,0 +1,155 @@
+#include "tracer/runtime/main/native/native_cpu.h"
+
+#include <sys/mman.h>
+
+#include "tracer/runtime/kernel/signals/delivery.h"
+#include "tracer/runtime/kernel/snapshot/mappings.h"
+#include "tracer/runtime/main/native/door.h"
+#include "tracer/runtime/main/native/stack_watch.h"
+#include "tracer/runtime/translate/instruction.h"
+#include "tracer/runtime/translate/mapping_query.h"
+#include "tracer/serve/server.h"
+
+namespace branchfuzz::runtime {
+namespace {
+
+using abi::door::Word;
+
+/// Linux's own ticks are usually as long, and it looks at CPU time no more often.
+constexpr std::int64_t kTick = 4 * abi::kMillisecond;
+
+bool is_waited_for(Kernel& kernel) {
+    return !kernel.scheduler().is_alone() || kernel.timers().is_any_armed();
+}
+
+/// Changes a byte of the guest's code, and returns what it was.
+std::optional<std::uint8_t> exchange_code(Address address, std::uint8_t byte) {
+    MappingQuery query;
+    const std::optional<serve::Mapping> code = query.find(address);
+    if (!code ||
+        sys(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE) != 0)
+        return std::nullopt;
+    byte = std::exchange(*reinterpret_cast<std::uint8_t*>(address), byte);
+    sys(SYS_mprotect, code->start, code->end - code->start, protection_of(*code));
+    return byte;
+}
+
+/// Whether the thread has faulted at a branch because its target is not canonical.
+bool is_at_impossible_branch(Thread& thread) {
+    using Kind = Instruction::Kind;
+    const std::optional<siginfo_t>& fault = thread.signals.fault;
+    if (!fault || fault->si_signo != SIGSEGV || fault->si_code != SI_KERNEL) return false;
+    std::array<std::uint8_t, Instruction::kLongest> code{};
+    const std::size_t missing =
+        guarded_copy(code.data(), reinterpret_cast<const void*>(thread.pc), code.size());
+    const Instruction branch =
+        decode_instruction(thread.pc, std::span(code).first(code.size() - missing));
+    if (branch.kind == Kind::ret) return true;
+    if (branch.kind != Kind::indirect_jump && branch.kind != Kind::indirect_call) return false;
+    if (branch.reg != Reg::none || branch.rip_modrm != 0) return true;
+    // The same fault comes if the target cannot even be loaded.
+    const auto value_of = [&](Reg reg) { return reg != Reg::none ? thread[reg] : 0; };
+    const Mem& place = branch.memory;
+    Address target = 0;
+    return read_guest((place.segment == Segment::fs ? thread.guest_fs : 0) + value_of(place.base) +
+                          (value_of(place.index) * place.scale) + place.displacement,
+                      target);
+}
+
+}  // namespace
+
+NativeCpu::NativeCpu(abi::Channel& channel, AddressSpace& space, Elf64_auxv_t* auxiliary)
+    : channel_(channel), space_(space), vdso_(space.arena(), auxiliary) {
+    open_door(channel, space, handle_native_signal);
+}
+
+Cpu::SignalHandler NativeCpu::signal_handler() const {
+    return reinterpret_cast<SignalHandler>(abi::door::kFromGuest);
+}
+
+void NativeCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
+    if (!thread.host->dispatch_calls())
+        serve::decline_to_fork(channel_, abi::ForkObstacle::no_dispatch);
+    if (is_waited_for(kernel)) thread.host->start_ticks(kTick);
+    // A real thread that is running must hear of new code too.
+    if (code_.catch_up()) kernel.scheduler().alert_others(thread);
+
+    for (bool has_ticked = false;;) {
+        if (stop_ && thread.pc == stop_->pc) {
+            remove_stop();
+            kernel.supervisor().reach_entry(kernel);
+        }
+        if (const std::optional<long> call = vdso_.call_at(thread.pc)) {
+            if (!Vdso::carry_out(kernel, thread, *call)) raise_fetch_fault(thread, thread.pc);
+            return;
+        }
+        switch (enter(kernel, thread)) {
+            case NativeExit::given_up:
+                if (thread.signal_waits != 0 || thread.signals.fault) return;
+                break;
+            case NativeExit::signal:
+                if (!is_at_own_trap(thread)) return;
+                thread.signals.fault.reset();
+                break;
+            case NativeExit::mended: break;
+            case NativeExit::tick:
+                if (!is_waited_for(kernel) || !std::exchange(has_ticked, true)) break;
+                return kernel.scheduler().charge(kernel, thread, 2 * kTick);
+            case NativeExit::call: return kernel.begin_call(thread);
+            case NativeExit::legacy_call: return kernel.make_legacy_call(thread);
+        }
+    }
+}
+
+NativeExit NativeCpu::enter(Kernel& kernel, Thread& thread) {
+    const StackWatch watch(thread);
+    say(Word::thread, thread.tid);
+    say(Word::layout, code_.last_change());
+    thread.exit = static_cast<std::uint32_t>(NativeExit::given_up);
+    thread.resume_at = reinterpret_cast<HostCode>(abi::door::kToGuest);
+    kernel.space().unlock();
+    run_natively(&thread.host->selector());
+    kernel.space().lock();
+
+    const auto exit = static_cast<NativeExit>(thread.exit);
+    if (exit == NativeExit::given_up) return exit;
+    constexpr Address kCallLength = 2;
+    say(Word::stop, thread.pc - (exit >= NativeExit::call ? kCallLength : 0));
+    if (is_at_impossible_branch(thread)) say(Word::impossible_branch, thread.pc);
+    watch.look(code_);
+    return exit;
+}
+
+bool NativeCpu::is_at_own_trap(const Thread& thread) const {
+    return thread.signals.fault && thread.signals.fault->si_signo == SIGSEGV &&
+           ((stop_ && thread.pc == stop_->pc) || vdso_.call_at(thread.pc));
+}
+
+void NativeCpu::trace_signal(Thread& thread, int signal) {
+    say(Word::thread, thread.tid);
+    say(Word::signal, signal);
+}
+
+void NativeCpu::stop_once_at(Address pc) {
+    // HLT faults before it runs, so in a hardware trace it is an interrupt like any other.
+    constexpr std::uint8_t kHalt = 0xf4;
+    if (const std::optional<std::uint8_t> original = exchange_code(pc, kHalt))
+        stop_ = {pc, *original};
+}
+
+void NativeCpu::remove_stop() {
+    if (const std::optional<Stop> stop = std::exchange(stop_, {}))
+        exchange_code(stop->pc, stop->original);
+}
+
+void NativeCpu::prepare_to_fork() {
+    remove_stop();
+    code_changes_of_start_up_ = channel_.control.last_code_change;
+}
+
+void NativeCpu::begin_trace() {
+    channel_.control.last_code_change = code_changes_of_start_up_;
+    say(Word::run, 0);
+}
+
+}  // namespace branchfuzz::runtime
