@@ -1,3 +1,4 @@
+// stepping: slow
 // ends: timeout
 #include "tests/behaviours/behaviour.h"
 

@@ -22,7 +22,8 @@ public:
     virtual void begin_program(const Program& program) = 0;
     /// Its memory is gone, and another takes its place.
     virtual void forget_program() = 0;
-    /// Calls `Supervisor::reach_entry` when the guest first comes to `pc` from another module.
+    /// Calls `Supervisor::reach_entry` when the guest first comes to `pc` from another module, or
+    /// a little earlier.
     virtual void stop_once_at(Address pc) = 0;
 
     // In the server.

@@ -22,16 +22,9 @@ bool is_waited_for(Kernel& kernel) {
     return !kernel.scheduler().is_alone() || kernel.timers().is_any_armed();
 }
 
-/// Changes a byte of the guest's code, and returns what it was.
-std::optional<std::uint8_t> exchange_code(Address address, std::uint8_t byte) {
-    MappingQuery query;
-    const std::optional<serve::Mapping> code = query.find(address);
-    if (!code ||
-        sys(SYS_mprotect, code->start, code->end - code->start, PROT_READ | PROT_WRITE) != 0)
-        return std::nullopt;
-    byte = std::exchange(*reinterpret_cast<std::uint8_t*>(address), byte);
-    sys(SYS_mprotect, code->start, code->end - code->start, protection_of(*code));
-    return byte;
+bool reprotects(Thread& thread, Range range) {
+    return thread[Reg::rax] == SYS_mprotect &&
+           Range::of_pages(thread[Reg::rdi], thread[Reg::rsi]).overlaps(range);
 }
 
 /// Whether the thread has faulted at a branch because its target is not canonical.
@@ -75,10 +68,7 @@ void NativeCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
     if (code_.catch_up()) kernel.scheduler().alert_others(thread);
 
     for (bool has_ticked = false;;) {
-        if (stop_ && thread.pc == stop_->pc) {
-            remove_stop();
-            kernel.supervisor().reach_entry(kernel);
-        }
+        if (stop_ && stop_->code.contains(thread.pc)) reach_stop(kernel);
         if (const std::optional<long> call = vdso_.call_at(thread.pc)) {
             if (!Vdso::carry_out(kernel, thread, *call)) raise_fetch_fault(thread, thread.pc);
             return;
@@ -95,7 +85,9 @@ void NativeCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
             case NativeExit::tick:
                 if (!is_waited_for(kernel) || !std::exchange(has_ticked, true)) break;
                 return kernel.scheduler().charge(kernel, thread, 2 * kTick);
-            case NativeExit::call: return kernel.begin_call(thread);
+            case NativeExit::call:
+                if (stop_ && reprotects(thread, stop_->code)) reach_stop(kernel);
+                return kernel.begin_call(thread);
             case NativeExit::legacy_call: return kernel.make_legacy_call(thread);
         }
     }
@@ -122,7 +114,7 @@ NativeExit NativeCpu::enter(Kernel& kernel, Thread& thread) {
 
 bool NativeCpu::is_at_own_trap(const Thread& thread) const {
     return thread.signals.fault && thread.signals.fault->si_signo == SIGSEGV &&
-           ((stop_ && thread.pc == stop_->pc) || vdso_.call_at(thread.pc));
+           ((stop_ && stop_->code.contains(thread.pc)) || vdso_.call_at(thread.pc));
 }
 
 void NativeCpu::trace_signal(Thread& thread, int signal) {
@@ -130,16 +122,26 @@ void NativeCpu::trace_signal(Thread& thread, int signal) {
     say(Word::signal, signal);
 }
 
+/// A breakpoint would touch the code. So its mapping cannot be executed until the guest comes to any
+/// of it, or changes its protection. That is seldom before `pc`, and never before the libraries are
+/// loaded.
 void NativeCpu::stop_once_at(Address pc) {
-    // HLT faults before it runs, so in a hardware trace it is an interrupt like any other.
-    constexpr std::uint8_t kHalt = 0xf4;
-    if (const std::optional<std::uint8_t> original = exchange_code(pc, kHalt))
-        stop_ = {pc, *original};
+    code_.catch_up();
+    MappingQuery query;
+    const std::optional<serve::Mapping> code = query.find(pc);
+    if (!code) return;
+    stop_ = {{code->start, code->end}, protection_of(*code)};
+    sys(SYS_mprotect, code->start, stop_->code.size(), stop_->protection & ~PROT_EXEC);
+}
+
+void NativeCpu::reach_stop(Kernel& kernel) {
+    remove_stop();
+    kernel.supervisor().reach_entry(kernel);
 }
 
 void NativeCpu::remove_stop() {
     if (const std::optional<Stop> stop = std::exchange(stop_, {}))
-        exchange_code(stop->pc, stop->original);
+        sys(SYS_mprotect, stop->code.start, stop->code.size(), stop->protection);
 }
 
 void NativeCpu::prepare_to_fork() {

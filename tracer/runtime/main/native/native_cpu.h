@@ -46,14 +46,15 @@ public:
     [[nodiscard]] bool is_in_fork() const override { return is_in_fork_; }
 
 private:
-    /// A breakpoint, and the byte that it stands in place of.
+    /// Code that faults for now, and its own protection.
     struct Stop {
-        Address pc;
-        std::uint8_t original;
+        Range code;
+        int protection;
     };
 
     NativeExit enter(Kernel& kernel, Thread& thread);
     [[nodiscard]] bool is_at_own_trap(const Thread& thread) const;
+    void reach_stop(Kernel& kernel);
     void remove_stop();
 
     abi::Channel& channel_;
