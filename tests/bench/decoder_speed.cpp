@@ -1,7 +1,9 @@
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <intel-pt.h>
+#include <sys/wait.h>
 
+#include <ctime>
 #include <fstream>
 
 #include "tests/bench/bench.h"
@@ -31,6 +33,31 @@ double seconds_for(const std::function<void()>& work) {
     const Stopwatch::time_point start = Stopwatch::now();
     work();
     return std::chrono::duration<double>(Stopwatch::now() - start).count();
+}
+
+double cpu_seconds_for(const std::function<void()>& work) {
+    const std::clock_t start = std::clock();
+    work();
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+/// What `measure` returns in a new process, whose memory has yet to be faulted in.
+double in_child(const std::function<double()>& measure) {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0) throw Error("cannot make a pipe: {}.", errno_text());
+    const Descriptor from_child(ends[0]);
+    Descriptor to_parent(ends[1]);
+    double result = 0;
+    const pid_t child = fork();
+    if (child == 0) {
+        result = measure();
+        _exit(write(to_parent.get(), &result, sizeof result) == sizeof result ? 0 : 1);
+    }
+    to_parent = Descriptor();
+    const bool has_result = read(from_child.get(), &result, sizeof result) == sizeof result;
+    if (child > 0) waitpid(child, nullptr, 0);
+    if (!has_result) throw Error("a measurement's process failed.");
+    return result;
 }
 
 /// Megabytes a second, over at least 50 ms.
@@ -137,17 +164,38 @@ private:
     PtCounter counter_;
 };
 
+/// Our time includes making the decoder, and the peer's does not.
+template <typename Peer, typename... Arguments>
+void compare_first_passes(const Subject& subject, const Arguments&... arguments) {
+    const auto kilobytes = static_cast<double>(subject.trace.size()) / 1e3;
+    const auto our_pass = [&] {
+        std::optional<Ours> ours;
+        return kilobytes / cpu_seconds_for([&] { ours.emplace(subject).decode(); });
+    };
+    const auto peer_pass = [&] {
+        Peer peer(arguments...);
+        return kilobytes / cpu_seconds_for([&] { peer.decode(); });
+    };
+    const int rounds = kilobytes < 100 ? 101 : 3;
+    compare(
+        "  first pass", "KB/s", rounds, [&] { return in_child(our_pass); },
+        [&] { return in_child(peer_pass); });
+}
+
 template <typename Peer, typename... Arguments>
 void compare_with(const char* peer_name, const Subject& subject, const Arguments&... arguments) {
+    fmt::print("  {}, {} KB, against {}\n", subject.name, subject.trace.size() / 1000, peer_name);
+    compare_first_passes<Peer>(subject, arguments...);
     Ours ours(subject);
     Peer peer(arguments...);
-    const double our_first = seconds_for([&] { ours.decode(); });
-    const double peer_first = seconds_for([&] { peer.decode(); });
-    compare(fmt::format("{}, {}", subject.name, peer_name), "MB/s", kDecodingRounds,
+    // Ours has its tables from the first pass after these bytes.
+    for (std::size_t done = 0; done <= 2 * DecodeOptions{}.bytes_before_tables;
+         done += subject.trace.size())
+        ours.decode();
+    peer.decode();
+    compare("  warm", "MB/s", kDecodingRounds,
             rate_of(subject.trace.size(), [&] { ours.decode(); }),
             rate_of(subject.trace.size(), [&] { peer.decode(); }));
-    fmt::print("  {:<18} first pass over {} KB: {:.1f} against {:.1f} ms\n", "",
-               subject.trace.size() / 1000, our_first * 1e3, peer_first * 1e3);
 }
 
 /// The bytes that `soft-pt` writes for one run, and where the covered code was.
@@ -210,6 +258,44 @@ RecordingSpec write_recording(const Subject& subject, std::size_t size, const Te
     return spec;
 }
 
+/// The whole command, against libipt's decoding alone of a trace that is already in memory.
+void compare_whole_cov(const fs::path& source) {
+    constexpr std::size_t kSize = 100'000'000;
+    const HardwareTrace real(source);
+    Subject subject{source.filename(), real.modules, real.layout};
+    while (subject.trace.size() < kSize)
+        subject.trace.insert(subject.trace.end(), real.trace.begin(), real.trace.end());
+    const TempFolder folder;
+    const std::string trace = folder.write("trace", as_text(subject.trace));
+    // These are pages of memory, and an ELF header in the first would pass them off as a file.
+    const std::string image =
+        fmt::format("{}@{:x}", folder.write("code", as_text(real.code).substr(1)), real.start + 1);
+
+    const std::array<Words, 3> choices{Words{"--format", "edges", "-j1"},
+                                       Words{"--format", "text", "-j1"},
+                                       Words{"--format", "text", "-j2"}};
+    std::array<std::vector<double>, choices.size()> ours;
+    std::array<std::vector<double>, choices.size()> ratios;
+    std::vector<double> theirs;
+    for (int round = 0; round < kDecodingRounds; ++round) {
+        Libipt libipt(subject);
+        theirs.push_back(cpu_seconds_for([&] { libipt.decode(); }));
+        for (std::size_t i = 0; i < choices.size(); ++i) {
+            Words command{"cov", "--trace", trace, "--image", image, "--cpu", "6/94/3"};
+            command.insert(command.end(), choices[i].begin(), choices[i].end());
+            const Finished cov = run_or_throw(branchfuzz_command(command));
+            if (cov.out.empty() || !cov.err.empty()) throw Error("cov failed:\n{}", cov.err);
+            ours[i].push_back(std::chrono::duration<double>(cov.cpu_time).count());
+            ratios[i].push_back(theirs.back() / ours[i].back());
+        }
+    }
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+        fmt::print("  {:<5} {:<18} {:.3f} against {:.2f} s: {} times\n", subject.name,
+                   fmt::format("{}", fmt::join(choices[i], " ")), spread_of(ours[i]).median,
+                   spread_of(theirs).median, spread_of(ratios[i]).text(1));
+    }
+}
+
 /// In kilobytes.
 double peak_memory_of_cov(const RecordingSpec& spec) {
     Words command{"cov", "--format", "edges", "-j2", "-o", "/dev/null", "--trace", spec.trace};
@@ -232,7 +318,7 @@ double peak_memory_of_cov(const RecordingSpec& spec) {
 }  // namespace
 
 void bench_decoding() {
-    fmt::print("decoding: warm, ours against a peer\n");
+    fmt::print("decoding: ours against a peer\n");
     if (const char* folder = std::getenv("BRANCHFUZZ_HARDWARE_TRACES")) {
         for (const char* name : {"Unzip", "foo"}) {
             const HardwareTrace real(fs::path(folder) / name);
@@ -250,6 +336,10 @@ void bench_decoding() {
 }
 
 void bench_recordings() {
+    if (const char* traces = std::getenv("BRANCHFUZZ_HARDWARE_TRACES")) {
+        fmt::print("recordings: CPU time of cov on 100 MB of a hardware trace, against libipt's\n");
+        for (const char* name : {"Unzip", "foo"}) compare_whole_cov(fs::path(traces) / name);
+    }
     fmt::print("recordings: xmllint's trace, repeated\n");
     ModuleSet modules;
     const Subject subject = long_trace_of_xmllint(modules);
