@@ -26,8 +26,15 @@ FunctionCoverage cover_function(const ProgramCoverage& program, const ModuleCove
 
 ModuleCoverage cover_module(const ProgramCoverage& program, const ModuleCode& code) {
     ModuleCoverage module{&code};
-    for (const CodeBlock& block : code.map.blocks)
-        module.hits.push_back(count_at(program.instructions, code.at(block.code.start)));
+    module.hits.reserve(code.map.blocks.size());
+    // Both are in order of offset.
+    const InstructionCounts& counts = program.instructions;
+    auto counted = std::ranges::lower_bound(counts, code.at(0), {}, &CountedInstruction::at);
+    for (const CodeBlock& block : code.map.blocks) {
+        const Location start = code.at(block.code.start);
+        while (counted != counts.end() && counted->at < start) ++counted;
+        module.hits.push_back(counted != counts.end() && counted->at == start ? counted->count : 0);
+    }
     for (const CodeFunction& function : code.map.functions) {
         const FunctionCoverage coverage = cover_function(program, module, function);
         module.totals += coverage.totals;

@@ -185,7 +185,6 @@ void compare_first_passes(const Subject& subject, const Arguments&... arguments)
 template <typename Peer, typename... Arguments>
 void compare_with(const char* peer_name, const Subject& subject, const Arguments&... arguments) {
     fmt::print("  {}, {} KB, against {}\n", subject.name, subject.trace.size() / 1000, peer_name);
-    compare_first_passes<Peer>(subject, arguments...);
     Ours ours(subject);
     Peer peer(arguments...);
     // Ours has its tables from the first pass after these bytes.
@@ -193,6 +192,8 @@ void compare_with(const char* peer_name, const Subject& subject, const Arguments
          done += subject.trace.size())
         ours.decode();
     peer.decode();
+    // Only now, so that neither side waits for the dynamic linker.
+    compare_first_passes<Peer>(subject, arguments...);
     compare("  warm", "MB/s", kDecodingRounds,
             rate_of(subject.trace.size(), [&] { ours.decode(); }),
             rate_of(subject.trace.size(), [&] { peer.decode(); }));

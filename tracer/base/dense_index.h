@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -24,7 +25,7 @@ public:
         const auto number = static_cast<std::uint32_t>(keys_.size());
         slot = number;
         keys_.push_back(key);
-        if (keys_.size() * 2 > slots_.size()) grow();
+        if (keys_.size() * 2 > slots_.size()) resize(slots_.size() * 4);
         return number;
     }
 
@@ -32,8 +33,12 @@ public:
         const std::uint32_t number = slots_[position_of(key)];
         return number != kFree ? std::optional(number) : std::nullopt;
     }
-    /// Room for the keys alone. The table still grows with them, since all of it has to be written.
-    void reserve(std::size_t keys) { keys_.reserve(keys); }
+    /// Room for so many keys. The table gets half the size that they need, since all of it is
+    /// written.
+    void reserve(std::size_t keys) {
+        keys_.reserve(keys);
+        if (std::bit_floor(keys) > slots_.size()) resize(std::bit_floor(keys));
+    }
 
     [[nodiscard]] bool contains(const Key& key) const { return slots_[position_of(key)] != kFree; }
     [[nodiscard]] std::span<const Key> keys() const { return keys_; }
@@ -50,8 +55,8 @@ private:
         return at;
     }
 
-    void grow() {
-        slots_.assign(slots_.size() * 4, kFree);
+    void resize(std::size_t slots) {
+        slots_.assign(slots, kFree);
         for (std::uint32_t number = 0; number < keys_.size(); ++number)
             slots_[position_of(keys_[number])] = number;
     }

@@ -20,6 +20,7 @@ void PtDecoder::feed(ByteView bytes) {
     while (!bytes.empty()) {
         const ByteView slice = bytes.first(std::min(kSlice, bytes.size()));
         bytes = bytes.subspan(slice.size());
+        if (pending_.empty()) pending_.reserve(slice.size() + kEndMarkSize);
         pending_.insert(pending_.end(), slice.begin(), slice.end());
         if (pending_.size() < piece_size_) continue;
         const std::size_t psb = searched_ + find_last_psb(ByteView(pending_).subspan(searched_));

@@ -171,12 +171,16 @@ void PtContext::take_kind(const PtPacket& packet) {
 
 PtPacket next_flow_packet(ByteView bytes, PtContext& context) {
     while (!bytes.empty()) {
+        if (bytes[0] == 0) {
+            bytes = bytes.subspan(1);
+            continue;
+        }
         const PtPacket packet = context.parse(bytes);
         if (!packet.is_aside() && !packet.is_note() && packet.kind != PacketKind::mode &&
             packet.kind != PacketKind::psb_end && packet.kind != PacketKind::claims_fup) {
             return packet;
         }
-        context.take(packet);
+        if (!packet.is_aside()) context.take(packet);
         bytes = bytes.subspan(packet.size);
     }
     return {PacketKind::incomplete};

@@ -141,10 +141,14 @@ void PtWalker::run_built_steps() {
             const Step step = graph_.built_step<kHasTables>(state, header >> 1);
             if (step.path == 0) break;
             // A short loop gives the same packet over and over.
-            const std::size_t times =
-                !kTracksCalls && step.next == state ? repeats_of(header, at) : 1;
-            take_step(step, times);
-            at += times;
+            if (!kTracksCalls && step.next == state) [[unlikely]] {
+                const std::size_t times = repeats_of(header, at);
+                take_step(step, times);
+                at += times;
+                continue;
+            }
+            take_step(step);
+            ++at;
         } else {
             // With a branch for each usual form, the next packet need not wait for this one's size.
             const bool is_taken = header >> 5 == 2   ? take_ip(header, ip_form_of(2 << 5))

@@ -57,16 +57,13 @@ CodeBlock block_from(CodeSweep& sweep, std::uint32_t start) {
 }
 
 std::vector<CodeBlock> cut_blocks(CodeSweep& sweep) {
+    const std::vector<std::uint32_t> starts = sweep.block_starts();
     std::vector<CodeBlock> blocks;
-    for (const CodeImage::Segment& segment : sweep.image().segments()) {
-        for (std::uint32_t at = segment.offset; at - segment.offset < segment.code.size(); ++at) {
-            const CodeSweep::Mark mark = sweep.mark(at);
-            // The segments of a broken file may overlap.
-            if (mark.starts_block && mark.length != 0 &&
-                (blocks.empty() || at > blocks.back().code.start)) {
-                blocks.push_back(block_from(sweep, at));
-            }
-        }
+    blocks.reserve(starts.size());
+    for (const std::uint32_t at : starts) {
+        // The segments of a broken file may overlap.
+        if (sweep.mark(at).length != 0 && (blocks.empty() || at > blocks.back().code.start))
+            blocks.push_back(block_from(sweep, at));
     }
     return blocks;
 }

@@ -1,6 +1,7 @@
 #include "tracer/image/recovery/code_sweep.h"
 
 #include <algorithm>
+#include <array>
 
 namespace branchfuzz {
 namespace {
@@ -24,6 +25,23 @@ std::uint32_t CodeSweep::previous(std::uint32_t offset) {
         if (mark(offset - length).length == length) return offset - length;
     }
     return kNone;
+}
+
+std::vector<std::uint32_t> CodeSweep::block_starts() const {
+    std::vector<std::uint32_t> starts;
+    std::array<std::uint32_t, 1024> found{};
+    for (const auto& [start, marks] : marks_) {
+        for (std::size_t first = 0; first < marks.size(); first += found.size()) {
+            // Without a branch, which could not be predicted.
+            std::size_t count = 0;
+            for (std::size_t i = first; i < std::min(first + found.size(), marks.size()); ++i) {
+                found[count] = start + i;
+                count += marks[i].starts_block ? 1 : 0;
+            }
+            starts.insert(starts.end(), found.data(), found.data() + count);
+        }
+    }
+    return starts;
 }
 
 void CodeSweep::explore(std::uint32_t start) {

@@ -53,6 +53,8 @@ public:
     /// The instruction that ends at `offset`, or kNone.
     std::uint32_t previous(std::uint32_t offset);
 
+    /// The offsets whose marks say so, segment by segment.
+    [[nodiscard]] std::vector<std::uint32_t> block_starts() const;
     [[nodiscard]] const CodeImage& image() const { return image_; }
     [[nodiscard]] const std::vector<Branch>& branches() const { return branches_; }
     [[nodiscard]] const std::vector<Reference>& references() const { return references_; }
