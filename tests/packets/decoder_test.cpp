@@ -33,6 +33,25 @@ RC_GTEST_PROP(Decoders, GiveWhatHappenedInEveryFormHoweverTheStreamIsCut, (std::
     }
 }
 
+TEST(Decoders, GiveTheSameForLongChunksWhichTheyDoNotCopy) {
+    const RandomWalk walk(11, 40'000, encode::kAllForms);
+    ASSERT_GT(walk.trace.size(), 100'000U);
+    Bytes broken = walk.trace;
+    constexpr std::uint8_t kNoPacket = 0xc9;
+    const std::size_t psb = 70'000 + find_psb(ByteView(broken).subspan(70'000));
+    broken[psb + kPsbSize] = kNoPacket;
+    for (const std::size_t chunk : {std::size_t{17'001}, SIZE_MAX}) {
+        for (const Decoder which : {Decoder::libipt, Decoder::ours, Decoder::parallel}) {
+            const Decoded decoded = decode(traced(walk, walk.trace), which, chunk);
+            EXPECT_EQ(differences(true_edges(walk), decoded.edges), "");
+            EXPECT_EQ(decoded.gaps.size() + decoded.handed_over, 0U);
+        }
+        const std::vector<Gap> gaps = decode(traced(walk, broken), Decoder::ours, chunk).gaps;
+        ASSERT_EQ(gaps.size(), 1U);
+        EXPECT_NEAR(gaps[0].offset, psb + kPsbSize, 16);
+    }
+}
+
 RC_GTEST_PROP(Decoders, CountTheSameArrivals, (std::uint64_t seed)) {
     const RandomWalk walk(seed, 400, any_forms());
     const DecodeOptions options{.arrivals = true};

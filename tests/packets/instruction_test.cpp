@@ -35,22 +35,26 @@ std::size_t expect_read_as_by_zydis(ByteView code, std::uint64_t link_address) {
     return length;
 }
 
+/// The 16 values of `form` give each reg field, with a register and with memory.
+Bytes any_instruction(Random& random, const Bytes& prefix, unsigned opcode, unsigned form) {
+    Bytes code = prefix;
+    if (random.one_in(2)) code.push_back(0x40 + random.below(16));
+    if (opcode >= CommonInstruction::kEscaped) code.push_back(0x0f);
+    code.push_back(opcode);
+    code.push_back((form < 8 ? 3 : random.below(3)) << 6 | (form % 8) << 3 | random.below(8));
+    while (code.size() <= kTooShortForQuickReading)
+        code.push_back(random.one_in(3) ? 0 : random.below(256));
+    return code;
+}
+
 TEST(CommonInstructions, AreReadAsByZydisWithEveryPrefixAndOpcode) {
     Random random(1);
     std::size_t compared = 0;
     for (const Bytes& prefix :
          std::vector<Bytes>{{}, {0x66}, {0xf2}, {0xf3}, {0x2e}, {0x64}, {0x66, 0x2e}}) {
         for (unsigned opcode = 0; opcode < 2 * CommonInstruction::kEscaped; ++opcode) {
-            // Each reg field, with a register and with memory.
             for (unsigned form = 0; form < 16 && !HasFailure(); ++form) {
-                Bytes code = prefix;
-                if (random.one_in(2)) code.push_back(0x40 + random.below(16));
-                if (opcode >= CommonInstruction::kEscaped) code.push_back(0x0f);
-                code.push_back(opcode);
-                code.push_back((form < 8 ? 3 : random.below(3)) << 6 | (form % 8) << 3 |
-                               random.below(8));
-                while (code.size() <= kTooShortForQuickReading)
-                    code.push_back(random.one_in(3) ? 0 : random.below(256));
+                const Bytes code = any_instruction(random, prefix, opcode, form);
                 compared += expect_read_as_by_zydis(code, random.below(2) * 0x1000) != 0 ? 1 : 0;
             }
         }

@@ -14,19 +14,33 @@ bool is_missing_code(const CodeLayout& layout, const CpuQuirks& quirks, std::uin
 }
 
 void PtDecoder::feed(ByteView bytes) {
-    // A slice at a time, so that the copy is still in the cache when it is decoded.
+    // A slice at a time, so that a copy is still in the cache when it is decoded.
     constexpr std::size_t kSlice = 64 << 10;
     constexpr std::size_t kLongestPiece = 128 << 20;
     while (!bytes.empty()) {
-        const ByteView slice = bytes.first(std::min(kSlice, bytes.size()));
+        ByteView slice = bytes.first(std::min(kSlice, bytes.size()));
         bytes = bytes.subspan(slice.size());
-        if (pending_.empty()) pending_.reserve(slice.size() + kEndMarkSize);
+        if (piece_size_ <= kSlice && slice.size() >= kSlice / 4) slice = decode_in_place(slice);
         pending_.insert(pending_.end(), slice.begin(), slice.end());
         if (pending_.size() < piece_size_) continue;
         const std::size_t psb = searched_ + find_last_psb(ByteView(pending_).subspan(searched_));
         if (psb < pending_.size() || pending_.size() > kLongestPiece) take_piece(psb);
         searched_ = pending_.size() - std::min(pending_.size(), 2 * kPsbSize);
     }
+}
+
+/// Decodes up to the last PSB of `slice`, if it has two, and returns the rest. What lies between
+/// them needs no copy, since a PSB will do for an end mark.
+ByteView PtDecoder::decode_in_place(ByteView slice) {
+    const std::size_t first = find_psb(slice);
+    const std::size_t last = first < slice.size() ? find_last_psb(slice) : first;
+    if (first >= last || last == slice.size()) return slice;
+    pending_.insert(pending_.end(), slice.data(), slice.data() + first);
+    take_piece(pending_.size());
+    in_gap_ = false;
+    decode(slice.subspan(first, last - first), offset_);
+    offset_ += last - first;
+    return slice.subspan(last);
 }
 
 void PtDecoder::insert(const Event& event) {

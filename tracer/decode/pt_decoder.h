@@ -39,6 +39,7 @@ private:
     virtual void on_layout(const CodeLayout& layout) = 0;
     virtual void on_finish() = 0;
 
+    ByteView decode_in_place(ByteView slice);
     void take_piece(std::size_t size);
 
     DecodeOptions options_;
