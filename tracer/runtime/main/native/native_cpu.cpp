@@ -122,9 +122,9 @@ void NativeCpu::trace_signal(Thread& thread, int signal) {
     say(Word::signal, signal);
 }
 
-/// A breakpoint would touch the code. So its mapping cannot be executed until the guest comes to any
-/// of it, or changes its protection. That is seldom before `pc`, and never before the libraries are
-/// loaded.
+/// A breakpoint would touch the code. So its mapping cannot be executed until the guest comes to
+/// any of it, or changes its protection. That is seldom before `pc`, and never before the libraries
+/// are loaded.
 void NativeCpu::stop_once_at(Address pc) {
     code_.catch_up();
     MappingQuery query;
