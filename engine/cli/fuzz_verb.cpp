@@ -60,9 +60,8 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
     if (!target.agent) options.program_build = build_of(target.spec.program());
     ModuleSet modules;
     options.make_fresh_tracer = [&] {
-        Target fresh = without_output(target);
-        fresh.spec.mode = Mode::fork;
-        return fresh.make_tracer(modules, {cores.front(), options.largest_input, cores.size()});
+        return fresh_twin(target).make_tracer(modules,
+                                              {cores.front(), options.largest_input, cores.size()});
     };
     const auto make_all_tracers = [&] {
         std::vector<InputFile> inputs = options.seeds;

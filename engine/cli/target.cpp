@@ -68,4 +68,10 @@ Target without_output(Target target) {
     return target;
 }
 
+Target fresh_twin(const Target& target) {
+    Target twin = without_output(target);
+    twin.spec.mode = !target.agent && uses_pmu(target.source) ? Mode::snapshot : Mode::fork;
+    return twin;
+}
+
 }  // namespace branchfuzz

@@ -93,11 +93,9 @@ void settle_target(Target& target, std::span<const InputFile> inputs, TakesPt wh
     ModuleSet modules;
     const auto restored = study_quietly(target, samples.front(), modules);
     if (restored->describe().mode != Mode::snapshot) return;
-    Target trial = without_output(target);
-    trial.spec.mode = Mode::fork;
     const Duration timeout = target.timeout ? target.timeout->limit : 1s;
     if (!SnapshotCheck(*restored, samples.front(), timeout).differs_from([&] {
-            return trial.make_tracer(modules, {});
+            return fresh_twin(target).make_tracer(modules, {});
         }))
         return;
     target.spec.snapshot_refusal = kSnapshotsDiffer;

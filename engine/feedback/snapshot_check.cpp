@@ -76,7 +76,14 @@ void SnapshotCheck::choose_edges(const ExitedRun& with_start_up) {
 
 bool SnapshotCheck::differs_from(const MakeTracer& make_fresh) const {
     const auto fresh_round = [&](Tracer& fresh) {
-        return comparable(run_round(fresh, StartUp::included));
+        Round round;
+        for (const ByteView input : inputs_) {
+            Round one = runs_of(fresh, {&input, 1}, timeout_);
+            if (one.empty()) break;
+            round.push_back(std::move(one.front()));
+            if (fresh.describe().mode == Mode::snapshot) fresh.restart();
+        }
+        return comparable(std::move(round));
     };
     const Round expected = fresh_round(*make_fresh());
     const auto differs = [&](const Round& round) {

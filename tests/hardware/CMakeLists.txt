@@ -10,7 +10,7 @@ compile_as_one(simulated_pmu)
 add_executable(branchfuzz-simulated simulated_main.cpp)
 target_link_libraries(branchfuzz-simulated PRIVATE simulated_pmu)
 
-add_test_program(hardware_tests tracer campaign_test.cpp conformance_test.cpp door_test.cpp
+add_test_program(hardware_tests tracer campaign_test.cpp conformance_test.cpp door_packets_test.cpp door_test.cpp
                  fault_test.cpp locked_memory_test.cpp real_kernel_test.cpp)
 target_link_libraries(hardware_tests PRIVATE simulated_pmu)
 add_dependencies(hardware_tests branchfuzz-simulated family family_harness older_kernel branches_pie

@@ -11,6 +11,7 @@ class CodeKinds {
 public:
     using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
+    CodeKinds() = default;
     /// With `may_skip`, what is not covered need not be stepped at all.
     CodeKinds(const abi::Channel& channel, pid_t tid, bool may_skip);
 
@@ -23,7 +24,7 @@ public:
 private:
     Ranges covered_;
     Ranges uncovered_;
-    bool may_skip_;
+    bool may_skip_ = false;
 };
 
 }  // namespace branchfuzz::testing

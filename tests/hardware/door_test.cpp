@@ -115,6 +115,16 @@ TEST_F(OnNativeCpu, ARunThatTheRuntimeRefusesIsMadeAgainUnderTheSupervisor) {
     EXPECT_EQ(untraced->describe().mode_reason, "it single-steps itself");
 }
 
+TEST(SnapshotsUnderHardware, AreKeptByAProgramThatReadsAClock) {
+    const TempFolder folder;
+    folder.write("in/a", "clock");
+    const Finished covered = run({build_path("tests/branchfuzz-simulated"), "cov", "-i", "in",
+                                  "-j1", "--tracer", "pt", "--", test_program("family")},
+                                 folder.path());
+    ASSERT_EQ(covered.status, 0) << covered.err;
+    EXPECT_THAT(covered.err, ::testing::Not(HasSubstr("fork")));
+}
+
 TEST(WithoutDispatch, TheModeIsForkWithTheReason) {
     const TempFolder folder;
     folder.write("in/a", "signal");

@@ -172,7 +172,7 @@ void SteppedCore::handle_in_runtime(pid_t tid, Task& task, const siginfo_t& stop
     registers.eflags = pop();
     registers.rsp = task.cpu.word_at(registers.rsp);
     unit_.branch(BranchKind::ret, kRuntimeCode, at, 1);
-    task.code.emplace(channel_, tid, may_skip_);
+    task.code = CodeKinds(channel_, tid, may_skip_);
     task.is_in_guest = true;
     take(task, {BranchKind::indirect_jump, at, registers.rip, 2});
     waiting_.push_back(tid);
@@ -187,7 +187,7 @@ void SteppedCore::handle_in_guest(pid_t tid, Task& task, const siginfo_t& stop) 
     const bool is_raised = abi::is_crash_signal(signal);
     const bool has_skipped = task.resumes_at == TraceUnit::kUnseenCode;
     if (has_skipped && is_tick) task.branches += kBranchesInTick / 2;
-    if (has_skipped && !task.code->can_skip(pc)) {
+    if (has_skipped && !task.code.can_skip(pc)) {
         put_on_core(tid, task, TraceUnit::kUnseenCode);
         unit_.come_to(task.resumes_at = pc, TraceUnit::kUnseenCode);
     }
@@ -219,7 +219,7 @@ void SteppedCore::move_next_guest() {
     moving_ = waiting_.front();
     waiting_.pop_front();
     Task& task = tasks_.at(moving_);
-    const CodeKinds& code = task.code.value();
+    const CodeKinds& code = task.code;
     const auto& pc = task.cpu.registers.rip;
     // A loop of nothing but branches must still get its signals.
     for (int left = 16; left > 0 && code.is_fixed(pc) && !code.can_skip(pc); --left) {
@@ -245,13 +245,13 @@ void SteppedCore::put_on_core(pid_t tid, const Task& task, std::uint64_t pc) {
             unit_.leave_core();
         unit_.task = {id, id};
     }
-    if (unit_.pc() == 0) unit_.come_to(task.is_in_guest ? task.resumes_at : pc);
+    if (unit_.pc() == TraceUnit::kKernel) unit_.come_to(task.is_in_guest ? task.resumes_at : pc);
     unit_.advance_to(pc);
 }
 
 void SteppedCore::take(Task& task, const SteppedTask::Taken& branch) {
     ++task.branches;
-    task.resumes_at = task.code->can_skip(branch.to) ? TraceUnit::kUnseenCode : branch.to;
+    task.resumes_at = task.code.can_skip(branch.to) ? TraceUnit::kUnseenCode : branch.to;
     unit_.branch(branch.kind, branch.from, task.resumes_at, branch.length);
 }
 

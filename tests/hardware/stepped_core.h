@@ -40,7 +40,7 @@ private:
         bool awaits_door = false;
         bool is_in_guest = false;
         /// As they were when it last left the runtime.
-        std::optional<CodeKinds> code;
+        CodeKinds code;
         /// Where its last branch in the guest has led, as the unit was told.
         std::uint64_t resumes_at = 0;
         /// Tasks with the same number swap their events, and the trace does not stop between them.

@@ -112,8 +112,8 @@ void TraceUnit::come_to(std::uint64_t address, std::uint64_t from) {
 }
 
 void TraceUnit::enter_kernel(std::optional<std::uint64_t> call) {
-    const std::uint64_t pc = std::exchange(pc_, 0);
-    if (pc == 0 || pc == kUnseenCode) return;
+    const std::uint64_t pc = std::exchange(pc_, kKernel);
+    if (pc == kKernel || pc == kUnseenCode) return;
     if (writer_.enabled()) call ? writer_.enter_kernel(out_) : writer_.interrupt(out_, pc);
     commit();
     // Only some CPUs record the way in.

@@ -62,9 +62,9 @@ public:
     void come_to(std::uint64_t address, std::uint64_t from = kKernel);
     /// By the instruction at `call`, or else by an interrupt or a fault before `pc`.
     void enter_kernel(std::optional<std::uint64_t> call = {});
-    /// The next instruction; 0 in the kernel. Straight code may be skipped with `advance_to`.
+    /// The next instruction, or kKernel. Straight code may be skipped with `advance_to`.
     [[nodiscard]] std::uint64_t pc() const { return pc_; }
-    void advance_to(std::uint64_t address) { pc_ = pc_ != 0 ? address : 0; }
+    void advance_to(std::uint64_t address) { pc_ = pc_ != kKernel ? address : kKernel; }
     /// In the kernel: the task's trace is published.
     void leave_core();
 
@@ -93,7 +93,7 @@ private:
     std::size_t runs_ = 0;
     std::size_t branches_in_run_ = 0;
 
-    std::uint64_t pc_ = 0;
+    std::uint64_t pc_ = kKernel;
     /// How many branches are left until some are dropped, and how many of those.
     std::size_t until_drop_ = 0;
     std::size_t to_drop_ = 0;

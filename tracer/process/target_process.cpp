@@ -100,16 +100,25 @@ Mode TargetProcess::fastest_without_snapshot() const {
     return persists ? Mode::persistent : Mode::fork;
 }
 
+bool TargetProcess::has_loader_failed() const {
+    const int status = channel_.control.server_status;
+    return WIFEXITED(status) && WEXITSTATUS(status) == abi::kLoaderFailed;
+}
+
+/// Some programs name symbols that no library has, and never call them. Returns whether it forks.
+bool TargetProcess::try_lazy_binding(const Drain& drain, const Discard& discard) {
+    bind_now_ = false;
+    const LastWords errors;
+    const bool forks = launch(Mode::fork, drain, discard, errors.descriptor());
+    if (!forks && has_loader_failed()) fail_to_load(spec_, errors.line());
+    stop();
+    return forks;
+}
+
 /// Starts the program in one mode after another, which also shows whether it starts at all.
 void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
     const abi::Control& control = channel_.control;
-    const auto try_mode = [&](Mode mode, int errors = -1) {
-        return launch(mode, drain, discard, errors);
-    };
-    const auto loader_failed = [&] {
-        return WIFEXITED(control.server_status) &&
-               WEXITSTATUS(control.server_status) == abi::kLoaderFailed;
-    };
+    const auto try_mode = [&](Mode mode) { return launch(mode, drain, discard, -1); };
 
     Mode wanted = fastest_mode();
     if (wanted == Mode::snapshot && !spec_.snapshot_refusal.empty()) {
@@ -137,13 +146,8 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
     }
 
     bool forks = try_mode(Mode::fork);
-    if (!forks && loader_failed()) {
-        // Some programs name symbols that no library has, and never call them.
-        bind_now_ = false;
-        const LastWords errors;
-        forks = try_mode(Mode::fork, errors.descriptor());
-        if (!forks && loader_failed()) fail_to_load(spec_, errors.line());
-        stop();
+    if (!forks && has_loader_failed()) {
+        forks = try_lazy_binding(drain, discard);
         if (forks && take_wanted()) return;
     }
     if (!forks && wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);

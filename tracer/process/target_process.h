@@ -95,6 +95,8 @@ private:
     [[nodiscard]] Mode fastest_mode() const;
     [[nodiscard]] Mode fastest_without_snapshot() const;
     void attach_tracer(const Drain& drain);
+    [[nodiscard]] bool has_loader_failed() const;
+    bool try_lazy_binding(const Drain& drain, const Discard& discard);
     void choose_mode(const Drain& drain, const Discard& discard);
     [[nodiscard]] std::string why_no_snapshot() const;
 

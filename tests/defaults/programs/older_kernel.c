@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
     }
     if (strstr(argv[1], "dispatch") != NULL) {
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(prctl), 1,
-                         SCMP_A0(SCMP_CMP_EQ, PR_SET_SYSCALL_USER_DISPATCH));
+                         SCMP_A0(SCMP_CMP_EQ, PR_SET_SYSCALL_USER_DISPATCH, 0));
     }
     CHECK(seccomp_load(filter) == 0);
     execvp(argv[2], argv + 2);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile int sum;
@@ -58,6 +59,10 @@ static void work_in(const char* way) {
     } else if (strcmp(way, "step") == 0) {
         signal(SIGTRAP, on_step);
         __asm__ volatile("pushf; orl $0x100, (%%rsp); popf; nop; nop" : : : "cc");
+    } else if (strcmp(way, "clock") == 0) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        _exit((int)(now.tv_sec / 60 % 251));
     } else if (strcmp(way, "long") == 0) {
         work((void*)150000);
     } else if (strcmp(way, "crash") == 0) {

@@ -30,6 +30,8 @@ public:
     virtual void note_reprotected(Range range) = 0;
     /// The guest has mapped `range` as code.
     virtual void note_mapped_code(Range range) = 0;
+    /// The guest has moved or resized the memory that started at `from`.
+    virtual void note_moved(Address from, Range to) = 0;
     /// The thread has asked for a GS segment at `base`.
     virtual void set_gs(Kernel& kernel, Thread& thread, Address base) = 0;
     /// The process is about to end, or to execute another program.

@@ -20,6 +20,7 @@ public:
     void forget_code(Range range) override { translator_.regions().close(range); }
     void note_reprotected(Range range) override { translator_.regions().note_reprotected(range); }
     void note_mapped_code(Range /*range*/) override {}
+    void note_moved(Address /*from*/, Range /*to*/) override {}
     void set_gs(Kernel& kernel, Thread& thread, Address base) override;
     void leave_program() override { translator_.save(); }
     void count_loops() override { translator_.require(Countdown::loops); }

@@ -27,8 +27,12 @@ void DoorFollower::lose_track() {
     on_cut();
 }
 
-void DoorFollower::forget_task() {
-    *task_ = {.has_lost_digits = true};
+void DoorFollower::lose_side() {
+    *task_ = {Side::unknown, {}, true, task_->thread, task_->layout};
+}
+
+bool DoorFollower::is_guest_code(std::uint64_t address) {
+    return task_->layout && code_.layout_after(*task_->layout).find(address) != nullptr;
 }
 
 void DoorFollower::begin_run() {
@@ -43,6 +47,8 @@ void DoorFollower::arrive(std::uint64_t address) {
     using namespace abi::door;
     has_trace_ = true;
     Task& task = *task_;
+    // What the runtime has said meanwhile is lost.
+    if (task.side == Side::unknown && address != kFromGuest) task = {.has_lost_digits = true};
     if (address == kFromGuest) {
         task.side = Side::runtime;
     } else if (address == kToGuest) {
@@ -64,7 +70,8 @@ void DoorFollower::hear(abi::door::Word word, std::uint64_t value) {
         case thread: task_->thread = number; break;
         case layout: task_->layout = number; break;
         case stop:
-            if (switch_to_task()) on_stop(value);
+            // An address has 48 bits and a sign.
+            if (switch_to_task()) on_stop(static_cast<std::int64_t>(value << 16) >> 16);
             break;
         case impossible_branch:
             if (switch_to_task()) on_impossible_branch(value);

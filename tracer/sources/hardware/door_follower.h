@@ -31,6 +31,8 @@ protected:
         /// The next instruction that is traced outside the door is the guest's.
         entering,
         guest,
+        /// It has lost some trace, and the next address will tell.
+        unknown,
     };
 
     /// Reads the whole packets or records at the start of `bytes`, and returns their size.
@@ -49,7 +51,9 @@ protected:
     /// It comes to its guest's code. Returns false if it is not known which that is.
     bool enter_guest();
     /// It has lost some trace, which may have been of either side.
-    void forget_task();
+    void lose_side();
+    /// Whether its guest has code there, as far as is known.
+    [[nodiscard]] bool is_guest_code(std::uint64_t address);
     /// For the decoder.
     Bytes& output() { return output_; }
 

@@ -14,6 +14,7 @@ public:
     void lose_track() override {
         DoorFollower::lose_track();
         has_context_ = false;
+        psb_.reset();
     }
 
 private:
@@ -50,21 +51,44 @@ private:
             ip && (packet.kind == PacketKind::tip || packet.kind == PacketKind::tip_enable);
         if (packet.kind == PacketKind::overflow || packet.is_broken()) {
             // The decoder makes the gap.
+            psb_.reset();
             write(bytes);
-            forget_task();
+            lose_side();
             has_context_ = !packet.is_broken();
             needs_psb_ = packet.is_broken();
+        } else if (psb_ || packet.kind == PacketKind::psb) {
+            take_in_psb(packet, bytes, ip);
         } else if (arrives && abi::door::contains(*ip)) {
             arrive(*ip);
-        } else if (arrives && side() == Side::entering) {
+        } else if ((arrives && side() == Side::entering) ||
+                   (ip && side() == Side::unknown && packet.kind != PacketKind::tip_disable &&
+                    is_guest_code(*ip))) {
             if (!enter_guest()) return;
             write({});
             append_enable(output(), *ip, context_.mode);
-        } else if (side() == Side::guest ||
-                   (packet.is_aside() && packet.kind != PacketKind::other)) {
-            // The clock goes on in the runtime.
+        } else if (side() == Side::guest || is_time(packet)) {
             write(bytes);
         }
+    }
+
+    /// The clock goes on in the runtime.
+    static bool is_time(const PtPacket& packet) {
+        return packet.is_aside() && packet.kind != PacketKind::other;
+    }
+
+    /// A PSB+ is kept only in the guest's code. At the door (erratum BDM70) and before the fault of
+    /// a call into the vDSO, it would part an address with no code from the packet that excuses it.
+    void take_in_psb(const PtPacket& packet, ByteView bytes, std::optional<std::uint64_t> ip) {
+        if (packet.kind == PacketKind::psb) psb_ = {.is_kept = side() == Side::guest};
+        if (!psb_) return;
+        Psb& psb = *psb_;
+        psb.packets.insert(psb.packets.end(), bytes.begin(), bytes.end());
+        if (is_time(packet)) psb.times.insert(psb.times.end(), bytes.begin(), bytes.end());
+        if (ip && psb.is_kept) psb.is_kept = is_guest_code(*ip);
+        constexpr std::size_t kLongest = 256;
+        if (packet.kind != PacketKind::psb_end && psb.packets.size() < kLongest) return;
+        if (psb.is_kept || !psb.times.empty()) write(psb.is_kept ? psb.packets : psb.times);
+        psb_.reset();
     }
 
     void write(ByteView packets) {
@@ -80,7 +104,15 @@ private:
 
     void on_cut() override { needs_psb_ = true; }
 
+    struct Psb {
+        bool is_kept;
+        Bytes packets{};
+        Bytes times{};
+    };
+
     PtContext context_;
+    /// The PSB+ that is being read.
+    std::optional<Psb> psb_;
     bool has_context_ = false;
     bool needs_psb_ = true;
 };
@@ -102,6 +134,7 @@ private:
             if (abi::door::contains(record.to)) {
                 arrive(record.to);
             } else if (side() == Side::guest) {
+                if (!is_kernel_address(record.from)) last_source_ = record.from;
                 write(record);
             } else if (side() == Side::entering && !is_kernel_address(record.to) && enter_guest()) {
                 write({kInKernel, record.to});
@@ -110,13 +143,18 @@ private:
         return size;
     }
 
-    void on_stop(std::uint64_t pc) override { write({pc, kInKernel}); }
+    /// The guest's own branch to an address of the kernel has looked like an interrupt.
+    void on_stop(std::uint64_t pc) override {
+        write(is_kernel_address(pc) ? BtsRecord{last_source_, 0} : BtsRecord{pc, kInKernel});
+    }
     void on_impossible_branch(std::uint64_t pc) override { write({pc, 0}); }
 
     void write(const BtsRecord& record) {
         const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof record>>(record);
         output().insert(output().end(), bytes.begin(), bytes.end());
     }
+
+    std::uint64_t last_source_ = 0;
 };
 
 }  // namespace

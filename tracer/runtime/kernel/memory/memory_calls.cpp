@@ -91,7 +91,9 @@ long mremap(Call& call) {
     const bool is_fixed = (call.args[3] & MREMAP_FIXED) != 0;
     const long result =
         change(call, {range, is_fixed ? Range::of_pages(call.args[4], call.args[2]) : range});
-    if (!abi::failed(result)) forget_advice(call.kernel, range);
+    if (abi::failed(result)) return result;
+    forget_advice(call.kernel, range);
+    call.kernel.cpu().note_moved(range.start, Range::of_pages(result, call.args[2]));
     return result;
 }
 
@@ -124,10 +126,14 @@ long madvise(Call& call) {
 }
 
 long shmat(Call& call) {
-    if ((call.args[2] & SHM_REMAP) == 0) return pass(call);
+    if ((call.args[2] & (SHM_REMAP | SHM_EXEC)) == 0) return pass(call);
     shmid_ds segment{};
     sys(SYS_shmctl, call.args[0], IPC_STAT, &segment);
-    return change(call, {Range::of_pages(abi::page_floor(call.args[1]), segment.shm_segsz)});
+    const Range replaced = Range::of_pages(abi::page_floor(call.args[1]), segment.shm_segsz);
+    const long result = (call.args[2] & SHM_REMAP) != 0 ? change(call, {replaced}) : pass(call);
+    if (!abi::failed(result) && (call.args[2] & SHM_EXEC) != 0)
+        call.kernel.cpu().note_mapped_code(Range::of_pages(result, segment.shm_segsz));
+    return result;
 }
 
 long shmdt(Call& call) {

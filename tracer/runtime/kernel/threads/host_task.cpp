@@ -77,11 +77,11 @@ void HostTask::kick_after(std::int64_t time) {
     if (kick_timer_) sys(SYS_timer_settime, *kick_timer_, 0, &setting, nullptr);
 }
 
-void HostTask::start_ticks(std::int64_t period) {
-    if (tick_timer_) return;
+bool HostTask::start_ticks(std::int64_t period) {
+    if (tick_timer_) return true;
     tick_timer_ = make_timer(CLOCK_THREAD_CPUTIME_ID, kTickSignal, tid_);
     const itimerspec setting{abi::to_timespec(period), abi::to_timespec(period)};
-    if (tick_timer_) sys(SYS_timer_settime, *tick_timer_, 0, &setting, nullptr);
+    return tick_timer_ && sys(SYS_timer_settime, *tick_timer_, 0, &setting, nullptr) == 0;
 }
 
 bool HostTask::is_tick(const siginfo_t& info) {

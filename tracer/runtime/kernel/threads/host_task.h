@@ -64,8 +64,9 @@ public:
     void kick() const;
     /// Has Linux do so after `time`; 0 cancels that.
     void kick_after(std::int64_t time);
-    /// From now on the task gets a signal after each `period` of its CPU time.
-    void start_ticks(std::int64_t period);
+    /// From now on the task gets a signal after each `period` of its CPU time. False if Linux
+    /// gives no timer.
+    bool start_ticks(std::int64_t period);
     static bool is_tick(const siginfo_t& info);
     /// Frees what those have needed, for a task that ends before its process.
     void close_timers();

@@ -8,6 +8,7 @@
 #include "tracer/runtime/main/native/stack_watch.h"
 #include "tracer/runtime/translate/instruction.h"
 #include "tracer/runtime/translate/mapping_query.h"
+#include "tracer/serve/refuse.h"
 #include "tracer/serve/server.h"
 
 namespace branchfuzz::runtime {
@@ -25,6 +26,10 @@ bool is_waited_for(Kernel& kernel) {
 bool reprotects(Thread& thread, Range range) {
     return thread[Reg::rax] == SYS_mprotect &&
            Range::of_pages(thread[Reg::rdi], thread[Reg::rsi]).overlaps(range);
+}
+
+void call_vdso(Kernel& kernel, Thread& thread, long call) {
+    if (!Vdso::carry_out(kernel, thread, call)) raise_fetch_fault(thread, thread.pc);
 }
 
 /// Whether the thread has faulted at a branch because its target is not canonical.
@@ -60,18 +65,21 @@ Cpu::SignalHandler NativeCpu::signal_handler() const {
     return reinterpret_cast<SignalHandler>(abi::door::kFromGuest);
 }
 
-void NativeCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
+void NativeCpu::prepare_to_enter(Kernel& kernel, Thread& thread) {
     if (!thread.host->dispatch_calls())
         serve::decline_to_fork(channel_, abi::ForkObstacle::no_dispatch);
-    if (is_waited_for(kernel)) thread.host->start_ticks(kTick);
+    if (is_waited_for(kernel) && !thread.host->start_ticks(kTick))
+        serve::refuse(channel_, {"no timer can be made to preempt its threads.\nRaise ulimit -i."});
     // A real thread that is running must hear of new code too.
     if (code_.catch_up()) kernel.scheduler().alert_others(thread);
+}
 
+void NativeCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
+    prepare_to_enter(kernel, thread);
     for (bool has_ticked = false;;) {
         if (stop_ && stop_->code.contains(thread.pc)) reach_stop(kernel);
         if (const std::optional<long> call = vdso_.call_at(thread.pc)) {
-            if (!Vdso::carry_out(kernel, thread, *call)) raise_fetch_fault(thread, thread.pc);
-            return;
+            return call_vdso(kernel, thread, *call);
         }
         switch (enter(kernel, thread)) {
             case NativeExit::given_up:

@@ -25,6 +25,9 @@ public:
     void forget_code(Range /*range*/) override {}
     void note_reprotected(Range range) override { code_.note(range); }
     void note_mapped_code(Range range) override { code_.note(range); }
+    void note_moved(Address from, Range to) override {
+        if (code_.knows(from)) code_.note(to);
+    }
     void set_gs(Kernel& /*kernel*/, Thread& thread, Address base) override {
         thread.guest_gs = base;
     }
@@ -52,6 +55,7 @@ private:
         int protection;
     };
 
+    void prepare_to_enter(Kernel& kernel, Thread& thread);
     NativeExit enter(Kernel& kernel, Thread& thread);
     [[nodiscard]] bool is_at_own_trap(const Thread& thread) const;
     void reach_stop(Kernel& kernel);

@@ -40,12 +40,16 @@ void StackWatch::look(const CodeTeller& code) const {
     if (!handled.is_active() || before_.empty()) return;
     const std::span<Address> now =
         read_stack(start_, {before_.data() + kWatchedWords, before_.size()});
+    bool has_called = false;
     for (std::size_t i = 0; i < now.size(); ++i) {
         // An alternate stack may lie in a frame of the interrupted functions.
         if (now[i] == before_[i] || handled.is_on_its_stack(start_ + (i * sizeof(Address))))
             continue;
-        if (code.knows(now[i]) && follows_call(now[i])) return handled.forget();
+        // So may a buffer into which the handler has put a backtrace.
+        if (now[i] == handled.crash().pc || now[i] == handled.return_address()) return;
+        has_called = has_called || (code.knows(now[i]) && follows_call(now[i]));
     }
+    if (has_called) handled.forget();
 }
 
 }  // namespace branchfuzz::runtime

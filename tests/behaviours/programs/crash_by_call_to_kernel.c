@@ -1,0 +1,9 @@
+// ends: SIGSEGV
+#include "tests/behaviours/behaviour.h"
+
+static volatile long address = -1;
+
+int main(void) {
+    ((void (*)(void))address)();
+    return 0;
+}
