@@ -150,9 +150,11 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
         forks = try_lazy_binding(drain, discard);
         if (forks && take_wanted()) return;
     }
-    if (!forks && wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);
-    mode_ = forks && wanted != Mode::exec ? Mode::fork : Mode::exec;
-    if (mode_ == Mode::exec) stop();
+    mode_ = Mode::fork;
+    if (forks && wanted != Mode::exec) return;
+    if (wanted != Mode::exec) mode_reason_ = explain(control.fork_obstacle);
+    mode_ = Mode::exec;
+    stop();
 }
 
 std::string TargetProcess::why_no_snapshot() const {

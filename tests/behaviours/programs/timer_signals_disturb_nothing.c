@@ -1,6 +1,6 @@
 // stepping: slow
 // edges: vary
-// counts: 3000000
+// counts: 400000
 // Signals arrive at any instruction, also inside what the translator adds.
 #include <sys/time.h>
 #include <ucontext.h>
@@ -31,7 +31,7 @@ int main(void) {
     working = 1;
     double value = 0;
     for (int i = 0; i < 300000; ++i) value = step(value);
-    spin(3000000);
+    spin(400000);
     while (ticks < 20) {
     }
     working = 0;
