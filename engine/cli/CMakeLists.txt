@@ -1,5 +1,6 @@
 add_component(cli
-    SOURCES agent_doctor.cpp
+    SOURCES afl_variables.cpp
+            agent_doctor.cpp
             agent_options.cpp
             arguments.cpp
             cmin_verb.cpp

@@ -1,9 +1,12 @@
 #include "engine/cli/fuzz_options.h"
 
+#include <fmt/format.h>
+
 #include <random>
 
 #include "engine/cli/verbs.h"
 #include "engine/mutate/dictionary.h"
+#include "engine/mutate/grammar/grammar_file.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 #include "tracer/sources/target_checks.h"
@@ -22,6 +25,12 @@ void add_options(OptionParser& parser, FuzzOptions& given) {
     parser.add_value("-s,--seed", "N", given.random_seed, "The random seed");
     parser.add_list("-x,--dictionary", "DICT", given.dictionaries,
                     "A file or folder of tokens; repeatable");
+    parser.add_list("--grammar", "FILE", given.grammars,
+                    "A grammar of the inputs, in Grammar-Mutator's JSON");
+    parser.add_list("--mutator", "LIBRARY", given.mutators,
+                    "A custom mutator for AFL++; repeatable");
+    parser.add_list("--focus", "PLACE", given.focus,
+                    "Favour inputs that come near this code; repeatable");
     parser.add_value("-G,--max-size", "BYTES", given.largest_input,
                      "The largest input; 1M by default");
     parser.add_value("-M,--main", "NAME", given.main_name,
@@ -45,6 +54,50 @@ fs::path foreign_folder(const std::string& path) {
     return fs::absolute(path);
 }
 
+/// It is contained as a local target is, and gets its variables.
+MutatorLibrary afl_library(const std::string& path, const Target& target, bool is_exclusive) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored))
+        throw Error("the mutator {} is no file.\nGive the path of a shared library.", shown(path));
+    TargetSpec spec{.command = {fs::absolute(path)}, .base_folder = fs::current_path()};
+    const TargetSpec& own = target.spec;
+    if (!target.agent) {
+        spec.inherits_environment = own.inherits_environment;
+        spec.environment = own.environment;
+        for (const std::string& writable : own.writable_paths)
+            spec.writable_paths.push_back(own.resolve(writable));
+        spec.allow_network = own.allow_network;
+        spec.sandbox = own.sandbox;
+    }
+    spec.environment.push_back("AFL_CUSTOM_INFO_PROGRAM=" + own.command.front());
+    spec.environment.push_back(fmt::format("AFL_CUSTOM_INFO_PROGRAM_ARGV={}",
+                                           fmt::join(std::span(own.command).subspan(1), " ")));
+    if (!own.input_file.empty())
+        spec.environment.push_back("AFL_CUSTOM_INFO_PROGRAM_INPUT=" + own.input_file);
+    return {std::move(spec), MutatorLibrary::Interface::afl, is_exclusive};
+}
+
+void choose_search(const FuzzOptions& given, const Target& target, CampaignOptions& options) {
+    if (given.grammars.size() > 1)
+        throw Error("a campaign has one --grammar.\nJoin the rules in one file.");
+    if (!given.grammars.empty()) options.grammar = load_grammar(given.grammars.front());
+    const bool is_exclusive = given.afl.uses_only_mutators;
+    if (is_exclusive && given.mutators.empty())
+        throw Error(
+            "AFL_CUSTOM_MUTATOR_ONLY is set, and there is no mutator.\nUnset it, or give "
+            "--mutator.");
+    for (const std::string& path : given.mutators)
+        options.libraries.push_back(afl_library(path, target, is_exclusive));
+    if (target.spec.names_library() && MutatorLibrary::is_in_harness(target.spec.program())) {
+        const bool is_alone = given.mutators.empty() && !options.grammar;
+        options.libraries.push_back(
+            {without_output(target).spec, MutatorLibrary::Interface::libfuzzer, is_alone});
+    }
+    for (const std::string& place : given.focus) options.focus.emplace_back(place);
+    options.solves = !is_exclusive;
+    options.trims = !given.afl.disables_trimming;
+}
+
 }  // namespace
 
 bool FuzzOptions::parse(const Words& words) {
@@ -55,6 +108,8 @@ bool FuzzOptions::parse(const Words& words) {
     if (!parser.parse(words)) return false;
     if (seeds.empty() || output.empty())
         throw Error("fuzz needs -i SEEDS and -o OUT.\nSEEDS may be an empty folder.");
+    afl = AflVariables::read();
+    if (mutators.empty()) mutators = afl.mutators;
     return true;
 }
 
@@ -99,8 +154,7 @@ CampaignOptions FuzzOptions::for_campaign(const Target& resolved) const {
         return find_module_problem(resolved.spec, seen);
     };
 
-    if (resolved.spec.names_library() && CustomMutator::is_in(resolved.spec.program()))
-        options.custom_mutator = without_output(resolved).spec;
+    choose_search(*this, resolved, options);
     if (!only_resumes()) options.seeds = list_inputs(seeds);
     for (const std::string& path : foreign_folders)
         options.foreign_folders.push_back(foreign_folder(path));

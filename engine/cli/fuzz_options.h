@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/cli/afl_variables.h"
 #include "engine/cli/target_options.h"
 #include "engine/fuzz/options.h"
 #include "engine/store/instances.h"
@@ -28,6 +29,10 @@ struct FuzzOptions {
     std::string main_name;
     std::string secondary_name;
     Words foreign_folders;
+    Words grammars;
+    Words mutators;
+    Words focus;
+    AflVariables afl;
     bool stop_on_crash = false;
     bool no_screen = false;
     TargetOptions target;

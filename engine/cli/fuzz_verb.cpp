@@ -33,8 +33,10 @@ void check_streams(const FuzzOptions& given, const Target& target, const Campaig
     OutputCheck check;
     check.add_target(target);
     check.keep(options.seeds);
-    check.keep_sources(
-        {.dictionaries = given.dictionaries, .foreign_folders = given.foreign_folders});
+    check.keep_sources({.dictionaries = given.dictionaries,
+                        .foreign_folders = given.foreign_folders,
+                        .grammars = given.grammars,
+                        .mutators = given.mutators});
 }
 
 void settle_tracer(Target& target, CampaignRecord& record, const FuzzOptions& given,

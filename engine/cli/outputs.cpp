@@ -102,6 +102,8 @@ void OutputCheck::keep_sources(const CampaignRecord& record) const {
     for (const std::string& path : record.dictionaries)
         keep_all(dictionary_file(path), "a dictionary");
     for (const std::string& path : record.foreign_folders) keep_all(path, "one of the inputs");
+    for (const std::string& path : record.grammars) refuse(path, "the grammar");
+    for (const std::string& path : record.mutators) refuse(path, "a mutator");
     keep_named(record.target.command, record.target.folder);
     constexpr std::string_view kStdin = "--stdin=";
     for (const std::string& option : record.target.target_options) {

@@ -7,6 +7,18 @@
 namespace branchfuzz {
 namespace {
 
+struct PathOption {
+    const char* name;
+    Words FuzzOptions::* typed;
+    Words CampaignRecord::* recorded;
+};
+constexpr std::array<PathOption, 4> kPathOptions{{
+    {"--dictionary", &FuzzOptions::dictionaries, &CampaignRecord::dictionaries},
+    {"--foreign", &FuzzOptions::foreign_folders, &CampaignRecord::foreign_folders},
+    {"--grammar", &FuzzOptions::grammars, &CampaignRecord::grammars},
+    {"--mutator", &FuzzOptions::mutators, &CampaignRecord::mutators},
+}};
+
 void check_resumable(const fs::path& root, const fs::path& instance) {
     if (is_instance(instance)) return;
     const std::vector<fs::path> others = list_instances(root);
@@ -61,6 +73,16 @@ void add_recorded(Words& paths, const Words& recorded) {
     });
 }
 
+/// Dictionaries and folders add up. Any other option that is typed replaces the recorded one.
+void recall_search(FuzzOptions& given, const CampaignRecord& record) {
+    add_recorded(given.dictionaries, record.dictionaries);
+    add_recorded(given.foreign_folders, record.foreign_folders);
+    if (given.grammars.empty()) given.grammars = record.grammars;
+    if (given.mutators.empty()) given.mutators = record.mutators;
+    // An offset means something else in a new build.
+    if (given.focus.empty() && given.only_resumes()) given.focus = record.focus;
+}
+
 }  // namespace
 
 Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
@@ -73,9 +95,11 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
     if (recalls_instance) {
         recall = {instance, given.only_resumes() ? Recall::For::same_name : Recall::For::new_build};
         recall.other_rights = [&](const CampaignRecord& record) {
-            Words words = untyped("--dictionary", record.dictionaries, given.dictionaries);
-            std::ranges::move(untyped("--foreign", record.foreign_folders, given.foreign_folders),
-                              std::back_inserter(words));
+            Words words;
+            for (const PathOption& option : kPathOptions)
+                std::ranges::move(
+                    untyped(option.name, record.*option.recorded, given.*option.typed),
+                    std::back_inserter(words));
             return words;
         };
     }
@@ -93,13 +117,14 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
             keep_guard_alignment(earlier->record.target, target.record.environment);
         target.spec.base_environment = target.record.environment;
         if (earlier->is_own && recalls_instance && (given.only_resumes() || target.is_recalled)) {
-            add_recorded(given.dictionaries, record.dictionaries);
-            add_recorded(given.foreign_folders, record.foreign_folders);
+            recall_search(given, record);
         }
     }
     target.record.instance = fs::weakly_canonical(fs::absolute(instance));
-    const Words recorded = std::exchange(record.dictionaries, absolute_paths(given.dictionaries));
-    record.foreign_folders = absolute_paths(given.foreign_folders);
+    const Words recorded = record.dictionaries;
+    for (const PathOption& option : kPathOptions)
+        record.*option.recorded = absolute_paths(given.*option.typed);
+    record.focus = given.focus;
     record.target = target.record;
     std::erase_if(given.dictionaries, [&](const std::string& path) {
         const bool is_gone = std::ranges::count(recorded, path) != 0 &&

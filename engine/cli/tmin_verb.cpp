@@ -4,6 +4,7 @@
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
+#include "engine/crash/shrinker.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/output.h"
 #include "engine/store/crash_inputs.h"
@@ -16,7 +17,7 @@ namespace branchfuzz {
 namespace {
 
 /// Shrinks until it is done or interrupted, and says how far it has got.
-Bytes shrink(const Bytes& input, const Shrinker::Test& keeps) {
+Bytes shrink(const Bytes& input, const Reducer::Test& keeps) {
     using Time = std::chrono::steady_clock;
     const Duration interval = std::chrono::milliseconds(log_is_terminal() ? 200 : 10'000);
     Time::time_point shown_at = Time::now();
@@ -27,23 +28,24 @@ Bytes shrink(const Bytes& input, const Shrinker::Test& keeps) {
                            count_of(input.size(), "byte", "bytes"),
                            count_of(tries, "try", "tries"));
     };
-    Shrinker shrinker(input, [&](ByteView candidate) {
-        if (Time::now() - shown_at >= interval) {
-            shown_at = Time::now();
-            show_progress(status());
-        }
-        ++tries;
-        const bool kept = keeps(candidate);
-        if (kept) size = candidate.size();
-        return kept;
-    });
+    Mutant best{input};
+    Reducer reducer(best, Reducer::one_by_one([&](ByteView candidate) {
+                        if (Time::now() - shown_at >= interval) {
+                            shown_at = Time::now();
+                            show_progress(status());
+                        }
+                        ++tries;
+                        const bool kept = keeps(candidate);
+                        if (kept) size = candidate.size();
+                        return kept;
+                    }));
     try {
-        shrinker.run();
+        shrink_fully(reducer);
     } catch (const Interrupted&) {
         warn("interrupted; the shortest input so far is written");
     }
     note(status());
-    return shrinker.best();
+    return std::move(best.data);
 }
 
 }  // namespace
@@ -90,7 +92,7 @@ int tmin_verb(const Arguments& arguments) {
     check.keep_modules(examiner.modules_seen());
     Output out(output);
 
-    Shrinker::Test keeps;
+    Reducer::Test keeps;
     if (first.record.crashed()) {
         examiner.count_reproductions(first.record, timeout);
         note("keeping the crash: " + verdict_line(examiner.guide(), first.record));

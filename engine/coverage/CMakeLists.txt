@@ -12,7 +12,6 @@ add_component(coverage
             instruction_counts.cpp
             listing.cpp
             minimiser.cpp
-            named_code.cpp
             output_folder.cpp
             parallel.cpp
             program_code.cpp

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/coverage/corpus_runner.h"
-#include "engine/coverage/named_code.h"
+#include "tracer/image/named_code.h"
 
 namespace branchfuzz {
 

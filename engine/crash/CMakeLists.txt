@@ -14,4 +14,4 @@ add_component(crash
             shrinker.cpp
             thread_stacks.cpp
             verdict.cpp
-    USES abi store)
+    USES abi edit store)

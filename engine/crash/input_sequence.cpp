@@ -1,5 +1,6 @@
 #include "engine/crash/input_sequence.h"
 
+#include "engine/edit/reducer.h"
 #include "tracer/abi/harness.h"
 
 namespace branchfuzz {
@@ -12,32 +13,38 @@ void add_to_sequence(Bytes& sequence, ByteView input) {
 
 namespace {
 
-Bytes sequence_of(const std::vector<Bytes>& earlier, ByteView last) {
-    Bytes sequence;
-    for (const Bytes& input : earlier) add_to_sequence(sequence, input);
-    add_to_sequence(sequence, last);
-    return sequence;
+/// Where each input starts, with its size.
+std::vector<std::size_t> starts_in(ByteView sequence) {
+    constexpr Encoding kSize{4, false};
+    std::vector<std::size_t> starts;
+    for (std::size_t at = abi::kSequenceMagic.size(); at < sequence.size();
+         at += kSize.size + kSize.load(&sequence[at]))
+        starts.push_back(at);
+    return starts;
 }
 
 }  // namespace
 
-std::optional<Bytes> find_crashing_sequence(std::vector<Bytes> earlier, ByteView last,
+std::optional<Bytes> find_crashing_sequence(const std::vector<Bytes>& earlier, ByteView last,
                                             const std::function<bool(ByteView)>& crashes) {
-    if (earlier.empty() || !crashes(sequence_of(earlier, last))) return std::nullopt;
+    Mutant sequence;
+    for (const Bytes& input : earlier) add_to_sequence(sequence.data, input);
+    add_to_sequence(sequence.data, last);
+    if (earlier.empty() || !crashes(sequence.data)) return std::nullopt;
+
     int tries_left = 200;
-    for (std::size_t size = (earlier.size() + 1) / 2; size > 0; size /= 2) {
-        for (std::size_t at = 0; at < earlier.size() && tries_left-- > 0;) {
-            std::vector<Bytes> fewer = earlier;
-            const auto first = fewer.begin() + static_cast<long>(at);
-            fewer.erase(first, first + static_cast<long>(std::min(size, fewer.size() - at)));
-            if (crashes(sequence_of(fewer, last))) {
-                earlier = std::move(fewer);
-            } else {
-                at += size;
-            }
-        }
+    Reducer reducer(sequence, Reducer::one_by_one([&](ByteView fewer) {
+                        return tries_left-- > 0 && crashes(fewer);
+                    }));
+    for (std::size_t count = (earlier.size() + 1) / 2; count > 0 && tries_left > 0; count /= 2) {
+        const std::vector<std::size_t> starts = starts_in(sequence.data);
+        std::vector<Patch> cuts;
+        for (std::size_t i = 0; i + 1 < starts.size(); i += count)
+            cuts.push_back(
+                {starts[i], starts[std::min(i + count, starts.size() - 1)] - starts[i], {}});
+        reducer.attempt_each(cuts);
     }
-    return sequence_of(earlier, last);
+    return std::move(sequence.data);
 }
 
 }  // namespace branchfuzz

@@ -41,8 +41,8 @@ struct EdgeSet final : TraceSink {
 
 }  // namespace
 
-Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
-                          Duration timeout) {
+Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
+                         Duration timeout) {
     const CrashRecord& record = crash.record;
     const int signal = record.outcome.crash.signal;
     const auto has_signal = [signal](const Outcome& outcome) {
@@ -71,7 +71,7 @@ Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& 
     };
 }
 
-Shrinker::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout) {
+Reducer::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout) {
     constexpr int kReruns = 3;
     const EdgeSet first(tracer, input, timeout, schedule);
     if (first.outcome.kind == OutcomeKind::refused) throw Error("{}", first.outcome.refusal);

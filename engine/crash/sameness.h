@@ -2,18 +2,18 @@
 #pragma once
 
 #include "engine/crash/examiner.h"
-#include "engine/crash/shrinker.h"
+#include "engine/edit/reducer.h"
 
 namespace branchfuzz {
 
 /// The untouched program crashes with the signal of `crash`, and in its group; or if `crash` has a
 /// seeded schedule, the run under that does. `quick` is any tracer for the same target, which turns
 /// most inputs away sooner.
-Shrinker::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
-                          Duration timeout);
+Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
+                         Duration timeout);
 
 /// The run exits or hangs as that of `input` does, with any status, and takes the same edges. Edges
 /// that come and go from one run of `input` to the next are left out.
-Shrinker::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout);
+Reducer::Test same_edges(ByteView input, Schedule schedule, Tracer& tracer, Duration timeout);
 
 }  // namespace branchfuzz

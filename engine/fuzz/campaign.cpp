@@ -42,23 +42,24 @@ void work_on(CampaignState& state, Worker& worker, FuzzJob& job) {
     }
 }
 
-/// Solving gets a start, and then a quarter of the effort. On a slow program effort says little of
-/// what logged runs cost, so it also gets only a quarter of the time; and mutants go first, since
-/// it makes many runs before its first find.
-bool may_solve(const CampaignState& state) {
+/// Solving gets a start, and then a quarter of the effort, or half for a focus. On a slow program
+/// effort says little of what logged runs cost, so it also gets only a quarter of the time; and
+/// mutants go first, since it makes many runs before its first find.
+bool may_solve(const CampaignState& state, bool is_for_focus) {
     constexpr Effort kStart = 10'000 * kRunEffort;
     constexpr int kRunsToSolve = 128;
     const Progress& progress = state.progress;
     const bool has_time = !progress.are_runs_slow() ||
                           Duration(progress.mutating_time - (3 * progress.solving_time)) >
                               progress.run_time.load() * kRunsToSolve;
-    return has_time && progress.solving_effort < kStart + (progress.mutating_effort / 3);
+    return has_time &&
+           progress.solving_effort < kStart + (progress.mutating_effort / (is_for_focus ? 1 : 3));
 }
 
 void learn_module_strings(CampaignState& state) {
     for (const ModuleId module : state.edges.modules()) {
         for (const Bytes& word : words_in(state.modules.at(module)))
-            state.mutator.add_token(Mutator::Source::module, word);
+            state.tokens.add(Tokens::Source::module, word);
     }
 }
 
@@ -73,8 +74,10 @@ void fuzz(CampaignState& state, std::deque<Worker>& workers, const LateStarts& l
                 job.slow =
                     state.findings.slow_inputs.take(state.progress.elapsed(), workers.size());
             if (job.imports || job.slow) return true;
-            job.assignment = state.scheduler.next(workers.front().can_solve() &&
-                                                  late.are_solvers_ready() && may_solve(state));
+            const std::optional<EdgeIndex> near = state.focus.choose();
+            const bool can_solve = workers.front().can_solve() && late.are_solvers_ready();
+            job.assignment =
+                state.scheduler.next(can_solve && may_solve(state, near.has_value()), near);
             return true;
         },
         [&](Worker& worker, FuzzJob& job) { work_on(state, worker, job); },
@@ -88,9 +91,11 @@ void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers, CheckedTar
         return;
     }
     learn_module_strings(state);
+    if (!state.progress.is_loading) state.focus.start(state.modules, state.symbolizer);
     if (state.progress.is_over()) return;
     LateStarts late(state, workers, std::move(checked));
     fuzz(state, workers, late);
+    state.focus.finish();
     late.finish();
 }
 
@@ -131,7 +136,8 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     CampaignResult result;
     std::optional<Reporter> reporter;
     try {
-        for (WorkerTracers& set : make_tracers()) workers.emplace_back(state, std::move(set));
+        for (WorkerTracers& set : make_tracers())
+            workers.emplace_back(state, std::move(set), workers.size());
         CheckedTarget checked = check_target(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());

@@ -13,19 +13,22 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
       findings(output, known, progress),
       queue_writer(output.queue(), progress),
       scheduler(given.random_seed + 1),
-      mutator(given.random_seed, given.tokens, given.largest_input) {
+      focus(given.focus, edges, scheduler, given.random_seed + 2),
+      tokens(given.tokens),
+      solved(given.program_build) {
     if (fs::exists(output.tokens_path())) {
         for (const Bytes& token : load_dictionary(output.tokens_path()))
-            mutator.add_token(Mutator::Source::compare, token);
+            tokens.add(Tokens::Source::compare, token);
     }
     if (fs::exists(output.postponed_path()))
         findings.slow_inputs.load(read_file(output.postponed_path()));
-    if (given.custom_mutator) custom_mutator.emplace(*given.custom_mutator);
+    if (fs::is_regular_file(output.solved_path()))
+        solved.load(as_text(read_file(output.solved_path())));
 }
 
 Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {
-    state.known_inputs.add(find.data);
-    return state.queue_writer.add(find.data, find.origin.notes().append(suffix));
+    state.known_inputs.add(find.input.data);
+    return state.queue_writer.add(find.input.data, find.origin.notes().append(suffix));
 }
 
 void admit_finds(CampaignState& state, std::vector<Find>& finds) {
@@ -33,7 +36,7 @@ void admit_finds(CampaignState& state, std::vector<Find>& finds) {
         const std::scoped_lock held(state.admission);
         const auto [id, file] =
             save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
-        state.scheduler.add(id, find.depth, std::move(find.data), find.profile, file.path);
+        state.scheduler.add(id, find.depth, std::move(find.input), find.profile, file.path);
         state.findings.slow_inputs.note_find(state.progress.elapsed());
         if (!find.origin.source.empty()) ++state.progress.imported;
         Progress::set_to_now(state.progress.last_find);

@@ -3,10 +3,13 @@
 #include <optional>
 
 #include "engine/fuzz/findings.h"
+#include "engine/fuzz/focus.h"
 #include "engine/fuzz/known_inputs.h"
+#include "engine/fuzz/mutator_shares.h"
 #include "engine/fuzz/queue_writer.h"
 #include "engine/fuzz/scheduler.h"
-#include "engine/mutate/mutator.h"
+#include "engine/fuzz/solved_inputs.h"
+#include "engine/mutate/tokens.h"
 
 namespace branchfuzz {
 
@@ -25,8 +28,10 @@ struct CampaignState {
     KnownInputs known_inputs;
     QueueWriter queue_writer;
     Scheduler scheduler;
-    Mutator mutator;
-    std::optional<CustomMutator> custom_mutator;
+    Focus focus;
+    Tokens tokens;
+    MutatorShares shares;
+    SolvedInputs solved;
     /// Held to add to the queue and the scheduler together.
     std::mutex admission;
     /// A check has shown that snapshots are not to be trusted. Each worker then gives them up.
@@ -35,7 +40,7 @@ struct CampaignState {
 
 /// An input for the corpus. Its coverage is in the campaign's map already.
 struct Find {
-    Bytes data;
+    Mutant input;
     Profile profile;
     Provenance origin;
     Novelty novelty = Novelty::none;

@@ -91,12 +91,12 @@ bool Investigator::is_short_of_time() const {
 
 /// Nothing unless the input crashes only after others that a persistent process had been given.
 std::optional<Bytes> Investigator::with_earlier_inputs(ByteView input, const OriginalRun& run) {
-    std::vector<Bytes> earlier = run.tracer.earlier_inputs();
+    const std::vector<Bytes> earlier = run.tracer.earlier_inputs();
     const auto crashes = [&](ByteView tried) {
         return examiner_.run_natively(tried, options_.timeout * 5).kind == Outcome::Kind::crashed;
     };
     if (earlier.empty() || crashes(input)) return std::nullopt;
-    return find_crashing_sequence(std::move(earlier), input, crashes);
+    return find_crashing_sequence(earlier, input, crashes);
 }
 
 bool Investigator::on_timeout(ByteView input, const EdgeCounts& counts, const Profile& profile,

@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "engine/crash/examiner.h"
-#include "engine/mutate/custom_mutator.h"
+#include "engine/mutate/grammar/grammar.h"
+#include "engine/mutate/library/library_mutator.h"
 #include "engine/store/input_files.h"
+#include "tracer/image/named_code.h"
 #include "tracer/model/tracer.h"
 
 namespace branchfuzz {
@@ -42,8 +44,12 @@ struct CampaignOptions {
     std::optional<Duration> time_limit;
     std::optional<std::uint64_t> run_limit;
     bool stop_on_crash = false;
-    /// The harness, if it has a mutator or a crossover of its own.
-    std::optional<TargetSpec> custom_mutator;
+    std::optional<Grammar> grammar;
+    /// Those of --mutator, and the harness if it has a mutator or a crossover of its own.
+    std::vector<MutatorLibrary> libraries;
+    std::vector<NamedCode> focus;
+    bool solves = true;
+    bool trims = true;
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 

@@ -72,7 +72,9 @@ public:
     /// What mutating, and solving compares, have cost.
     std::atomic<Effort> mutating_effort{0};
     std::atomic<Effort> solving_effort{0};
-    /// The same in nanoseconds, over all workers.
+    /// The part of the last that has gone into layouts.
+    std::atomic<Effort> learning_effort{0};
+    /// The first two in nanoseconds, over all workers.
     std::atomic<Duration::rep> mutating_time{0};
     std::atomic<Duration::rep> solving_time{0};
     std::atomic<std::uint64_t> crashing_runs{0};

@@ -30,6 +30,7 @@ std::string progress_line(const Stats& stats, double speed) {
     add(stats.corpus_imported, "imported");
     add(stats.saved_unconfirmed, "unconfirmed");
     add(stats.totals.lost_traces, "traces lost");
+    if (!stats.focus.empty()) line += ", " + focus_summary(stats.focus);
     return line;
 }
 
@@ -46,7 +47,7 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
               .is_running = true,
               .history = read_history(state.folder.path())},
       earlier_(read_fuzzer_stats(state.folder.path())),
-      saved_tokens_(state.mutator.learned_tokens()) {
+      saved_tokens_(state.tokens.learned()) {
     fixed_.pid = getpid();
     fixed_.host = host_name();
     fixed_.version = "branchfuzz-" BRANCHFUZZ_VERSION;
@@ -110,6 +111,7 @@ void Reporter::report(std::uint64_t second) {
         disk_is_full_ = false;
     } catch (const DiskFull&) {
         disk_is_full_ = true;
+        state_.solved.mark_changed();
     }
 }
 
@@ -146,6 +148,8 @@ void Reporter::gather() {
     stats.saved_unconfirmed = state_.folder.unconfirmed().size();
     stats.exec_timeout_ms = progress.timeout.load() / 1ms;
     state_.scheduler.report(stats);
+    stats.mutators = state_.shares.report();
+    stats.focus = state_.focus.report();
     gather_speed();
     if (progress.is_resuming()) {
         // These are known only once the queue has run again.
@@ -175,10 +179,13 @@ void Reporter::save(bool with_plot_row) {
         return;
     state_.folder.write_stats(stats);
     if (with_plot_row && !state_.progress.is_resuming()) state_.folder.add_plot_row(stats);
-    if (std::vector<Bytes> tokens = state_.mutator.learned_tokens(); tokens != saved_tokens_) {
+    if (std::vector<Bytes> tokens = state_.tokens.learned(); tokens != saved_tokens_) {
         state_.folder.write_tokens(format_dictionary(tokens));
         saved_tokens_ = std::move(tokens);
     }
+    if (const std::optional<std::string> solved =
+            with_plot_row ? state_.solved.save_if_changed() : std::nullopt)
+        state_.folder.write_solved(*solved);
 }
 
 }  // namespace branchfuzz

@@ -51,7 +51,7 @@ void Runner::run(std::span<const ByteView> inputs, const OnExit& on_exit, bool m
     tracer_.run(inputs, timeout_, sink);
 }
 
-void Runner::screen(std::span<const Bytes> inputs, const OnExit& on_exit) {
+void Runner::screen(std::span<const ByteView> inputs, const OnExit& on_exit) {
     Progress& progress = state_.progress;
     const bool cuts_off = cut_off_ < timeout_;
     std::vector<std::size_t> slow;
@@ -67,7 +67,7 @@ void Runner::screen(std::span<const Bytes> inputs, const OnExit& on_exit) {
         }
         return !progress.is_over();
     });
-    tracer_.run(std::vector<ByteView>(inputs.begin(), inputs.end()), cut_off_, sink);
+    if (!progress.is_over()) tracer_.run(inputs, cut_off_, sink);
 
     for (const std::size_t index : slow) {
         if (progress.is_over()) break;

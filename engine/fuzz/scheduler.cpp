@@ -13,17 +13,23 @@ namespace {
 constexpr std::size_t kRareEdgesKept = 16;
 constexpr std::size_t kContenders = 24;
 constexpr std::size_t kDonors = 4;
+constexpr std::size_t kFirstSeeds = 32;
 constexpr double kWinnerBonus = 4;
 
 }  // namespace
 
-void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile,
-                    const fs::path& file) {
+void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
+                    const fs::path& file, bool is_solved) {
+    Bytes& data = input.data;
     const std::scoped_lock held(mutex_);
     const auto position = static_cast<std::uint32_t>(entries_.size());
     Entry& entry = entries_.emplace_back();
     entry.id = id;
     entry.depth = depth;
+    // A large input is changed a window at a time.
+    if (data.size() > kLargestSmallInput) input.layout = {};
+    entry.layout = keep(std::move(input.layout));
+    entry.is_solved = is_solved;
     entry.branches = profile.cost;
     entry.effort = static_cast<double>(effort_of(profile.cost, data.size()));
     sum_of_log_efforts_ += std::log(entry.effort);
@@ -40,6 +46,7 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
         if (hit.edge >= edges_.size()) edges_.resize(hit.edge + 1);
         EdgeRecord& edge = edges_[hit.edge];
         ++edge.holders;
+        edge.newest = position;
         if (rare.size() < kRareEdgesKept || edge.holders < rare.top().first) {
             if (rare.size() == kRareEdgesKept) rare.pop();
             rare.emplace(edge.holders, hit.edge);
@@ -54,26 +61,50 @@ void Scheduler::add(std::size_t id, std::size_t depth, Bytes data, const Profile
     const bool has_own_edge =
         !entry.rare_edges.empty() && edges_[entry.rare_edges.back()].holders == 1;
     const bool is_slow = share_of(entry) < 0.5;
-    if (has_own_edge || !is_slow) unsolved_[has_own_edge && !is_slow ? 0 : 1].push_back(position);
+    const std::size_t rank = depth == 0 && position < kFirstSeeds ? 0 : 1;
+    if (has_own_edge || !is_slow)
+        unsolved_[has_own_edge && !is_slow ? rank : 2].push_back(position);
     cycle_of_last_find_ = cycles_;
 }
 
-bool Scheduler::empty() const {
+const Layout* Scheduler::keep(Layout layout) {
+    return layout == layouts_.front() ? &layouts_.front()
+                                      : &layouts_.emplace_back(std::move(layout));
+}
+
+void Scheduler::set_layout(const Assignment& assignment, Layout layout) {
     const std::scoped_lock held(mutex_);
-    return entries_.empty();
+    if (layout != *assignment.layout)
+        entries_[assignment.position].layout = keep(std::move(layout));
+}
+
+std::size_t Scheduler::size() const {
+    const std::scoped_lock held(mutex_);
+    return entries_.size();
+}
+
+std::vector<std::uint32_t> Scheduler::holders() const {
+    const std::scoped_lock held(mutex_);
+    std::vector<std::uint32_t> counts;
+    counts.reserve(edges_.size());
+    for (const EdgeRecord& edge : edges_) counts.push_back(edge.holders);
+    return counts;
+}
+
+std::optional<std::size_t> Scheduler::next_unsolved() {
+    for (std::vector<std::uint32_t>& unsolved : unsolved_) {
+        while (!unsolved.empty()) {
+            const std::size_t position = unsolved.back();
+            unsolved.pop_back();
+            if (!entries_[position].is_solved) return position;
+        }
+    }
+    return std::nullopt;
 }
 
 // The best of a few random inputs: the cost does not grow with the corpus, and since each pick
 // lowers a priority, picks end up in proportion to merit.
-Scheduler::Assignment Scheduler::next(bool may_solve) {
-    const std::scoped_lock held(mutex_);
-    for (std::vector<std::uint32_t>& unsolved : unsolved_) {
-        if (!may_solve || unsolved.empty()) continue;
-        Assignment assignment = assign(unsolved.back());
-        assignment.solves = true;
-        unsolved.pop_back();
-        return assignment;
-    }
+std::size_t Scheduler::best_of_some() {
     std::size_t best = entries_.size() - 1;
     double best_priority = priority(entries_[best]);
     for (std::size_t i = 0; i < kContenders; ++i) {
@@ -83,6 +114,25 @@ Scheduler::Assignment Scheduler::next(bool may_solve) {
             best_priority = value;
         }
     }
+    return best;
+}
+
+Scheduler::Assignment Scheduler::next(bool may_solve, std::optional<EdgeIndex> wanted) {
+    const std::scoped_lock held(mutex_);
+    std::optional<std::size_t> holder;
+    if (wanted) holder = random_.one_in(2) ? edges_[*wanted].winner : edges_[*wanted].newest;
+    if (may_solve && holder && !std::exchange(entries_[*holder].is_solved_quickly, true)) {
+        Assignment assignment = assign(*holder);
+        assignment.solves = assignment.is_quick = true;
+        return assignment;
+    }
+    if (const std::optional<std::size_t> unsolved =
+            may_solve && !holder ? next_unsolved() : std::nullopt) {
+        Assignment assignment = assign(*unsolved);
+        assignment.solves = entries_[*unsolved].is_solved = true;
+        return assignment;
+    }
+    const std::size_t best = holder ? *holder : best_of_some();
     Assignment assignment = assign(best);
     Entry& entry = entries_[best];
     ++entry.picks;
@@ -91,7 +141,8 @@ Scheduler::Assignment Scheduler::next(bool may_solve) {
     count_pick();
 
     for (std::size_t i = 0; i < kDonors; ++i) {
-        assignment.donors.emplace_back(entries_[random_.below(entries_.size())].data);
+        const Entry& donor = random_.pick(entries_);
+        assignment.donors.push_back({donor.data, *donor.layout, donor.id});
     }
     return assignment;
 }
@@ -109,6 +160,7 @@ Scheduler::Assignment Scheduler::assign(std::size_t position) const {
         .depth = entry.depth,
         .parent = entry.data,
         .file = entry.data.empty() && files_.contains(position) ? files_.at(position) : fs::path(),
+        .layout = entry.layout,
         .share = share_of(entry),
         .branches = entry.branches,
         .position = position};

@@ -7,10 +7,12 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "engine/feedback/profile.h"
 #include "engine/fuzz/effort.h"
+#include "engine/mutate/mutator.h"
 #include "engine/mutate/random.h"
 #include "engine/store/stats.h"
 #include "tracer/base/bytes.h"
@@ -32,9 +34,12 @@ public:
         /// A large one is empty here, and has to be read from `file`.
         ByteView parent;
         fs::path file{};
-        std::vector<ByteView> donors;
+        const Layout* layout = nullptr;
+        std::vector<Parent> donors;
         /// Its compares are to be solved, in place of a batch of mutants.
         bool solves = false;
+        /// Only the newest of them, since it is near a focus.
+        bool is_quick = false;
         /// The part of the usual number of runs that it gets. Below 1 if the input is slow.
         double share = 1;
         /// How many edges a run of the parent takes.
@@ -47,13 +52,20 @@ public:
 
     /// `id` is its number in the queue, and `depth` counts its ancestors. Only a large input needs
     /// `file`.
-    void add(std::size_t id, std::size_t depth, Bytes data, const Profile& profile,
-             const fs::path& file = {});
-    [[nodiscard]] bool empty() const;
-    /// The corpus must not be empty. If `may_solve`, each input is first given once for that: those
-    /// with an edge of their own before the rest, and the newest first. A slow one counts as one of
-    /// the rest if it has such an edge, and is left out if not.
-    Assignment next(bool may_solve = false);
+    void add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
+             const fs::path& file = {}, bool is_solved = false);
+    [[nodiscard]] std::size_t size() const;
+    [[nodiscard]] bool empty() const { return size() == 0; }
+    /// For each edge, how many inputs take it.
+    [[nodiscard]] std::vector<std::uint32_t> holders() const;
+
+    /// The corpus must not be empty. If `may_solve`, each input is first given once for that: the
+    /// first seeds, since their mutants inherit their layouts; then those with an edge of their own
+    /// before the rest, and the newest first. A slow one counts as one of the rest if it has such
+    /// an edge, and is left out if not. With `wanted`, an input that takes this edge comes first,
+    /// and is solved quickly.
+    Assignment next(bool may_solve = false, std::optional<EdgeIndex> wanted = {});
+    void set_layout(const Assignment& assignment, Layout layout);
     /// Says what the mutants of an assignment have cost. Until then each counts as its parent does.
     void settle(const Assignment& assignment, Effort effort);
 
@@ -65,6 +77,9 @@ private:
         std::size_t id = 0;
         std::size_t depth = 0;
         Bytes data;
+        const Layout* layout = nullptr;
+        bool is_solved = false;
+        bool is_solved_quickly = false;
         std::uint64_t branches = 0;
         /// The effort of one run of this input, and of all its mutants so far.
         double effort = 0;
@@ -80,22 +95,28 @@ private:
         /// How many inputs take it.
         std::uint32_t holders = 0;
         std::uint32_t winner = 0;
+        std::uint32_t newest = 0;
         double least_effort = std::numeric_limits<double>::infinity();
     };
 
     [[nodiscard]] double priority(const Entry& entry) const;
     [[nodiscard]] double share_of(const Entry& entry) const;
     [[nodiscard]] Assignment assign(std::size_t position) const;
+    std::optional<std::size_t> next_unsolved();
+    std::size_t best_of_some();
+    const Layout* keep(Layout layout);
     void count_pick();
 
     mutable std::mutex mutex_;
     Random random_;
     std::deque<Entry> entries_;
+    /// The first is empty.
+    std::deque<Layout> layouts_{1};
     /// Those of the large inputs, by position.
     std::map<std::size_t, fs::path> files_;
     std::vector<EdgeRecord> edges_;
     /// Positions in `entries_`.
-    std::array<std::vector<std::uint32_t>, 2> unsolved_;
+    std::array<std::vector<std::uint32_t>, 3> unsolved_;
     double sum_of_log_efforts_ = 0;
     std::size_t current_id_ = 0;
     std::size_t picks_in_cycle_ = 0;

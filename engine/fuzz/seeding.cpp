@@ -99,7 +99,10 @@ private:
         const auto [id, file] = job.queued ? *job.queued : save_in_queue(state_, find, "");
         const auto parent = job.queued ? number_in_name(job.name, "src") : std::nullopt;
         const std::size_t depth = depths_[id] = parent ? depths_[*parent] + 1 : 0;
-        state_.scheduler.add(id, depth, std::move(find.data), find.profile, file.path);
+        const std::optional<Layout> solved = state_.solved.find(find.input.data);
+        find.input.layout = solved.value_or(Layout{});
+        state_.scheduler.add(id, depth, std::move(find.input), find.profile, file.path,
+                             solved.has_value());
     }
 
     CampaignState& state_;

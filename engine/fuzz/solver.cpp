@@ -1,9 +1,12 @@
 #include "engine/fuzz/solver.h"
 
+#include <numeric>
 #include <set>
 #include <unordered_set>
 
 #include "engine/mutate/input_size.h"
+#include "engine/mutate/length_finder.h"
+#include "engine/mutate/sum_finder.h"
 #include "tracer/base/hash.h"
 
 namespace branchfuzz {
@@ -15,122 +18,154 @@ constexpr std::size_t kMostRepaired = 192;
 /// A goal that so many inputs have been tried on is reached, or out of reach.
 constexpr unsigned kMostTriesOfGoal = 24;
 
-struct CompareSink final : TraceSink {
-    [[nodiscard]] Wants wants() const override { return Wants::compares(); }
-    void on_compares(Compares&& given) override { compares = std::move(given); }
-    bool on_run_end(std::size_t /*index*/, const Outcome& ended,
-                    const EdgeCounts& /*counts*/) override {
-        outcome = ended;
-        return true;
-    }
-
-    Compares compares;
-    Outcome outcome;
-};
-
 const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
     const auto after =
         std::ranges::upper_bound(compares.numbers, site, {}, &Compares::Numbers::site);
     return after != compares.numbers.begin() && (after - 1)->site == site ? &*(after - 1) : nullptr;
 }
 
+/// If the patch gives a length another value: the input with that many bytes there.
+std::optional<Mutant> resized_by(const Mutant& input, const Patch& patch) {
+    constexpr std::size_t kLongest = 64 << 10;
+    const auto found = std::ranges::find_if(input.layout.fields, [&](const Field& field) {
+        return field.sum == nullptr && field.place().holds({patch.at, patch.at + patch.removed});
+    });
+    if (found == input.layout.fields.end() || patch.removed != patch.bytes.size())
+        return std::nullopt;
+    const Bytes number = Patch{patch.at - found->at, patch.removed, patch.bytes}.applied_to(
+        found->place().in(input.data));
+    const std::size_t size = found->encoding.load(number.data()) * found->unit;
+    if (size > kLongest) return std::nullopt;
+    Mutant resized = input;
+    resized.resize(*found, size);
+    return resized;
+}
+
 }  // namespace
 
-void Solver::warm_up(ByteView input, Duration timeout) {
-    CompareSink sink;
-    tracer_->run({&input, 1}, timeout, sink);
-}
-
-std::uint64_t Solver::solve(ByteView input, const Limits& limits, const Trials& trials) {
+Observed Solver::begin(ByteView input, const Layout& layout, const Observer::Limits& limits,
+                       const Trials& trials) {
     trials_ = &trials;
     share_ = limits.share;
-    observations_ = 0;
-    rest_ = input.subspan(input.size() > kLargestSmallInput ? kWindowSize : input.size());
-    input = input.first(input.size() - rest_.size());
+    Observed plain = observer_.begin(input, limits);
+    input_.assign(plain.input, layout);
     // A large input is slow to run, and any other is held in all its variants.
-    most_at_once_ = rest_.empty() ? 4 * most_variants(input.size()) : kMostColouringRuns;
-    const Observed plain = observe_first(input, limits);
-    repairs_ = checksums_.are_checked_in(plain.compares);
-    Colouring colouring = colour(plain.input);
-    if (!repairs_ && checksums_.discover(plain, colouring.bytes_that_matter, observe_)) {
-        repairs_ = true;
-        colouring = colour(plain.input);
-    }
-    const Observed coloured = colouring.input == plain.input ? plain : observe(colouring.input);
+    most_at_once_ = observer_.is_windowed() ? kMostColouringRuns : 4 * most_variants(input.size());
+    return plain;
+}
 
+void Solver::solve_quickly(ByteView input, const Layout& layout, const Observer::Limits& limits,
+                           const Trials& trials) {
+    constexpr unsigned kMostEarlierTries = 1;
+    const Observed plain = begin(input, layout, limits, trials);
+    const Bytes coloured = colour().input;
+    std::vector<Replacement> replacements =
+        find_replacements(plain, coloured == plain.input ? plain : observe_(coloured));
+    std::erase_if(replacements,
+                  [&](const Replacement& each) { return tries_[each.goal] > kMostEarlierTries; });
+    try_replacements(input_, std::move(replacements));
+}
+
+void Solver::solve(ByteView input, Layout& layout, std::size_t learning_runs,
+                   const Observer::Limits& limits, const Trials& trials) {
+    const Observed plain = begin(input, layout, limits, trials);
+    const bool learns = learning_runs != 0 && input.size() <= kWindowSize;
+    if (learns) find_sums(input_, plain.compares, trials.losses);
+    const Colouring colouring = colour_with_sums(plain, learns || input.size() > kWindowSize);
+    if (learns) learn_lengths(learning_runs);
+    layout = input_.layout;
+
+    const Observed coloured = colouring.input == plain.input ? plain : observe_(colouring.input);
     std::vector<Replacement> replacements = find_replacements(plain, coloured);
     follow_loops(plain, replacements);
-    try_replacements(plain.input, std::move(replacements));
-    try_digits(plain.input, coloured.input);
-    if (repairs_) {
-        // The campaign's other mutants of it will all fail the check.
-        std::vector<Bytes> mutants(allowed(kMostRepaired));
-        mutator_.mutate(input, {}, mutants);
-        try_inputs(mutants);
+    try_look_ups(plain, coloured, replacements);
+    try_replacements(input_, std::move(replacements));
+    try_digits(coloured.input);
+    look_past_end(plain);
+}
+
+void Solver::mend(const Mutant& parent, std::span<Mutant> mutants, const Observer::Limits& limits) {
+    const Observed plain = observer_.begin(parent.data, limits);
+    // Another worker may have found them.
+    std::vector<std::size_t> bytes(plain.input.size());
+    std::iota(bytes.begin(), bytes.end(), 0);
+    while (checksums_.discover(plain, bytes, observe_with(parent.layout))) {
     }
-    return observations_;
+    for (Mutant& mutant : mutants) checksums_.repair(mutant.data, observe_with(mutant.layout));
 }
 
-/// What it takes sets the time for its variants.
-Observed Solver::observe_first(ByteView input, const Limits& limits) {
-    constexpr int kSlowdown = 8;
-    constexpr int kTimeoutsForAll = 16;
-    time_left_ = timeout_ = limits.timeout * kSlowdown;
-    Observed observed = observe({input.begin(), input.end()});
-    timeout_ = std::min(timeout_, std::max(limits.cut_off * kSlowdown, last_duration_ * 2));
-    const auto for_all =
-        std::chrono::duration_cast<Duration>(timeout_ * kTimeoutsForAll * limits.share);
-    time_left_ = std::min(for_all, limits.total) + timeout_;
-    return observed;
+/// For inputs that have the layout, and may be longer.
+Observe Solver::observe_with(const Layout& layout) {
+    return [this, &layout](Bytes input) {
+        Mutant mended{std::move(input), layout};
+        mended.mend_sums();
+        return observer_.observe(std::move(mended.data));
+    };
 }
 
-Observed Solver::observe(Bytes input) {
-    if (time_left_ <= Duration::zero() || trials_->is_over()) return {std::move(input), {}};
-    CompareSink sink;
-    const Bytes whole = rest_.empty() ? Bytes{} : with_rest(input);
-    const ByteView view = rest_.empty() ? input : whole;
-    tracer_->run({&view, 1}, timeout_, sink);
-    ++observations_;
-    last_duration_ = sink.outcome.duration;
-    time_left_ -= sink.outcome.real_time();
-    return {std::move(input), std::move(sink.compares)};
+/// Each sum that is found lets more be coloured, and may show another inside it.
+Solver::Colouring Solver::colour_with_sums(const Observed& plain, bool has_searched_sums) {
+    for (bool has_found = false;;) {
+        bool& has_others = input_.layout.has_other_sums;
+        has_others = checksums_.are_checked_in(plain.compares, input_);
+        if (has_others && !std::exchange(has_searched_sums, true)) {
+            find_sums(input_, plain.compares, trials_->losses);
+            has_others = checksums_.are_checked_in(plain.compares, input_);
+        }
+        Colouring colouring = colour();
+        while (checksums_.discover(plain, colouring.bytes_that_matter, observe_)) has_found = true;
+        if (!std::exchange(has_found, false)) return colouring;
+    }
+}
+
+void Solver::learn_lengths(std::size_t runs) {
+    if (!input_.layout.has_other_sums) return find_lengths(input_, trials_->losses, runs);
+    const Losses mended_losses = [&](std::span<const Mutant> variants) {
+        std::vector<Mutant> mended(variants.begin(), variants.end());
+        repair(mended);
+        return trials_->losses(mended);
+    };
+    find_lengths(input_, mended_losses, runs / 4);
 }
 
 /// Changes stretches at random, and halves each that changes the path.
-Solver::Colouring Solver::colour(const Bytes& input) {
-    using Stretch = std::pair<std::size_t, std::size_t>;
+Solver::Colouring Solver::colour() {
+    const Bytes& input = input_.data;
     Bytes noise = input;
     for (std::uint8_t& byte : noise) byte ^= 1 + random_.below(255);
+    for (const Field& field : input_.layout.fields)
+        std::ranges::copy(field.place().in(input), &noise[field.at]);
     const auto with_noise = [&](Bytes bytes, Stretch stretch) {
-        std::copy(&noise[stretch.first], noise.data() + stretch.second, &bytes[stretch.first]);
-        return bytes;
+        std::ranges::copy(stretch.in(noise), &bytes[stretch.start]);
+        return Mutant{std::move(bytes), input_.layout};
     };
 
     Colouring colouring{input};
     std::vector<Stretch> open{{0, input.size()}};
     for (std::size_t runs = 0;
          !open.empty() && (runs += open.size()) <= allowed(kMostColouringRuns);) {
-        std::vector<Bytes> variants;
+        std::vector<Mutant> variants;
         variants.reserve(open.size());
         for (const Stretch& stretch : open)
             variants.push_back(with_noise(colouring.input, stretch));
-        const std::vector<bool> kept = keep_path(variants);
+        const std::vector<bool> kept = put_to_trial(variants, trials_->compare_paths);
 
-        std::vector<Bytes> all{colouring.input};
+        std::vector<Mutant> all{{colouring.input}};
         std::vector<Stretch> halves;
         for (std::size_t i = 0; i < open.size(); ++i) {
             const auto [start, end] = open[i];
             const std::size_t middle = (start + end) / 2;
             if (kept[i]) {
-                all[0] = with_noise(all[0], open[i]);
-                colouring.input = variants[i];
+                all[0] = with_noise(std::move(all[0].data), open[i]);
+                colouring.input = variants[i].data;
             } else if (middle == start) {
                 colouring.bytes_that_matter.push_back(start);
             } else {
                 halves.insert(halves.end(), {{start, middle}, {middle, end}});
             }
         }
-        if (std::ranges::count(kept, true) > 1 && keep_path(all)[0]) colouring.input = all[0];
+        if (std::ranges::count(kept, true) > 1 && put_to_trial(all, trials_->compare_paths)[0])
+            colouring.input = all[0].data;
         open = std::move(halves);
     }
     for (const auto& [start, end] : open) colouring.bytes_that_matter.push_back((start + end) / 2);
@@ -138,43 +173,87 @@ Solver::Colouring Solver::colour(const Bytes& input) {
     return colouring;
 }
 
-std::vector<bool> Solver::keep_path(std::vector<Bytes>& variants) {
-    return put_to_trial(variants, trials_->compare_paths);
-}
-
-void Solver::try_replacements(const Bytes& input, std::vector<Replacement> replacements) {
+/// If `cuts_off`, each input ends soon after its patch.
+void Solver::try_replacements(const Mutant& input, std::vector<Replacement> replacements,
+                              bool cuts_off) {
     std::erase_if(replacements, [&](const Replacement& each) {
-        if (each.is_keyword) mutator_.add_token(Mutator::Source::compare, each.patch.bytes);
+        if (each.is_keyword) tokens_.add(Tokens::Source::compare, each.patch.bytes);
         return tries_[each.goal] >= (each.is_sure ? kMostTriesOfGoal : kMostTriesOfGoal / 4);
     });
     std::ranges::stable_sort(replacements, {}, [&](const Replacement& each) {
         return std::tuple(!each.is_sure, tries_[each.goal], !each.is_exact);
     });
 
-    std::unordered_set<std::uint64_t> seen{hash_bytes(input)};
+    std::unordered_set<std::uint64_t> seen{hash_bytes(input.data)};
     std::set<std::uint64_t> goals;
-    std::vector<Bytes> inputs;
+    std::vector<Mutant> inputs;
     std::vector<const Patch*> patches;
-    const std::size_t most = allowed(repairs_ ? kMostRepaired : kMostTried);
+    const auto add = [&](Mutant patched, const Patch& patch) {
+        constexpr std::size_t kMargin = 8;
+        if (cuts_off)
+            patched.data.resize(
+                std::min(patched.data.size(), patch.at + patch.bytes.size() + kMargin));
+        if (patched.data.empty() || patched.data.size() > largest_ ||
+            !seen.insert(hash_bytes(patched.data)).second)
+            return;
+        inputs.push_back(std::move(patched));
+        patches.push_back(&patch);
+    };
+    const std::size_t most =
+        std::min(allowed(input.layout.has_other_sums ? kMostRepaired : kMostTried),
+                 4 * most_variants(input.data.size()));
     for (const Replacement& each : replacements) {
         if (inputs.size() >= most) break;
         goals.insert(each.goal);
-        Bytes patched = each.patch.applied_to(input);
-        if (patched.empty() || patched.size() > largest_ ||
-            !seen.insert(hash_bytes(patched)).second)
-            continue;
-        inputs.push_back(std::move(patched));
-        patches.push_back(&each.patch);
+        add(cuts_off ? Mutant{each.patch.applied_to(input.data), input.layout}
+                     : input.with(each.patch),
+            each.patch);
+        if (std::optional<Mutant> resized = resized_by(input, each.patch))
+            add(std::move(*resized), each.patch);
     }
     for (const std::uint64_t goal : goals) ++tries_[goal];
 
     constexpr std::size_t kLongestLearnedToken = 32;
-    const std::vector<bool> is_new = try_inputs(inputs);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::vector<bool> is_new = put_to_trial(inputs, trials_->try_inputs);
+    for (std::size_t i = 0; i < patches.size(); ++i) {
         const Bytes& token = patches[i]->bytes;
         if (is_new[i] && token.size() > 1 && token.size() <= kLongestLearnedToken)
-            mutator_.add_token(Mutator::Source::compare, token);
+            tokens_.add(Tokens::Source::compare, token);
     }
+}
+
+/// A compare may read what lies past the input's end, where trimming has often cut a field off. So
+/// the input is given a tail of noise; and a long one, if that leaves a wide compare with a zero.
+void Solver::look_past_end(const Observed& plain) {
+    constexpr std::size_t kNearTail = 256;
+    constexpr unsigned kMostFarTries = 2;
+    const std::size_t end = input_.data.size();
+    const auto try_tail = [&](std::size_t size) {
+        std::array<Observed, 2> longer;
+        for (Observed& each : longer) {
+            Bytes data = input_.data;
+            while (data.size() < std::min(size, largest_)) data.push_back(1 + random_.below(255));
+            each = observe_(std::move(data));
+        }
+        std::vector<Replacement> replacements = find_replacements(longer[0], longer[1]);
+        std::erase_if(replacements, [&](const Replacement& each) {
+            return !each.is_sure || each.patch.at + each.patch.bytes.size() <= end ||
+                   each.patch.at + each.patch.removed > size;
+        });
+        try_replacements({longer[0].input, input_.layout}, std::move(replacements), true);
+        return std::move(longer[0].compares);
+    };
+    if (end >= std::min(kWindowSize, largest_) ||
+        plain.compares.numbers.size() + plain.compares.strings.size() == 0)
+        return;
+    bool reads_far = false;
+    const Compares near = try_tail(end + kNearTail);
+    for (const Compares::Numbers& each : near.numbers) {
+        const bool lacks_field = std::min(each.first, each.second) == 0 &&
+                                 std::max(each.first, each.second) > UINT16_MAX;
+        reads_far = (lacks_field && far_tries_[each.site]++ < kMostFarTries) || reads_far;
+    }
+    if (reads_far) try_tail(kWindowSize);
 }
 
 /// A loop that compares a byte at a time gives no new coverage for most of its steps.
@@ -184,9 +263,9 @@ void Solver::follow_loops(const Observed& plain, const std::vector<Replacement>&
     std::vector<Bytes> ends;
     for (const Replacement& start : replacements) {
         const Compares::Numbers* last = last_turn(plain.compares, start.site);
-        if (!start.is_exact || start.patch.bytes.size() != 1 || last == nullptr ||
-            last->second_is_constant || last->turn != start.turn || last->turn == 0 ||
-            start.patch.at == 0) {
+        if (!start.is_exact || start.patch.bytes.size() != 1 || start.patch.removed != 1 ||
+            last == nullptr || last->second_is_constant || last->turn != start.turn ||
+            last->turn == 0 || start.patch.at == 0) {
             continue;
         }
         const Compares::Numbers& before = *(last - 1);
@@ -200,8 +279,8 @@ void Solver::follow_loops(const Observed& plain, const std::vector<Replacement>&
         for (std::size_t step = 0; step < kMostSteps; ++step) {
             if (input.size() < start.patch.at + kMostSteps)
                 input.resize(std::min(start.patch.at + kMostSteps, largest_), ' ');
-            if (repairs_) checksums_.repair(input, observe_);
-            const Observed observed = observe(input);
+            if (input_.layout.has_other_sums) checksums_.repair(input, observe_);
+            const Observed observed = observe_(input);
             const Compares::Numbers* next = last_turn(observed.compares, start.site);
             if (next == nullptr || next->turn <= start.turn || next->first == next->second) break;
             const std::size_t at = start.patch.at + next->turn - start.turn;
@@ -210,13 +289,27 @@ void Solver::follow_loops(const Observed& plain, const std::vector<Replacement>&
         }
         ends.push_back(std::move(input));
     }
-    try_inputs(ends);
+    std::vector<Mutant> variants = as_variants(std::move(ends));
+    put_to_trial(variants, trials_->try_inputs);
+}
+
+/// To learn a table takes hundreds of logged runs, so that gets a start and then an eighth of them.
+void Solver::try_look_ups(const Observed& plain, const Observed& coloured,
+                          const std::vector<Replacement>& replacements) {
+    constexpr std::uint64_t kStart = 512;
+    const std::uint64_t before = observer_.runs();
+    const bool may_learn = share_ >= 1 && look_up_observations_ < kStart + (before / 8);
+    std::vector<Mutant> solved =
+        as_variants(look_ups_.solve(plain, coloured, replacements, may_learn, observe_));
+    look_up_observations_ += observer_.runs() - before;
+    put_to_trial(solved, trials_->try_inputs);
 }
 
 /// Where text is parsed as a number outside the covered code, nothing rewards writing digits there.
-void Solver::try_digits(const Bytes& input, const Bytes& coloured) {
+void Solver::try_digits(const Bytes& coloured) {
     constexpr std::size_t kLongest = 256;
     constexpr std::size_t kGroup = 6;
+    const Bytes& input = input_.data;
     if (input.size() > kLongest || input == coloured) return;
     Bytes digits = input;
     std::size_t run = 0;
@@ -224,32 +317,38 @@ void Solver::try_digits(const Bytes& input, const Bytes& coloured) {
         run = input[at] != coloured[at] ? run + 1 : 0;
         if (run != 0) digits[at] = run % kGroup == 0 ? ' ' : '1' + random_.below(9);
     }
-    if (repairs_) checksums_.repair(digits, observe_);
-    const Observed observed = observe(digits);
-    try_replacements(observed.input, find_decimal_replacements(observed));
+    if (input_.layout.has_other_sums) checksums_.repair(digits, observe_);
+    const Observed observed = observe_(digits);
+    try_replacements({observed.input, input_.layout}, find_decimal_replacements(observed));
 }
 
-std::vector<bool> Solver::try_inputs(std::vector<Bytes>& inputs) {
-    return put_to_trial(inputs, trials_->try_inputs);
+std::vector<Mutant> Solver::as_variants(std::vector<Bytes> inputs) const {
+    std::vector<Mutant> variants;
+    variants.reserve(inputs.size());
+    for (Bytes& input : inputs) variants.push_back({std::move(input), input_.layout});
+    return variants;
 }
 
-std::vector<bool> Solver::put_to_trial(std::vector<Bytes>& inputs, const Trial& trial) {
-    for (Bytes& input : inputs) {
-        if (repairs_) checksums_.repair(input, observe_);
+void Solver::repair(std::span<Mutant> inputs) {
+    for (Mutant& input : inputs) {
+        input.mend_sums();
+        if (input.layout.has_other_sums) checksums_.repair(input.data, observe_with(input.layout));
     }
-    if (rest_.empty()) return trial(inputs);
+}
+
+std::vector<bool> Solver::put_to_trial(
+    std::vector<Mutant>& inputs,
+    const std::function<std::vector<bool>(std::vector<Mutant>&)>& trial) {
+    if (inputs.empty()) return {};
+    repair(inputs);
+    if (!observer_.is_windowed()) return trial(inputs);
     std::vector<bool> answers(inputs.size());
     for (std::size_t i = 0; i < inputs.size() && !trials_->is_over(); ++i) {
-        const Bytes whole = with_rest(inputs[i]);
-        answers[i] = trial({&whole, 1}).front();
+        std::vector<Mutant> whole;
+        whole.push_back({observer_.with_rest(inputs[i].data)});
+        answers[i] = trial(whole).front();
     }
     return answers;
-}
-
-Bytes Solver::with_rest(ByteView start) const {
-    Bytes whole = Patch{0, 0, {start.begin(), start.end()}}.applied_to(rest_);
-    whole.resize(std::min(whole.size(), largest_));
-    return whole;
 }
 
 }  // namespace branchfuzz

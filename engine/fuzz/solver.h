@@ -1,55 +1,54 @@
 #pragma once
 
-#include <memory>
 #include <unordered_map>
 
-#include "engine/mutate/checksums.h"
-#include "engine/mutate/mutator.h"
-#include "tracer/model/tracer.h"
+#include "engine/edit/reducer.h"
+#include "engine/fuzz/observer.h"
+#include "engine/mutate/look_ups.h"
+#include "engine/mutate/losses.h"
+#include "engine/mutate/random.h"
+#include "engine/mutate/tokens.h"
 
 namespace branchfuzz {
 
 /// Gets an input past the compares that it fails, since branch traces carry no values.
 ///
-/// It colours the input, logs the compares of both versions under a tracer of its own, and tries
-/// the replacements that they suggest. If the target checks a checksum, each input that is tried
-/// has that repaired first. Of a large input it sees only the first window.
+/// It learns the input's layout, colours it, logs the compares of both versions, and tries the
+/// replacements that they suggest. Each input that is tried has its sums mended first. Of a large
+/// input it sees only the first window.
 class Solver {
 public:
-    using Trial = std::function<std::vector<bool>(std::span<const Bytes>)>;
-
     /// The worker's side. Each takes any number of inputs.
     struct Trials {
         /// Which of them take the path of the input that is being solved.
-        Trial compare_paths;
+        Reducer::Trial compare_paths;
+        Losses losses;
         /// Which of them are new to the corpus, where they then go.
-        Trial try_inputs;
+        std::function<std::vector<bool>(std::vector<Mutant>&)> try_inputs;
         /// Whether the campaign has ended meanwhile.
         std::function<bool()> is_over;
     };
 
     /// `tracer` must give compares.
-    Solver(std::unique_ptr<Tracer> tracer, Mutator& mutator, std::size_t largest_input,
+    Solver(std::unique_ptr<Tracer> tracer, Tokens& tokens, std::size_t largest_input,
            std::uint64_t seed)
-        : tracer_(std::move(tracer)), mutator_(mutator), largest_(largest_input), random_(seed) {}
+        : observer_(std::move(tracer), largest_input),
+          tokens_(tokens),
+          largest_(largest_input),
+          random_(seed) {}
 
-    struct Limits {
-        /// Of the usual number of runs.
-        double share = 1;
-        /// For an ordinary run of the input, and of a variant that is not much slower.
-        Duration timeout{};
-        Duration cut_off{};
-        /// For all the runs that log, after the first.
-        Duration total = std::chrono::seconds(8);
-    };
+    [[nodiscard]] Observer& observer() { return observer_; }
 
-    void give_up_snapshots(const std::string& reason) { tracer_->give_up_snapshots(reason); }
+    /// Adds what it learns to `layout`, in about `learning_runs`.
+    void solve(ByteView input, Layout& layout, std::size_t learning_runs,
+               const Observer::Limits& limits, const Trials& trials);
 
-    /// Starts its copy of the target, and has the code of one run translated. `solve` would too.
-    void warm_up(ByteView input, Duration timeout);
+    /// Only tries the replacements for goals that are new, which is what takes a focus a step on.
+    void solve_quickly(ByteView input, const Layout& layout, const Observer::Limits& limits,
+                       const Trials& trials);
 
-    /// Returns how many runs logged their compares.
-    std::uint64_t solve(ByteView input, const Limits& limits, const Trials& trials);
+    /// Gives mutants of `parent` the sums of unknown kinds that the target expects.
+    void mend(const Mutant& parent, std::span<Mutant> mutants, const Observer::Limits& limits);
 
 private:
     struct Colouring {
@@ -62,39 +61,45 @@ private:
         return std::min(most_at_once_,
                         static_cast<std::size_t>(share_ * static_cast<double>(runs)));
     }
-    Observed observe_first(ByteView input, const Limits& limits);
-    Observed observe(Bytes input);
-    Colouring colour(const Bytes& input);
-    std::vector<bool> keep_path(std::vector<Bytes>& variants);
-    void try_replacements(const Bytes& input, std::vector<Replacement> replacements);
+    Observed begin(ByteView input, const Layout& layout, const Observer::Limits& limits,
+                   const Trials& trials);
+    Observe observe_with(const Layout& layout);
+    Colouring colour_with_sums(const Observed& plain, bool has_searched_sums);
+    void learn_lengths(std::size_t runs);
+    Colouring colour();
+    void try_replacements(const Mutant& input, std::vector<Replacement> replacements,
+                          bool cuts_off = false);
+    void look_past_end(const Observed& plain);
     void follow_loops(const Observed& plain, const std::vector<Replacement>& replacements);
-    void try_digits(const Bytes& input, const Bytes& coloured);
-    std::vector<bool> try_inputs(std::vector<Bytes>& inputs);
-    std::vector<bool> put_to_trial(std::vector<Bytes>& inputs, const Trial& trial);
-    [[nodiscard]] Bytes with_rest(ByteView start) const;
+    void try_look_ups(const Observed& plain, const Observed& coloured,
+                      const std::vector<Replacement>& replacements);
+    void try_digits(const Bytes& coloured);
+    /// These have the input's layout.
+    [[nodiscard]] std::vector<Mutant> as_variants(std::vector<Bytes> inputs) const;
+    std::vector<bool> put_to_trial(
+        std::vector<Mutant>& inputs,
+        const std::function<std::vector<bool>(std::vector<Mutant>&)>& trial);
+    void repair(std::span<Mutant> inputs);
 
-    std::unique_ptr<Tracer> tracer_;
-    Mutator& mutator_;
+    Observer observer_;
+    Tokens& tokens_;
     std::size_t largest_;
     Random random_;
     Checksums checksums_;
-    Observe observe_ = [this](Bytes input) { return observe(std::move(input)); };
-    /// For how many inputs each goal has been tried, and each loop followed.
+    LookUps look_ups_;
+    std::uint64_t look_up_observations_ = 0;
+    /// For how many inputs each goal has been tried, each loop followed, and each compare been
+    /// given a far longer input.
     std::unordered_map<std::uint64_t, unsigned> tries_;
     std::unordered_map<std::uint32_t, unsigned> loops_followed_;
+    std::unordered_map<std::uint32_t, unsigned> far_tries_;
 
     // Of the current call.
     const Trials* trials_ = nullptr;
-    /// What follows the first window of a large input.
-    ByteView rest_;
+    Mutant input_;
+    Observe observe_ = observe_with(input_.layout);
     std::size_t most_at_once_ = 0;
-    Duration timeout_{};
-    bool repairs_ = false;
     double share_ = 1;
-    std::uint64_t observations_ = 0;
-    /// For runs that log. Repairs make thousands of them, and some variants are very slow.
-    Duration time_left_{};
-    Duration last_duration_{};
 };
 
 }  // namespace branchfuzz

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "engine/feedback/snapshot_check.h"
-#include "engine/fuzz/trimmer.h"
+#include "engine/fuzz/path_probe.h"
 #include "engine/mutate/input_size.h"
+#include "engine/mutate/text_pieces.h"
 
 namespace branchfuzz {
 namespace {
@@ -15,25 +16,28 @@ constexpr std::uint64_t kBatchesBetweenLooks = 16;
 
 }  // namespace
 
-Worker::Worker(CampaignState& state, WorkerTracers tracers)
+Worker::Worker(CampaignState& state, WorkerTracers tracers, std::size_t number)
     : state_(state),
       tracers_(std::move(tracers)),
       runner_(state, *tracers_.coverage, std::move(tracers_.examiner),
               [this](ByteView input, const Outcome& outcome) { races_.note(input, outcome); }),
-      random_(state.options.random_seed) {
-    if (tracers_.compares)
-        solver_.emplace(std::move(tracers_.compares), state.mutator, state.options.largest_input,
-                        state.options.random_seed);
+      // A resume must not make the same mutants again.
+      random_(state.options.random_seed ^ (number << 56) ^
+              (state.progress.totals().execs_done << 8)),
+      mutators_(state, std::bind_front(&Worker::mend, this), random_.below(SIZE_MAX)) {
+    if (tracers_.compares && state.options.solves)
+        solver_.emplace(std::move(tracers_.compares), state.tokens, state.options.largest_input,
+                        random_.below(SIZE_MAX));
 }
 
 void Worker::warm_up_solver(ByteView input) {
-    if (solver_) solver_->warm_up(input, state_.options.timeout);
+    if (solver_) solver_->observer().warm_up(input, state_.options.timeout);
 }
 
 void Worker::follow_snapshot_check() {
     if (!state_.snapshots_differ || std::exchange(has_given_up_snapshots_, true)) return;
     tracer().give_up_snapshots(kSnapshotsDiffer);
-    if (solver_) solver_->give_up_snapshots(kSnapshotsDiffer);
+    if (solver_) solver_->observer().give_up_snapshots(kSnapshotsDiffer);
 }
 
 void Worker::fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds) {
@@ -59,11 +63,7 @@ void Worker::work_on(const Scheduler::Assignment& assignment, ByteView parent,
     }
     if (++batches_ % kBatchesBetweenLooks == 0 || most_at_once() < Scheduler::kBatchSize)
         report_mode();
-    mutate(assignment, parent);
-    try_inputs(mutants_, finds);
-    state_.progress.mutating_effort += runner_.effort();
-    // An input is not charged for what its finds cost to confirm and trim.
-    state_.scheduler.settle(assignment, trial_effort_);
+    mutate(assignment, parent, finds);
 }
 
 void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
@@ -80,7 +80,8 @@ void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
         has_new_edge =
             bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge;
     });
-    if (has_new_edge) try_inputs({&slow.data, 1}, finds);
+    const Mutant mutant{slow.data};
+    if (has_new_edge) try_inputs({&mutant, 1}, finds);
     trim(finds);
 }
 
@@ -89,45 +90,134 @@ void Worker::report_mode() {
     state_.progress.set_mode({now.mode, std::move(now.mode_reason)});
 }
 
-void Worker::import(std::span<const Bytes> inputs, const std::string& source,
+void Worker::import(std::vector<Bytes> inputs, const std::string& source,
                     std::vector<Find>& finds) {
     runner_.begin({.source = source});
     depth_ = 0;
-    try_inputs(inputs, finds);
+    mutants_.clear();
+    for (Bytes& input : inputs) mutants_.push_back({std::move(input)});
+    try_inputs(std::exchange(mutants_, {}), finds);
 }
 
 void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, ByteView parent,
                    std::vector<Find>& finds) {
-    // A run that logs its compares, with the work on its log.
-    constexpr Effort kObservingEffort = 24 * kRunEffort;
-    Solver::Limits limits{assignment.share, state_.progress.timeout, runner_.cut_off()};
+    has_solved_ = true;
+    Progress& progress = state_.progress;
+    const Observer::Limits limits = solving_limits(assignment.share);
+    PathProbe probe(runner_, parent);
+    const auto try_finished = [&](std::vector<Mutant>& inputs) {
+        const std::size_t count = inputs.size();
+        mutators_.finish(inputs);
+        const std::vector<bool> is_find = try_inputs(inputs, finds);
+        return is_find.size() == count ? is_find : std::vector<bool>(count);
+    };
+    const auto losses = [&](std::span<const Mutant> variants) {
+        const Effort before = runner_.effort();
+        std::vector<Mutant> novel;
+        std::vector<double> lost = probe.losses(variants, novel);
+        progress.learning_effort += runner_.effort() - before;
+        // Their layouts are guesses.
+        for (Mutant& each : novel)
+            std::erase_if(each.layout.fields,
+                          [](const Field& field) { return field.sum == nullptr; });
+        try_finished(novel);
+        return lost;
+    };
+    const Solver::Trials trials{std::bind_front(&PathProbe::same_buckets, &probe), losses,
+                                try_finished, limits.is_over};
+    Layout layout = *assignment.layout;
+    if (assignment.is_quick) {
+        solver.solve_quickly(parent, layout, limits, trials);
+    } else {
+        const std::size_t runs = learning_runs(assignment, parent);
+        // The search for sums makes few runs, but takes the time of some hundred.
+        if (runs != 0)
+            progress.learning_effort += std::min<Effort>(parent.size(), 2048) / 4 * kRunEffort;
+        solver.solve(parent, layout, runs, limits, trials);
+        if (!progress.is_over()) state_.solved.add(parent, layout);
+        state_.scheduler.set_layout(assignment, std::move(layout));
+    }
+    progress.solving_effort += runner_.effort() + take_observing_effort(assignment);
+}
+
+Observer::Limits Worker::solving_limits(double share) const {
+    Observer::Limits limits{share, state_.progress.timeout, runner_.cut_off()};
     // One input must not take most of a short campaign.
     if (state_.progress.are_runs_slow())
         limits.total = std::min(limits.total, state_.progress.elapsed() / 8);
-    const std::uint64_t observations = solver.solve(
-        parent, limits,
-        {std::bind_front(&Worker::compare_paths, this, parent),
-         [&](std::span<const Bytes> inputs) { return try_inputs(inputs, finds); },
-         // A large find is not held while another is looked for. It gets a turn of its own.
-         [&] { return state_.progress.is_over() || !untrimmed_.empty(); }});
-    state_.progress.solving_effort += runner_.effort() + (observations * kObservingEffort);
+    // A large find is not held while another is looked for. It gets a turn of its own.
+    limits.is_over = [this] { return state_.progress.is_over() || !untrimmed_.empty(); };
+    return limits;
 }
 
-void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent) {
+/// For the input's layout. Seeds get a start, and other inputs a fiftieth of the effort. Text has
+/// none.
+std::size_t Worker::learning_runs(const Scheduler::Assignment& assignment, ByteView parent) const {
+    constexpr double kMostRuns = 2048;
+    constexpr Effort kStart = 50'000 * kRunEffort;
+    const Progress& progress = state_.progress;
+    const bool is_seed = assignment.depth == 0;
+    const auto is_control = [](int byte) {
+        return std::iscntrl(byte) != 0 && std::isspace(byte) == 0;
+    };
+    const bool is_text =
+        is_seed ? std::ranges::none_of(parent, is_control) : looks_like_text(parent);
+    if (is_text ||
+        progress.learning_effort >= (is_seed ? kStart : 0) + (progress.mutating_effort / 50))
+        return 0;
+    const auto runs = static_cast<std::size_t>(kMostRuns * assignment.share);
+    return progress.are_runs_slow()
+               ? std::min<std::size_t>(runs, progress.elapsed() / 8 / progress.run_time.load())
+               : runs;
+}
+
+void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
+                    std::vector<Find>& finds) {
     mutants_.resize(std::min(most_variants(parent.size()),
                              static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize)));
-    const auto seed = static_cast<std::uint32_t>(random_.below(UINT32_MAX) + state_.progress.runs);
-    if (!state_.custom_mutator ||
-        !state_.custom_mutator->mutate(parent, assignment.donors.front(), mutants_,
-                                       state_.options.largest_input, seed)) {
-        state_.mutator.mutate(parent, assignment.donors, mutants_);
+    const std::size_t mutator =
+        mutators_.mutate({parent, *assignment.layout, assignment.id}, assignment.donors, mutants_);
+    const Effort mending = take_observing_effort(assignment);
+    Mutator& chosen = mutators_.at(mutator);
+    yield_ = {};
+    for (;; chosen.go_on(mutants_)) {
+        mutators_.finish(mutants_);
+        const std::vector<bool> is_find = try_inputs(mutants_, finds, !chosen.has_more());
+        if (!chosen.has_more() || state_.progress.is_over()) break;
+        for (std::size_t i = is_find.size(); i > 0; --i) {
+            if (!is_find[i - 1]) mutants_.erase(mutants_.begin() + static_cast<long>(i - 1));
+        }
     }
+    if (yield_.runs == 0) {
+        // A library may pass over every input, and the campaign must still come to its last run.
+        mutants_.assign(1, {{parent.begin(), parent.end()}});
+        try_inputs(mutants_, finds);
+    }
+    state_.progress.mutating_effort += runner_.effort() + mending;
+    yield_.effort += mending;
+    state_.shares.credit(mutator, yield_);
+    state_.scheduler.settle(assignment, yield_.effort);
 }
 
-/// Returns which have become finds. `trim` must follow if the first input is large.
-std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds) {
+void Worker::mend(const Parent& parent, std::span<Mutant> mutants) {
+    // Until it has solved an input, another thread may be starting the solver.
+    if (has_solved_ && solver_)
+        solver_->mend({{parent.data.begin(), parent.data.end()}, parent.layout}, mutants,
+                      solving_limits(1));
+}
+
+/// What logged runs have cost since the last call, with the work on their logs.
+Effort Worker::take_observing_effort(const Scheduler::Assignment& assignment) {
+    const std::uint64_t runs = solver_ ? solver_->observer().runs() : 0;
+    return (runs - std::exchange(observations_, runs)) *
+           ((8 * kRunEffort) + (32 * assignment.branches));
+}
+
+/// Returns which have become finds. `trim` must follow if the first input is large, or unless
+/// `may_trim`.
+std::vector<bool> Worker::try_inputs(std::span<const Mutant> inputs, std::vector<Find>& finds,
+                                     bool may_trim) {
     std::vector<bool> is_find(inputs.size());
-    trial_effort_ = 0;
     for (std::size_t done = 0; done < inputs.size() && !state_.progress.is_over();) {
         const std::size_t count = std::min(inputs.size() - done, most_at_once());
         std::vector<Candidate> waiting = find_candidates(inputs.subspan(done, count));
@@ -135,17 +225,17 @@ std::vector<bool> Worker::try_inputs(std::span<const Bytes> inputs, std::vector<
             for (const std::size_t index : confirm_some(waiting, finds))
                 is_find[done + index] = true;
             // A large one waits until its parent and its mutant are out of memory.
-            if (inputs.front().size() > kLargestSmallInput) continue;
+            if (inputs.front().data.size() > kLargestSmallInput || !may_trim) continue;
             trim(finds);
             admit_finds(state_, finds);
         }
         done += count;
-        if (inputs.front().size() <= kLargestSmallInput) races_.seek();
+        if (inputs.front().data.size() <= kLargestSmallInput) races_.seek();
     }
     return is_find;
 }
 
-std::vector<Worker::Candidate> Worker::find_candidates(std::span<const Bytes> inputs) {
+std::vector<Worker::Candidate> Worker::find_candidates(std::span<const Mutant> inputs) {
     std::vector<Candidate> candidates;
     const auto judge = [&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
         if (!outcome.trace_whole || !bitmap_.has_news()) return;
@@ -156,8 +246,9 @@ std::vector<Worker::Candidate> Worker::find_candidates(std::span<const Bytes> in
             candidates.push_back(std::move(candidate));
     };
     const Effort before = runner_.effort();
-    runner_.screen(inputs, judge);
-    trial_effort_ += runner_.effort() - before;
+    runner_.screen(views_of(inputs), judge);
+    yield_.runs += inputs.size();
+    yield_.effort += runner_.effort() - before;
     return candidates;
 }
 
@@ -173,6 +264,7 @@ std::vector<std::size_t> Worker::confirm_some(std::vector<Candidate>& waiting,
     for (Candidate& candidate : candidates) {
         if (!candidate.repeats) bitmap_.forget_all();
         if (candidate.find.novelty == Novelty::none) continue;
+        ++(candidate.find.novelty == Novelty::new_edge ? yield_.new_edges : yield_.new_counts);
         indices.push_back(candidate.index);
         finds.push_back(std::move(candidate.find));
         if (runner_.origin().source.empty()) untrimmed_.push_back(std::move(candidate.bitmap));
@@ -191,28 +283,15 @@ std::size_t Worker::most_at_once() const {
 /// Three levels take 14 runs or more, which a slow program spends better on mutants.
 unsigned Worker::trimming_levels(const Find& find) const {
     const Duration run_time = state_.options.must_repeat ? Duration{} : runner_.run_time();
-    if (run_time >= std::chrono::milliseconds(100)) return 0;
+    if (run_time >= std::chrono::milliseconds(100) || !state_.options.trims) return 0;
     return find.novelty == Novelty::new_edge && run_time < std::chrono::milliseconds(5) ? 3 : 1;
-}
-
-std::vector<bool> Worker::compare_paths(ByteView original, std::span<const Bytes> variants) {
-    std::vector<bool> is_same(variants.size());
-    if (state_.progress.is_over()) return is_same;
-    std::optional<Bitmap> first;
-    runner_.run({&original, 1},
-                [&](std::size_t, const Outcome&, const EdgeCounts&) { first = bitmap_.bitmap(); });
-    if (!first) return is_same;
-    runner_.screen(variants, [&](std::size_t index, const Outcome&, const EdgeCounts&) {
-        is_same[index] = bitmap_.equals(*first);
-    });
-    return is_same;
 }
 
 std::optional<Find> Worker::try_seed(ByteView input, const Provenance& origin) {
     runner_.begin(origin);
     std::optional<Candidate> candidate;
     runner_.run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
-        candidate = candidate_of(input, outcome, counts);
+        candidate = candidate_of({{input.begin(), input.end()}}, outcome, counts);
     });
     if (!candidate) return std::nullopt;
     state_.progress.run_time = runner_.run_time();
@@ -222,9 +301,9 @@ std::optional<Find> Worker::try_seed(ByteView input, const Provenance& origin) {
     return std::move(candidate->find);
 }
 
-Worker::Candidate Worker::candidate_of(ByteView input, const Outcome& outcome,
+Worker::Candidate Worker::candidate_of(Mutant input, const Outcome& outcome,
                                        const EdgeCounts& counts) {
-    Find find{.data = {input.begin(), input.end()},
+    Find find{.input = std::move(input),
               .profile = bitmap_.profile(),
               .origin = state_.progress.stamp(runner_.origin()),
               .duration = outcome.duration,
@@ -238,7 +317,7 @@ Worker::Candidate Worker::candidate_of(ByteView input, const Outcome& outcome,
 void Worker::confirm_coverage(std::span<Candidate> candidates) {
     std::vector<ByteView> inputs;
     for (const Candidate& candidate : candidates)
-        inputs.insert(inputs.end(), kReruns, candidate.find.data);
+        inputs.insert(inputs.end(), kReruns, candidate.find.input.data);
     std::vector<std::size_t> good_reruns(candidates.size());
     const auto compare = [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
         if (!outcome.trace_whole) return;
@@ -258,34 +337,18 @@ void Worker::confirm_coverage(std::span<Candidate> candidates) {
 }
 
 void Worker::trim(std::vector<Find>& all) {
-    const std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
-    std::vector<Trimmer> trimmers;
-    for (Find& find : std::span(all).last(bitmaps.size()))
-        trimmers.emplace_back(find.data, trimming_levels(find));
-
-    std::vector<Bytes> inputs;
-    std::vector<std::pair<std::size_t, std::size_t>> owners;
-    std::size_t bytes = 0;
-    const auto run_proposals = [&] {
-        runner_.screen(inputs, [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
-            const auto [find, proposal] = owners[index];
-            if (outcome.trace_whole && bitmap_.equals(bitmaps[find]))
-                trimmers[find].accept(proposal);
-        });
-        inputs.clear();
-        owners.clear();
-        bytes = 0;
-    };
-    for (bool goes_on = true; std::exchange(goes_on, false); run_proposals()) {
-        for (std::size_t find = 0; find < trimmers.size(); ++find) {
-            const std::size_t count = trimmers[find].propose();
-            for (std::size_t i = 0; i < count && !state_.progress.is_over(); ++i) {
-                goes_on = true;
-                owners.emplace_back(find, i);
-                bytes += inputs.emplace_back(trimmers[find].proposal(i)).size();
-                if (bytes > kLargestSmallInput) run_proposals();
-            }
-        }
+    std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
+    const std::span<Find> finds = std::span(all).last(bitmaps.size());
+    for (std::size_t i = 0; i < finds.size() && !state_.progress.is_over(); ++i) {
+        PathProbe probe(runner_, std::move(bitmaps[i]));
+        const auto keeps = [&](std::span<const Mutant> shorter) {
+            std::vector<bool> is_same = probe.same_buckets(shorter);
+            for (std::size_t j = 0; j < shorter.size(); ++j)
+                is_same[j] = is_same[j] && !shorter[j].data.empty();
+            return is_same;
+        };
+        Reducer reducer(finds[i].input, keeps, most_variants(4 * finds[i].input.data.size()));
+        mutators_.trim(reducer, trimming_levels(finds[i]));
     }
 }
 

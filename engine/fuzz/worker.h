@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/fuzz/mutator_set.h"
 #include "engine/fuzz/race_seeker.h"
 #include "engine/fuzz/runner.h"
 #include "engine/fuzz/sight_check.h"
@@ -14,14 +15,16 @@ namespace branchfuzz {
 /// Drives one copy of the target: run, judge, rerun, trim.
 class Worker {
 public:
-    Worker(CampaignState& state, WorkerTracers tracers);
+    /// No two have the same `number`.
+    Worker(CampaignState& state, WorkerTracers tracers, std::size_t number);
 
     [[nodiscard]] int core() const { return tracers_.core; }
     [[nodiscard]] Tracer& tracer() const { return *tracers_.coverage; }
     [[nodiscard]] Runner& runner() { return runner_; }
 
     [[nodiscard]] bool can_solve() const { return solver_.has_value(); }
-    /// As Solver::warm_up. Another thread may call it, until the worker is given an input to solve.
+    /// As Observer::warm_up. Another thread may call it, until the worker is given an input to
+    /// solve.
     void warm_up_solver(ByteView input);
     /// Gives up snapshots, if the campaign has found that they differ from fresh runs.
     void follow_snapshot_check();
@@ -32,7 +35,7 @@ public:
     void fuzz(const Scheduler::Assignment& assignment, std::vector<Find>& finds);
 
     /// As `fuzz`, for inputs from the other fuzzer `source`. They are kept as they are.
-    void import(std::span<const Bytes> inputs, const std::string& source, std::vector<Find>& finds);
+    void import(std::vector<Bytes> inputs, const std::string& source, std::vector<Find>& finds);
 
     /// As `fuzz`, for a mutant that had to wait for its whole timeout.
     void finish(const SlowInputs::Item& slow, std::vector<Find>& finds);
@@ -56,15 +59,20 @@ private:
                  std::vector<Find>& finds);
     void solve(Solver& solver, const Scheduler::Assignment& assignment, ByteView parent,
                std::vector<Find>& finds);
-    void mutate(const Scheduler::Assignment& assignment, ByteView parent);
-    std::vector<bool> try_inputs(std::span<const Bytes> inputs, std::vector<Find>& finds);
-    std::vector<Candidate> find_candidates(std::span<const Bytes> inputs);
+    [[nodiscard]] Observer::Limits solving_limits(double share) const;
+    Effort take_observing_effort(const Scheduler::Assignment& assignment);
+    void mend(const Parent& parent, std::span<Mutant> mutants);
+    [[nodiscard]] std::size_t learning_runs(const Scheduler::Assignment& assignment,
+                                            ByteView parent) const;
+    void mutate(const Scheduler::Assignment& assignment, ByteView parent, std::vector<Find>& finds);
+    std::vector<bool> try_inputs(std::span<const Mutant> inputs, std::vector<Find>& finds,
+                                 bool may_trim = true);
+    std::vector<Candidate> find_candidates(std::span<const Mutant> inputs);
     std::vector<std::size_t> confirm_some(std::vector<Candidate>& waiting,
                                           std::vector<Find>& finds);
     [[nodiscard]] std::size_t most_at_once() const;
     [[nodiscard]] unsigned trimming_levels(const Find& find) const;
-    std::vector<bool> compare_paths(ByteView original, std::span<const Bytes> variants);
-    Candidate candidate_of(ByteView input, const Outcome& outcome, const EdgeCounts& counts);
+    Candidate candidate_of(Mutant input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
     void trim(std::vector<Find>& all);
 
@@ -76,15 +84,19 @@ private:
     SightCheck sight_{*tracers_.coverage};
     std::optional<Solver> solver_;
     Random random_;
-    std::vector<Bytes> mutants_;
+    MutatorSet mutators_;
+    std::vector<Mutant> mutants_;
     /// Those of the job's last finds, while they wait to be trimmed.
     std::vector<Bitmap> untrimmed_;
     /// That of the job's finds.
     std::size_t depth_ = 0;
     bool has_given_up_snapshots_ = false;
     std::uint64_t batches_ = 0;
-    /// What the last inputs that were tried had cost before their finds were confirmed and trimmed.
-    Effort trial_effort_ = 0;
+    /// Of the last mutants, without what their finds cost to confirm and trim.
+    MutatorShares::Yield yield_;
+    bool has_solved_ = false;
+    /// The logged runs that have been charged for.
+    std::uint64_t observations_ = 0;
 };
 
 }  // namespace branchfuzz

@@ -1,16 +1,31 @@
 add_component(mutate
-    SOURCES checksums.cpp
-            custom_mutator.cpp
+    SOURCES byte_mutator.cpp
+            checksums.cpp
             dictionary.cpp
-            libfuzzer.cpp
+            grammar/grammar.cpp
+            grammar/grammar_file.cpp
+            grammar/grammar_mutator.cpp
+            grammar/tree_parser.cpp
+            length_finder.cpp
+            library/library_mutator.cpp
+            library/protocol.cpp
+            look_ups.cpp
             module_strings.cpp
-            mutator.cpp
+            record_mutator.cpp
             replacements.cpp
-    USES image process
-    LIBRARIES ${LIBFUZZER_LIBRARY})
+            sum_finder.cpp
+            text_mutator.cpp
+            text_pieces.cpp
+            tokens.cpp
+    USES edit image process
+    LIBRARIES nlohmann_json::nlohmann_json)
 
-add_executable(branchfuzz-mutator mutator_main.cpp)
-target_link_libraries(branchfuzz-mutator PRIVATE branchfuzz_mutate)
+add_executable(branchfuzz-mutator
+    library/afl_adapter.cpp library/helper_main.cpp library/libfuzzer.cpp
+    library/libfuzzer_adapter.cpp library/protocol.cpp)
+target_link_libraries(branchfuzz-mutator PRIVATE branchfuzz_base ${LIBFUZZER_LIBRARY})
 target_link_options(branchfuzz-mutator PRIVATE LINKER:--export-dynamic-symbol=LLVMFuzzerMutate)
+target_precompile_headers(branchfuzz-mutator REUSE_FROM engine_headers)
+compile_as_one(branchfuzz-mutator)
 set_target_properties(branchfuzz-mutator PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${BRANCHFUZZ_HELPER_FOLDER})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/mutate/typed_file.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/log.h"
@@ -10,16 +11,7 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::size_t kLargestFile = 16 << 20;
 constexpr std::string_view kBlanks = " \t";
-
-std::string text_of(std::string_view file) {
-    const bool is_utf16 = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
-    std::optional<std::string> text = is_utf16 ? from_utf16(file) : std::string(file);
-    if (!text) throw Error("is marked as UTF-16, and has a broken character");
-    if (text->find('\0') != std::string::npos) throw Error("has a zero byte, so it is no text");
-    return std::move(*text);
-}
 
 /// The text between the quotes. A quote inside needs no escape, so the last one that could end the
 /// line closes it.
@@ -89,7 +81,7 @@ std::vector<Bytes> load_folder(const fs::path& folder) {
 
 ParsedDictionary parse_dictionary(ByteView file) {
     constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    const std::string text = text_of(as_text(file));
+    const std::string text = text_of_typed_file(as_text(file));
     ParsedDictionary dictionary;
     std::string_view rest = text;
     for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -136,8 +128,8 @@ std::vector<Bytes> load_dictionary(const fs::path& given) {
     const fs::path path = dictionary_file(given);
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) return load_folder(path);
-    const Bytes file = read_file(path, kLargestFile + 1);
-    if (file.size() > kLargestFile) {
+    const Bytes file = read_file(path, kLargestTypedFile + 1);
+    if (file.size() > kLargestTypedFile) {
         throw Error("the dictionary {} is over 16 MiB.\nSplit it, and give -x for each part.",
                     shown(path));
     }

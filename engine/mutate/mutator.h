@@ -1,52 +1,50 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <mutex>
-#include <set>
-#include <span>
-#include <vector>
+#include <string>
 
-#include "engine/mutate/libfuzzer.h"
-#include "engine/mutate/random.h"
+#include "engine/edit/reducer.h"
 
 namespace branchfuzz {
 
-/// Makes mutants: a short stack of libFuzzer's mutations, dictionary tokens and splices.
-/// Thread-safe. With one caller, the seed decides every mutant.
+/// An input of the corpus.
+struct Parent {
+    ByteView data;
+    const Layout& layout;
+    /// No other input has it.
+    std::size_t id = 0;
+};
+
+/// One way to make mutants. Each worker has its own, and their seed decides every mutant.
 class Mutator {
 public:
-    Mutator(std::uint64_t seed, std::vector<Bytes> tokens, std::size_t largest);
+    virtual ~Mutator() = default;
 
-    /// Replaces each of `mutants` with a mutant of `parent`, of 1 to `largest` bytes. Splices take
-    /// their bytes from `donors`.
-    void mutate(ByteView parent, std::span<const ByteView> donors, std::span<Bytes> mutants);
+    [[nodiscard]] virtual std::string name() const = 0;
+    [[nodiscard]] virtual bool suits(const Parent& parent) const = 0;
+    /// Whether, where it suits, those that are not are left out.
+    [[nodiscard]] virtual bool is_exclusive() const { return false; }
+    /// Replaces `mutants`, which may become fewer or more. Each gets from one byte to the
+    /// campaign's most. `donors` are other inputs to take pieces from, and may be empty.
+    virtual void mutate(const Parent& parent, std::span<const Parent> donors,
+                        std::vector<Mutant>& mutants) = 0;
 
-    /// Where a token comes from, the most trusted first.
-    enum class Source : std::uint8_t { user, compare, module };
-    /// A source keeps a few thousand. Of those from compares it keeps the latest, and each once.
-    void add_token(Source source, ByteView token);
-    /// Those from compares, oldest first.
-    [[nodiscard]] std::vector<Bytes> learned_tokens();
+    /// Whether it has more mutants of that parent, which depend on how the last ones have done.
+    /// Until it has none, it is asked for nothing but those and `finish`.
+    [[nodiscard]] virtual bool has_more() const { return false; }
+    /// Replaces the last mutants, of which those are left that have become finds.
+    virtual void go_on(std::vector<Mutant>& mutants) { mutants.clear(); }
 
-private:
-    void mutate_stack(Bytes& data, std::span<const ByteView> donors);
-    void mutate_window(ByteView parent, std::span<const ByteView> donors, Bytes& mutant);
-    void mutate_once(Bytes& data, std::span<const ByteView> donors);
-    void splice(Bytes& data, ByteView donor);
-    void change_field(Bytes& data);
-    void replace_word(Bytes& data, ByteView word);
-    const Bytes* choose_token();
-    void place(Bytes& data, ByteView piece);
-
-    LibFuzzer& libfuzzer_;
-    /// Used only within LibFuzzer::run, where callers take turns.
-    Random random_;
-    std::mutex tokens_mutex_;
-    std::array<std::vector<Bytes>, 3> tokens_;
-    std::set<Bytes> known_tokens_;
-    std::size_t largest_;
+    /// Shortens a find. Returns false if it has no way of its own for that.
+    virtual bool trim(Reducer& /*reducer*/) { return false; }
+    /// Has the last word on any mutator's mutants before they run, and may drop some.
+    virtual void finish(std::vector<Mutant>& /*mutants*/) {}
 };
+
+/// Makes a changed copy of `parent` fit to run.
+inline void complete(Mutant& mutant, const Parent& parent, std::size_t largest) {
+    if (mutant.data.empty()) mutant.assign(parent.data, parent.layout);
+    mutant.truncate(largest);
+    mutant.mend_sums();
+}
 
 }  // namespace branchfuzz

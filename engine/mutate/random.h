@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <random>
@@ -14,6 +16,14 @@ public:
     /// A number from 0 to `limit` - 1.
     std::size_t below(std::size_t limit) { return engine_() % limit; }
     bool one_in(std::size_t odds) { return below(odds) == 0; }
+    /// A number from 1 to `most`. Each power of two is about as likely as the next.
+    std::size_t small(std::size_t most) {
+        return 1 + below(std::min(most, std::size_t{2} << below(std::bit_width(most))));
+    }
+    template <typename Range>
+    const auto& pick(const Range& range) {
+        return range[below(std::size(range))];
+    }
 
 private:
     std::mt19937_64 engine_;

@@ -4,7 +4,9 @@
 #include <cctype>
 #include <set>
 #include <string>
+#include <unordered_map>
 
+#include "engine/mutate/input_size.h"
 #include "tracer/base/hash.h"
 
 namespace branchfuzz {
@@ -53,11 +55,14 @@ public:
 
     template <typename Visit>
     void for_each_operand(Visit visit) {
-        std::set<std::array<std::uint64_t, 4>> seen;
+        std::set<std::array<std::uint64_t, 5>> seen;
         for (const Compares::Numbers& own : plain_.compares.numbers) {
             if (found.size() > kMostReplacements) return;
             const Compares::Numbers& other = *counterpart(own, coloured_.compares.numbers);
-            if (!seen.insert({own.first, own.second, other.first, other.second}).second) continue;
+            // Equal bytes at another instruction may be another place in the input.
+            const std::uint64_t site = own.width == 1 ? own.site : 0;
+            if (!seen.insert({own.first, own.second, other.first, other.second, site}).second)
+                continue;
             const auto goal = [&](std::uint64_t wanted, std::uint64_t also) {
                 return goal_of(
                     own.site,
@@ -91,6 +96,62 @@ public:
         }
     }
 
+    /// A keyword may be compared a byte at a time, by one instruction for each. The byte that fails
+    /// is everywhere, and often cannot be coloured; but it follows those that have matched.
+    void continue_keyword(const Operand& operand) {
+        constexpr std::size_t kLongestContext = 4;
+        constexpr std::uint32_t kNearSites = 3;
+        if (operand.plain != operand.coloured || operand.plain == operand.wanted ||
+            (operand.plain | operand.wanted) > UINT8_MAX)
+            return;
+        std::string seen(1, static_cast<char>(operand.plain));
+        const Compares::Numbers* earlier = &operand.compare;
+        for (std::uint32_t site = earlier->site;
+             earlier != plain_.compares.numbers.data() && seen.size() <= kLongestContext;) {
+            if (site - (--earlier)->site > kNearSites) break;
+            if (earlier->site == site || earlier->first != earlier->second ||
+                earlier->first > UINT8_MAX)
+                continue;
+            seen.insert(seen.begin(), static_cast<char>(earlier->first));
+            site = earlier->site;
+        }
+        const std::string_view input = as_text(plain_.input).substr(0, kWindowSize);
+        while (seen.size() > 1 && input.find(seen) == std::string_view::npos) seen.erase(0, 1);
+        std::size_t at = 0;
+        for (std::size_t count = 0; count < kMostPlaces && seen.size() > 1 &&
+                                    (at = input.find(seen, at)) != std::string_view::npos;
+             ++count, ++at)
+            add(operand, {at + seen.size() - 1, 1, Bytes(1, operand.wanted)}, true, true);
+    }
+
+    /// A switch subtracts its lowest case from a number, and compares the rest with the size of its
+    /// table. So this looks for a number that the colouring has changed by as much as the operand.
+    void replace_shifted(const Operand& operand) {
+        constexpr std::uint64_t kMostCases = 128;
+        const bool may_be_switch = operand.compare.second_is_constant &&
+                                   operand.wanted <= kMostCases && operand.plain > operand.wanted;
+        const std::uint64_t step = operand.coloured - operand.plain;
+        if (step == 0) return;
+        if (steps_.empty()) index_steps();
+        for (const std::size_t size : {4, 2, 1}) {
+            const auto first = steps_.find(step_key(step, size));
+            // A step of one byte is found by chance, unless it is the whole step.
+            const bool is_telling =
+                size > 1 || std::abs(as_signed(step, operand.compare.width)) <= UINT8_MAX;
+            if (size > operand.compare.width || first == steps_.end() || !is_telling) continue;
+            const auto [at, encoding] = first->second;
+            const std::uint64_t shift = encoding.load(&plain_.input[at]) - operand.plain;
+            add(operand, {at, size, encoding.write(shift + operand.wanted)}, size > 1, true);
+            for (std::uint64_t each = 0; may_be_switch && each < operand.wanted; ++each) {
+                found.push_back({{at, size, encoding.write(shift + each)},
+                                 operand.compare.site,
+                                 operand.compare.turn,
+                                 goal_of(operand.compare.site, ~each)});
+            }
+            return;
+        }
+    }
+
     void replace_decimal(const Operand& operand) {
         const std::size_t width = operand.compare.width;
         if (width == 1 || operand.plain == operand.wanted) return;
@@ -118,7 +179,7 @@ public:
     }
 
     void replace_size(const Operand& operand) {
-        constexpr std::size_t kMostGrowth = 8192;
+        constexpr std::size_t kMostGrowth = 64 << 10;
         const std::size_t size = plain_.input.size();
         if (operand.plain != size || operand.coloured != size ||
             operand.wanted > size + kMostGrowth)
@@ -170,6 +231,23 @@ public:
     std::vector<Replacement> found;
 
 private:
+    void index_steps() {
+        constexpr std::size_t kReach = 2048;
+        const std::size_t size = std::min(plain_.input.size(), kReach);
+        for (const Encoding encoding :
+             {Encoding{1, false}, {2, false}, {2, true}, {4, false}, {4, true}}) {
+            for (std::size_t at = 0; at + encoding.size <= size; ++at) {
+                const std::uint64_t step =
+                    encoding.load(&coloured_.input[at]) - encoding.load(&plain_.input[at]);
+                if (step != 0) steps_.try_emplace(step_key(step, encoding.size), at, encoding);
+            }
+        }
+    }
+
+    static std::uint64_t step_key(std::uint64_t step, std::size_t size) {
+        return (step << (64 - (8 * size))) | size;
+    }
+
     /// How many bytes from `at` on are those of both patterns.
     [[nodiscard]] std::size_t match_at(std::size_t at, ByteView plain, ByteView coloured) const {
         std::size_t size = 0;
@@ -239,6 +317,8 @@ private:
     const Observed& coloured_;
     /// Where each byte value is in the coloured input.
     std::array<std::vector<std::size_t>, 256> positions_;
+    /// The first number that the colouring has changed by each amount.
+    std::unordered_map<std::uint64_t, std::pair<std::size_t, Encoding>> steps_;
 };
 
 }  // namespace
@@ -249,9 +329,12 @@ std::vector<Replacement> find_replacements(const Observed& plain, const Observed
         finder.replace_binary(operand);
         finder.replace_decimal(operand);
         finder.replace_size(operand);
+        finder.continue_keyword(operand);
     });
     finder.join_neighbours();
     finder.replace_strings();
+    finder.for_each_operand(
+        [&](const Finder::Operand& operand) { finder.replace_shifted(operand); });
     return std::move(finder.found);
 }
 

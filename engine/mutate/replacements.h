@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/mutate/patch.h"
+#include "engine/edit/patch.h"
 #include "tracer/model/compares.h"
 
 namespace branchfuzz {
@@ -30,8 +30,8 @@ struct Replacement {
 };
 
 /// Finds the bytes that each operand came from, and puts the other operand there: in both byte
-/// orders, in each width, off by one, as decimal text, or as a string. If an operand is the size,
-/// it changes the size.
+/// orders, in each width, off by one, shifted as by a switch, as decimal text, or as a string. If
+/// an operand is the size, it changes the size.
 ///
 /// `coloured` has the size of `plain` and takes the same path, with as many bytes as possible
 /// changed at random. An operand must match at the same place in both. They may be the same.

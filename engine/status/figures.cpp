@@ -34,4 +34,16 @@ std::string time_since(std::uint64_t date, std::uint64_t now) {
     return fmt::format("{} days ago", seconds / kDay);
 }
 
+std::string nearness(const FocusStats& place) {
+    if (!place.distance) return "no way known yet";
+    return *place.distance == 0 ? "reached" : counted(*place.distance, "decision") + " away";
+}
+
+std::string focus_summary(std::span<const FocusStats> places) {
+    if (places.size() == 1) return "focus " + nearness(places.front());
+    const auto reached =
+        std::ranges::count_if(places, [](const FocusStats& each) { return each.distance == 0; });
+    return fmt::format("focus {} of {} reached", reached, places.size());
+}
+
 }  // namespace branchfuzz

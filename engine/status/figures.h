@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "engine/store/stats.h"
+
 namespace branchfuzz {
 
 /// `1,235` for 1234.6.
@@ -14,5 +16,10 @@ std::string clock_time(std::uint64_t seconds);
 
 /// `5 min ago`, or `never` for the date 0. Both are Unix times.
 std::string time_since(std::uint64_t date, std::uint64_t now);
+
+/// Such as "reached", or "3 decisions away".
+std::string nearness(const FocusStats& place);
+/// For all places, in a few words.
+std::string focus_summary(std::span<const FocusStats> places);
 
 }  // namespace branchfuzz

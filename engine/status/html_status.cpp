@@ -82,6 +82,8 @@ std::string html_status(const CampaignStatus& status) {
     // Text needs the name last, where its length does not matter.
     for (std::vector<std::string>& row : instances) std::ranges::rotate(row, row.end() - 1);
     html += table_of("Instances", instances);
+    if (const Rows rows = mutator_rows(status); rows.size() > 1) html += table_of("Mutators", rows);
+    if (const Rows rows = focus_rows(status); rows.size() > 1) html += table_of("Focus", rows);
     if (!status.groups.empty()) html += table_of("Crash groups", crash_rows(status));
     return html + "</body>\n</html>\n";
 }

@@ -11,6 +11,16 @@ using Json = nlohmann::ordered_json;
 
 Json instance_json(const InstanceStatus& instance) {
     const Stats& stats = instance.stats;
+    Json mutators = Json::array();
+    for (const MutatorStats& each : stats.mutators)
+        mutators.push_back({{"name", printable(each.name)},
+                            {"runs", each.runs},
+                            {"finds", each.finds},
+                            {"share", each.share}});
+    Json focus = Json::array();
+    for (const FocusStats& each : stats.focus)
+        focus.push_back({{"place", printable(each.place)},
+                         {"distance", each.distance ? Json(*each.distance) : Json()}});
     return {{"name", printable(instance.folder.filename().native())},
             {"fuzzer", printable(stats.version)},
             {"host", printable(stats.host)},
@@ -31,6 +41,8 @@ Json instance_json(const InstanceStatus& instance) {
             {"stability", stats.stability()},
             {"last_find", stats.totals.last_find},
             {"last_update", stats.last_update},
+            {"mutators", mutators},
+            {"focus", focus},
             {"advice", advice_for(stats)}};
 }
 

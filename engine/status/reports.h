@@ -20,6 +20,8 @@ using Rows = std::vector<std::vector<std::string>>;
 /// A name and a value in each row, with no headings.
 Rows total_rows(const CampaignStatus& status);
 Rows instance_rows(const CampaignStatus& status);
+Rows mutator_rows(const CampaignStatus& status);
+Rows focus_rows(const CampaignStatus& status);
 Rows crash_rows(const CampaignStatus& status);
 /// Each starts with the instances that it is for.
 std::vector<std::string> advice_lines(const CampaignStatus& status);

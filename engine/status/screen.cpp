@@ -99,6 +99,11 @@ Lines summary(const InstanceStatus& status, const ScreenFormat& format) {
     add_wrapped(lines, "mode    ", stats.mode + because(stats.mode_reason),
                 unless(stats.mode_reason.empty(), Style::warning), format);
 
+    for (const FocusStats& each :
+         std::span(stats.focus).first(std::min<std::size_t>(stats.focus.size(), 3)))
+        add_wrapped(lines, "focus   ", printable(each.place) + ": " + nearness(each), Style::plain,
+                    format);
+
     std::array<Line, 4> grid;
     field(grid[0], "speed", rounded(status.speed()) + " runs/s", Style::strong);
     field(grid[0], "workers", with_commas(stats.workers));

@@ -52,6 +52,32 @@ Rows instance_rows(const CampaignStatus& status) {
     return rows;
 }
 
+Rows mutator_rows(const CampaignStatus& status) {
+    Rows rows{{"share", "runs", "finds", "mutator"}};
+    for (const InstanceStatus& instance : status.instances) {
+        const std::string owner =
+            status.instances.size() > 1 ? " of " + instance.folder.filename().native() : "";
+        for (const MutatorStats& each : instance.stats.mutators)
+            rows.push_back({fmt::format("{}%", each.share), with_commas(each.runs),
+                            with_commas(each.finds), each.name + owner});
+    }
+    return rows;
+}
+
+Rows focus_rows(const CampaignStatus& status) {
+    std::map<std::string, FocusStats> nearest;
+    for (const InstanceStatus& instance : status.instances) {
+        for (const FocusStats& each : instance.stats.focus) {
+            FocusStats& best = nearest[each.place];
+            if (each.distance.value_or(UINT64_MAX) < best.distance.value_or(UINT64_MAX))
+                best = each;
+        }
+    }
+    Rows rows{{"nearest input", "place"}};
+    for (const auto& [place, best] : nearest) rows.push_back({nearness(best), place});
+    return rows;
+}
+
 Rows crash_rows(const CampaignStatus& status) {
     Rows rows{{"signal", "verdict", "place", "input"}};
     for (const SavedCrash& crash : status.groups)
@@ -85,6 +111,9 @@ std::string text_status(const CampaignStatus& status) {
     for (const std::vector<std::string>& row : total_rows(status))
         text += fmt::format("  {:<15}{}\n", row[0], row[1]);
     text += "\nInstances\n" + table_of(instance_rows(status));
+    if (const Rows rows = mutator_rows(status); rows.size() > 1)
+        text += "\nMutators\n" + table_of(rows);
+    if (const Rows rows = focus_rows(status); rows.size() > 1) text += "\nFocus\n" + table_of(rows);
     if (!status.groups.empty()) text += "\nCrash groups\n" + table_of(crash_rows(status));
     const std::vector<std::string> advice = advice_lines(status);
     if (!advice.empty()) text += "\nAdvice\n";

@@ -24,6 +24,8 @@ public:
     [[nodiscard]] const StatsTotals& earlier_totals() const { return earlier_totals_; }
     /// The dictionary of the tokens that it has learned. There may be none yet.
     [[nodiscard]] fs::path tokens_path() const { return path_ / "tokens.dict"; }
+    /// The inputs whose compares it has solved, if there are any.
+    [[nodiscard]] fs::path solved_path() const { return path_ / "solved"; }
     /// The slow mutants that it has yet to run in full, if there are any.
     [[nodiscard]] fs::path postponed_path() const { return path_ / "postponed"; }
 
@@ -44,6 +46,7 @@ public:
     void write_stats(const Stats& stats);
     void add_plot_row(const Stats& stats) { plot_.add(stats); }
     void write_tokens(std::string_view dictionary);
+    void write_solved(std::string_view text) const { write(solved_path(), text); }
     void write_postponed(ByteView inputs);
 
 private:

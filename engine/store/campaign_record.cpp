@@ -20,6 +20,12 @@ Strings convert(Strings strings, std::string (*each)(std::string_view)) {
     return strings;
 }
 
+/// These keys are left out while they are empty.
+constexpr std::array<std::pair<const char*, Strings CampaignRecord::*>, 3> kOptionalLists{
+    {{"grammars", &CampaignRecord::grammars},
+     {"mutators", &CampaignRecord::mutators},
+     {"focus", &CampaignRecord::focus}}};
+
 bool has_record(const fs::path& folder) {
     std::error_code ignored;
     return fs::is_regular_file(folder / kCampaignRecordName, ignored);
@@ -54,6 +60,9 @@ std::string format_campaign_record(const CampaignRecord& record) {
                                 {"builds", nlohmann::ordered_json::object()}};
     for (const auto& [name, build] : record.builds)
         json["builds"][as_field(name)] = as_field(build);
+    for (const auto& [key, list] : kOptionalLists) {
+        if (!(record.*list).empty()) json[key] = convert(record.*list, as_field);
+    }
     return json.dump(2) + '\n';
 }
 
@@ -80,6 +89,9 @@ CampaignRecord parse_campaign_record(std::string_view text) {
         record.target.instance = word("instance");
         record.dictionaries = words("dictionaries");
         record.foreign_folders = words("foreign_folders");
+        for (const auto& [key, list] : kOptionalLists) {
+            if (json.contains(key)) record.*list = words(key);
+        }
         record.tracer = word("tracer");
         record.tracer_reason = word("tracer_reason");
         for (const auto& [name, build] : json.at("builds").get<Builds>())

@@ -47,6 +47,10 @@ struct CampaignRecord {
     /// Those of -x and -F.
     std::vector<std::string> dictionaries{};
     std::vector<std::string> foreign_folders{};
+    /// Those of --grammar, which has one at most, --mutator and --focus.
+    std::vector<std::string> grammars{};
+    std::vector<std::string> mutators{};
+    std::vector<std::string> focus{};
     /// What `auto` has chosen, if it has, and why.
     std::string tracer{};
     std::string tracer_reason{};

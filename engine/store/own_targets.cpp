@@ -21,7 +21,8 @@ std::string this_machine() {
 std::string entry_for(const CampaignRecord& record) {
     return fmt::format(
         "user {} of {}\n{}", geteuid(), this_machine(),
-        format_campaign_record({record.target, record.dictionaries, record.foreign_folders}));
+        format_campaign_record({record.target, record.dictionaries, record.foreign_folders,
+                                record.grammars, record.mutators}));
 }
 
 /// It outlasts a rename, and no copy has it.

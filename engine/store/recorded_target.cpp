@@ -38,7 +38,8 @@ CampaignRecord relocated(CampaignRecord record, const fs::path& instance) {
     for (auto* words : {&target.command, &target.target_options, &target.environment}) {
         for (std::string& word : *words) word = with_paths_changed(word, follow);
     }
-    for (auto* paths : {&record.dictionaries, &record.foreign_folders}) {
+    for (auto* paths :
+         {&record.dictionaries, &record.foreign_folders, &record.grammars, &record.mutators}) {
         for (std::string& path : *paths) path = follow(path);
     }
     return record;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <sstream>
 
 #include "tracer/base/text.h"
 
@@ -64,6 +65,8 @@ void for_each_key(AnyStats& stats, Visit visit) {
     visit("total_edges", stats.total_edges);
     visit("var_byte_count", stats.unstable_edges);
     visit("workers", stats.workers);
+    visit("mutators", stats.mutators);
+    visit("focus", stats.focus);
     visit("host", stats.host);
     visit("tracer_reason", stats.tracer_reason);
     visit("mode_reason", stats.mode_reason);
@@ -79,6 +82,20 @@ std::string as_value(double number) {
 std::string as_value(const std::string& text) {
     return inert(text);
 }
+std::string as_value(const MutatorStats& each) {
+    return fmt::format("{} {} {} {}", plain_word(each.name), each.runs, each.finds, each.share);
+}
+std::string as_value(const FocusStats& each) {
+    std::string place = inert(each.place);
+    std::ranges::replace(place, ' ', '_');
+    return place + ' ' + (each.distance ? as_value(*each.distance) : "none");
+}
+template <typename Item>
+std::string as_value(const std::vector<Item>& items) {
+    std::string text;
+    for (const Item& item : items) text += (text.empty() ? "" : " ") + as_value(item);
+    return text;
+}
 
 void read_value(std::string_view text, std::uint64_t& number) {
     std::from_chars(text.begin(), text.end(), number);
@@ -89,6 +106,18 @@ void read_value(std::string_view text, double& number) {
 }
 void read_value(std::string_view text, std::string& value) {
     value = text;
+}
+void read_value(std::string_view text, std::vector<MutatorStats>& all) {
+    std::istringstream words{std::string(text)};
+    for (MutatorStats each; words >> each.name >> each.runs >> each.finds >> each.share;)
+        all.push_back(each);
+}
+void read_value(std::string_view text, std::vector<FocusStats>& all) {
+    std::istringstream words{std::string(text)};
+    for (std::string place, distance; words >> place >> distance;) {
+        all.push_back({place});
+        if (distance != "none") read_value(distance, all.back().distance.emplace());
+    }
 }
 
 std::map<std::string_view, std::string_view> values_in(std::string_view text) {

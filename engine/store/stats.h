@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tracer/base/files.h"
 
@@ -31,6 +33,27 @@ struct StatsTotals {
 enum class Activity : std::uint8_t { fuzzing, loading, waiting_for_space, stopped };
 
 std::string_view name_of(Activity activity);
+
+/// Since the campaign was last started.
+struct MutatorStats {
+    bool operator==(const MutatorStats&) const = default;
+
+    std::string name;
+    std::uint64_t runs = 0;
+    std::uint64_t finds = 0;
+    /// Of the recent effort, in percent.
+    std::uint64_t share = 0;
+};
+
+/// A place of --focus.
+struct FocusStats {
+    bool operator==(const FocusStats&) const = default;
+
+    std::string place;
+    /// How many more decisions the nearest input must turn: 0 if it is there. Nothing if no way is
+    /// known.
+    std::optional<std::uint64_t> distance{};
+};
 
 struct Stats {
     /// The share of the edges that have never varied between runs of one input, in percent.
@@ -65,6 +88,8 @@ struct Stats {
     std::size_t saved_unconfirmed = 0;
     std::uint64_t exec_timeout_ms = 0;
     std::size_t workers = 0;
+    std::vector<MutatorStats> mutators;
+    std::vector<FocusStats> focus;
     std::string banner;
     std::string host;
     /// Such as `branchfuzz-0.1.0`, or `++4.04c`.

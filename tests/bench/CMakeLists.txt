@@ -15,6 +15,7 @@ add_executable(branchfuzz-bench
     main.cpp
     peer_speed.cpp
     replay_speed.cpp
+    search_speed.cpp
     snapshot_speed.cpp
     tracer_speed.cpp
     windows_speed.cpp)

@@ -5,10 +5,10 @@
 #include <random>
 #include <set>
 
-#include "engine/mutate/mutator.h"
 #include "tests/bench/applications.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/digests.h"
+#include "tests/bench/mutants.h"
 #include "tracer/process/launchers.h"
 
 namespace branchfuzz::testing {
@@ -57,7 +57,8 @@ public:
 private:
     static std::vector<Bytes> seed_and_mutants(const Bytes& seed) {
         std::vector<Bytes> inputs(kDistinctInputs, seed);
-        Mutator(1, {}, 2 * seed.size()).mutate(seed, {}, std::span(inputs).subspan(1));
+        for (std::size_t i = 1; i < inputs.size(); ++i)
+            inputs[i] = mutant_of(seed, 2 * seed.size(), i);
         return inputs;
     }
 

@@ -55,6 +55,8 @@ void bench_applications();
 void bench_application_snapshots();
 void bench_peers();
 void bench_coverage();
+void bench_grammar();
+void bench_focus();
 void bench_decoding();
 void bench_recordings();
 void bench_corpus();

@@ -95,6 +95,8 @@ int main(int argc, char** argv) try {
         {"snapshots", bench_snapshots},
         {"peers", bench_peers},
         {"coverage", bench_coverage},
+        {"grammar", bench_grammar},
+        {"focus", bench_focus},
         {"decoding", bench_decoding},
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},

@@ -1,10 +1,10 @@
 /// Runs from a snapshot against fresh ones: that they are the same, and what they save.
 #include <sched.h>
 
-#include "engine/mutate/mutator.h"
 #include "engine/store/input_files.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/digests.h"
+#include "tests/bench/mutants.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -17,10 +17,9 @@ std::vector<Bytes> varied_inputs(const BenchProgram& program, std::size_t count)
     run_or_throw(branchfuzz_command(
         {"fuzz", "-j1", "-i", program.seeds, "-o", out.path(), "-V", "3"}, program.command));
     const std::vector<InputFile> queue = list_inputs(out.path());
-    Mutator mutator(1, {}, 1 << 16);
     std::vector<Bytes> inputs(count);
     for (std::size_t i = 0; i < count; ++i)
-        mutator.mutate(read_file(queue[i % queue.size()].path), {}, {&inputs[i], 1});
+        inputs[i] = mutant_of(read_file(queue[i % queue.size()].path), 1 << 16, i);
     return inputs;
 }
 

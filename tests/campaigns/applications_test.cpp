@@ -47,8 +47,13 @@ TEST_F(Applications, ARaceIsFoundAndReplaysTenTimesOfTen) {
     seed("a", "Race, with more than it needs");
     fuzz({"-E", "5000"}, racer_);
     EXPECT_EQ(stat("stability"), 100);
-    ASSERT_THAT(findings("crashes"), Not(IsEmpty()));
-    const fs::path finding = findings("crashes").front();
+    std::vector<fs::path> crashes = findings("crashes");
+    // It may have found the deadlock too.
+    std::erase_if(crashes, [](const fs::path& path) {
+        return path.native().find("sig:11") == std::string::npos;
+    });
+    ASSERT_THAT(crashes, Not(IsEmpty()));
+    const fs::path finding = crashes.front();
     const std::string schedule = std::to_string(schedule_of(finding));
     ASSERT_NE(schedule, "0");
     for (int i = 0; i < 10; ++i) {

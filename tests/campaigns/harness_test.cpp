@@ -94,13 +94,16 @@ TEST_F(Harness, WhatIsNoHarnessIsNamed) {
 class Puzzle : public CommandLine, public ::testing::WithParamInterface<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Each, Puzzle,
                          ::testing::Values("big_endian", "chain", "checksum", "decimal",
-                                           "little_endian", "strings", "switches"),
+                                           "far_fields", "jump_table", "little_endian", "look_up",
+                                           "nested_crcs", "nested_lengths", "nested_own_sums",
+                                           "strings", "switches"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Puzzle, IsSolvedWithinItsRuns) {
     const std::string source = read_text(source_path("tests/puzzles/" + GetParam() + ".c"));
     const std::size_t start = source.find(": ") + 2;
-    seed("zero", std::string(1, '\0'));
+    const std::string own_seed = run({test_program(GetParam()), "seed"}).out;
+    seed("first", own_seed.empty() ? std::string(1, '\0') : own_seed);
     const Finished finished =
         fuzz({"-E", source.substr(start, source.find('\n') - start), "--stop-on-crash"},
              {test_program(GetParam())});

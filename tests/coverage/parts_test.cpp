@@ -5,13 +5,13 @@
 
 #include "engine/coverage/instruction_counts.h"
 #include "engine/coverage/minimiser.h"
-#include "engine/coverage/named_code.h"
 #include "engine/coverage/output_folder.h"
 #include "engine/feedback/novelty.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
 #include "tracer/base/error.h"
 #include "tracer/image/debug_info.h"
+#include "tracer/image/named_code.h"
 #include "tracer/image/recovery/code_map.h"
 
 namespace branchfuzz::testing {

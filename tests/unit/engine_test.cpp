@@ -5,8 +5,6 @@
 #include "engine/feedback/bitmap_reader.h"
 #include "engine/feedback/coverage_map.h"
 #include "engine/fuzz/scheduler.h"
-#include "engine/fuzz/trimmer.h"
-#include "engine/mutate/mutator.h"
 #include "engine/store/shelf.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
@@ -109,8 +107,8 @@ std::vector<int> picks_of(Scheduler& scheduler, std::size_t inputs) {
 
 TEST(Scheduler, FavoursRareEdges) {
     Scheduler scheduler(1);
-    for (std::size_t id = 0; id < 9; ++id) scheduler.add(id, 0, {1}, profile_of({0, 1}));
-    scheduler.add(9, 0, {1}, profile_of({0, 2}));
+    for (std::size_t id = 0; id < 9; ++id) scheduler.add(id, 0, {{1}}, profile_of({0, 1}));
+    scheduler.add(9, 0, {{1}}, profile_of({0, 2}));
     const std::vector<int> picks = picks_of(scheduler, 10);
     EXPECT_GT(picks[9], 3 * picks[0]);
     EXPECT_GT(picks[5], 0);
@@ -118,7 +116,7 @@ TEST(Scheduler, FavoursRareEdges) {
 
 TEST(Scheduler, GivesFewTurnsToAnInputWhoseMutantsAreSlow) {
     Scheduler scheduler(1);
-    for (const EdgeIndex id : {0, 1}) scheduler.add(id, 0, {1}, profile_of({id}));
+    for (const EdgeIndex id : {0, 1}) scheduler.add(id, 0, {{1}}, profile_of({id}));
     std::array<int, 2> picks{};
     for (int i = 0; i < 1100; ++i) {
         const Scheduler::Assignment assignment = scheduler.next();
@@ -132,7 +130,7 @@ TEST(Scheduler, GivesFewTurnsToAnInputWhoseMutantsAreSlow) {
 TEST(Scheduler, GivesASlowInputASmallTurnAndSolvesItLast) {
     Scheduler scheduler(1);
     for (const EdgeIndex id : {0, 1, 2, 3})
-        scheduler.add(id, 0, {1}, profile_of({id}, id == 3 ? 100'000'000 : 1));
+        scheduler.add(id, 0, {{1}}, profile_of({id}, id == 3 ? 100'000'000 : 1));
     for (int i = 0; i < 3; ++i) EXPECT_EQ(scheduler.next(true).share, 1);
     const Scheduler::Assignment last = scheduler.next(true);
     EXPECT_TRUE(last.solves);
@@ -141,41 +139,12 @@ TEST(Scheduler, GivesASlowInputASmallTurnAndSolvesItLast) {
 
 TEST(Scheduler, FavoursSmallAndFastInputs) {
     Scheduler scheduler(1);
-    scheduler.add(0, 0, Bytes(50'000), profile_of({0}));
-    scheduler.add(1, 0, {1}, profile_of({1}));
-    scheduler.add(2, 0, {1}, profile_of({2}, 1'000'000));
+    scheduler.add(0, 0, {Bytes(50'000)}, profile_of({0}));
+    scheduler.add(1, 0, {{1}}, profile_of({1}));
+    scheduler.add(2, 0, {{1}}, profile_of({2}, 1'000'000));
     const std::vector<int> picks = picks_of(scheduler, 3);
     EXPECT_GT(picks[1], 5 * picks[0]);
     EXPECT_GT(picks[1], 5 * picks[2]);
-}
-
-TEST(Mutator, UsesTokensAndDonorsWithinTheSizeLimit) {
-    const ByteView token = as_bytes("TOKEN");
-    const ByteView donor = as_bytes("..........DONOR");
-    Mutator mutator(1, {{token.begin(), token.end()}}, 24);
-    std::vector<Bytes> mutants(2000);
-    mutator.mutate(as_bytes("the parent input"), {&donor, 1}, mutants);
-
-    std::string all;
-    for (const Bytes& mutant : mutants) {
-        EXPECT_TRUE(!mutant.empty() && mutant.size() <= 24);
-        all += as_text(mutant);
-    }
-    EXPECT_GT(std::set(mutants.begin(), mutants.end()).size(), 1500);
-    EXPECT_NE(all.find("TOKEN"), std::string::npos);
-    EXPECT_NE(all.find("DONOR"), std::string::npos);
-}
-
-RC_GTEST_PROP(Trimmer, KeepsWhatMattersAndLittleElse, ()) {
-    Bytes input(any_between<std::size_t>(16, 5000));
-    input[any_between<std::size_t>(0, input.size() - 1)] = 1;
-    Trimmer trimmer(input, 3);
-    for (std::size_t count = 0; (count = trimmer.propose()) != 0;) {
-        for (std::size_t i = 0; i < count; ++i) {
-            if (std::ranges::count(trimmer.proposal(i), 1) == 1) trimmer.accept(i);
-        }
-    }
-    RC_ASSERT(std::ranges::count(input, 1) == 1 && input.size() < 16U);
 }
 
 TEST(Shelf, GoesOnAfterTheHighestId) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "tracer/base/error_stream.h"
@@ -36,6 +37,13 @@ void log_line(std::string_view label, std::string_view message) {
         message.remove_prefix(end + 1);
     }
     write_text(text + printable(message) + '\n', false);
+}
+
+void warn_once(const std::string& message) {
+    static std::mutex mutex;
+    static std::set<std::string> said;
+    const std::scoped_lock held(mutex);
+    if (said.insert(message).second) warn(message);
 }
 
 void show_progress(std::string_view line) {

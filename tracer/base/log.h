@@ -17,6 +17,9 @@ inline void warn(std::string_view message) {
     log_line("warning", message);
 }
 
+/// For what each worker would say.
+void warn_once(const std::string& message);
+
 /// On a terminal, replaces the last progress line; elsewhere prints a line.
 void show_progress(std::string_view line);
 bool log_is_terminal();

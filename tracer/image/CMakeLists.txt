@@ -10,6 +10,7 @@ add_component(image
             elf_module.cpp
             module_file.cpp
             module_set.cpp
+            named_code.cpp
             pe_file.cpp
             pe_module.cpp
             program_check.cpp

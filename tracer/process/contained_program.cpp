@@ -16,6 +16,7 @@ ContainedProgram::ContainedProgram(TargetSpec harness, const std::string& helper
                                    const std::string& argument, int errors, int socket) {
     harness.command = {helper_path(helper), harness.program(), argument};
     harness.feed = &Feed::file();
+    harness.input_file.clear();
     harness.guard_heap = false;
     harness.memory_limit = 0;
     abi::Channel& channel = warden_.channel();

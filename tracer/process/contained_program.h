@@ -12,8 +12,8 @@ namespace branchfuzz {
 /// containment, environment and folders, and is ended with this object.
 class ContainedProgram {
 public:
-    /// The harness's path is the helper's first argument, and `argument` its second. `socket`,
-    /// unless negative, is its descriptor 3.
+    /// The harness's path is the helper's first argument, and `argument` its second; `@@` is a path
+    /// in its private folder. `socket`, unless negative, is its descriptor 3.
     ContainedProgram(TargetSpec harness, const std::string& helper, const std::string& argument,
                      int errors, int socket = -1);
 

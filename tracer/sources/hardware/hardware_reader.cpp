@@ -22,14 +22,6 @@ constexpr int kMostRejections = 8;
 /// After a loss that comes by chance: the CPU was short of bandwidth, or a hypervisor took it.
 constexpr int kMostRetries = 2;
 
-/// Every worker would say the same.
-void warn_once(const std::string& message) {
-    static std::mutex mutex;
-    static std::set<std::string> said;
-    const std::scoped_lock held(mutex);
-    if (said.insert(message).second) warn(message);
-}
-
 }  // namespace
 
 HardwareReader::HardwareReader(TraceFormat format, TargetProcess& process,

@@ -46,10 +46,21 @@ struct Encoding {
 
     [[nodiscard]] Bytes write(std::uint64_t value) const {
         Bytes bytes(size);
-        for (std::size_t i = 0; i < size; ++i)
-            bytes[is_big_endian ? size - 1 - i : i] = value >> (8 * i);
+        store(value, bytes.data());
         return bytes;
     }
+    void store(std::uint64_t value, std::uint8_t* to) const {
+        for (std::size_t i = 0; i < size; ++i)
+            to[is_big_endian ? size - 1 - i : i] = value >> (8 * i);
+    }
+    [[nodiscard]] std::uint64_t load(const std::uint8_t* from) const {
+        std::uint64_t value = 0;
+        for (std::size_t i = 0; i < size; ++i)
+            value = value << 8 | from[is_big_endian ? i : size - 1 - i];
+        return value;
+    }
+
+    bool operator==(const Encoding&) const = default;
 
     std::size_t size;
     bool is_big_endian;

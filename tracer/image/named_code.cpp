@@ -1,4 +1,4 @@
-#include "engine/coverage/named_code.h"
+#include "tracer/image/named_code.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 // LLVMFuzzerMutate works only on the thread of libFuzzer's own driver, and leaks unless that driver
 // goes round its loop. So the driver runs for ever on a thread of its own, with nothing to test,
 // and each time that it asks for a custom mutation, it is given a caller's work instead.
-#include "engine/mutate/libfuzzer.h"
+#include "engine/mutate/library/libfuzzer.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -22,7 +22,6 @@
 // Debian ships libFuzzer without headers.
 extern "C" {
 int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*test)(const std::uint8_t*, std::size_t));
-std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t capacity);
 void __sanitizer_cov_8bit_counters_init(std::uint8_t* start, std::uint8_t* stop);
 }
 namespace fuzzer {
@@ -119,12 +118,6 @@ Driver& driver(std::uint32_t seed) {
 
 LibFuzzer& LibFuzzer::instance(std::uint32_t seed) {
     return driver(seed);
-}
-
-void LibFuzzer::mutate(Bytes& data, std::size_t capacity) {
-    const std::size_t size = std::min(data.size(), capacity);
-    data.resize(capacity);
-    data.resize(LLVMFuzzerMutate(data.data(), size, capacity));
 }
 
 }  // namespace branchfuzz

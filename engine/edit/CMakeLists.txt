@@ -1,0 +1,3 @@
+add_component(edit
+    SOURCES mutant.cpp reducer.cpp sums.cpp
+    USES base)
