@@ -23,6 +23,7 @@ public:
     [[nodiscard]] ByteView best() const { return best_.data; }
 
     // Each returns whether the input has changed.
+    bool adopt(Mutant candidate);
     bool attempt(const Patch& patch) { return adopt(best_.with(patch)); }
     /// All are patches of the input as it is now. Of those that overlap, the first that works
     /// counts.
@@ -36,7 +37,6 @@ public:
 private:
     class Changes;
 
-    bool adopt(Mutant candidate);
     void try_together(std::span<const Patch> patches, Changes& changes);
 
     Mutant& best_;

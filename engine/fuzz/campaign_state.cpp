@@ -14,16 +14,13 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
       queue_writer(output.queue(), progress),
       scheduler(given.random_seed + 1),
       focus(given.focus, edges, scheduler, given.random_seed + 2),
-      tokens(given.tokens),
-      solved(given.program_build) {
+      tokens(given.tokens) {
     if (fs::exists(output.tokens_path())) {
         for (const Bytes& token : load_dictionary(output.tokens_path()))
             tokens.add(Tokens::Source::compare, token);
     }
     if (fs::exists(output.postponed_path()))
         findings.slow_inputs.load(read_file(output.postponed_path()));
-    if (fs::is_regular_file(output.solved_path()))
-        solved.load(as_text(read_file(output.solved_path())));
 }
 
 Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {

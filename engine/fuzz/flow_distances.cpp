@@ -35,6 +35,11 @@ FlowDistances::FlowDistances(const ModuleSet& modules, const Symbolizer& symboli
         for (const std::uint32_t goal : goals) {
             distances[goal] = 0;
             spread(distances, goal);
+            // A goal may have no edge of its own, and shows by what only it leads to.
+            for (std::uint32_t next = blocks_[goal].onward;
+                 next != kNone && blocks_[next].sources.size() == 1 && distances[next] != 0;
+                 next = blocks_[next].onward)
+                distances[next] = 0;
         }
     }
 }
@@ -62,6 +67,11 @@ void FlowDistances::link(const Code& code, const Exports& exports) {
         blocks_[from].decides =
             block.flow == Flow::conditional ||
             (is_open && (block.flow == Flow::indirect_jump || block.flow == Flow::indirect_call));
+        const std::uint32_t onward = block.flow == Flow::jump ? block.target : block.next;
+        if (onward != kNone && block.flow != Flow::conditional)
+            blocks_[from].onward = code.first_block + onward;
+        if (block.flow == Flow::call || block.flow == Flow::indirect_call)
+            blocks_[from].after_call = blocks_[from].onward;
         if (import == code.map.imports.end()) continue;
         if (const auto found = exports.find(import->second);
             found != exports.end() && found->second != kNone)
@@ -98,10 +108,11 @@ void FlowDistances::spread(std::vector<std::uint16_t>& distances, std::uint32_t 
         const std::uint32_t to = lowered.front();
         lowered.pop_front();
         for (const std::uint32_t from : blocks_[to].sources) {
-            const int distance = distances[to] + (blocks_[from].decides ? 1 : 0);
+            const int distance = std::max(distances[to] + (blocks_[from].decides ? 1 : 0),
+                                          blocks_[from].after_call == to ? 1 : 0);
             if (distance >= distances[from]) continue;
             distances[from] = distance;
-            blocks_[from].decides ? lowered.push_back(from) : lowered.push_front(from);
+            distance > distances[to] ? lowered.push_back(from) : lowered.push_front(from);
         }
     }
 }

@@ -9,7 +9,8 @@
 namespace branchfuzz {
 
 /// How many decisions lie between each block of some modules and each of some places, on the
-/// shortest way through branches and calls.
+/// shortest way through branches and calls. It is 0 only for a block that cannot run without the
+/// place, and so 1 before a call that has yet to return.
 class FlowDistances {
 public:
     static constexpr std::uint16_t kNoWay = UINT16_MAX;
@@ -34,6 +35,10 @@ private:
     struct Block {
         std::vector<std::uint32_t> sources{};
         bool decides = false;
+        /// Of a call: the block that it returns to, if it does.
+        std::uint32_t after_call = kNone;
+        /// The one that follows it, or its call, with no decision.
+        std::uint32_t onward = kNone;
     };
     using Exports = std::map<std::string_view, std::uint32_t>;
 

@@ -16,6 +16,12 @@ MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, std::uint
     for (const MutatorLibrary& library : options.libraries)
         mutators_.push_back(
             std::make_unique<LibraryMutator>(library, state.tokens, largest, next_seed()));
+    const auto mutates = [](const std::unique_ptr<Mutator>& each) {
+        return each->suits({{}, Layout{}});
+    };
+    if (!options.solves && std::ranges::none_of(mutators_, mutates))
+        throw Error(
+            "AFL_CUSTOM_MUTATOR_ONLY is set, and no library has afl_custom_fuzz.\nUnset it.");
     if (options.grammar)
         mutators_.push_back(
             std::make_unique<GrammarMutator>(*options.grammar, largest, next_seed()));

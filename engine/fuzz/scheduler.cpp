@@ -19,7 +19,7 @@ constexpr double kWinnerBonus = 4;
 }  // namespace
 
 void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
-                    const fs::path& file, bool is_solved) {
+                    const fs::path& file) {
     Bytes& data = input.data;
     const std::scoped_lock held(mutex_);
     const auto position = static_cast<std::uint32_t>(entries_.size());
@@ -29,7 +29,6 @@ void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profi
     // A large input is changed a window at a time.
     if (data.size() > kLargestSmallInput) input.layout = {};
     entry.layout = keep(std::move(input.layout));
-    entry.is_solved = is_solved;
     entry.branches = profile.cost;
     entry.effort = static_cast<double>(effort_of(profile.cost, data.size()));
     sum_of_log_efforts_ += std::log(entry.effort);
@@ -70,6 +69,15 @@ void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profi
 const Layout* Scheduler::keep(Layout layout) {
     return layout == layouts_.front() ? &layouts_.front()
                                       : &layouts_.emplace_back(std::move(layout));
+}
+
+void Scheduler::mark_solved(const std::function<std::optional<Layout>(ByteView)>& layout_of) {
+    const std::scoped_lock held(mutex_);
+    for (Entry& entry : entries_) {
+        std::optional<Layout> layout = layout_of(entry.data);
+        entry.is_solved = layout.has_value();
+        if (layout) entry.layout = keep(std::move(*layout));
+    }
 }
 
 void Scheduler::set_layout(const Assignment& assignment, Layout layout) {
@@ -141,8 +149,8 @@ Scheduler::Assignment Scheduler::next(bool may_solve, std::optional<EdgeIndex> w
     count_pick();
 
     for (std::size_t i = 0; i < kDonors; ++i) {
-        const Entry& donor = random_.pick(entries_);
-        assignment.donors.push_back({donor.data, *donor.layout, donor.id});
+        const std::size_t donor = random_.below(entries_.size());
+        assignment.donors.push_back({entries_[donor].data, *entries_[donor].layout, donor});
     }
     return assignment;
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -44,7 +45,7 @@ public:
         double share = 1;
         /// How many edges a run of the parent takes.
         std::uint64_t branches = 0;
-        /// For `settle`.
+        /// Unlike its id, which comes from a file's name, no other input has it.
         std::size_t position = 0;
     };
 
@@ -53,7 +54,9 @@ public:
     /// `id` is its number in the queue, and `depth` counts its ancestors. Only a large input needs
     /// `file`.
     void add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
-             const fs::path& file = {}, bool is_solved = false);
+             const fs::path& file = {});
+    /// `layout_of` gives one for each input that needs no solving.
+    void mark_solved(const std::function<std::optional<Layout>(ByteView)>& layout_of);
     [[nodiscard]] std::size_t size() const;
     [[nodiscard]] bool empty() const { return size() == 0; }
     /// For each edge, how many inputs take it.

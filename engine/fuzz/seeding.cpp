@@ -99,10 +99,7 @@ private:
         const auto [id, file] = job.queued ? *job.queued : save_in_queue(state_, find, "");
         const auto parent = job.queued ? number_in_name(job.name, "src") : std::nullopt;
         const std::size_t depth = depths_[id] = parent ? depths_[*parent] + 1 : 0;
-        const std::optional<Layout> solved = state_.solved.find(find.input.data);
-        find.input.layout = solved.value_or(Layout{});
-        state_.scheduler.add(id, depth, std::move(find.input), find.profile, file.path,
-                             solved.has_value());
+        state_.scheduler.add(id, depth, std::move(find.input), find.profile, file.path);
     }
 
     CampaignState& state_;
@@ -129,6 +126,14 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
     state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);
 }
 
+/// For when the builds of all modules are known.
+void take_up_solved(CampaignState& state) {
+    const fs::path path = state.folder.solved_path();
+    state.solved.load(state.folder.hash_of_target(),
+                      as_text(fs::is_regular_file(path) ? read_file(path) : Bytes{}));
+    state.scheduler.mark_solved(std::bind_front(&SolvedInputs::find, &state.solved));
+}
+
 }  // namespace
 
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
@@ -150,6 +155,7 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
         calibrate_timeouts(state, workers.front().tracer(), seeder.durations());
     state.progress.is_loading = false;
     take_up_findings(state, workers.front().runner());
+    take_up_solved(state);
 }
 
 }  // namespace branchfuzz

@@ -32,8 +32,9 @@ std::optional<Field> parse_field(std::string text, std::size_t input_size) {
 
 }  // namespace
 
-void SolvedInputs::load(std::string_view text) {
+void SolvedInputs::load(std::uint64_t target, std::string_view text) {
     const std::scoped_lock held(mutex_);
+    heading_ = fmt::format("branchfuzz solved 1 {:016x}", target);
     if (take_line(text) != heading_) return;
     while (!text.empty()) {
         const std::string_view line = take_line(text);
@@ -45,7 +46,7 @@ void SolvedInputs::load(std::string_view text) {
 
 std::optional<std::string> SolvedInputs::save_if_changed() {
     const std::scoped_lock held(mutex_);
-    if (!has_changed_.exchange(false)) return std::nullopt;
+    if (heading_.empty() || !has_changed_.exchange(false)) return std::nullopt;
     std::string text = heading_ + '\n';
     for (const auto& [hash, fields] : lines_) text += fmt::format("{:016x}{}\n", hash, fields);
     return text;

@@ -11,15 +11,13 @@ namespace branchfuzz {
 
 /// The inputs that the solver is done with, and their layouts, for a resume. Thread-safe.
 ///
-/// As text, a first line gives the format, 1, and the program's build. Each other has an input's
-/// hash and then its fields: `AT,SIZE,IS_BIG_ENDIAN,START,END,UNIT,KIND`. A line that is not
-/// understood, or does not fit its input, only has that input solved again.
+/// As text, a first line gives the format, 1, and a hash of the target's builds and command. Each
+/// other has an input's hash and then its fields: `AT,SIZE,IS_BIG_ENDIAN,START,END,UNIT,KIND`. A
+/// line that is not understood, or does not fit its input, only has that input solved again.
 class SolvedInputs {
 public:
-    explicit SolvedInputs(const std::string& build) : heading_("branchfuzz solved 1 " + build) {}
-
-    /// It takes nothing of another build or format.
-    void load(std::string_view text);
+    /// Before any other call. It takes nothing of another target or format.
+    void load(std::uint64_t target, std::string_view text);
     /// Nothing unless it has changed since the last time.
     [[nodiscard]] std::optional<std::string> save_if_changed();
     /// For when what was to be saved has not been.

@@ -175,18 +175,24 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
                     std::vector<Find>& finds) {
     mutants_.resize(std::min(most_variants(parent.size()),
                              static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize)));
-    const std::size_t mutator =
-        mutators_.mutate({parent, *assignment.layout, assignment.id}, assignment.donors, mutants_);
+    const std::size_t wanted = mutants_.size();
+    const Duration start = state_.progress.elapsed();
+    const std::size_t mutator = mutators_.mutate({parent, *assignment.layout, assignment.position},
+                                                 assignment.donors, mutants_);
+    Duration waited = state_.progress.elapsed() - start;
     const Effort mending = take_observing_effort(assignment);
     Mutator& chosen = mutators_.at(mutator);
     yield_ = {};
-    for (;; chosen.go_on(mutants_)) {
+    while (true) {
         mutators_.finish(mutants_);
         const std::vector<bool> is_find = try_inputs(mutants_, finds, !chosen.has_more());
         if (!chosen.has_more() || state_.progress.is_over()) break;
         for (std::size_t i = is_find.size(); i > 0; --i) {
             if (!is_find[i - 1]) mutants_.erase(mutants_.begin() + static_cast<long>(i - 1));
         }
+        const Duration asked = state_.progress.elapsed();
+        chosen.go_on(mutants_);
+        waited += state_.progress.elapsed() - asked;
     }
     if (yield_.runs == 0) {
         // A library may pass over every input, and the campaign must still come to its last run.
@@ -195,8 +201,13 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
     }
     state_.progress.mutating_effort += runner_.effort() + mending;
     yield_.effort += mending;
-    state_.shares.credit(mutator, yield_);
     state_.scheduler.settle(assignment, yield_.effort);
+    // A library that is slow, or makes little, must not look cheap.
+    const Effort usual = effort_of(assignment.branches, parent.size());
+    if (yield_.runs == 1) yield_.effort = wanted * usual;
+    if (!state_.options.must_repeat && mending == 0 && runner_.run_time() > Duration{})
+        yield_.effort += waited / runner_.run_time() * usual;
+    state_.shares.credit(mutator, yield_);
 }
 
 void Worker::mend(const Parent& parent, std::span<Mutant> mutants) {

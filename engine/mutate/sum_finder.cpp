@@ -27,7 +27,7 @@ public:
             if (input_.layout.has_field_in(match.place()) ||
                 fields.size() >= Layout::kMostFields / 2)
                 continue;
-            if (!match.sum->is_strong() && (tests_left-- <= 0 || !saves_coverage(match))) continue;
+            if (!is_evident(match) && (tests_left-- <= 0 || !saves_coverage(match))) continue;
             fields.push_back(match);
             std::ranges::stable_sort(fields, {},
                                      [](const Field& each) { return each.described.size(); });
@@ -83,6 +83,15 @@ private:
             field.sum = &kind;
             matches_.push_back(field);
         }
+    }
+
+    /// The CRC of a few bytes of all ones is only ones and zeroes, like much else in a file.
+    [[nodiscard]] bool is_evident(const Field& match) const {
+        const std::uint64_t value = match.encoding.load(&data_[match.at]);
+        const auto is_filler = [](std::uint8_t byte) { return byte == 0 || byte == UINT8_MAX; };
+        return match.sum->is_strong() &&
+               (compared_[value & UINT16_MAX] || compared_[~value & UINT16_MAX]) &&
+               std::ranges::count_if(match.place().in(data_), is_filler) < 2;
     }
 
     [[nodiscard]] bool saves_coverage(const Field& match) const {

@@ -1,6 +1,7 @@
 #include "engine/store/campaign_folder.h"
 
 #include "engine/store/own_targets.h"
+#include "tracer/base/hash.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 
@@ -86,6 +87,13 @@ void CampaignFolder::recover_builds() {
     } catch (const Error&) {
         return;
     }
+}
+
+std::uint64_t CampaignFolder::hash_of_target() const {
+    const CampaignRecord essence{
+        .target = {{}, record_.target.target_options, record_.target.command},
+        .builds = record_.builds};
+    return hash_bytes(as_bytes(format_campaign_record(essence)));
 }
 
 void CampaignFolder::record_target(Builds builds) {

@@ -36,6 +36,8 @@ public:
 
     /// Those that the findings were last run on.
     [[nodiscard]] const Builds& builds() const { return record_.builds; }
+    /// Of those, and of its command and options.
+    [[nodiscard]] std::uint64_t hash_of_target() const;
     /// Replaces the target that an earlier run recorded. For when this one has proved to work.
     void record_target(Builds builds);
 

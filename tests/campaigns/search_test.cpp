@@ -118,6 +118,11 @@ TEST_F(Search, TheStatusTellsHowNearTheFocusIs) {
                 HasSubstr("--focus nowhere: no covered module"));
 }
 
+TEST_F(Search, CodeAfterACallThatNeverReturnsIsNotReached) {
+    fuzz({"--focus", "never_run", "-E", "0"}, maze_);
+    EXPECT_EQ(stats("focus"), "never_run 1");
+}
+
 TEST_F(Search, WhatIsSolvedIsNotSolvedAgainAndKeepsItsLayout) {
     const Words target{test_program("nested_crcs")};
     fs::remove(folder_ / "in/first");
@@ -131,6 +136,8 @@ TEST_F(Search, WhatIsSolvedIsNotSolvedAgainAndKeepsItsLayout) {
     }
     fuzz({"-E", "20"}, target);
     EXPECT_THAT(stats("mutators"), HasSubstr("bytes"));
+    fuzz({"-E", "20", "--env", "OTHER=target"}, target);
+    EXPECT_EQ(stats("mutators"), "");
 }
 
 }  // namespace

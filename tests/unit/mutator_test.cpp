@@ -7,6 +7,7 @@
 #include "engine/fuzz/trimming.h"
 #include "engine/mutate/byte_mutator.h"
 #include "engine/mutate/record_mutator.h"
+#include "engine/mutate/sum_finder.h"
 #include "engine/mutate/text_mutator.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
@@ -15,6 +16,7 @@ namespace branchfuzz::testing {
 namespace {
 
 const Layout kNoLayout;
+constexpr std::uint64_t kSampleTarget = 0x0123456789abcdef;
 
 Bytes bytes_of(std::string_view text) {
     return {text.begin(), text.end()};
@@ -59,6 +61,21 @@ TEST(Sums, GiveTheirPublishedCheckValues) {
     EXPECT_THAT(values,
                 ::testing::ElementsAre(0xcbf43926, 0xe3069283, 0xfc891918, 0x0376e6e7, 0x091e01de,
                                        477, 0xbb3d, 0x4b37, 0x31c3, 0x29b1, 477));
+}
+
+TEST(Sums, AreFoundWhereTheyAreComparedAndNotInFiller) {
+    const Losses none = [](std::span<const Mutant> variants) {
+        return std::vector<double>(variants.size());
+    };
+    const auto equal = [](std::uint64_t value) {
+        return Compares{{{0, 0, 4, false, value, value}}, {}};
+    };
+    Mutant record{summed_record().data};
+    find_sums(record, equal(0xcbf43926), none);
+    EXPECT_TRUE(record.layout.fields == std::vector{summed_record().layout.fields[1]});
+    Mutant filler{{4, 3, 2, 1, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0, 'a'}};
+    find_sums(filler, equal(0xffffffff), none);
+    EXPECT_TRUE(filler.layout.fields.empty());
 }
 
 RC_GTEST_PROP(Mutant, KeepsItsLengthAndSumInStep, ()) {
@@ -160,24 +177,25 @@ TEST(MutatorShares, FollowTheFindsAndStarveNone) {
 TEST(SolvedInputs, OpenFormat1ForTheSameBuildAlone) {
     const Mutant record = summed_record();
     const std::string sample = read_text(source_path("tests/formats/solved-1"));
-    SolvedInputs same("0123456789abcdef");
+    SolvedInputs same;
+    same.load(kSampleTarget, "");
     same.add(record.data, record.layout);
     EXPECT_EQ(same.save_if_changed(), sample);
-    SolvedInputs resumed("0123456789abcdef");
-    SolvedInputs rebuilt("1");
-    resumed.load(sample);
-    rebuilt.load(sample);
+    SolvedInputs resumed;
+    SolvedInputs rebuilt;
+    resumed.load(kSampleTarget, sample);
+    rebuilt.load(1, sample);
     EXPECT_TRUE(resumed.find(record.data) == record.layout);
     EXPECT_FALSE(rebuilt.find(record.data));
 }
 
 RC_GTEST_PROP(SolvedInputs, GiveNoFieldOutsideItsInput, ()) {
     const Mutant record = summed_record();
-    SolvedInputs solved("0123456789abcdef");
+    SolvedInputs solved;
     std::string text = read_text(source_path("tests/formats/solved-1"));
     text[any_between<std::size_t>(0, text.size() - 1)] =
         *rc::gen::elementOf(std::string("0189,- x"));
-    solved.load(text);
+    solved.load(kSampleTarget, text);
     const Layout layout = solved.find(record.data).value_or(Layout{});
     const Stretch whole{0, record.data.size()};
     for (const Field& field : layout.fields)

@@ -56,9 +56,7 @@ public:
                 for (const Bytes& found : call.parts) file_of(found, stage_.file.c_str());
                 return {Call::done, 0, fuzz()};
             case Call::havoc:
-            case Call::post_process:
-                for (Bytes& part : call.parts) part = change(call.call, part);
-                return {Call::done, 0, std::move(call.parts)};
+            case Call::post_process: return change_each(call);
             case Call::post_run:
                 for (std::uint32_t i = 0; i < call.number; ++i) find<void()>("post_run")(data_);
                 return {};
@@ -74,6 +72,8 @@ public:
 
 private:
     using Buffer = std::uint8_t*;
+    using Time = std::chrono::steady_clock;
+    static constexpr std::chrono::seconds kAnswerTime{1};
 
     /// The mutating of one parent.
     struct Stage {
@@ -108,7 +108,6 @@ private:
         fs::create_directories(queue_);
         setenv("AFL_CUSTOM_INFO_OUT", queue_.parent_path().c_str(), 1);
         data_ = find<void*(unsigned)>("init")(guarded_state(), seed);
-        if (data_ == nullptr) return refusal_for("has failed in afl_custom_init");
         auto* const odds = find<std::uint8_t()>("havoc_mutation_probability");
         const std::array<std::pair<bool, Abilities>, 7> abilities{
             {{has("fuzz") || has("mutator"), can_fuzz},
@@ -156,10 +155,9 @@ private:
     /// those are very many, an even sample of them is run. An answer takes a second at most.
     std::vector<Bytes> fuzz() {
         using Fuzz = std::size_t(Buffer, std::size_t, Buffer*, Buffer, std::size_t, std::size_t);
-        using Time = std::chrono::steady_clock;
         auto* const make = find<Fuzz>(has("fuzz") ? "fuzz" : "mutator");
         const Bytes& parent = stage_.inputs.front();
-        const Time::time_point end = Time::now() + std::chrono::seconds(1);
+        const Time::time_point end = Time::now() + kAnswerTime;
         std::vector<Bytes> mutants;
         for (std::size_t bytes = 0; stage_.calls_left != 0 && stage_.mutants_left != 0 &&
                                     bytes < kMostBytes && Time::now() < end;) {
@@ -175,6 +173,16 @@ private:
             if (has("queue_new_entry")) break;
         }
         return mutants;
+    }
+
+    Message change_each(const Message& call) {
+        const Time::time_point end = Time::now() + kAnswerTime;
+        Message answer;
+        for (const Bytes& part : call.parts) {
+            answer.parts.push_back(change(call.call, part));
+            if (Time::now() >= end) break;
+        }
+        return answer;
     }
 
     Bytes change(Call call, const Bytes& input) {

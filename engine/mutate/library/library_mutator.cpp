@@ -88,8 +88,7 @@ bool LibraryMutator::trim(Reducer& reducer) {
     const ByteView input = reducer.best();
     std::optional<Message> answer = call({Call::start_trim, 0, {{input.begin(), input.end()}}});
     for (int step = 0; step < kMostSteps && answer && !answer->parts.empty(); ++step) {
-        const bool is_taken =
-            reducer.attempt({0, reducer.best().size(), std::move(answer->parts.front())});
+        const bool is_taken = reducer.adopt({std::move(answer->parts.front())});
         answer = call({Call::go_on_trimming, is_taken ? 1U : 0U});
     }
     return true;
@@ -103,12 +102,15 @@ void LibraryMutator::finish(std::vector<Mutant>& mutants) {
 
 /// Those that the library drops, or fails on, are gone.
 void LibraryMutator::change_each(Call how, std::vector<Mutant>& mutants) {
-    std::vector<Mutant> given = std::exchange(mutants, {});
+    const std::vector<Mutant> given = std::exchange(mutants, {});
     for (std::size_t next = 0; next < given.size();) {
+        throw_if_interrupted();
+        const std::size_t count = std::min(given.size() - next, mutator_protocol::kMostParts);
         Message request{how};
-        while (next < given.size() && request.parts.size() < mutator_protocol::kMostParts)
-            request.parts.push_back(std::move(given[next++].data));
+        for (const Mutant& each : std::span(given).subspan(next, count))
+            request.parts.push_back(each.data);
         Message answer = call(std::move(request)).value_or(Message{});
+        next += answer.parts.empty() ? count : answer.parts.size();
         for (Bytes& changed : answer.parts) {
             if (!changed.empty()) mutants.push_back({std::move(changed)});
         }
@@ -153,15 +155,16 @@ std::optional<mutator_protocol::Message> LibraryMutator::exchange(Message messag
 
 std::optional<mutator_protocol::Message> LibraryMutator::call(Message message) {
     constexpr int kMostFailuresInARow = 20;
-    const bool is_work = message.call != Call::post_run;
+    const Call kind = message.call;
     if (abilities_ == 0) return std::nullopt;
     if (std::optional<Message> answer =
             helper_ || start() ? exchange(std::move(message)) : std::nullopt) {
-        if (is_work) failures_in_a_row_ = 0;
+        if (kind == failing_call_) failures_in_a_row_ = 0;
         return answer;
     }
     throw_if_interrupted();
     has_more_ = false;
+    failing_call_ = kind;
     const std::string path = shown(library_.spec.program());
     warn_once(fmt::format("the custom mutator of {} crashed or hung, and is started again", path));
     if (++failures_in_a_row_ == kMostFailuresInARow) {

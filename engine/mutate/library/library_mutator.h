@@ -67,6 +67,8 @@ private:
     Descriptor socket_;
     unsigned abilities_ = 0;
     bool has_more_ = false;
+    /// Other calls that work meanwhile do not count.
+    Call failing_call_ = Call::done;
     int failures_in_a_row_ = 0;
     /// The runs that it has yet to hear of.
     std::uint32_t runs_ = 0;

@@ -25,7 +25,8 @@ enum class Call : std::uint32_t {
     /// is
     /// the last one, which has become a find.
     fuzz_on,
-    /// These two answer with the parts, changed. An empty one is not to be run.
+    /// These two answer with as many parts as a second allows, changed. An empty one is not to be
+    /// run.
     havoc,
     post_process,
     /// The number says how many runs there have been.

@@ -9,7 +9,20 @@ __attribute__((noinline)) void treasure(void) {
     _exit(7);
 }
 
-static void dead_end(void) {}
+static volatile int stays = 1;
+
+__attribute__((noinline)) void never_run(void) {
+    _exit(8);
+}
+
+__attribute__((noinline)) static void leave(void) {
+    if (stays) _exit(0);
+}
+
+static void dead_end(void) {
+    leave();
+    never_run();
+}
 
 static void way(void) {
     if (input[1] == 0x11223344 && input[2] == 0x55667788 && input[3] == 0x99aabbcc) treasure();
