@@ -6,7 +6,6 @@
 namespace branchfuzz::runtime {
 namespace {
 
-using Kind = LogRecord::Kind;
 using abi::Sideband;
 using abi::TraceRing;
 
@@ -96,31 +95,32 @@ void PacketStream::write_signal(int signal) {
 }
 
 void PacketStream::write(const LogRecord& record) {
-    if (cursor_.undecided.kind() != Kind::none) {
+    if (cursor_.undecided.kind() != LogRecord::Kind::none) {
         // A thread may be stopped at the branch's target before it has passed a landing pad.
-        const bool is_covered = record.kind() == Kind::arrive ||
-                                (record.kind() == Kind::interrupt && covers(regions_, record.pc()));
+        const bool is_covered =
+            record.kind() == LogRecord::Kind::arrive ||
+            (record.kind() == LogRecord::Kind::interrupt && covers(regions_, record.pc()));
         decide(cursor_.undecided, is_covered && record.pc() == cursor_.undecided.pc());
         cursor_.undecided = {};
     }
     switch (record.kind()) {
-        case Kind::none: return;
-        case Kind::indirect:
-        case Kind::ret:
-        case Kind::leave:
-        case Kind::taken_leave: cursor_.undecided = record; return;
-        case Kind::progress:
-        case Kind::taken:
-            writer_.conditionals(out_, record.not_taken(), record.kind() == Kind::taken);
+        case LogRecord::Kind::none: return;
+        case LogRecord::Kind::indirect:
+        case LogRecord::Kind::ret:
+        case LogRecord::Kind::leave:
+        case LogRecord::Kind::taken_leave: cursor_.undecided = record; return;
+        case LogRecord::Kind::progress:
+        case LogRecord::Kind::taken:
+            writer_.conditionals(out_, record.not_taken(), record.kind() == LogRecord::Kind::taken);
             break;
-        case Kind::arrive:
+        case LogRecord::Kind::arrive:
             if (!writer_.enabled()) writer_.enable(out_, record.pc());
             break;
-        case Kind::syscall:
+        case LogRecord::Kind::syscall:
             write_not_taken(record);
             writer_.enter_kernel(out_);
             break;
-        case Kind::interrupt:
+        case LogRecord::Kind::interrupt:
             write_not_taken(record);
             if (writer_.enabled()) writer_.interrupt(out_, record.pc());
             break;
@@ -133,11 +133,11 @@ void PacketStream::decide(const LogRecord& branch, bool stays_covered) {
     write_not_taken(branch);
     if (!stays_covered) {
         writer_.disable(out_, branch.pc());
-    } else if (branch.kind() == Kind::indirect) {
+    } else if (branch.kind() == LogRecord::Kind::indirect) {
         writer_.transfer(out_, branch.pc());
-    } else if (branch.kind() == Kind::ret) {
+    } else if (branch.kind() == LogRecord::Kind::ret) {
         writer_.return_to(out_, branch.pc());
-    } else if (branch.kind() == Kind::taken_leave) {
+    } else if (branch.kind() == LogRecord::Kind::taken_leave) {
         writer_.conditionals(out_, 0, true);
     }
 }
