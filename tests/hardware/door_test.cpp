@@ -59,8 +59,9 @@ TEST_F(OnNativeCpu, ThreadsAndSignalsAreThoseOfSoftPt) {
 }
 
 TEST_F(OnNativeCpu, OneEventServesManyRunsAcrossTheEndOfItsBuffer) {
-    pmu_.lock_limit = 256 << 10;
     for (const LocalSource source : {pt, bts}) {
+        // The buffer holds a whole run, so a reader that is late loses nothing; but not a hundred.
+        pmu_.lock_limit = source == pt ? 256 << 10 : 2 << 20;
         const auto traced = tracer(source);
         const EdgeMap first = record(*traced, "signal").edges;
         const std::size_t opened = pmu_.counts.opened;
