@@ -5,9 +5,11 @@
 
 namespace branchfuzz {
 
+constexpr Encoding kInputSize{4, false};
+
 void add_to_sequence(Bytes& sequence, ByteView input) {
     if (sequence.empty()) sequence.assign(abi::kSequenceMagic.begin(), abi::kSequenceMagic.end());
-    for (unsigned shift = 0; shift < 32; shift += 8) sequence.push_back(input.size() >> shift);
+    std::ranges::copy(kInputSize.write(input.size()), std::back_inserter(sequence));
     sequence.insert(sequence.end(), input.begin(), input.end());
 }
 
@@ -15,10 +17,9 @@ namespace {
 
 /// Where each input starts, with its size.
 std::vector<std::size_t> starts_in(ByteView sequence) {
-    constexpr Encoding kSize{4, false};
     std::vector<std::size_t> starts;
     for (std::size_t at = abi::kSequenceMagic.size(); at < sequence.size();
-         at += kSize.size + kSize.load(&sequence[at]))
+         at += kInputSize.size + kInputSize.load(&sequence[at]))
         starts.push_back(at);
     return starts;
 }

@@ -84,7 +84,7 @@ void Solver::solve(ByteView input, Layout& layout, std::size_t learning_runs,
     look_past_end(plain);
 }
 
-void Solver::mend(const Mutant& parent, std::span<Mutant> mutants, const Observer::Limits& limits) {
+void Solver::mend(const Parent& parent, std::span<Mutant> mutants, const Observer::Limits& limits) {
     const Observed plain = observer_.begin(parent.data, limits);
     // Another worker may have found them.
     std::vector<std::size_t> bytes(plain.input.size());
@@ -105,7 +105,7 @@ Observe Solver::observe_with(const Layout& layout) {
 
 /// Each sum that is found lets more be coloured, and may show another inside it.
 Solver::Colouring Solver::colour_with_sums(const Observed& plain, bool has_searched_sums) {
-    for (bool has_found = false;;) {
+    while (true) {
         bool& has_others = input_.layout.has_other_sums;
         has_others = checksums_.are_checked_in(plain.compares, input_);
         if (has_others && !std::exchange(has_searched_sums, true)) {
@@ -113,8 +113,9 @@ Solver::Colouring Solver::colour_with_sums(const Observed& plain, bool has_searc
             has_others = checksums_.are_checked_in(plain.compares, input_);
         }
         Colouring colouring = colour();
+        bool has_found = false;
         while (checksums_.discover(plain, colouring.bytes_that_matter, observe_)) has_found = true;
-        if (!std::exchange(has_found, false)) return colouring;
+        if (!has_found) return colouring;
     }
 }
 

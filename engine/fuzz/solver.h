@@ -6,6 +6,7 @@
 #include "engine/fuzz/observer.h"
 #include "engine/mutate/look_ups.h"
 #include "engine/mutate/losses.h"
+#include "engine/mutate/mutator.h"
 #include "engine/mutate/random.h"
 #include "engine/mutate/tokens.h"
 
@@ -48,7 +49,7 @@ public:
                        const Trials& trials);
 
     /// Gives mutants of `parent` the sums of unknown kinds that the target expects.
-    void mend(const Mutant& parent, std::span<Mutant> mutants, const Observer::Limits& limits);
+    void mend(const Parent& parent, std::span<Mutant> mutants, const Observer::Limits& limits);
 
 private:
     struct Colouring {

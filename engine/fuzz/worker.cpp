@@ -80,8 +80,7 @@ void Worker::finish(const SlowInputs::Item& slow, std::vector<Find>& finds) {
         has_new_edge =
             bitmap_.has_news() && state_.coverage.judge(bitmap_.profile()) == Novelty::new_edge;
     });
-    const Mutant mutant{slow.data};
-    if (has_new_edge) try_inputs({&mutant, 1}, finds);
+    if (has_new_edge) try_inputs(std::array{Mutant{slow.data}}, finds);
     trim(finds);
 }
 
@@ -94,9 +93,10 @@ void Worker::import(std::vector<Bytes> inputs, const std::string& source,
                     std::vector<Find>& finds) {
     runner_.begin({.source = source});
     depth_ = 0;
-    mutants_.clear();
-    for (Bytes& input : inputs) mutants_.push_back({std::move(input)});
-    try_inputs(std::exchange(mutants_, {}), finds);
+    std::vector<Mutant> imported;
+    imported.reserve(inputs.size());
+    for (Bytes& input : inputs) imported.push_back({std::move(input)});
+    try_inputs(imported, finds);
 }
 
 void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, ByteView parent,
@@ -212,9 +212,7 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
 
 void Worker::mend(const Parent& parent, std::span<Mutant> mutants) {
     // Until it has solved an input, another thread may be starting the solver.
-    if (has_solved_ && solver_)
-        solver_->mend({{parent.data.begin(), parent.data.end()}, parent.layout}, mutants,
-                      solving_limits(1));
+    if (has_solved_ && solver_) solver_->mend(parent, mutants, solving_limits(1));
 }
 
 /// What logged runs have cost since the last call, with the work on their logs.

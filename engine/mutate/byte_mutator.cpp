@@ -1,6 +1,7 @@
 #include "engine/mutate/byte_mutator.h"
 
 #include "engine/mutate/input_size.h"
+#include "engine/mutate/text_pieces.h"
 
 namespace branchfuzz {
 
@@ -145,7 +146,7 @@ void ByteMutator::splice(Mutant& mutant, ByteView donor) {
 void ByteMutator::replace_word(Mutant& mutant, ByteView word) {
     const Bytes& data = mutant.data;
     const auto is_in_word = [&](std::size_t at) {
-        return at < data.size() && (std::isalnum(data[at]) != 0 || data[at] == '_');
+        return at < data.size() && is_word_byte(data[at]);
     };
     std::size_t start = random_.below(data.size() + 1);
     std::size_t end = start;

@@ -22,9 +22,8 @@ public:
         });
         const std::size_t known = input_.layout.fields.size();
         for (const Suspect& suspect : suspects_) try_alone(suspect);
-        const bool has_learned = input_.layout.fields.size() != known;
         for (std::size_t left = suspects_.size(); left > 0; --left) try_nested(suspects_[left - 1]);
-        if (!has_learned && input_.layout.fields.size() == known) return;
+        if (input_.layout.fields.size() == known) return;
         for (const Suspect& suspect : suspects_) try_alone(suspect);
     }
 

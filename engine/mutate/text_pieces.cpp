@@ -5,10 +5,6 @@
 namespace branchfuzz {
 namespace {
 
-bool is_word_byte(std::uint8_t byte) {
-    return std::isalnum(byte) != 0 || byte == '_';
-}
-
 class PieceScanner {
 public:
     explicit PieceScanner(TextPieces& found) : found_(found), text_(found.text) {}

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <array>
+#include <cctype>
 
 #include "engine/edit/layout.h"
 
 namespace branchfuzz {
+
+inline bool is_word_byte(std::uint8_t byte) {
+    return std::isalnum(byte) != 0 || byte == '_';
+}
 
 /// Whether it starts with mostly printable ASCII.
 bool looks_like_text(ByteView input);

@@ -67,7 +67,6 @@ public:
     explicit Driver(std::uint32_t seed) : thread_(drive, seed) {}
 
     void run(const std::function<void()>& work) override {
-        const std::scoped_lock turn(turn_);
         move_to_core(sched_getcpu());
         std::unique_lock held(mutex_);
         work_ = &work;
@@ -99,7 +98,6 @@ private:
         pthread_setaffinity_np(thread_.native_handle(), sizeof set, &set);
     }
 
-    std::mutex turn_;
     std::mutex mutex_;
     std::condition_variable changed_;
     const std::function<void()>* work_ = nullptr;

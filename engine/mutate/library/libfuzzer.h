@@ -12,7 +12,7 @@ public:
     static LibFuzzer& instance(std::uint32_t seed);
 
     /// Calls `work` where it may use LLVMFuzzerMutate, and waits for it. That costs two thread
-    /// switches, so `work` should make a batch.
+    /// switches, so `work` should make a batch. For one thread at a time.
     virtual void run(const std::function<void()>& work) = 0;
 
 protected:

@@ -150,7 +150,8 @@ std::optional<mutator_protocol::Message> LibraryMutator::exchange(Message messag
             "campaign's -o.",
             shown(library_.spec.program()), printable(as_text(answer->parts.front())));
     }
-    return helper_ ? answer : std::nullopt;
+    if (!helper_) answer.reset();
+    return answer;
 }
 
 std::optional<mutator_protocol::Message> LibraryMutator::call(Message message) {

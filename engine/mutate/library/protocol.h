@@ -22,8 +22,7 @@ enum class Call : std::uint32_t {
     /// The parts are a parent and its donors. The number says how many mutants are wanted.
     fuzz,
     /// For a library that `wants_finds`, whose answers have one mutant until there is none. A part
-    /// is
-    /// the last one, which has become a find.
+    /// is the last one, which has become a find.
     fuzz_on,
     /// These two answer with as many parts as a second allows, changed. An empty one is not to be
     /// run.
