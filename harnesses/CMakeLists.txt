@@ -1,8 +1,10 @@
 # Built as a vendor would ship it: optimised and stripped.
-add_executable(tagfile tagfile.c)
-target_compile_options(tagfile PRIVATE -O2 -Wall -Wextra -Werror)
-target_link_options(tagfile PRIVATE -s)
-set_target_properties(tagfile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/harnesses)
+foreach(name notes tagfile)
+    add_executable(${name} ${name}.c)
+    target_compile_options(${name} PRIVATE -O2 -Wall -Wextra -Werror)
+    target_link_options(${name} PRIVATE -s)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/harnesses)
+endforeach()
 
 if(NOT BRANCHFUZZ_TESTS)
     return()

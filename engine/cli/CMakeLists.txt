@@ -21,6 +21,7 @@ add_component(cli
             replay_verb.cpp
             resumption.cpp
             schedule_option.cpp
+            server_inputs.cpp
             status_verb.cpp
             suggestion.cpp
             target.cpp
@@ -32,7 +33,7 @@ add_component(cli
             tmin_verb.cpp
             tracer_choice.cpp
             triage_verb.cpp
-    USES fuzz replay coverage sources
+    USES capture fuzz replay coverage sources
     LIBRARIES CLI11::CLI11)
 
 add_executable(branchfuzz main.cpp)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/target_trial.h"
@@ -91,11 +92,12 @@ int cmin_verb(const Arguments& arguments) {
         throw Error(
             "cmin needs -i INPUTS and -o DIR.\nGive it a corpus, and a new folder for the result.");
 
-    const std::vector<InputFile> files = list_corpus(inputs);
+    std::vector<InputFile> files = list_corpus(inputs);
     Target target = target_options.resolve(arguments.command, {inputs, Recall::For::same_name});
     OutputCheck check;
     check.add_target(target);
     check.keep(files);
+    files = open_captures(target, std::move(files));
     check_apart(output, inputs);
     for (const char* kind : {"crashes", "hangs"}) check_apart(folder_beside(output, kind), inputs);
     make_empty_folder(output);

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/cov_options.h"
 #include "engine/cli/outputs.h"
@@ -176,15 +177,17 @@ void cover_inputs(const CovOptions& options, const Words& command) {
     Corpus corpus{options.inputs, list_corpus(options.inputs)};
     Target target = options.target.resolve(command, {options.inputs, Recall::For::same_name});
     std::optional<Corpus> against;
-    std::vector<InputFile> all = corpus.files;
-    if (!options.against.empty()) {
-        against = {options.against, list_corpus(options.against)};
-        all.insert(all.end(), against->files.begin(), against->files.end());
-    }
+    if (!options.against.empty()) against = {options.against, list_corpus(options.against)};
 
     OutputCheck check(options.output);
     check.add_target(target);
-    check.keep(all);
+    std::vector<InputFile> all;
+    for (Corpus* each : {&corpus, against ? &*against : nullptr}) {
+        if (each == nullptr) continue;
+        check.keep(each->files);
+        each->files = open_captures(target, std::move(each->files));
+        all.insert(all.end(), each->files.begin(), each->files.end());
+    }
 
     ModuleSet modules;
     CorpusRunner runner;

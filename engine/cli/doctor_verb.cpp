@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/diagnosis.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/target_trial.h"
@@ -27,13 +28,17 @@ int doctor_verb(const Arguments& arguments) {
     const bool is_users = target_options.names_program(arguments.command);
     std::vector<InputFile> files;
     if (!input.empty()) files.push_back({input, read_file(input).size()});
-    const Bytes bytes = input.empty() ? Bytes{'0'} : read_crash_input(files.front());
+    Bytes bytes = input.empty() ? Bytes{'0'} : read_crash_input(files.front());
     const auto target = [&] {
         Target resolved =
             target_options.resolve(is_users ? arguments.command : Words{"/bin/true"}, {});
         OutputCheck check;
         check.add_target(resolved);
         check.keep(files);
+        if (!files.empty()) {
+            files.front() = open_capture(resolved, files.front());
+            bytes = read_crash_input(files.front());
+        }
         open_streams(resolved);
         try {
             settle_target(resolved, files, TakesPt::if_faster);
@@ -46,10 +51,10 @@ int doctor_verb(const Arguments& arguments) {
         return resolved;
     };
     const std::optional<AgentSpec> agent = target_options.agent();
+    std::optional<Target> resolved = !agent || is_users ? std::optional(target()) : std::nullopt;
     const Diagnosis report =
-        agent ? diagnosis_of(
-                    examine_agent(*agent, is_users ? std::optional(target()) : std::nullopt, bytes))
-              : diagnose(target(), bytes, is_users);
+        agent ? diagnosis_of(examine_agent(*agent, resolved, bytes))
+              : diagnose(std::move(resolved).value_or(Target{}), bytes, is_users);
     if (format == "json") {
         fmt::print("{}\n", report.dump(2, ' ', true, Diagnosis::error_handler_t::replace));
     } else {

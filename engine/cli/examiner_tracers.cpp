@@ -28,7 +28,8 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
         if (ordered.agent->spec.source == protocol::Source::bts) placement.core = 0;
     }
     return {std::move(errors), untouched.make_tracer(modules, placement),
-            ordered.make_tracer(modules, placement), target.record};
+            ordered.make_tracer(modules, placement), target.record,
+            target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr};
 }
 
 Duration examining_timeout(const Target& target) {

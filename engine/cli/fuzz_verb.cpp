@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/resumption.h"
@@ -116,6 +117,7 @@ int fuzz_verb(const Arguments& arguments) {
     CampaignOptions options = given.for_campaign(target);
     options.command_line = shell_words(arguments.whole);
     check_streams(given, target, options);
+    options.seeds = open_captures(target, std::move(options.seeds));
     settle_tracer(target, record, given, options);
     options.tracer_reason = target.source_reason;
     const std::vector<int> cores = target.worker_cores(given.workers);

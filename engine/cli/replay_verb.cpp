@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/recording_options.h"
 #include "engine/cli/replay_sources.h"
 #include "engine/cli/target_study.h"
@@ -151,6 +152,7 @@ int replay_verb(const Arguments& arguments) {
     check_outputs(given, files, target, recording);
     Output out(given.output);
     if (target) {
+        for (InputFile& each : files) each = open_capture(*target, each);
         const std::vector<Bytes> samples = samples_of(files);
         choose_tracer(*target, samples, TakesPt::if_refused);
         study_target(*target, samples.front());
@@ -160,7 +162,7 @@ int replay_verb(const Arguments& arguments) {
     const Replay replay = plan_replay(given, record, sources.guide());
     if (target) open_streams(*target);
 
-    record = recording ? sources.read(*recording) : sources.open(file);
+    record = recording ? sources.read(*recording) : sources.open(files.front());
     check_thread(replay);
     const bool is_summary = given.format == "text" || given.format == "record";
     if (!is_summary || !given.against.empty()) need_trace(record, file.path);

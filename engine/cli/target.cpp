@@ -3,6 +3,7 @@
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/process/conversations.h"
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
@@ -42,6 +43,10 @@ std::string Target::name() const {
 
 std::string Target::ignored_input_message() const {
     const std::string program = name();
+    if (spec.endpoint) {
+        return fmt::format("{} never waited for a message on {}.\nCheck that it runs with these "
+                           "arguments, and uses that socket.", program, describe(spec.endpoint));
+    }
     if (!spec.input_file.empty()) {
         return fmt::format("{} never opened {}.\nCheck that -f is the path that it reads.", program,
                            shown(spec.input_file));

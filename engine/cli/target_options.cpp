@@ -5,6 +5,7 @@
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
 #include "tracer/image/program_check.h"
+#include "tracer/process/conversations.h"
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
@@ -68,10 +69,14 @@ Environment with_values(Environment environment, bool is_remote) {
 TargetSpec spec_of(const TargetPlan& plan) {
     const TargetSettings& given = plan.settings;
     const bool is_remote = !given.agent.empty();
+    if (!given.socket.empty() && (is_remote || !given.harness.empty())) {
+        throw Error("--socket is for a Linux program, and goes with neither --harness nor --agent.\nLeave out one.");
+    }
     TargetSpec spec{.command = plan.record.command,
                     .base_folder = plan.record.folder,
                     .mode = mode_named(given.mode),
                     .feed = &given.feed(),
+                    .endpoint = given.socket.empty() ? abi::Endpoint{} : parse_endpoint(given.socket),
                     .guard_heap = given.guard_heap,
                     .modules = given.modules,
                     .memory_limit = memory_limit(given.memory),

@@ -14,6 +14,8 @@ void for_each_option(Settings& self, Visit visit) {
           "Run on Windows through this command; the tracers are bts, step and hooks");
     visit("--harness", "LIBRARY", self.harness,
           "In place of a program: a library with LLVMFuzzerTestOneInput");
+    visit("--socket", "KIND:WHERE", self.socket,
+          "Send messages to a server, or a client: tcp:PORT, udp:PORT or unix:PATH");
     visit("--guard-heap", "", self.guard_heap, "Make heap overruns and use after free crash");
     visit("--crash-status", "N", self.crash_statuses, "An exit status that is a crash; repeatable");
     visit("--module", "NAME", self.modules,
@@ -68,6 +70,7 @@ void TargetSettings::add_to(OptionParser& parser) {
 }
 
 const Feed& TargetSettings::feed() const {
+    if (!socket.empty()) return Feed::socket();
     return harness.empty() ? Feed::file() : Feed::harness();
 }
 

@@ -26,6 +26,7 @@ struct TargetSettings {
     std::string mode;
     std::string agent;
     std::string harness;
+    std::string socket;
     Words modules;
     std::string timeout;
     std::string memory;

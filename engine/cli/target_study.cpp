@@ -4,6 +4,7 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/process/conversations.h"
 #include "tracer/process/launchers.h"
 
 namespace branchfuzz {
@@ -33,6 +34,22 @@ bool learn_launchers(Target& target, ByteView sample) {
     return true;
 }
 
+/// Most targets of --socket listen on loopback, so that is tried before a survey.
+std::unique_ptr<Tracer> start_on_endpoint(Target& target,
+                                          const std::function<std::unique_ptr<Tracer>()>& start) {
+    if (target.spec.mode == Mode::automatic || target.spec.mode == Mode::snapshot) {
+        try {
+            std::unique_ptr<Tracer> tracer = start();
+            if (tracer->describe().mode == Mode::snapshot && tracer->describe().snapshot_before == 0 &&
+                target.spec.repeatable)
+                return tracer;
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the survey says it again
+        }
+    }
+    target.spec.endpoint = survey_endpoint(without_output(target).spec);
+    return start();
+}
+
 }  // namespace
 
 std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet& modules,
@@ -51,7 +68,11 @@ std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet&
 
     // A start can take seconds, so the order is the one that most often needs only one.
     std::unique_ptr<Tracer> tracer;
-    if (!looks_like_launcher(spec)) tracer = start();
+    if (spec.endpoint) {
+        tracer = start_on_endpoint(target, start);
+    } else if (!looks_like_launcher(spec)) {
+        tracer = start();
+    }
     const bool needs_survey =
         !tracer || (!spec.names_library() && !tracer->describe().starts_alone);
     if (needs_survey && learn_launchers(target, sample)) tracer.reset();

@@ -1,10 +1,12 @@
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/schedule_option.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
 #include "engine/crash/shrinker.h"
+#include "engine/edit/message_list.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/output.h"
 #include "engine/store/crash_inputs.h"
@@ -17,7 +19,7 @@ namespace branchfuzz {
 namespace {
 
 /// Shrinks until it is done or interrupted, and says how far it has got.
-Bytes shrink(const Bytes& input, const Reducer::Test& keeps) {
+Bytes shrink(const Bytes& input, const Reducer::Test& keeps, void (*reduce)(Reducer&)) {
     using Time = std::chrono::steady_clock;
     const Duration interval = std::chrono::milliseconds(log_is_terminal() ? 200 : 10'000);
     Time::time_point shown_at = Time::now();
@@ -40,7 +42,7 @@ Bytes shrink(const Bytes& input, const Reducer::Test& keeps) {
                         return kept;
                     }));
     try {
-        shrink_fully(reducer);
+        reduce(reducer);
     } catch (const Interrupted&) {
         warn("interrupted; the shortest input so far is written");
     }
@@ -66,13 +68,15 @@ int tmin_verb(const Arguments& arguments) {
     if (path.empty() || output.empty())
         throw Error("tmin needs -i INPUT and -o FILE.\nSee `branchfuzz tmin --help`.");
 
-    const InputFile file = find_one_crash(path, "tmin");
-    const Bytes input = read_crash_input(file);
-    Target target = target_options.resolve(arguments.command, {file.path, Recall::For::any});
+    const InputFile given = find_one_crash(path, "tmin");
+    Target target = target_options.resolve(arguments.command, {given.path, Recall::For::any});
+    const InputFile file = open_capture(target, given);
+    Bytes input = read_crash_input(file);
+    if (target.spec.endpoint) input = join_messages(split_messages(input)).data;
     OutputCheck check(
         output, starts_as_module(input) ? OutputCheck::Holds::module : OutputCheck::Holds::report);
     check.add_target(target);
-    check.keep({&file, 1});
+    check.keep({&given, 1});
     open_streams(target);
     settle_target(target, {&file, 1});
 
@@ -103,7 +107,7 @@ int tmin_verb(const Arguments& arguments) {
         keeps = same_edges(input, first.record.schedule, *tracer, timeout);
     }
     target.check_modules(tracer->modules_seen());
-    out.fill([&] { out.write(as_text(shrink(input, keeps))); });
+    out.fill([&] { out.write(as_text(shrink(input, keeps, target.spec.endpoint ? shrink_messages : shrink_fully))); });
     if (first.record.schedule != kUsualSchedule) {
         note(fmt::format("{} does not hold its schedule, so replay it with --schedule {}",
                          shown(output), first.record.schedule));

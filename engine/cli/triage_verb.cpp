@@ -1,4 +1,5 @@
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
@@ -94,7 +95,7 @@ int triage_verb(const Arguments& arguments) {
             target_options.resolve(arguments.command, {batch.place, Recall::For::any}));
         check.add_target(targets.back());
         check.keep(batch.files);
-        jobs.push_back({std::move(batch.files)});
+        jobs.push_back({open_captures(targets.back(), std::move(batch.files))});
     }
     if (files.empty()) warn(shown(crashes) + " holds no crashes");
     Output out(output);

@@ -50,6 +50,7 @@ public:
         reader({input, result.file, outcome, hits_, table.keys()});
         hits_.clear();
         outcome.crash.files = std::vector<LoadedFile>();
+        outcome.conversation = Conversation();
         result.outcome = std::move(outcome);
     }
 

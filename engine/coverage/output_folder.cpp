@@ -74,7 +74,7 @@ void copy_inputs(const std::vector<InputFile>& files, const fs::path& folder) {
     if (!files.empty()) make_folder(folder);
     const std::vector<std::string> names = distinct_names(files);
     for (std::size_t i = 0; i < files.size(); ++i) {
-        const Bytes content = read_file(files[i].path);
+        const Bytes content = files[i].content ? *files[i].content : read_file(files[i].path);
         for (std::size_t number = 1;; ++number) {
             const fs::path path = folder / numbered(names[i], number, {});
             const fs::file_status status = fs::symlink_status(path);

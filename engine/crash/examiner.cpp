@@ -25,6 +25,13 @@ void keep_edges(const EdgeCounts& run, CrashRecord& record) {
     }
 }
 
+/// Whether all of our messages in `actual` are as in `expected`.
+bool has_sent_only(const Conversation& actual, const Conversation& expected) {
+    return std::ranges::all_of(actual, [&](const Utterance& each) {
+        return !each.is_ours || std::ranges::count(expected, each) != 0;
+    });
+}
+
 std::string describe_other_ending(const ModuleSet& modules, const Outcome& outcome) {
     if (outcome.kind != OutcomeKind::crashed) return describe(outcome);
     return fmt::format("{} at {}", describe(outcome), modules.describe(outcome.crash.location));
@@ -187,6 +194,8 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
     if (traced) {
         if (own == nullptr) record.other_ending = describe_other_ending(modules, traced->outcome);
         record.outcome.trace_whole = traced->outcome.trace_whole;
+        if (record.outcome.conversation.empty())
+            record.outcome.conversation = std::move(traced->outcome.conversation);
         record.trace = std::move(traced->trace);
         record.ending = std::move(traced->thread_state.ending);
     }
@@ -209,7 +218,15 @@ Outcome Examiner::run_natively(ByteView input, Duration timeout) const {
     // Starting the target may run some of it, and what that prints is no part of the run.
     tracers_.native->start();
     tracers_.errors->take();
-    return run_for_outcome(*tracers_.native, input, timeout);
+    if (!tracers_.rehearsal) return run_for_outcome(*tracers_.native, input, timeout);
+
+    const Conversation expected = run_for_outcome(*tracers_.rehearsal, input, timeout).conversation;
+    Outcome echoed = run_for_outcome(*tracers_.native, input, timeout, kUsualSchedule, &expected);
+    if (echoed.kind != OutcomeKind::exited || has_sent_only(echoed.conversation, expected))
+        return echoed;
+    // A word that was taken for an echo may have been there by chance.
+    Outcome plain = run_for_outcome(*tracers_.native, input, timeout);
+    return plain.kind != OutcomeKind::exited ? plain : echoed;
 }
 
 std::vector<std::string> Examiner::modules_seen() const {

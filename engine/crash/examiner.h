@@ -19,6 +19,8 @@ struct ExaminerTracers {
     std::unique_ptr<Tracer> ordered;
     /// How to make them again, for a record.
     TargetRecord target;
+    /// For a target with --socket: tells what it answers under the tracer. Else null.
+    std::unique_ptr<Tracer> rehearsal{};
 };
 
 /// The run in which a fuzzer met a crash. It is valid while its tracer is in `on_run_end`.

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "engine/edit/message_list.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -51,6 +53,15 @@ void shrink_fully(Reducer& reducer) {
         while (remove_any_blocks(reducer) || shorten_counted(reducer)) {
         }
     } while (blank(reducer, 0, reducer.best().size()));
+}
+
+void shrink_messages(Reducer& reducer) {
+    while (drop_messages(reducer)) {
+    }
+    do {
+        for (std::size_t index = split_messages(reducer.best()).size(); index > 0; --index)
+            reduce_message(reducer, index - 1, shrink_fully);
+    } while (drop_messages(reducer));
 }
 
 }  // namespace branchfuzz

@@ -22,6 +22,8 @@ public:
 
     [[nodiscard]] ByteView best() const { return best_.data; }
 
+    [[nodiscard]] const Layout& layout() const { return best_.layout; }
+
     // Each returns whether the input has changed.
     bool adopt(Mutant candidate);
     bool attempt(const Patch& patch) { return adopt(best_.with(patch)); }

@@ -40,6 +40,7 @@ SnapshotCheck::SnapshotCheck(Tracer& restored, ByteView seed, Duration timeout)
     constexpr Duration kSlow = std::chrono::milliseconds(250);
     const Tracer::Description description = restored.describe();
     ignores_status_ = description.follows_child;
+    ignores_counts_ = description.leaves_covered_code;
     const auto start = std::chrono::steady_clock::now();
     const Round with_start_up = run_round(restored, StartUp::included);
     if (description.start_up_time <= kSlow)
@@ -105,6 +106,7 @@ SnapshotCheck::Round SnapshotCheck::comparable(Round round) const {
     for (ExitedRun& run : round) {
         if (ignores_status_) run.status = 0;
         std::erase_if(run.edges, [&](const auto& each) { return !compared_.contains(each.first); });
+        for (auto& [edge, count] : run.edges) count = ignores_counts_ ? 1 : count;
     }
     return round;
 }

@@ -49,6 +49,7 @@ private:
     std::vector<Bytes> inputs_;
     Duration timeout_;
     /// Only a fresh run ends with the launcher's status.
+    bool ignores_counts_ = false;
     bool ignores_status_ = false;
     std::set<Edge> compared_;
     std::vector<Round> restored_;

@@ -9,6 +9,7 @@
 #include "engine/fuzz/queue_writer.h"
 #include "engine/fuzz/scheduler.h"
 #include "engine/fuzz/solved_inputs.h"
+#include "engine/mutate/messages/message_pool.h"
 #include "engine/mutate/tokens.h"
 
 namespace branchfuzz {
@@ -30,8 +31,11 @@ struct CampaignState {
     Scheduler scheduler;
     Focus focus;
     Tokens tokens;
+    MessagePool messages;
     MutatorShares shares;
     SolvedInputs solved;
+    /// Lists of messages whose last has been solved.
+    KnownInputs solved_prefixes;
     /// Held to add to the queue and the scheduler together.
     std::mutex admission;
     /// A check has shown that snapshots are not to be trusted. Each worker then gives them up.

@@ -3,12 +3,13 @@
 #include "engine/fuzz/trimming.h"
 #include "engine/mutate/byte_mutator.h"
 #include "engine/mutate/grammar/grammar_mutator.h"
+#include "engine/mutate/messages/in_message.h"
 #include "engine/mutate/record_mutator.h"
 #include "engine/mutate/text_mutator.h"
 
 namespace branchfuzz {
 
-MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, std::uint64_t seed)
+MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceMutator::Hear hear, std::uint64_t seed)
     : shares_(state.shares), random_(seed) {
     const CampaignOptions& options = state.options;
     const std::size_t largest = options.largest_input;
@@ -33,6 +34,14 @@ MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, std::uint
     mutators_.push_back(
         std::make_unique<MendedMutator>(std::move(mend), state.tokens, largest, next_seed()));
 
+    if (options.takes_messages) {
+        MessageChoice& choice = choice_.emplace(next_seed());
+        for (std::unique_ptr<Mutator>& mutator : mutators_)
+            mutator = std::make_unique<InMessage>(std::move(mutator), choice, largest, next_seed());
+        mutators_.push_back(std::make_unique<SequenceMutator>(std::move(hear), state.tokens, state.messages, choice,
+                                                              largest, next_seed()));
+    }
+
     std::vector<std::string> names;
     names.reserve(mutators_.size());
     for (const std::unique_ptr<Mutator>& mutator : mutators_) names.push_back(mutator->name());
@@ -53,6 +62,10 @@ std::size_t MutatorSet::mutate(const Parent& parent, std::span<const Parent> don
     return chosen;
 }
 
+void MutatorSet::note_run_time(Duration time) {
+    if (choice_) choice_->note_run_time(time);
+}
+
 void MutatorSet::finish(std::vector<Mutant>& mutants) {
     for (const std::unique_ptr<Mutator>& mutator : mutators_) mutator->finish(mutants);
 }
@@ -61,8 +74,10 @@ void MutatorSet::trim(Reducer& reducer, unsigned levels) {
     const auto has_trimmed = [&](const std::unique_ptr<Mutator>& mutator) {
         return mutator->trim(reducer);
     };
-    if (levels <= 1 || std::ranges::none_of(mutators_, has_trimmed))
-        trim_by_blocks(reducer, levels);
+    if (levels > 1 && std::ranges::any_of(mutators_, has_trimmed)) return;
+    if (!choice_) return trim_by_blocks(reducer, levels);
+    if (const std::optional<std::size_t> index = longest_message(reducer.best()))
+        reduce_message(reducer, *index, [&](Reducer& part) { trim_by_blocks(part, levels); });
 }
 
 }  // namespace branchfuzz

@@ -29,6 +29,7 @@ Observed Observer::begin(ByteView input, Limits limits) {
     constexpr int kSlowdown = 8;
     constexpr int kTimeoutsForAll = 16;
     is_over_ = std::move(limits.is_over);
+    embed_ = std::move(limits.embed);
     rest_ = input.subspan(input.size() > kLargestSmallInput ? kWindowSize : input.size());
     time_left_ = timeout_ = limits.timeout * kSlowdown;
     Observed observed = observe({input.data(), rest_.data()});
@@ -42,8 +43,10 @@ Observed Observer::begin(ByteView input, Limits limits) {
 Observed Observer::observe(Bytes variant) {
     if (time_left_ <= Duration::zero() || is_over_()) return {std::move(variant), {}};
     CompareSink sink;
-    const Bytes whole = rest_.empty() ? Bytes{} : with_rest(variant);
-    const ByteView view = rest_.empty() ? variant : whole;
+    Bytes whole;
+    ByteView view = variant;
+    if (!rest_.empty()) view = whole = with_rest(view);
+    if (embed_) view = whole = embed_(view);
     tracer_->run({&view, 1}, timeout_, sink);
     ++runs_;
     last_duration_ = sink.outcome.duration;

@@ -20,6 +20,8 @@ public:
         /// For all the runs after the first.
         Duration total = std::chrono::seconds(8);
         std::function<bool()> is_over{};
+        /// If set, the input is part of a larger one, and this gives what to run for a variant.
+        std::function<Bytes(ByteView)> embed{};
     };
 
     Observer(std::unique_ptr<Tracer> tracer, std::size_t largest_input)
@@ -45,6 +47,7 @@ private:
     std::size_t largest_;
     std::uint64_t runs_ = 0;
     std::function<bool()> is_over_;
+    std::function<Bytes(ByteView)> embed_;
     ByteView rest_;
     Duration timeout_{};
     /// Repairs make thousands of runs, and some variants are very slow.

@@ -48,6 +48,8 @@ struct CampaignOptions {
     /// Those of --mutator, and the harness if it has a mutator or a crossover of its own.
     std::vector<MutatorLibrary> libraries;
     std::vector<NamedCode> focus;
+    /// Inputs are lists of messages.
+    bool takes_messages = false;
     bool solves = true;
     bool trims = true;
     /// The target without snapshots, to check those against.

@@ -13,15 +13,28 @@ void PathProbe::run_original() {
     });
 }
 
-std::vector<bool> PathProbe::same_buckets(std::span<const Mutant> variants) {
+std::vector<bool> PathProbe::select(std::span<const Mutant> variants,
+                                    const std::function<bool(const BitmapReader&)>& is_wanted) {
     run_original();
-    std::vector<bool> is_same(variants.size());
-    if (bitmap_.empty()) return is_same;
+    std::vector<bool> chosen(variants.size());
+    if (bitmap_.empty()) return chosen;
     runner_.screen(views_of(variants),
                    [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
-                       is_same[index] = outcome.trace_whole && runner_.bitmap().equals(bitmap_);
+                       chosen[index] = outcome.trace_whole && is_wanted(runner_.bitmap());
                    });
-    return is_same;
+    return chosen;
+}
+
+std::vector<bool> PathProbe::same_buckets(std::span<const Mutant> variants) {
+    return select(variants, [&](const BitmapReader& run) { return run.equals(bitmap_); });
+}
+
+std::vector<bool> PathProbe::all_edges(std::span<const Mutant> variants) {
+    return select(variants, [&](const BitmapReader& run) {
+        return std::ranges::mismatch(bitmap_, run.bitmap(), [](Buckets own, Buckets other) {
+                   return own == 0 || other != 0;
+               }).in1 == bitmap_.end();
+    });
 }
 
 std::vector<double> PathProbe::losses(std::span<const Mutant> variants,

@@ -10,15 +10,18 @@ class PathProbe {
 public:
     /// `original` is run when it is first needed.
     PathProbe(Runner& runner, ByteView original) : runner_(runner), original_(original) {}
-    /// For `same_buckets` alone.
+    /// For all but `losses`.
     PathProbe(Runner& runner, Bitmap bitmap) : runner_(runner), bitmap_(std::move(bitmap)) {}
 
     std::vector<bool> same_buckets(std::span<const Mutant> variants);
+    /// Which take all of its edges, however often.
+    std::vector<bool> all_edges(std::span<const Mutant> variants);
     /// As Losses. Those with coverage that the worker has not seen are added to `novel`.
     std::vector<double> losses(std::span<const Mutant> variants, std::vector<Mutant>& novel);
 
 private:
     void run_original();
+    std::vector<bool> select(std::span<const Mutant> variants, const std::function<bool(const BitmapReader&)>& is_wanted);
 
     Runner& runner_;
     ByteView original_;

@@ -6,7 +6,9 @@ namespace branchfuzz {
 
 void RaceSeeker::note(ByteView input, const Outcome& outcome) {
     constexpr std::uint64_t kRunsForOneSample = 4;
-    if (!outcome.has_threads || ++threaded_runs_ % kRunsForOneSample != 0 ||
+    if (!outcome.has_threads) return;
+    credit_ += outcome.real_time() / 3;
+    if (++threaded_runs_ % kRunsForOneSample != 0 || (credit_ < Duration{} && !state_.options.must_repeat) ||
         sampled_bytes_ > 8 * kLargestSmallInput)
         return;
     // Workers share their seed.
@@ -28,10 +30,12 @@ void RaceSeeker::seek() {
         schedules.push_back(sample.schedule);
     }
     std::optional<Suspect> suspect;
+    const Duration start = state_.progress.elapsed();
     runner_.run_seeded(inputs, schedules, [&](std::size_t index) {
         if (samples[index].is_quick && ++suspects_ >= next_suspect_ && !suspect)
             suspect = {&samples[index], runner_.bitmap().profile()};
     });
+    credit_ -= state_.progress.elapsed() - start;
     if (suspect && !state_.progress.is_over()) look_into(*suspect);
 }
 

@@ -8,6 +8,7 @@
 namespace branchfuzz {
 
 /// Looks for races: it runs every fourth input that had threads again, under a seeded schedule.
+/// Such runs can be far slower, so they also get at most a third of the others' time.
 ///
 /// Coverage is judged under the usual schedule alone, so these runs add nothing to the queue and
 /// make no edge unstable. And since each input has just exited under the usual schedule, a failure
@@ -43,6 +44,8 @@ private:
     std::vector<Sample> samples_;
     std::size_t sampled_bytes_ = 0;
     std::uint64_t threaded_runs_ = 0;
+    /// The time that seeded runs may still take.
+    Duration credit_{};
     /// One deadlock is met by many inputs, so ever more suspects are passed over after each.
     std::uint64_t suspects_ = 0;
     std::uint64_t next_suspect_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/edit/message_list.h"
 #include "engine/fuzz/earlier_findings.h"
 #include "engine/fuzz/pipeline.h"
 #include "engine/store/crash_inputs.h"
@@ -56,6 +57,7 @@ public:
                 std::optional<Bytes> data =
                     (queued ? read_input : read_seed)(file, state_.options.largest_input);
                 if (data && data->empty()) warn(shown(file.path) + " is skipped: it is empty");
+                if (data && !queued) *data = as_stored(std::move(*data));
                 if (!data || data->empty() || !state_.known_inputs.add(*data)) continue;
                 job.data = std::move(*data);
                 job.name = file.path.filename();
@@ -71,7 +73,7 @@ public:
         std::string_view choices("0\n\0", 3);
         load([&](SeedJob& job) {
             if (choices.empty() || !state_.scheduler.empty()) return false;
-            job = {Bytes(1, choices.front()), "one-byte", std::nullopt};
+            job = {as_stored(Bytes(1, choices.front())), "one-byte", std::nullopt};
             choices.remove_prefix(1);
             return true;
         });
@@ -85,6 +87,11 @@ public:
     [[nodiscard]] const Outcome& last_failure() const { return last_failure_; }
 
 private:
+    /// A client's raw bytes become a list of one message.
+    [[nodiscard]] Bytes as_stored(Bytes seed) const {
+        return state_.options.takes_messages ? join_messages(split_messages(seed)).data : std::move(seed);
+    }
+
     void set_aside(const std::string& name, const Runner::Failure& failure) {
         last_failure_ = failure.outcome;
         const bool too_slow =
@@ -99,6 +106,8 @@ private:
         const auto [id, file] = job.queued ? *job.queued : save_in_queue(state_, find, "");
         const auto parent = job.queued ? number_in_name(job.name, "src") : std::nullopt;
         const std::size_t depth = depths_[id] = parent ? depths_[*parent] + 1 : 0;
+        if (state_.options.takes_messages && (!job.queued || find.novelty == Novelty::new_edge))
+            state_.messages.add(find.input);
         state_.scheduler.add(id, depth, std::move(find.input), find.profile, file.path);
     }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/feedback/snapshot_check.h"
+#include "engine/fuzz/message_solving.h"
 #include "engine/fuzz/path_probe.h"
 #include "engine/mutate/input_size.h"
 #include "engine/mutate/text_pieces.h"
@@ -24,7 +25,7 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers, std::size_t number)
       // A resume must not make the same mutants again.
       random_(state.options.random_seed ^ (number << 56) ^
               (state.progress.totals().execs_done << 8)),
-      mutators_(state, std::bind_front(&Worker::mend, this), random_.below(SIZE_MAX)) {
+      mutators_(state, std::bind_front(&Worker::mend, this), std::bind_front(&Worker::hear, this), random_.below(SIZE_MAX)) {
     if (tracers_.compares && state.options.solves)
         solver_.emplace(std::move(tracers_.compares), state.tokens, state.options.largest_input,
                         random_.below(SIZE_MAX));
@@ -125,15 +126,24 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
     };
     const Solver::Trials trials{std::bind_front(&PathProbe::same_buckets, &probe), losses,
                                 try_finished, limits.is_over};
-    Layout layout = *assignment.layout;
-    if (assignment.is_quick) {
-        solver.solve_quickly(parent, layout, limits, trials);
-    } else {
-        const std::size_t runs = learning_runs(assignment, parent);
+    const Solve solve_part = [&](ByteView part, Layout& known, const Observer::Limits& own_limits,
+                                 const Solver::Trials& own_trials) {
+        if (assignment.is_quick) return solver.solve_quickly(part, known, own_limits, own_trials);
+        const std::size_t runs = learning_runs(assignment, part);
         // The search for sums makes few runs, but takes the time of some hundred.
         if (runs != 0)
-            progress.learning_effort += std::min<Effort>(parent.size(), 2048) / 4 * kRunEffort;
-        solver.solve(parent, layout, runs, limits, trials);
+            progress.learning_effort += std::min<Effort>(part.size(), 2048) / 4 * kRunEffort;
+        solver.solve(part, known, runs, own_limits, own_trials);
+    };
+    Layout layout = *assignment.layout;
+    // A quick solving must not stand for a whole one.
+    KnownInputs none;
+    state_.options.takes_messages
+        ? solve_messages(parent, layout, limits, trials,
+                         assignment.is_quick ? none : state_.solved_prefixes,
+                         state_.options.largest_input, solve_part)
+        : solve_part(parent, layout, limits, trials);
+    if (!assignment.is_quick) {
         if (!progress.is_over()) state_.solved.add(parent, layout);
         state_.scheduler.set_layout(assignment, std::move(layout));
     }
@@ -199,6 +209,7 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
         mutants_.assign(1, {{parent.begin(), parent.end()}});
         try_inputs(mutants_, finds);
     }
+    if (!state_.options.must_repeat) mutators_.note_run_time(runner_.run_time());
     state_.progress.mutating_effort += runner_.effort() + mending;
     yield_.effort += mending;
     state_.scheduler.settle(assignment, yield_.effort);
@@ -213,6 +224,14 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
 void Worker::mend(const Parent& parent, std::span<Mutant> mutants) {
     // Until it has solved an input, another thread may be starting the solver.
     if (has_solved_ && solver_) solver_->mend(parent, mutants, solving_limits(1));
+}
+
+Conversation Worker::hear(ByteView input) {
+    Conversation heard;
+    runner_.run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts&) {
+        heard = outcome.conversation;
+    });
+    return heard;
 }
 
 /// What logged runs have cost since the last call, with the work on their logs.
@@ -345,10 +364,29 @@ void Worker::confirm_coverage(std::span<Candidate> candidates) {
     }
 }
 
+/// Every message adds to the counts of a server's loop, so none could go if all buckets had to stay.
+/// A list with a new edge need keep only its edges, and gets the profile that is left.
+void Worker::drop_repeats(Find& find, Bitmap& bitmap) {
+    PathProbe probe(runner_, bitmap);
+    const auto keeps = find.novelty == Novelty::new_edge ? &PathProbe::all_edges : &PathProbe::same_buckets;
+    Mutant shorter = find.input;
+    Reducer reducer(shorter, std::bind_front(keeps, &probe), most_variants(4 * shorter.data.size()));
+    if (!drop_messages(reducer) || shorter.data.empty()) return;
+    const ByteView input = shorter.data;
+    runner_.run({&input, 1}, [&](std::size_t, const Outcome&, const EdgeCounts& counts) {
+        find.input = shorter;
+        find.profile = bitmap_.profile();
+        find.profile.cost = cost_of(counts);
+        state_.coverage.add(find.profile);
+        bitmap = bitmap_.bitmap();
+    });
+}
+
 void Worker::trim(std::vector<Find>& all) {
     std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
     const std::span<Find> finds = std::span(all).last(bitmaps.size());
     for (std::size_t i = 0; i < finds.size() && !state_.progress.is_over(); ++i) {
+        if (state_.options.takes_messages && trimming_levels(finds[i]) != 0) drop_repeats(finds[i], bitmaps[i]);
         PathProbe probe(runner_, std::move(bitmaps[i]));
         const auto keeps = [&](std::span<const Mutant> shorter) {
             std::vector<bool> is_same = probe.same_buckets(shorter);

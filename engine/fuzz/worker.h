@@ -62,6 +62,7 @@ private:
     [[nodiscard]] Observer::Limits solving_limits(double share) const;
     Effort take_observing_effort(const Scheduler::Assignment& assignment);
     void mend(const Parent& parent, std::span<Mutant> mutants);
+    Conversation hear(ByteView input);
     [[nodiscard]] std::size_t learning_runs(const Scheduler::Assignment& assignment,
                                             ByteView parent) const;
     void mutate(const Scheduler::Assignment& assignment, ByteView parent, std::vector<Find>& finds);
@@ -74,6 +75,7 @@ private:
     [[nodiscard]] unsigned trimming_levels(const Find& find) const;
     Candidate candidate_of(Mutant input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
+    void drop_repeats(Find& find, Bitmap& bitmap);
     void trim(std::vector<Find>& all);
 
     CampaignState& state_;

@@ -10,6 +10,8 @@ add_component(mutate
             library/library_mutator.cpp
             library/protocol.cpp
             look_ups.cpp
+            messages/in_message.cpp
+            messages/sequence_mutator.cpp
             module_strings.cpp
             record_mutator.cpp
             replacements.cpp

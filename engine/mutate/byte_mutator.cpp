@@ -163,7 +163,7 @@ void ByteMutator::place(Mutant& mutant, ByteView piece) {
 
 /// Mostly none.
 const Bytes* ByteMutator::choose_token() {
-    constexpr std::array<std::size_t, 3> kOdds{4, 12, 16};
+    constexpr std::array<std::size_t, 4> kOdds{4, 12, 16, 16};
     for (std::size_t source = 0; source < lists_.size(); ++source) {
         if (!lists_[source]->empty() && random_.one_in(kOdds[source]))
             return &random_.pick(*lists_[source]);

@@ -36,6 +36,8 @@ public:
 
     /// Shortens a find. Returns false if it has no way of its own for that.
     virtual bool trim(Reducer& /*reducer*/) { return false; }
+    /// Whether `finish` does anything.
+    [[nodiscard]] virtual bool finishes() const { return false; }
     /// Has the last word on any mutator's mutants before they run, and may drop some.
     virtual void finish(std::vector<Mutant>& /*mutants*/) {}
 };

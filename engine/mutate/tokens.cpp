@@ -6,10 +6,11 @@ void Tokens::add(Source source, ByteView token) {
     constexpr std::size_t kMostTokens = 8192;
     const std::scoped_lock held(mutex_);
     std::vector<Bytes>& tokens = tokens_[static_cast<std::size_t>(source)];
-    if (source == Source::compare) {
-        if (!known_.emplace(token.begin(), token.end()).second) return;
+    if (source == Source::compare || source == Source::response) {
+        std::set<Bytes>& known = known_[static_cast<std::size_t>(source)];
+        if (!known.emplace(token.begin(), token.end()).second) return;
         if (tokens.size() == kMostTokens) {
-            known_.erase(tokens.front());
+            known.erase(tokens.front());
             tokens.erase(tokens.begin());
         }
     }

@@ -2,6 +2,7 @@ add_component(replay
     SOURCES address_plan.cpp
             call_views.cpp
             comparison.cpp
+            conversation_view.cpp
             instruction_walker.cpp
             labels.cpp
             last_branches.cpp

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/crash/crash_group.h"
+#include "engine/replay/conversation_view.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/last_branches.h"
 #include "engine/replay/stack_listing.h"
@@ -79,6 +80,7 @@ void write_facts(const Replay& replay, Output& out) {
         write_row(out, "loop", "from " + place_text(replay.guide, record.places[0]));
         write_row(out, "", "to " + place_text(replay.guide, record.places[1]));
     }
+    write_row(out, record.crashed() ? "crashed" : "stopped", last_message_text(record.outcome));
     write_error_tail(record.standard_error, out);
     write_row(out, "reproduced", reproduction_text(record));
     write_row(out, "schedule", schedule_text(record));
@@ -142,6 +144,7 @@ void write_text(const Replay& replay, Output& out) {
     const CrashRecord& record = replay.record;
     out.print("{}\n", verdict_line(replay.guide, record));
     write_facts(replay, out);
+    write_conversation(record, out);
     const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
     if (record.origin == TraceOrigin::recording ||
         (record.origin != TraceOrigin::none && !has_ended)) {

@@ -75,6 +75,7 @@ InputFile find_one_crash(const fs::path& path, std::string_view verb) {
 }
 
 Bytes read_crash_input(const InputFile& file) {
+    if (file.content) return *file.content;
     if (is_crash_record(file.path)) return record_at(file.path).input;
     if (file.size > kLargestInput)
         throw Error("{} is over the limit of 1 GiB for an input.", shown(file.path));

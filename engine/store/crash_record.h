@@ -15,7 +15,7 @@
 
 namespace branchfuzz {
 
-constexpr std::uint32_t kRecordFormat = 3;
+constexpr std::uint32_t kRecordFormat = 4;
 /// A record keeps code in pages of this size.
 constexpr std::uint32_t kCodePageSize = 4096;
 

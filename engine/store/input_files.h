@@ -11,6 +11,8 @@ namespace branchfuzz {
 struct InputFile {
     fs::path path;
     std::size_t size = 0;
+    /// Set for one conversation of a capture. The path is then the capture's, with `#` and a number.
+    std::shared_ptr<const Bytes> content{};
 };
 
 /// The file at `path`, or the files anywhere below it, in order of name. A campaign gives only its

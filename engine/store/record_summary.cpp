@@ -88,6 +88,13 @@ void layout(auto& io, PlaceName& name) {
     io("unlisted", name.is_unlisted);
 }
 
+void layout(auto& io, Utterance& utterance) {
+    io("ours", utterance.is_ours);
+    io("close", utterance.is_close);
+    io("size", utterance.size);
+    io("bytes", utterance.bytes);
+}
+
 void layout(auto& io, CrashRecord& record) {
     io("folder", record.target.folder);
     io("target_options", record.target.target_options);
@@ -99,6 +106,8 @@ void layout(auto& io, CrashRecord& record) {
     io.if_present("instance", record.target.instance);
     // Formats 1 and 2 lack it.
     io.if_present("schedule", record.schedule);
+    // It came with format 4.
+    io.if_present("conversation", record.outcome.conversation);
     io.choice("outcome", record.outcome.kind, kOutcomes);
     io("status", record.outcome.status);
     io("crash", record.outcome.crash);
@@ -132,6 +141,8 @@ struct Writer {
         } else if constexpr (Text<T>) {
             // JSON holds only Unicode, and these can be any bytes.
             return as_field(std::string(value));
+        } else if constexpr (std::is_same_v<T, Bytes>) {
+            return as_field(as_text(value));
         } else if constexpr (std::is_same_v<T, Location>) {
             return Json::array({numbers.number_of(value.module), value.offset});
         } else if constexpr (Map<T>) {
@@ -179,6 +190,9 @@ struct Reader {
             value = json.get<T>();
         } else if constexpr (Text<T>) {
             value = from_field(json.get_ref<const std::string&>());
+        } else if constexpr (std::is_same_v<T, Bytes>) {
+            const std::string text = from_field(json.get_ref<const std::string&>());
+            value.assign(text.begin(), text.end());
         } else if constexpr (std::is_same_v<T, Location>) {
             std::array<std::uint64_t, 2> pair{};
             decode(json, pair);

@@ -28,6 +28,7 @@
 #include <cstdint>
 
 #include "tracer/abi/compare_log.h"
+#include "tracer/abi/conversation.h"
 #include "tracer/abi/door.h"
 #include "tracer/abi/edge_slots.h"
 #include "tracer/abi/modules.h"
@@ -75,6 +76,8 @@ struct Settings {
     Reuse reuse;
     /// The program is branchfuzz-harness (harness.h).
     bool harness;
+    /// Unless it is none, the input is messages for this socket (messages.h).
+    Endpoint endpoint;
     /// The counters are those of compares, and not of edges (compare_log.h).
     bool log_compares;
     bool repeatable;
@@ -240,6 +243,8 @@ struct RunReport {
     std::atomic<bool> has_threads;
     /// Unless 0, an exit with this status makes `Control::panic` the run's crash.
     std::atomic<std::int32_t> panic_status;
+    /// It has needed a process that the snapshot left behind, and is to be made again.
+    std::atomic<bool> is_void;
     /// How many runs its process had made before, if that is persistent.
     std::uint32_t runs_before;
     CrashReport crash;
@@ -275,6 +280,13 @@ struct SnapshotReport {
     Text<128> cause;
     /// Where the snapshot is, in words that continue "the snapshot is".
     Text<512> place;
+    /// It is in a process other than the first, whose exit status is thus not the runs'.
+    bool is_in_child;
+    /// A second snapshot is serving the runs, and keeps their time.
+    std::atomic<bool> is_nested;
+    /// Runs cannot share what some prefix has made, so no second snapshot is tried again.
+    bool shuns_nesting;
+    std::uint64_t nested_runs;
 };
 
 struct Control {
@@ -298,6 +310,12 @@ struct Control {
     std::uint64_t first_fingerprint;
     Containment containment;
     std::atomic<bool> refused;
+    /// The refusal holds in every mode, so no other is tried.
+    std::atomic<bool> is_final;
+    /// An address with the endpoint's port that the target has connected to in vain, and one that it
+    /// could not bind since the machine lacks it.
+    SocketName dialled;
+    SocketName unbound;
     /// The refusal is of a check that has failed in branchfuzz itself. It says nothing of the
     /// target.
     std::atomic<bool> is_own_fault;
@@ -332,6 +350,9 @@ struct Channel {
     Launch launch;
     ModuleList modules;
     Survey survey;
+    /// That of the current run; and for the native supervisor, that of a traced run of its input.
+    Conversation conversation;
+    Conversation expected;
     /// State that the translator's processes share, and that only they understand.
     alignas(kPageSize) std::array<std::byte, 16U << 20> runtime_area;
     TraceRing trace;

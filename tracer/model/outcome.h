@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tracer/model/conversation.h"
 #include "tracer/model/location.h"
 
 namespace branchfuzz {
@@ -105,6 +106,8 @@ struct Outcome {
     /// over.
     Duration duration{};
     Duration skipped{};
+    /// Only of a run that was alone in its batch.
+    Conversation conversation;
 };
 
 /// Such as "SIGSEGV"; or "panic" or "exit".

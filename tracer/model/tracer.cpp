@@ -28,9 +28,9 @@ std::string Tracer::Description::name() const {
     return std::string(name_of(kind)) + (is_simulated ? "-model" : "");
 }
 
-Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule) {
+Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule, const Conversation* expected) {
     OutcomeSink sink;
-    tracer.run({&input, 1}, timeout, sink, {&schedule, 1});
+    tracer.run_batch({{&input, 1}, timeout, {&schedule, 1}, expected}, sink);
     return sink.outcome;
 }
 

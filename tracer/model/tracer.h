@@ -112,8 +112,12 @@ public:
         Duration start_up_time{};
         /// The snapshot is in a launcher's child, so a run's status is that child's.
         bool follows_child = false;
+        /// That child is a server's, whose other processes also add to the counts of a fresh run.
+        bool leaves_covered_code = false;
         /// The program is known to execute no other before it uses its input.
         bool starts_alone = false;
+        /// How many runs have started from a second snapshot.
+        std::uint64_t nested_runs = 0;
         Containment containment;
         bool gives_order = false;
         /// Each copy of the target has a file of its own at the path of -f.
@@ -125,6 +129,9 @@ public:
         Duration timeout{};
         /// One for each input, or none for the usual one. Only the translator follows them.
         std::span<const Schedule> schedules{};
+        /// For one input of an untouched server: the conversation of its traced run. What the
+        /// messages repeat of that is sent as this server has said it (warden/echoes.h).
+        const Conversation* expected = nullptr;
     };
 
     virtual ~Tracer() = default;
@@ -154,6 +161,6 @@ public:
 
 /// Runs one input for its outcome alone.
 Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout,
-                        Schedule schedule = kUsualSchedule);
+                        Schedule schedule = kUsualSchedule, const Conversation* expected = nullptr);
 
 }  // namespace branchfuzz

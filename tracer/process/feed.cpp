@@ -1,6 +1,7 @@
 #include "tracer/process/feed.h"
 
 #include "tracer/abi/harness.h"
+#include "tracer/abi/messages.h"
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
 #include "tracer/process/target_spec.h"
@@ -8,7 +9,7 @@
 namespace branchfuzz {
 namespace {
 
-class FileFeed final : public Feed {
+class FileFeed : public Feed {
 public:
     [[nodiscard]] Subject subject() const override { return Subject::program; }
     [[nodiscard]] bool can_persist() const override { return false; }
@@ -28,6 +29,29 @@ public:
                                abi::Settings& settings) const override {
         settings.harness = false;
         return users;
+    }
+};
+
+class SocketFeed final : public FileFeed {
+public:
+    void check(const TargetSpec& spec) const override {
+        if (spec.names_input_in_command() || !spec.input_file.empty() || !spec.extension.empty())
+            throw Error("with --socket the input goes to the socket, and is no file.\nLeave out @@, -f and -e.");
+        if (spec.allow_network) {
+            throw Error(
+                "--socket gives the program a network of its own, so that no mutant leaves the "
+                "machine.\nLeave out --allow-network.");
+        }
+        if (spec.threading == Threading::real) {
+            throw Error(
+                "--socket sends a message when all threads wait, which needs them to take "
+                "turns.\nLeave out --threads real.");
+        }
+    }
+
+    /// Raw bytes become a message.
+    [[nodiscard]] std::size_t room_for(std::size_t largest_input) const override {
+        return largest_input + sizeof(abi::MessageLength);
     }
 };
 
@@ -63,6 +87,11 @@ public:
 
 const Feed& Feed::file() {
     static const FileFeed kFeed;
+    return kFeed;
+}
+
+const Feed& Feed::socket() {
+    static const SocketFeed kFeed;
     return kFeed;
 }
 

@@ -200,6 +200,7 @@ bool mentions_shm(const abi::Channel& channel) {
     for (const char* text : channel.settings.scratch_links) look(text);
     look(launch.input_path.view());
     look(launch.stdin_path.view());
+    look(channel.settings.endpoint.name.view());
     look(channel.settings.runtime_path.view());
     std::error_code ignored;
     look(fs::canonical(launch.program.view(), ignored).native());
@@ -222,6 +223,7 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
         arguments.push_back(is_name ? argument : with_input(paths.adapt(argument), input));
     }
     settings.reuse = choices.reuse;
+    settings.endpoint = spec.endpoint;
     const Feed::Command command =
         spec.feed->plan({spec.program(), std::move(arguments)}, choices.largest_input, settings);
     fill(launch.arguments, command.arguments);

@@ -14,6 +14,7 @@
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
+#include "tracer/process/conversations.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
 
@@ -222,7 +223,7 @@ bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     stop();
     // A first try at a snapshot runs the program's own code, which may do anything.
     const bool is_trial = mode == Mode::snapshot && mode_ == Mode::automatic;
-    if (control.refused && !is_trial && !uses_native_cpu())
+    if (control.refused && (control.is_final || (!is_trial && !uses_native_cpu())))
         throw Error("{}", channel_.refusal.view());
     return false;
 }
@@ -292,7 +293,10 @@ bool TargetProcess::wait_until(Done done, GivesUp gives_up, const Drain& drain) 
             stop();
             throw Interrupted();
         }
-        if (control.phase == abi::Phase::ended || control.is_own_fault) return false;
+        // A daemon's other processes may live on.
+        const bool is_refused = control.refused && control.phase == abi::Phase::starting &&
+                                (spec_.endpoint || control.is_final);
+        if (control.phase == abi::Phase::ended || control.is_own_fault || is_refused) return false;
         if (slept_in_vain) {
             waited += look_around;
             if (warden_.has_exited()) return false;
@@ -357,6 +361,7 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
     if (!served || control.wants_restart) stop();
     earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
     Outcome outcome = read_outcome();
+    if (spec_.endpoint && batch_size == 1) outcome.conversation = read_conversation(channel_.conversation);
     if (control.refused) {
         // A server that refuses can serve nothing, such as when the disk is full.
         if (!served && !uses_native_cpu()) throw Error("{}", channel_.refusal.view());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tracer/abi/conversation.h"
 #include "tracer/model/kinds.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/environment.h"
@@ -40,6 +41,8 @@ struct TargetSpec {
     Mode mode = Mode::automatic;
     /// Never null.
     const Feed* feed = &Feed::file();
+    /// That of the socket feed; else none.
+    abi::Endpoint endpoint;
     bool guard_heap = false;
     /// Patterns that choose the covered modules.
     std::vector<std::string> modules;
@@ -92,7 +95,7 @@ struct TargetSpec {
     [[nodiscard]] std::filesystem::path program() const;
     [[nodiscard]] bool names_input_in_command() const;
     [[nodiscard]] bool has_input_on_stdin() const {
-        return input_file.empty() && !names_input_in_command();
+        return !endpoint && input_file.empty() && !names_input_in_command();
     }
     /// The input's path is outside the private folder, so only one run can use it at a time.
     [[nodiscard]] bool shares_input_path() const;

@@ -117,8 +117,8 @@ void Sleeper::excuse_pause(abi::RunReport& run, std::int64_t start) {
     if (start != 0 && late > kUsualDelay) run.paused += late;
 }
 
-RunTimer::RunTimer(abi::Control& control, std::int64_t start)
-    : control_(control), start_(start), timeout_(control.timeout) {}
+RunTimer::RunTimer(abi::Channel& channel, std::int64_t start)
+    : control_(channel.control), start_(start), timeout_(control_.timeout), may_detach_(channel.settings.endpoint) {}
 
 std::int64_t RunTimer::own_time() const {
     const std::int64_t excused =
@@ -127,7 +127,7 @@ std::int64_t RunTimer::own_time() const {
            control_.run.skipped;
 }
 
-bool RunTimer::wait() {
+bool RunTimer::wait(std::int64_t longest) {
     for (;;) {
         sleeper_.excuse_pause(control_.run, start_);
         const std::int64_t elapsed = own_time();
@@ -136,15 +136,16 @@ bool RunTimer::wait() {
             if (!ended_) control_.run.duration = elapsed;
             return false;
         }
-        if (!sleeper_.sleep(timeout_ - elapsed)) continue;
+        if (!sleeper_.sleep(longest != 0 ? longest : timeout_ - elapsed) && longest == 0) continue;
         sleeper_.excuse_pause(control_.run, start_);
         return true;
     }
 }
 
 void RunTimer::first_process_ended(int wait_status) {
-    ended_ = true;
     control_.run.wait_status = wait_status;
+    if (may_detach_) return;
+    ended_ = true;
     control_.run.duration = own_time();
     timeout_ = std::min(timeout_, control_.run.duration + kGrace);
 }
@@ -155,7 +156,7 @@ void RunTimer::all_ended() {
 
 void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
     abi::Control& control = channel.control;
-    RunTimer timer(control, start);
+    RunTimer timer(channel, start);
     while (timer.wait()) {
         int status = 0;
         long pid = 0;
@@ -167,6 +168,8 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
                 timer.first_process_ended(status);
             }
         }
+        // The other processes of a daemon would wait for the one that has given up.
+        if (pid != -ECHILD && control.refused && channel.settings.endpoint) break;
         if (pid == -ECHILD) {
             timer.all_ended();
             return;
@@ -181,7 +184,7 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
     kill_rest_of_run(channel);
 }
 
-bool await_runs(abi::Channel& channel, pid_t process) {
+bool await_runs(abi::Channel& channel, pid_t process, bool is_nested) {
     abi::Control& control = channel.control;
     // The process does not say when it starts a run, so the clock is looked at after each sleep.
     for (Sleeper sleeper;;) {
@@ -190,10 +193,13 @@ bool await_runs(abi::Channel& channel, pid_t process) {
             nullptr);
         if (ended.si_code == CLD_STOPPED) sys(SYS_kill, std::exchange(ended.si_pid, 0), SIGCONT);
         std::int64_t start = control.run_start;
+        // That process has become a server, and keeps the time itself.
+        if (ended.si_pid != 0 && !is_nested) control.snapshots.is_nested = false;
+        if (control.snapshots.is_nested && !is_nested) start = 0;
         sleeper.excuse_pause(control.run, start);
         const std::int64_t left = start == 0
                                       ? std::max<std::int64_t>(control.timeout, abi::kMillisecond)
-                                      : control.timeout - RunTimer(control, start).own_time();
+                                      : control.timeout - RunTimer(channel, start).own_time();
         if (ended.si_pid != 0 && start == 0) {
             kill_rest_of_run(channel);
             return false;

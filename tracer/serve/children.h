@@ -38,11 +38,13 @@ private:
 /// Decides how long a server waits for a run. SIGCHLD must be blocked.
 class RunTimer {
 public:
-    explicit RunTimer(abi::Control& control, std::int64_t start = abi::now());
+    explicit RunTimer(abi::Channel& channel, std::int64_t start = abi::now());
 
-    /// Sleeps until a child changes state. Returns false once time is up.
-    [[nodiscard]] bool wait();
-    /// Records how the run's first process ended. Its descendants get a short while to finish.
+    /// Sleeps until a child changes state. Returns false once time is up. It may also return
+    /// after `longest`, if that is not 0.
+    [[nodiscard]] bool wait(std::int64_t longest = 0);
+    /// Records how the run's first process ended. Its descendants get a short while to finish,
+    /// unless they are a daemon's.
     void first_process_ended(int wait_status);
     /// Descendants that end by themselves count towards the run's duration.
     void all_ended();
@@ -53,6 +55,7 @@ private:
     abi::Control& control_;
     std::int64_t start_;
     std::int64_t timeout_;
+    bool may_detach_;
     bool ended_ = false;
     Sleeper sleeper_;
 };
@@ -61,7 +64,7 @@ private:
 void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start = abi::now());
 
 /// The same for a process that makes runs by itself until one does not end well. Returns false if
-/// it ended between two.
-bool await_runs(abi::Channel& channel, pid_t process);
+/// it ended between two. `is_nested` says that the caller serves a second snapshot.
+bool await_runs(abi::Channel& channel, pid_t process, bool is_nested);
 
 }  // namespace branchfuzz::serve

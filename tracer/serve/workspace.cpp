@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "tracer/serve/endpoint.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::serve {
@@ -48,6 +49,9 @@ Workspace::Workspace(abi::Channel& channel, const Keeper* keeper)
       folder_(settings_.scratch_folder.c_str(), O_RDONLY | O_DIRECTORY),
       home_(settings_.home_folder.c_str(), O_RDONLY | O_DIRECTORY) {
     if (channel.control.containment.own_tmp) tmp_ = File("/tmp", O_RDONLY | O_DIRECTORY);
+    // It may lie in a folder that is not swept, and a server may not remove it before it binds.
+    if (const abi::Path socket = endpoint_path(channel); sys(SYS_access, socket.c_str(), F_OK) != 0)
+        socket_ = socket;
     open_input();
     struct stat first{};
     sys(SYS_fstat, STDIN_FILENO, &first);
@@ -64,6 +68,7 @@ void Workspace::attach_stdin() {
 void Workspace::prepare(std::span<const std::uint8_t> input) {
     if (is_on_stdin_) release_locks(STDIN_FILENO);
     if (channel_.control.has_ipc_objects) sys(SYS_shmctl, abi::kAllIpcObjects, IPC_RMID, nullptr);
+    if (!socket_.empty()) sys(SYS_unlink, socket_.c_str());
     if (fingerprint() != clean_fingerprint_) rebuild();
     for_each_folder([&](const File& folder, std::string_view) { reset_attributes(folder); });
     for (const File* file : {&home_, &tmp_, &input_}) reset_attributes(*file);
@@ -139,8 +144,11 @@ std::uint64_t Workspace::fingerprint() const {
 }
 
 void Workspace::rebuild() {
-    sys(SYS_fchmod, folder_.fd(), S_IRWXU);
-    sys(SYS_fchmod, home_.fd(), S_IRWXU);
+    // A daemon may become another user. Nobody else sees the folders of its own mounts.
+    const bool is_unseen = settings_.endpoint && channel_.launch.may_replace_shm &&
+                           channel_.control.containment.own_process_ids;
+    sys(SYS_fchmod, folder_.fd(), is_unseen ? ACCESSPERMS : S_IRWXU);
+    sys(SYS_fchmod, home_.fd(), is_unseen ? ACCESSPERMS : S_IRWXU);
     const std::uint64_t input_inode = input_.status().st_ino;
     // When the user replaces a file, what was mounted on it goes, and the path is the user's again.
     struct stat named{};

@@ -51,6 +51,8 @@ private:
     const Keeper* keeper_;
     /// The program may have put another file there before its runs start.
     bool is_on_stdin_ = false;
+    /// Unless empty, the file of --socket, which runs make.
+    abi::Path socket_{};
     File folder_;
     File home_;
     /// Open only if it is the target's own.

@@ -7,6 +7,7 @@
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
 #include "tracer/base/text.h"
+#include "tracer/process/conversations.h"
 #include "tracer/sources/compare_reader.h"
 #include "tracer/sources/counter_reader.h"
 #include "tracer/sources/hardware/hardware_reader.h"
@@ -66,8 +67,10 @@ public:
             .snapshot_before = channel.control.snapshot_before,
             .start_up_time = std::clamp<Duration>(Duration(channel.control.start_up_time), {},
                                                   process_.spec().snapshot_patience),
-            .follows_child = !channel.settings.followed_program.empty(),
+            .follows_child = !channel.settings.followed_program.empty() || channel.control.snapshots.is_in_child,
+            .leaves_covered_code = channel.control.snapshots.is_in_child,
             .starts_alone = process_.starts_alone(),
+            .nested_runs = channel.control.snapshots.nested_runs,
             .containment = {granted.files, granted.network, granted.signals},
             .gives_order = gives_order(),
             .has_private_input = granted.input_is_mounted};
@@ -81,6 +84,7 @@ public:
         }
         if (source_ == LocalSource::soft)
             process_.choose_counting(wants.has_arrivals(), wants.has_compares());
+        write_conversation(batch.expected != nullptr ? *batch.expected : Conversation{}, process_.channel().expected);
         try {
             for (std::size_t index = 0; index < batch.inputs.size();) {
                 if (!run_some(batch, index, sink)) break;
@@ -144,7 +148,7 @@ private:
         }
         if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
         const EdgeCounts counts = reader_->end_run(outcome);
-        if (reader_->rejects_run()) return goes_on;
+        if (reader_->rejects_run() || process_.channel().control.run.is_void) return goes_on;
         process_.drop_input();
         if (wants.has_compares()) sink.on_compares(read_compares(process_.channel()));
         last_outcome_ = &outcome;

@@ -40,6 +40,9 @@ public:
     [[nodiscard]] bool has_more() const override { return has_more_; }
     void go_on(std::vector<Mutant>& mutants) override;
     bool trim(Reducer& reducer) override;
+    [[nodiscard]] bool finishes() const override {
+        return can(mutator_protocol::can_post_process | mutator_protocol::can_post_run);
+    }
     void finish(std::vector<Mutant>& mutants) override;
 
     [[nodiscard]] bool is_exclusive() const override {

@@ -28,6 +28,7 @@
 #include "tracer/process/warden/native_server.h"
 #include "tracer/process/warden/restrictions.h"
 #include "tracer/serve/children.h"
+#include "tracer/serve/endpoint.h"
 #include "tracer/serve/open_files.h"
 #include "tracer/serve/refuse.h"
 #include "tracer/serve/server.h"
@@ -127,6 +128,7 @@ std::vector<std::string> own_paths(const Attempt& attempt) {
     std::vector<std::string> paths = attempt.mounts.writable;
     paths.push_back(attempt.mounts.scratch_folder);
     paths.emplace_back(attempt.channel.settings.home_folder.view());
+    if (const std::string folder = socket_folder(attempt.mounts); !folder.empty()) paths.push_back(folder);
     if (!attempt.mounts.outside_input.empty()) paths.push_back(attempt.mounts.outside_input);
     return paths;
 }
@@ -169,7 +171,9 @@ std::vector<std::string> own_paths(const Attempt& attempt) {
     serve_by_exec(channel, command);
 }
 
-/// Waits until `child` has ended, and gives its status. Whenever `other` is readable it calls
+constexpr pid_t kAnyChild = -1;
+
+/// Waits until `child` has ended, or with kAnyChild all of them, and gives its status. Whenever `other` is readable it calls
 /// `on_other`, and gives 0 if that returns false.
 template <typename OnOther>
 int watch(pid_t child, int other, OnOther on_other) {
@@ -177,6 +181,9 @@ int watch(pid_t child, int other, OnOther on_other) {
     sigaddset(&child_signal, SIGCHLD);
     const Descriptor children(signalfd(-1, &child_signal, SFD_CLOEXEC));
     for (std::array<pollfd, 2> watched{{{other, POLLIN, 0}, {children.get(), POLLIN, 0}}};;) {
+        if (siginfo_t any{};
+            child == kAnyChild && waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+            return 0;
         if (poll(watched.data(), watched.size(), -1) < 0) continue;
         if (watched[0].revents != 0 && !on_other()) return 0;
         if (watched[1].revents == 0) continue;
@@ -197,6 +204,7 @@ int watch(pid_t child, int other, OnOther on_other) {
 [[noreturn]] void contain(const Attempt& attempt) {
     abi::Channel& channel = attempt.channel;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     close(abi::kLifelineFd);
     if (attempt.flags != 0 &&
         !furnish_namespaces(attempt.flags, attempt.outside, attempt.mounts, channel))
@@ -213,10 +221,16 @@ int watch(pid_t child, int other, OnOther on_other) {
     std::vector<std::string> own = own_paths(attempt);
     if (channel.control.containment.own_tmp) own.emplace_back("/tmp");
     Gatekeeper gatekeeper(channel, attempt.ipc_objects, std::move(own), ends[0]);
-    channel.control.server_status = watch(server, gatekeeper.descriptor(), [&] {
+    const auto answer = [&] {
         gatekeeper.answer_one();
         return true;
-    });
+    };
+    channel.control.server_status = watch(server, gatekeeper.descriptor(), answer);
+    // A daemon goes on in a descendant.
+    const abi::Settings& settings = channel.settings;
+    if (settings.endpoint && settings.reuse == abi::Reuse::snapshot &&
+        channel.control.phase == abi::Phase::starting && !channel.control.refused)
+        watch(kAnyChild, gatekeeper.descriptor(), answer);
     _exit(0);
 }
 
@@ -224,7 +238,7 @@ int watch(pid_t child, int other, OnOther on_other) {
 bool serve_in(Attempt attempt) {
     abi::Channel& channel = attempt.channel;
     MountPlan& mounts = attempt.mounts;
-    const bool has_namespaces = attempt.flags != 0;
+    const bool has_namespaces = (attempt.flags & CLONE_NEWNS) != 0;
     for (const char* path : channel.launch.writable_paths) mounts.writable.emplace_back(path);
     std::optional<BorrowedFile> borrowed;
     if (channel.launch.input_path.view().starts_with('/')) {
@@ -242,6 +256,10 @@ bool serve_in(Attempt attempt) {
     if (!has_namespaces)
         channel.settings.home_folder.assign(made.emplace_back(make_scratch_folder(channel)));
     channel.settings.scratch_folder.assign(mounts.scratch_folder);
+    // Only now is the scratch folder known.
+    if (const abi::Path socket = serve::endpoint_path(channel);
+        has_namespaces && !socket.view().starts_with(mounts.scratch_folder + '/'))
+        mounts.socket = socket.view();
     channel.settings.input_path.assign(with_own_folders(channel, channel.launch.input_path.view()));
 
     const long child = sys(SYS_clone, attempt.flags | SIGCHLD, 0, 0, 0, 0);
@@ -252,7 +270,7 @@ bool serve_in(Attempt attempt) {
     attempt.ipc_objects.remove_all();
     for (const std::string& folder : made) serve::remove_tree(AT_FDCWD, folder.c_str());
     borrowed.reset();
-    if (!has_namespaces) serve::check_started(channel, child);
+    if (attempt.flags == 0) serve::check_started(channel, child);
     const bool refused = WIFEXITED(status) && WEXITSTATUS(status) == kNamespacesRefused;
     return child > 0 && !refused;
 }
@@ -277,8 +295,14 @@ int main(int argc, char** argv) {
                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     serve::check_started(channel, shared);
     auto& ipc_objects = *reinterpret_cast<warden::IpcObjects*>(shared);
-    for (const std::uint64_t flags : warden::namespace_choices(channel.launch)) {
-        if (warden::serve_in({channel, channel_id, ipc_objects, flags})) break;
+    if (!std::ranges::any_of(warden::namespace_choices(channel), [&](std::uint64_t flags) {
+            return warden::serve_in({channel, channel_id, ipc_objects, flags});
+        })) {
+        channel.control.is_final = true;
+        serve::refuse(channel,
+                      {"--socket needs a network namespace, and this machine gives none.\nAllow "
+                       "user namespaces, in the container's seccomp profile and in "
+                       "user.max_user_namespaces, or run as root."});
     }
     channel.control.phase = abi::Phase::ended;
     abi::ring(channel.control.doorbell);

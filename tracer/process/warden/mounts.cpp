@@ -52,10 +52,12 @@ std::optional<std::vector<std::string>> entries_to_mount(const std::string& fold
     return paths;
 }
 
-/// Puts a private folder in place of a real one, with each of that one's entries mounted in it.
-bool mount_own_folder(const std::string& folder) {
-    const std::optional<std::vector<std::string>> paths = entries_to_mount(folder);
+/// Puts a private folder in place of a real one, with each of that one's entries mounted in it
+/// but `left_out`.
+bool mount_own_folder(const std::string& folder, const std::string& left_out = {}) {
+    std::optional<std::vector<std::string>> paths = entries_to_mount(folder);
     if (!paths) return false;
+    std::erase(*paths, left_out);
     std::vector<Descriptor> trees;
     for (const std::string& path : *paths) {
         if (!trees.emplace_back(copy_mount(path)) && errno != ENOENT) return false;
@@ -92,6 +94,12 @@ std::string real_folder_of(const fs::path& path) {
     return fs::canonical(path.parent_path(), ignored);
 }
 
+bool is_writable(const MountPlan& plan, const std::string& folder) {
+    return std::ranges::any_of(plan.writable, [&](const std::string& path) {
+        return path == "/" || (folder + '/').starts_with(path + '/');
+    });
+}
+
 /// A mount needs something to cover.
 bool make_mount_point(const std::string& path, bool has_own_tmp) {
     if (has_entry(path)) return true;
@@ -123,14 +131,16 @@ bool mount_own_terminals(const std::vector<std::string>& writable) {
 
 }  // namespace
 
+std::string socket_folder(const MountPlan& plan) {
+    const std::string folder = plan.socket.empty() ? "" : real_folder_of(plan.socket);
+    return folder.size() > 1 && folder != "/tmp" && !is_writable(plan, folder) ? folder : "";
+}
+
 bool can_mount_input(const MountPlan& plan) {
     if (has_entry(plan.outside_input)) return true;
     // In a private folder, what the target is allowed to write there would be lost.
     const std::string folder = real_folder_of(plan.outside_input);
-    const bool is_writable = std::ranges::any_of(plan.writable, [&](const std::string& path) {
-        return path == "/" || (folder + '/').starts_with(path + '/');
-    });
-    return !is_writable && folder.size() > 1 && entries_to_mount(folder);
+    return !is_writable(plan, folder) && folder.size() > 1 && entries_to_mount(folder);
 }
 
 std::string mount_files(const MountPlan& plan, abi::Containment& granted) {
@@ -142,11 +152,16 @@ std::string mount_files(const MountPlan& plan, abi::Containment& granted) {
         std::ranges::count(writable, "/") == 0 && (set_read_only("/", false) || errno == EPERM);
     // tmpfile() and many programs use /tmp whatever TMPDIR says, and fail if they cannot write
     // there.
+    // A real server of the user's may have left its socket, which the target must not find.
+    const std::string socket = plan.socket.empty() ? "" : real_folder_of(plan.socket) / fs::path(plan.socket).filename();
     const bool own_tmp =
-        read_only && std::ranges::count(writable, "/tmp") == 0 && mount_own_folder("/tmp");
+        read_only && std::ranges::count(writable, "/tmp") == 0 && mount_own_folder("/tmp", socket);
+    const std::string own_folder = socket_folder(plan);
+    const bool has_own_folder = !own_folder.empty() && mount_own_folder(own_folder, socket);
     if (has_input && !make_mount_point(plan.outside_input, own_tmp)) return {};
     if (read_only && !make_read_only_except(writable)) return {};
     if (own_tmp) set_read_only("/tmp", false);
+    if (has_own_folder) set_read_only(own_folder.c_str(), false);
     if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) return {};
     if (plan.replaces_shm && !mount_memory(plan.scratch_folder)) return {};
 

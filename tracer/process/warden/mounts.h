@@ -16,7 +16,12 @@ struct MountPlan {
     bool replaces_shm = false;
     /// The input's path if it is outside the scratch folder; else empty.
     std::string outside_input;
+    /// The same for the Unix socket of --socket.
+    std::string socket;
 };
+
+/// The folder that `mount_files` makes private for the socket's sake; empty if there is none.
+std::string socket_folder(const MountPlan& plan);
 
 /// Whether `mount_files` can put the input at its path, with no change to the real folder.
 bool can_mount_input(const MountPlan& plan);

@@ -1,13 +1,11 @@
 #include "tracer/process/warden/namespaces.h"
 
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "tracer/base/descriptor.h"
+#include "tracer/process/warden/network.h"
 
 namespace branchfuzz::warden {
 namespace {
@@ -26,33 +24,32 @@ bool keep_identity(Identity outside) {
            write_text("/proc/self/gid_map", same(outside.group));
 }
 
-/// The target's processes may talk to each other.
-void raise_loopback() {
-    const Descriptor socket_fd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    ifreq request{};
-    std::string_view("lo").copy(request.ifr_name, sizeof request.ifr_name);
-    request.ifr_flags = IFF_UP;
-    ioctl(socket_fd.get(), SIOCSIFFLAGS, &request);
-}
-
 }  // namespace
 
-std::vector<std::uint64_t> namespace_choices(const abi::Launch& launch) {
-    if (!launch.sandbox) return {0};
-    const std::uint64_t flags =
-        CLONE_NEWNS | CLONE_NEWPID | (launch.allow_network ? 0 : CLONE_NEWNET);
+std::vector<std::uint64_t> namespace_choices(const abi::Channel& channel) {
+    const abi::Launch& launch = channel.launch;
+    const bool needs_network(channel.settings.endpoint);
+    if (!launch.sandbox && !needs_network) return {0};
+    const std::uint64_t flags = (launch.sandbox ? CLONE_NEWNS | CLONE_NEWPID : 0) |
+                                (launch.allow_network ? 0 : CLONE_NEWNET);
     // A user namespace hides the owners of files, so it is only for those who need it.
-    return {flags, flags | CLONE_NEWUSER, 0};
+    std::vector<std::uint64_t> choices{flags, flags | CLONE_NEWUSER};
+    if (!needs_network) choices.push_back(0);
+    return choices;
 }
 
 bool furnish_namespaces(std::uint64_t flags, Identity outside, const MountPlan& mounts,
                         abi::Channel& channel) {
     if ((flags & CLONE_NEWUSER) != 0 && !keep_identity(outside)) return false;
+    if ((flags & CLONE_NEWNET) != 0) furnish_network(channel.settings.endpoint);
+    if ((flags & CLONE_NEWNS) == 0) {
+        channel.control.containment = {.network = true, .own_network = true};
+        return true;
+    }
     abi::Containment granted{
         .signals = true, .own_process_ids = true, .own_network = (flags & CLONE_NEWNET) != 0};
     const std::string home = mount_files(mounts, granted);
     if (home.empty()) return false;
-    if (granted.own_network) raise_loopback();
     channel.settings.home_folder.assign(home);
     channel.control.containment = granted;
     return true;

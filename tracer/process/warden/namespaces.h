@@ -12,8 +12,9 @@
 
 namespace branchfuzz::warden {
 
-/// The clone flags to try, best first. The last is 0, which needs no permission.
-std::vector<std::uint64_t> namespace_choices(const abi::Launch& launch);
+/// The clone flags to try, best first. The last is 0, which needs no permission,
+/// unless the target has an endpoint.
+std::vector<std::uint64_t> namespace_choices(const abi::Channel& channel);
 
 struct Identity {
     uid_t user;

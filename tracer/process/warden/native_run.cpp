@@ -25,10 +25,12 @@ void NativeRun::add_rules(Filter& filter) {
 bool NativeRun::supervise() {
     channel_.control.run.runs_before = runs_++;
     input_bytes_ += serve::Server::input_of(channel_).size();
-    serve::RunTimer timer(channel_.control);
+    serve::RunTimer timer(channel_);
+    if (channel_.settings.endpoint) peer_.emplace(channel_);
+    constexpr std::int64_t kBetweenLooks = abi::kMillisecond / 4;
     tasks_[first_.tid()].started = true;
     first_.resume();
-    while (!tasks_.empty() && timer.wait()) {
+    while (!tasks_.empty() && timer.wait(peer_ ? kBetweenLooks : 0)) {
         // A bounded number at a time, so that a storm of signals cannot keep the timer from being
         // asked.
         constexpr int kMostAtOnce = 64;
@@ -52,10 +54,20 @@ bool NativeRun::supervise() {
             on_end(tid);
         }
         if (handled == kMostAtOnce) raise(SIGCHLD);
+        if (handled == 0 && is_conversation_over()) break;
     }
-    if (tasks_.empty()) timer.all_ended();
+    if (!channel_.control.run.timed_out && (tasks_.empty() || peer_)) timer.all_ended();
+    if (peer_) peer_->finish();
     kill_all();
     return false;
+}
+
+bool NativeRun::is_conversation_over() {
+    if (!peer_) return false;
+    std::vector<pid_t> ids;
+    ids.reserve(tasks_.size());
+    for (const auto& [tid, task] : tasks_) ids.push_back(tid);
+    return !peer_->advance(ids);
 }
 
 bool NativeRun::waits_for_input(Tracee tracee, int status) const {

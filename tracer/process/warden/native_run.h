@@ -6,6 +6,7 @@
 
 #include "tracer/process/warden/filter.h"
 #include "tracer/process/warden/handler_watch.h"
+#include "tracer/process/warden/native_peer.h"
 
 namespace branchfuzz::warden {
 
@@ -41,10 +42,12 @@ private:
     void report(Tracee tracee, abi::CrashReport crash);
     void on_end(pid_t tid);
     void kill_all();
+    bool is_conversation_over();
     [[nodiscard]] bool waits_for_input(Tracee tracee, int status) const;
 
     abi::Channel& channel_;
     Tracee first_;
+    std::optional<NativePeer> peer_;
     std::map<pid_t, Task> tasks_;
     /// Tasks that have ended, since that can be heard of before their parent's event.
     std::set<pid_t> ended_;

@@ -82,11 +82,13 @@ bool forbid_network_sockets() {
 }
 
 /// Root's target keeps its access to files, and loses its power over the machine.
-void drop_capabilities() {
+void drop_capabilities(const abi::Containment& granted) {
     constexpr std::array kKept{CAP_CHOWN,  CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH,   CAP_FOWNER,
                                CAP_SETGID, CAP_SETUID,       CAP_CHECKPOINT_RESTORE};
     constexpr int kMostCapabilities = 64;
     for (int capability = 0; capability < kMostCapabilities; ++capability) {
+        // A server must be able to end a run that has become another user.
+        if (capability == CAP_KILL && granted.own_process_ids) continue;
         if (std::ranges::count(kKept, capability) == 0) sys(SYS_prctl, PR_CAPBSET_DROP, capability);
     }
 }
@@ -108,7 +110,7 @@ void restrict_process(abi::Channel& channel, int channel_id,
     abi::Containment& granted = channel.control.containment;
     const bool closes_network = !channel.launch.allow_network;
     if (granted.own_process_ids) keep_right_to_choose_ids();
-    drop_capabilities();
+    drop_capabilities(granted);
     sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
 
     const long landlock = apply_landlock(writable, closes_network, granted);

@@ -1,4 +1,5 @@
 add_component(feed IN_TARGET
-    SOURCES feed.cpp file_feed.cpp harness_feed.cpp
+    SOURCES client_watch.cpp feed.cpp file_feed.cpp harness_feed.cpp socket/socket_feed.cpp
+            socket/standstill.cpp
     USES kernel)
 compile_as_one(branchfuzz_feed)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tracer/runtime/feed/client_watch.h"
 #include "tracer/runtime/feed/feed.h"
 #include "tracer/runtime/kernel/descriptors/descriptors.h"
 
@@ -14,6 +15,10 @@ public:
     Use use_by(const Call& call) override;
     [[nodiscard]] bool ends_run(const Call& /*call*/) const override { return false; }
     std::optional<long> answer(Call& /*call*/) override { return std::nullopt; }
+    bool end_idleness(Kernel& kernel, const Awaited& awaited) override {
+        clients_.look(kernel, awaited);
+        return false;
+    }
     [[nodiscard]] serve::Server::Preparation preparation() const override {
         return serve::Server::Preparation::input_file;
     }
@@ -26,6 +31,7 @@ private:
 
     const abi::Settings& settings_;
     FileIdentity input_;
+    ClientWatch clients_;
 };
 
 }  // namespace branchfuzz::runtime

@@ -87,6 +87,7 @@ struct Argument {
         buffer,   ///< As many items of `size` bytes as the next argument says.
         vectors,  ///< An array of iovec, as long as the next argument says.
         message,  ///< A msghdr.
+        messages,  ///< An array of mmsghdr, as long as the next argument says.
     };
 
     [[nodiscard]] constexpr bool is_descriptor() const {

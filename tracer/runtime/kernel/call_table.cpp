@@ -21,6 +21,7 @@
 #include "tracer/runtime/kernel/process/entropy.h"
 #include "tracer/runtime/kernel/process/exec.h"
 #include "tracer/runtime/kernel/process/exit.h"
+#include "tracer/runtime/kernel/process/powers.h"
 #include "tracer/runtime/kernel/process/seccomp.h"
 #include "tracer/runtime/kernel/signals/signal_calls.h"
 #include "tracer/runtime/kernel/threads/futex.h"
@@ -51,6 +52,7 @@ constexpr Argument kId{Role::id};
 constexpr Argument kGivenVectors{Role::given_vectors};
 constexpr Argument kVectors{Role::vectors};
 constexpr Argument kMessage{Role::message};
+constexpr Argument kMessages{Role::messages};
 constexpr Argument kBuffer = items(1);
 constexpr Argument kStatus = writes(sizeof(struct stat));
 constexpr Argument kSocketAddress = writes(sizeof(sockaddr_storage));
@@ -78,7 +80,7 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_pwrite64, "pwrite64", descriptors::write_at, Undo::transfer, {kSink}},
     {SYS_pwritev, "pwritev", descriptors::write_at, Undo::transfer, {kSink, kGivenVectors}},
     {SYS_pwritev2, "pwritev2", descriptors::write_at, Undo::transfer, {kSink, kGivenVectors}},
-    {SYS_sendfile, "sendfile", pass_blocking, Undo::transfer, {kSink, kSource, writes(8)}},
+    {SYS_sendfile, "sendfile", sockets::sendfile, Undo::transfer, {kSink, kSource, writes(8)}},
     {SYS_splice, "splice", pass_blocking, Undo::transfer, {kSource, writes(8), kSink, writes(8)}},
     {SYS_tee, "tee", pass_blocking, Undo::transfer, {kSource, kSink}},
     {SYS_vmsplice, "vmsplice", pass_blocking, Undo::transfer, {kSink, kVectors}},
@@ -166,15 +168,15 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_connect, "connect", sockets::connect, Undo::settings, {kFd}},
     {SYS_accept, "accept", sockets::accept, Undo::transfer, {kFd, kSocketAddress, kLength}},
     {SYS_accept4, "accept4", sockets::accept, Undo::transfer, {kFd, kSocketAddress, kLength}},
-    {SYS_shutdown, "shutdown", sockets::configure, Undo::settings, {kFd}},
-    {SYS_getsockname, "getsockname", pass, Undo::nothing, {kFd, kSocketAddress, kLength}},
-    {SYS_getpeername, "getpeername", pass, Undo::nothing, {kFd, kSocketAddress, kLength}},
+    {SYS_shutdown, "shutdown", sockets::shutdown, Undo::settings, {kFd}},
+    {SYS_getsockname, "getsockname", sockets::get_name, Undo::nothing, {kFd, kSocketAddress, kLength}},
+    {SYS_getpeername, "getpeername", sockets::get_name, Undo::nothing, {kFd, kSocketAddress, kLength}},
     {SYS_getsockopt,
      "getsockopt",
-     pass,
+     sockets::getsockopt,
      Undo::nothing,
      {kFd, kOther, kOther, writes(abi::kPageSize), kLength}},
-    {SYS_setsockopt, "setsockopt", sockets::configure, Undo::settings, {kFd}},
+    {SYS_setsockopt, "setsockopt", sockets::setsockopt, Undo::settings, {kFd}},
     {SYS_sendto, "sendto", sockets::sendto, Undo::transfer, {kSink}},
     {SYS_sendmsg, "sendmsg", sockets::sendmsg, Undo::transfer, {kSink}},
     {SYS_sendmmsg, "sendmmsg", pass_blocking, Undo::transfer, {kSink, items(sizeof(mmsghdr))}},
@@ -183,7 +185,7 @@ constexpr std::array kRows = std::to_array<CallRow>({
      sockets::recvfrom,
      Undo::transfer,
      {kSource, kBuffer, kOther, kOther, kSocketAddress, kLength}},
-    {SYS_recvmmsg, "recvmmsg", sockets::recvmmsg, Undo::impossible, {kSource}},
+    {SYS_recvmmsg, "recvmmsg", sockets::recvmmsg, sockets::undo_recvmmsg, {kSource, kMessages, kOther, kOther, writes(sizeof(timespec))}},
     {SYS_recvmsg, "recvmsg", sockets::recvmsg, Undo::transfer, {kSource, kMessage}},
 
     // Asking about files
@@ -367,17 +369,17 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_getresuid, "getresuid", pass, Undo::nothing, {writes(4), writes(4), writes(4)}},
     {SYS_getresgid, "getresgid", pass, Undo::nothing, {writes(4), writes(4), writes(4)}},
     {SYS_getgroups, "getgroups", pass, Undo::nothing, {kOther, writes(UINT16_MAX)}},
-    {SYS_setuid, "setuid", pass, Undo::inherited},
-    {SYS_setgid, "setgid", pass, Undo::inherited},
-    {SYS_setreuid, "setreuid", pass, Undo::inherited},
-    {SYS_setregid, "setregid", pass, Undo::inherited},
-    {SYS_setresuid, "setresuid", pass, Undo::inherited},
-    {SYS_setresgid, "setresgid", pass, Undo::inherited},
-    {SYS_setfsuid, "setfsuid", pass, Undo::inherited},
-    {SYS_setfsgid, "setfsgid", pass, Undo::inherited},
+    {SYS_setuid, "setuid", process::change_user, Undo::inherited},
+    {SYS_setgid, "setgid", process::change_user, Undo::inherited},
+    {SYS_setreuid, "setreuid", process::change_user, Undo::inherited},
+    {SYS_setregid, "setregid", process::change_user, Undo::inherited},
+    {SYS_setresuid, "setresuid", process::change_user, Undo::inherited},
+    {SYS_setresgid, "setresgid", process::change_user, Undo::inherited},
+    {SYS_setfsuid, "setfsuid", process::change_user, Undo::inherited},
+    {SYS_setfsgid, "setfsgid", process::change_user, Undo::inherited},
     {SYS_setgroups, "setgroups", pass, Undo::inherited},
-    {SYS_capset, "capset", process::capabilities, Undo::inherited},
-    {SYS_capget, "capget", process::capabilities, Undo::nothing, {writes(8), writes(24)}},
+    {SYS_capset, "capset", process::capset, Undo::inherited},
+    {SYS_capget, "capget", process::capget, Undo::nothing, {writes(8), writes(24)}},
     {SYS_uname, "uname", pass, Undo::nothing, {writes(sizeof(utsname))}},
     {SYS_getrandom, "getrandom", Entropy::getrandom, Undo::nothing, {kBuffer}},
 

@@ -12,10 +12,17 @@ bool is_interruption(long result) {
     return result == kNotStarted || result == kRestartable || result == -EINTR;
 }
 
+bool has_host_task_to_itself(Kernel& kernel) {
+    return kernel.scheduler().is_alone() && !kernel.shows_idleness();
+}
+
 /// How long Linux may block, in real time; kNever for as long as it likes.
 std::int64_t time_to_block(Call& call) {
     Kernel& kernel = call.kernel;
-    if (!kernel.scheduler().is_alone()) return kMoment;
+    // That waits only for the gatekeeper, and to give up on it would move the guest's clock.
+    if (kernel.shows_idleness() && call.number == SYS_connect && !call.thread.wait.is_retry)
+        return abi::kSecond / 10;
+    if (!has_host_task_to_itself(kernel)) return kMoment;
     const std::int64_t deadline =
         std::min(call.thread.wait.deadline, kernel.timers().next_deadline(kernel));
     return deadline == kNever ? kNever : std::max(deadline - kernel.clock().now(), kMoment);
@@ -60,13 +67,15 @@ long pass_blocking(Call& call) {
 
         kernel.catch_up(host);
         if (kernel.signals().has_signal_for(kernel, call.thread)) return result;
-        if (is_past_deadline(call) || !kernel.scheduler().is_alone())
+        if (is_past_deadline(call) || !has_host_task_to_itself(kernel)) {
+            ++call.thread.wait.slow_attempts;
             return wait_for(call, Wait::For::slow_call, result);
+        }
     }
 }
 
 bool may_block(Call& call) {
-    return call.kernel.scheduler().is_alone() && !call.kernel.timers().is_any_armed();
+    return has_host_task_to_itself(call.kernel) && !call.kernel.timers().is_any_armed();
 }
 
 long wait_for(Call& call, Wait::For what, long if_interrupted) {

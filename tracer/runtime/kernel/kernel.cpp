@@ -58,6 +58,7 @@ abi::Text<32> Call::name() const {
 Kernel::Kernel(const Surroundings& surroundings, bool borrows_memory)
     : around_(surroundings),
       is_repeatable_(channel().settings.repeatable),
+      shows_idleness_(channel().settings.endpoint),
       surveys_(channel().settings.surveys),
       borrows_memory_(borrows_memory) {}
 

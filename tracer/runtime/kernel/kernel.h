@@ -28,6 +28,10 @@ struct ProcessFacts {
     /// Linux is not told, since the runtime reads its own /proc files.
     bool is_dumpable = true;
     bool is_reaper = false;
+    /// Linux permits capabilities that are not in effect, and of those the guest believes that it
+    /// has lost these (process/powers.h).
+    bool has_dropped_powers = false;
+    std::uint64_t hidden_powers = 0;
     /// A new process may be waiting for this one to block (`ProcessTable::await_start`).
     bool holds_others = false;
     /// How many more SIGCHLDs it has had for ended children than it has reaped.
@@ -102,6 +106,8 @@ public:
     Descriptors& descriptors() { return process_.descriptors; }
 
     [[nodiscard]] bool is_repeatable() const { return is_repeatable_; }
+    /// No call may block in Linux, since the feed must learn when the guest is idle.
+    [[nodiscard]] bool shows_idleness() const { return shows_idleness_; }
     /// The process is a child of vfork, or another that runs in its parent's memory.
     [[nodiscard]] bool borrows_memory() const { return borrows_memory_; }
     void own_memory() { borrows_memory_ = false; }
@@ -115,6 +121,7 @@ private:
 
     Surroundings around_;
     bool is_repeatable_;
+    bool shows_idleness_;
     bool surveys_;
     bool borrows_memory_;
     bool has_process_ = true;

@@ -21,18 +21,23 @@ void for_each_output(const Call& call, Visit visit) {
         Buffers buffers = Buffers::from_vectors(abi::to_word(vectors), count);
         for (const iovec& part : buffers.parts()) visit_one(part.iov_base, part.iov_len);
     };
+    const auto visit_message = [&](Address header, std::size_t size) {
+        msghdr message{};
+        if (!read_guest(header, message)) return;
+        visit_one(header, size);
+        visit_one(message.msg_name, message.msg_namelen);
+        visit_one(message.msg_control, message.msg_controllen);
+        visit_vectors(message.msg_iov, message.msg_iovlen);
+    };
     for (std::size_t i = 0; i < call.args.size(); ++i) {
         const Argument argument = call.row.arguments[i];
         if (argument.role == Argument::Role::output) visit_one(call.args[i], argument.size);
         if (argument.role == Argument::Role::buffer) visit_one(call.args[i], buffer_size(call, i));
         if (argument.role == Argument::Role::vectors) visit_vectors(call.args[i], call.args[i + 1]);
-        if (msghdr message{};
-            argument.role == Argument::Role::message && read_guest(call.args[i], message)) {
-            visit_one(call.args[i], sizeof message);
-            visit_one(message.msg_name, message.msg_namelen);
-            visit_one(message.msg_control, message.msg_controllen);
-            visit_vectors(message.msg_iov, message.msg_iovlen);
-        }
+        if (argument.role == Argument::Role::message) visit_message(call.args[i], sizeof(msghdr));
+        if (argument.role != Argument::Role::messages) continue;
+        for (unsigned k = 0; k < std::min<unsigned>(call.args[i + 1], UIO_MAXIOV); ++k)
+            visit_message(call.args[i] + (k * sizeof(mmsghdr)), sizeof(mmsghdr));
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tracer/runtime/kernel/descriptors/connection.h"
 #include "tracer/runtime/kernel/process/entropy.h"
 #include "tracer/runtime/kernel/process/mount_texts.h"
 #include "tracer/runtime/kernel/process/process_table.h"
@@ -17,6 +18,7 @@ struct RunState {
         FileDates::Mark dates;
         SeccompFilters::Mark filters;
         ProcessTable::Mark processes;
+        Connection connection;
     };
 
     /// For a target that is started anew.
@@ -26,10 +28,11 @@ struct RunState {
         dates.start(channel.settings);
         filters.rewind({});
         processes.start(channel);
+        connection = {};
         for (KeptMounts& each : mounts) each.forget();
     }
     [[nodiscard]] Mark mark() const {
-        return {clock.mark(), entropy.mark(), dates.mark(), filters.mark(), processes.mark()};
+        return {clock.mark(), entropy.mark(), dates.mark(), filters.mark(), processes.mark(), connection};
     }
     void rewind(const Mark& mark) {
         clock.rewind(mark.clock);
@@ -37,10 +40,12 @@ struct RunState {
         dates.rewind(mark.dates);
         filters.rewind(mark.filters);
         processes.rewind(mark.processes);
+        connection = mark.connection;
     }
 
     Clock clock;
     Entropy entropy;
+    Connection connection;
     SeccompFilters filters;
     ProcessTable processes;
     std::array<KeptMounts, 2> mounts;

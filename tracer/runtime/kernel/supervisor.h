@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tracer/runtime/kernel/call.h"
+#include "tracer/runtime/kernel/threads/idle.h"
 
 namespace branchfuzz::runtime {
 
@@ -26,6 +27,8 @@ public:
     virtual void enter_child() = 0;
     /// Whether the program that `kernel`'s process executes next is to take over serving runs.
     [[nodiscard]] virtual bool hands_over(const Kernel& kernel) const = 0;
+    /// Every thread is blocked. Returns true if it has dealt with that in the kernel's place.
+    virtual bool end_idleness(Kernel& kernel, const Awaited& awaited) = 0;
     /// The guest's clock is about to jump by `time`, which is kNever if no thread can ever go on.
     /// Returns false if the run is over its time, and so must wait to be ended.
     virtual bool skip_time(Kernel& kernel, std::int64_t time) = 0;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "tracer/abi/harness.h"
+#include "tracer/runtime/main/takeover.h"
 #include "tracer/serve/children.h"
 
 namespace branchfuzz::runtime {
@@ -34,6 +35,9 @@ void ForkServer::watch(Kernel& kernel, HostTask& host, Address entry) {
     cpu_.stop_once_at(entry);
     if (channel().settings.reuse == abi::Reuse::none) return;
     snapshot_ = &kernel.space().arena().make<Snapshot>(kernel, host);
+    // Only counts can be kept for a prefix, and not a trace.
+    if (feed().follows_children() && channel().settings.execution == abi::Execution::counters)
+        planner_ = &kernel.space().arena().make<PrefixPlanner>(channel());
     // Launchers check that it is not empty.
     constexpr std::array<std::uint8_t, 1> kStandIn{'\n'};
     if (is_launcher()) serve::Workspace(channel()).write_input(kStandIn);
@@ -50,6 +54,10 @@ void ForkServer::reach_entry(Kernel& kernel) {
 
 std::optional<long> ForkServer::before_call(Call& call) {
     if (phase_ == Phase::starting && &call.kernel == kernel_) return before_start_up_call(call);
+    if (nests_before(call)) {
+        nest();
+        return kNoResult;
+    }
     if (const std::optional<long> result = RunSupervisor::before_call(call)) return result;
     if ((phase_ != Phase::restoring && phase_ != Phase::spoiled) || snapshot_->prepare_for(call))
         return std::nullopt;
@@ -68,16 +76,50 @@ std::optional<long> ForkServer::before_start_up_call(Call& call) {
             serve::decline_to_fork(channel(), abi::ForkObstacle::input_read);
         return std::nullopt;
     }
-    if (!shared().start_up.ends_before(call, start_up_use_by(call), {is_launcher(), is_loaded_}))
-        return std::nullopt;
+    if (feed().ends_run(call)) give_up_start_up(call.kernel);
+    if (!shared().start_up.ends_before(call, start_up_use_by(call),
+                                       {is_launcher(), is_loaded_, feed().follows_children()}))
+        return feed().follows_children() ? feed().answer(call) : std::nullopt;
     serve();
     // The call is made anew, in the first run.
     return kNoResult;
 }
 
+bool ForkServer::nests_before(Call& call) {
+    if (planner_ == nullptr || phase_ != Phase::restoring || nested_after_ != 0 ||
+        &call.kernel != kernel_)
+        return false;
+    // The second snapshot tells descriptors apart by these.
+    if (planner_->has_plan() && is_milestone(call, call.undo()))
+        call.kernel.run().processes.pass_milestone();
+    const std::optional<std::size_t> used = feed().prefix_used(call);
+    return used && planner_->reach(*used) && !is_doomed_ && !snapshot_->has_had_children() &&
+           !snapshot_->obstacle() && channel().control.run.panic_status == 0;
+}
+
+/// Returns in a fork, which is about to make the same run again from here.
+void ForkServer::nest() {
+    abi::Control& control = channel().control;
+    if (!control.run_start.compare_exchange_strong(run_start_, 0)) sys(SYS_exit_group, 0);
+    control.snapshots.is_nested = true;
+    planner_->keep_counts();
+    snapshot_->abandon();
+    server_.reset();
+    snapshot_ = &kernel_->space().arena().make<Snapshot>(*kernel_, *host_);
+    nested_after_ = mark_.processes.milestone;
+    serve();
+}
+
+/// The snapshot cannot hold what was made at `milestone`.
+void ForkServer::start_again(std::uint32_t milestone) {
+    if (nested_after_ == 0) start_again_before(*kernel_, milestone);
+    channel().control.snapshots.shuns_nesting = true;
+    for (;;) sys(SYS_exit_group, 0);
+}
+
 bool ForkServer::after_call(Call& call, long result) {
     if (phase_ == Phase::starting && &call.kernel == kernel_ && snapshot_ != nullptr &&
-        call.undo() == Undo::unknown && !abi::failed(result)) {
+        undo_in_start_up(call, feed().follows_children()) == Undo::unknown && !abi::failed(result)) {
         start_again_before(call.kernel, call.kernel.run().processes.milestone());
     }
     if (phase_ != Phase::restoring && phase_ != Phase::spoiled)
@@ -92,8 +134,14 @@ bool ForkServer::after_call(Call& call, long result) {
 }
 
 void ForkServer::heed_obstacle() {
-    if (const auto milestone = snapshot_->obstacle(); milestone && !channel().control.wants_restart)
+    const std::optional<std::uint32_t> milestone = snapshot_->obstacle();
+    if (!milestone || channel().control.wants_restart) return;
+    if (nested_after_ != 0 && *milestone >= nested_after_) {
+        channel().control.snapshots.shuns_nesting = true;
+    } else {
         move_snapshot(channel(), *milestone);
+        channel().control.run.is_void = snapshot_->needs_others() && channel().control.wants_restart;
+    }
 }
 
 void ForkServer::reveal_memory() {
@@ -105,13 +153,22 @@ bool ForkServer::allow_write(Address address) {
 }
 
 void ForkServer::enter_child() {
+    if (phase_ == Phase::starting && feed().follows_children()) {
+        birth_ = kernel_->run().processes.milestone();
+        return;
+    }
     if (phase_ == Phase::restoring) snapshot_->abandon();
     server_.reset();
     phase_ = Phase::single;
 }
 
 bool ForkServer::hands_over(const Kernel& kernel) const {
-    return phase_ == Phase::starting && &kernel == kernel_;
+    return phase_ == Phase::starting && (&kernel == kernel_ || feed().follows_children());
+}
+
+/// Whether the start-up has had other processes, and the snapshot may leave them behind.
+bool ForkServer::has_relatives() const {
+    return nested_after_ == 0 && feed().follows_children() && kernel_->run().processes.has_others();
 }
 
 /// Returns the number from which the runtime's descriptors are. What the snapshot cannot hold ends
@@ -122,18 +179,21 @@ int ForkServer::capture() {
     const abi::Control& control = channel().control;
     // A run's report would not have these.
     if (control.run.crashed || control.run.panic_status != 0) give_up_start_up(kernel);
-    if (control.has_ipc_objects)
+    if (control.has_ipc_objects && nested_after_ == 0)
         serve::decline_to_fork(channel(), abi::ForkObstacle::shared_memory);
     if (serve::Workspace(channel()).input_was_read())
         serve::decline_to_fork(channel(), abi::ForkObstacle::input_read);
 
-    if (const auto milestone = kernel.run().processes.oldest_relative())
-        start_again_before(kernel, *milestone);
-    if (!snapshot_->capture_files()) start_again_before(kernel, start_up.first_file_milestone());
+    const std::optional<std::uint32_t> oldest = kernel.run().processes.oldest_relative();
+    if (has_relatives() ? !feed().has_the_floor(kernel) : oldest.has_value())
+        start_again(birth_ != 0 ? birth_ : oldest.value_or(0));
+    if (!snapshot_->capture_files()) start_again(start_up.first_file_milestone());
     if (const auto milestone = snapshot_->capture_descriptors(start_up.output().files()))
-        start_again_before(kernel, *milestone);
+        start_again(*milestone);
     const std::optional<int> own_start = snapshot_->room_for_own();
+    if (!own_start && nested_after_ != 0) start_again(0);
     if (!own_start) serve::decline_to_fork(channel(), abi::ForkObstacle::descriptors);
+    if (has_relatives()) take_over_target(kernel, *host_, feed());
     // What runs make is thus told from what the snapshot has.
     kernel.run().processes.pass_milestone();
     return *own_start;
@@ -146,10 +206,12 @@ void ForkServer::serve() {
     const SignalAction default_action{};
     sys(SYS_rt_sigaction, SIGCHLD, &default_action, nullptr, sizeof default_action.mask);
 
-    channel().control.start_up_time = shared().start_up.time_taken(channel());
+    powers_.take_back(*kernel_);
+    if (nested_after_ == 0) channel().control.start_up_time = shared().start_up.time_taken(channel());
     const int own_start = snapshot_ != nullptr ? capture() : 0;
     cpu_.prepare_to_fork();
     mark_ = shared().run.mark();
+    feed().mark();
     server_.emplace(channel(), snapshot_ != nullptr ? &snapshot_->files() : nullptr);
     if (snapshot_ != nullptr) {
         CHECK(server_->move_descriptors(own_start));
@@ -174,9 +236,10 @@ void ForkServer::serve() {
 void ForkServer::await_fork(pid_t fork) {
     serve::check_started(channel(), fork);
     if (snapshot_ == nullptr) serve::await_run(channel(), fork);
-    const bool ended_in_run = snapshot_ == nullptr || serve::await_runs(channel(), fork);
+    const bool ended_in_run = snapshot_ == nullptr || serve::await_runs(channel(), fork, nested_after_ != 0);
     if (snapshot_ != nullptr) snapshot_->note_ended_fork();
-    cpu_.learn_from_fork();
+    // The first server has yet to learn the same.
+    nested_after_ != 0 ? cpu_.learn_from_children() : cpu_.learn_from_fork();
     if (ended_in_run) server_->end_run();
 }
 
@@ -212,9 +275,12 @@ void ForkServer::enter_fork() {
 /// Waits for the next input, and puts back what all processes of a run share.
 void ForkServer::begin_run(Preparation preparation) {
     server_->begin_run(preparation);
+    if (nested_after_ != 0 && !(planner_->has_prefix() && feed().can_go_on())) sys(SYS_exit_group, 0);
     if (preparation == Preparation::whole_folder) feed().note_sweep();
     cpu_.begin_trace();
-    if (phase_ != Phase::persistent) shared().run.rewind(mark_);
+    if (phase_ == Phase::persistent) return;
+    shared().run.rewind(mark_);
+    feed().rewind(*kernel_);
 }
 
 /// In the process that makes the run.
@@ -222,12 +288,19 @@ void ForkServer::start_guest_run() {
     forget_use();
     if (phase_ != Phase::persistent) shared().start_up.output().repeat(kernel_->descriptors());
     if (!kernel_->scheduler().is_alone()) channel().control.run.has_threads = true;
+    if (nested_after_ != 0) {
+        planner_->add_counts();
+        ++channel().control.snapshots.nested_runs;
+    } else if (planner_ != nullptr) {
+        planner_->begin_run();
+    }
+    powers_.give_up();
 }
 
 /// In a reused process, whose run has ended well.
 void ForkServer::end_run(int status) {
     abi::Control& control = channel().control;
-    const std::int64_t duration = serve::RunTimer(control, run_start_).own_time();
+    const std::int64_t duration = serve::RunTimer(channel(), run_start_).own_time();
     // The server has just found it too slow, and will see it end.
     if (!control.run_start.compare_exchange_strong(run_start_, 0)) sys(SYS_exit_group, status);
     control.run.wait_status = W_EXITCODE(status & 0xff, 0);
@@ -237,6 +310,7 @@ void ForkServer::end_run(int status) {
 
 bool ForkServer::restart_at_exit(Kernel& kernel, int status) {
     if (phase_ != Phase::restoring || &kernel != kernel_) return false;
+    powers_.take_back(kernel);
     snapshot_->look_for_leavings();
     heed_obstacle();
     const bool had_children = snapshot_->has_had_children();
@@ -244,6 +318,8 @@ bool ForkServer::restart_at_exit(Kernel& kernel, int status) {
         count_spoiled("its runs leave a process behind");
         return false;
     }
+    if (channel().control.run.has_threads && snapshot_->have_other_threads_slept())
+        channel().control.run.has_threads = false;
     const Preparation preparation =
         snapshot_->has_changed_files() ? Preparation::whole_folder : feed().preparation();
     end_run(status);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "tracer/runtime/kernel/snapshot/snapshot.h"
+#include "tracer/runtime/kernel/process/powers.h"
+#include "tracer/runtime/main/prefix_planner.h"
 #include "tracer/runtime/main/run_supervisor.h"
 #include "tracer/runtime/main/served_cpu.h"
 #include "tracer/serve/open_files.h"
@@ -16,6 +18,9 @@ namespace branchfuzz::runtime {
 /// each run, or in persistent mode just goes on. A run that does what cannot be undone ends its
 /// process as any forked run does, and so does a crash or a timeout; the server then finishes that
 /// run and forks again.
+///
+/// A fork may itself become a server, after a prefix of its input. It serves the inputs that have
+/// that prefix, and ends at the first that does not.
 class ForkServer final : public RunSupervisor {
 public:
     ForkServer(const Parts& parts, ServedCpu& cpu) : RunSupervisor(parts), cpu_(cpu) {}
@@ -46,6 +51,10 @@ private:
 
     bool begin_next_input(Kernel& kernel) override;
     std::optional<long> before_start_up_call(Call& call);
+    [[nodiscard]] bool has_relatives() const;
+    bool nests_before(Call& call);
+    void nest();
+    [[noreturn]] void start_again(std::uint32_t milestone);
     void heed_obstacle();
     int capture();
     void serve();
@@ -68,6 +77,13 @@ private:
     std::optional<serve::Server> server_;
     std::optional<serve::OpenFiles> open_files_;
     RunState::Mark mark_{};
+    process::Powers powers_;
+    /// Unless 0, the milestone at which this process was forked in the start-up.
+    std::uint32_t birth_ = 0;
+    /// Null where no second snapshot can be taken.
+    PrefixPlanner* planner_ = nullptr;
+    /// Unless 0, the snapshot is a second one, and the first was at this milestone.
+    std::uint32_t nested_after_ = 0;
 
     // Of a reused process.
     /// A child of vfork has done what cannot be undone.

@@ -21,6 +21,7 @@ bool cannot_tell_sizes(std::string_view program) {
 void begin_target(abi::Channel& channel, SharedArea& shared) {
     std::construct_at(&shared.stream);
     shared.run.start(channel);
+    shared.feed.start(channel);
     shared.start_up.begin();
     channel.survey.program_count = 0;
 }
@@ -113,7 +114,7 @@ Kernel& ProgramStarter::set_up(Thread& thread) {
     const bool is_server =
         role == abi::Role::fork_server || role == abi::Role::successor || is_followed;
     const bool launches = serve::is_launcher(channel.settings, program.view());
-    const RunSupervisor::Parts parts{channel, Feed::make(channel, arena_),
+    const RunSupervisor::Parts parts{channel, Feed::make(channel, arena_, shared.feed),
                                      record_program(channel, program), launches,
                                      launches && cannot_tell_sizes(program.view())};
     if (parts.program != nullptr &&

@@ -30,6 +30,9 @@ public:
     bool allow_write(Address /*address*/) override { return false; }
     void enter_child() override {}
     [[nodiscard]] bool hands_over(const Kernel& /*kernel*/) const override { return false; }
+    bool end_idleness(Kernel& kernel, const Awaited& awaited) override {
+        return feed().end_idleness(kernel, awaited);
+    }
     bool skip_time(Kernel& kernel, std::int64_t time) override;
 
 protected:

@@ -5,6 +5,26 @@
 
 namespace branchfuzz::runtime {
 
+namespace {
+
+/// Whether it is one of the ways in which a daemon leaves its parent, or arranges to hear from its
+/// workers. A fork has the same session and group.
+bool detaches(const Call& call) {
+    return call.number == SYS_setsid || call.number == SYS_setpgid || call.number == SYS_kill ||
+           (call.number == SYS_fcntl && call.number_at(1) == F_SETOWN);
+}
+
+}  // namespace
+
+Undo undo_in_start_up(const Call& call, bool may_detach) {
+    return may_detach && detaches(call) ? Undo::nothing : call.undo();
+}
+
+bool is_milestone(const Call& call, Undo undo) {
+    return undo == Undo::opening || undo == Undo::files || undo == Undo::children ||
+           undo == Undo::unknown || call.number == SYS_accept || call.number == SYS_accept4;
+}
+
 void StartUp::begin() {
     start_time_ = abi::now();
     first_file_milestone_ = 0;
@@ -33,22 +53,20 @@ std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candida
     if (call.thread.wait.is_retry) return {};
     if (candidate.is_loaded && !call.kernel.is_repeatable())
         return "its first, so that each run has its own times and random numbers";
-    if (candidate.is_loaded && !candidate.is_launcher && process::ends_process(call))
+    if (candidate.is_loaded && !candidate.is_launcher && !candidate.may_detach && process::ends_process(call))
         return "with which it ends, not having used the input";
     if (output_.is_nearly_full()) return "its first after a megabyte of output";
 
-    if (output_.would_be_lost_by(call)) return "which closes its output";
+    if (!candidate.may_detach && output_.would_be_lost_by(call)) return "which closes its output";
 
-    const Undo undo = call.undo();
+    const Undo undo = undo_in_start_up(call, candidate.may_detach);
     // A launcher whose child is to serve is never forked.
     const abi::Channel& channel = call.kernel.channel();
     const bool stays_behind = candidate.is_launcher && !channel.settings.followed_program.empty() &&
                               channel.control.snapshot_before == 0;
     if (!stays_behind && (undo == Undo::impossible || !Snapshot::can_hold(call)))
         return "whose effect a snapshot cannot hold";
-    if (undo != Undo::opening && undo != Undo::files && undo != Undo::children &&
-        undo != Undo::unknown)
-        return {};
+    if (!is_milestone(call, undo)) return {};
     const std::uint32_t milestone = call.kernel.run().processes.pass_milestone();
     if (first_file_milestone_ == 0 && (undo == Undo::files || undo == Undo::children))
         first_file_milestone_ = milestone;
@@ -78,9 +96,16 @@ void move_snapshot(abi::Channel& channel, std::uint32_t milestone) {
     channel.control.wants_restart = true;
 }
 
+void announce_end(abi::Channel& channel) {
+    channel.control.phase = abi::Phase::ended;
+    abi::ring(channel.control.doorbell);
+}
+
 void give_up_start_up(Kernel& kernel) {
     if (const pid_t first = kernel.run().processes.first_id(); first != sys(SYS_getpid))
         sys(SYS_kill, first, SIGKILL);
+    // The warden waits for all of a daemon's processes.
+    if (abi::Channel& channel = kernel.channel(); channel.settings.endpoint) announce_end(channel);
     for (;;) sys(SYS_exit_group, 0);
 }
 

@@ -24,6 +24,8 @@ public:
         bool is_launcher;
         /// It has got to its program's entry point.
         bool is_loaded;
+        /// Any of its descendants may become the server in its place.
+        bool may_detach;
     };
     /// Whether runs are to start before this call of that process. If so, the channel says why.
     bool ends_before(const Call& call, Feed::Use use, Candidate candidate);
@@ -46,8 +48,13 @@ private:
     TargetOutput output_;
 };
 
+/// As `Call::undo`, but what a daemon does to set itself up counts as nothing.
+Undo undo_in_start_up(const Call& call, bool may_detach);
+bool is_milestone(const Call& call, Undo undo);
 /// Asks the engine to start the target again, with its snapshot before `milestone`.
 void move_snapshot(abi::Channel& channel, std::uint32_t milestone);
+/// Tells the engine that the server has ended, where the warden cannot see that.
+void announce_end(abi::Channel& channel);
 /// Ends the start-up from any of its processes. The engine starts it again if it has been asked to,
 /// and else takes a slower mode.
 [[noreturn]] void give_up_start_up(Kernel& kernel);

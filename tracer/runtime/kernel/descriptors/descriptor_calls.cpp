@@ -148,6 +148,15 @@ Undo undo_ioctl(const Call& call) {
         case kNewTcgets:
         case TIOCGWINSZ:
         case TIOCGPGRP:
+        case TIOCOUTQ:
+        case SIOCGIFNAME:
+        case SIOCGIFINDEX:
+        case SIOCGIFCONF:
+        case SIOCGIFFLAGS:
+        case SIOCGIFADDR:
+        case SIOCGIFNETMASK:
+        case SIOCGIFHWADDR:
+        case SIOCGIFMTU:
         case FIONREAD: return Undo::nothing;
         case FIOCLEX:
         case FIONCLEX: return Undo::closing;

@@ -43,6 +43,12 @@ struct Descriptor {
         other,
     };
 
+    /// In `object`: a socket that the guest has given a name, one that --socket names, and the
+    /// guest's end of its connection with us.
+    static constexpr int kNamed = -1;
+    static constexpr int kEndpoint = -2;
+    static constexpr int kConnection = -3;
+
     [[nodiscard]] bool may_block() const { return kind >= Kind::pipe && kind != Kind::proc; }
 
     Kind kind = Kind::closed;
@@ -79,9 +85,14 @@ public:
 
     /// The runtime keeps descriptors of its own from `lowest` up, and the guest must not find them.
     void reserve_from(int lowest) { own_start_ = lowest; }
-    [[nodiscard]] int own_start() const { return own_start_; }
+    [[nodiscard]] int own_start() const {
+        return far_end_ >= 0 ? std::min(own_start_, far_end_) : own_start_;
+    }
+    /// Our end of the guest's `Connection`, which is one of those; -1 if this process has none.
+    [[nodiscard]] int far_end() const { return far_end_; }
+    void set_far_end(int fd) { far_end_ = fd; }
     [[nodiscard]] bool is_own(int fd) const {
-        return fd >= own_start_ && peek(fd).kind == Descriptor::Kind::closed;
+        return fd >= own_start() && peek(fd).kind == Descriptor::Kind::closed;
     }
 
     /// The guest has had a descriptor that can become ready while no process of the run does
@@ -93,6 +104,7 @@ private:
     Descriptor::Kind kind_of(int fd, const struct stat& status);
 
     int own_start_ = INT_MAX;
+    int far_end_ = -1;
     int objects_ = 0;
     bool has_lost_track_ = false;
     bool may_hear_from_outside_ = false;

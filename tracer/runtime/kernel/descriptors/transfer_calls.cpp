@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tracer/runtime/kernel/host_calls.h"
+#include "tracer/runtime/kernel/descriptors/socket_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/process/proc_files.h"
 #include "tracer/runtime/kernel/signals/signal_calls.h"
@@ -92,10 +93,8 @@ long wait_until_ready(Call& call, short events) {
         has_ended_empty(call.fd()))
         return 0;
     if (is_socket && !wait.is_retry) {
-        timeval limit{};
-        socklen_t size = sizeof limit;
-        sys(SYS_getsockopt, call.fd(), SOL_SOCKET, events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO,
-            &limit, &size);
+        const timeval limit =
+            sockets::time_limit(call, events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO);
         if (const std::int64_t time = time::to_nanoseconds(limit).value_or(0); time != 0)
             wait.deadline = call.kernel.clock().now() + time;
     }

@@ -1,6 +1,5 @@
 #include "tracer/runtime/kernel/process/attribute_calls.h"
 
-#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
@@ -87,19 +86,6 @@ long setpriority(Call& call) {
 
 Undo undo_setpriority(const Call& call) {
     return prioritised_by(call) != nullptr ? Undo::nothing : Undo::impossible;
-}
-
-long capabilities(Call& call) {
-    __user_cap_header_struct header{};
-    const Address given = call.args[0];
-    if (!read_guest(given, header) || header.pid <= 0) return pass(call);
-    const bool is_own = call.kernel.scheduler().find(header.pid) != nullptr;
-    header.pid = is_own ? 0 : call.kernel.run().processes.to_host(header.pid);
-    call.args[0] = abi::to_word(&header);
-    const long result = pass(call);
-    // Linux answers an unknown version with its own.
-    write_guest(given, header.version);
-    return result;
 }
 
 long prctl(Call& call) {

@@ -14,8 +14,6 @@ long get_group(Call& call);
 long getpriority(Call& call);
 long setpriority(Call& call);
 Undo undo_setpriority(const Call& call);
-/// capget and capset.
-long capabilities(Call& call);
 long prctl(Call& call);
 Undo undo_prctl(const Call& call);
 long ptrace(Call& call);

@@ -76,6 +76,7 @@ void leave_inheritance(Kernel& kernel, const Thread& thread) {
     if (record == nullptr) return;
     ProcessRecord::Inheritance& kept = record->inheritance;
     kept.filter = thread.filter;
+    kept.far_end = kernel.descriptors().far_end() + 1;
     kept.holds_others = std::exchange(kernel.facts().holds_others, false);
     kept.cpu_time = kernel.facts().cpu_time;
     for (int which = 0; which < kIntervalTimers; ++which) {
@@ -157,6 +158,7 @@ void take_inheritance(Kernel& kernel, Thread& thread) {
     if (record == nullptr) return;
     const ProcessRecord::Inheritance& kept = record->inheritance;
     thread.filter = kept.filter;
+    kernel.descriptors().set_far_end(kept.far_end - 1);
     kernel.facts().holds_others = kept.holds_others;
     thread.cpu_time = kernel.facts().cpu_time = kept.cpu_time;
     for (int which = 0; which < kIntervalTimers; ++which) {

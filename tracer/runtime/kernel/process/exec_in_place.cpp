@@ -48,7 +48,10 @@ void close_on_exec(const Descriptors& descriptors) {
     for (int fd = 0; fd < descriptors.end(); ++fd) {
         if (sys(SYS_fcntl, fd, F_GETFD) == FD_CLOEXEC) sys(SYS_close, fd);
     }
-    sys(SYS_close_range, std::max(descriptors.own_start(), descriptors.end()), UINT_MAX, 0);
+    const int first_own = std::max(descriptors.own_start(), descriptors.end());
+    const int kept = descriptors.far_end();
+    if (kept > first_own) sys(SYS_close_range, first_own, kept - 1, 0);
+    sys(SYS_close_range, std::max(first_own, kept + 1), UINT_MAX, 0);
 }
 
 }  // namespace

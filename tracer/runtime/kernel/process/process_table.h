@@ -28,6 +28,8 @@ struct ProcessRecord {
         std::uint32_t program;
         std::uint32_t filter;
         bool holds_others;
+        /// As `Descriptors::far_end`, and one more.
+        int far_end;
         std::int64_t cpu_time;
         /// Of the three timers of setitimer.
         std::array<std::int64_t, 3> times_left;
@@ -44,6 +46,8 @@ struct ProcessRecord {
 /// counted while it starts up, so that a snapshot can be moved to before what it cannot hold.
 class ProcessTable {
 public:
+    static constexpr std::size_t kMost = 4096;
+
     struct Mark {
         pid_t next_id;
         std::uint32_t milestone;
@@ -83,6 +87,10 @@ public:
     void start_next_child();
     static void await_start(ProcessRecord& own, const abi::RunReport& run);
 
+    /// The first process's is first. Some may be free.
+    std::span<ProcessRecord> records() {
+        return std::span(records_).first(std::min<std::size_t>(count_, records_.size()));
+    }
     /// Whether the run has started any process.
     [[nodiscard]] bool has_others() const { return count_ > 1; }
     /// Whether another process is there that may act while this one waits.
@@ -97,9 +105,6 @@ public:
     std::uint32_t pass_milestone() { return ++milestone_; }
 
 private:
-    std::span<ProcessRecord> records() {
-        return std::span(records_).first(std::min<std::size_t>(count_, records_.size()));
-    }
     bool is_there(ProcessRecord& record);
     bool is_ancestor(pid_t id);
 
@@ -110,7 +115,7 @@ private:
     std::uint32_t milestone_;
     std::atomic<bool> has_lost_one_;
     std::atomic<std::uint32_t> count_;
-    std::array<ProcessRecord, 4096> records_;
+    std::array<ProcessRecord, kMost> records_;
 };
 
 }  // namespace branchfuzz::runtime

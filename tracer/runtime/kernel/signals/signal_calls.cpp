@@ -46,6 +46,8 @@ bool is_to_own_process(Kernel& kernel, const Sending& sending) {
 long send_to_another(Call& call, const Sending& sending) {
     const ProcessTable& processes = call.kernel.run().processes;
     const pid_t first = call.number_at(0);
+    // The snapshot has left that process behind, and a run has its id.
+    if (first > 0 && processes.to_host(first) == sys(SYS_getpid)) return 0;
     call.args[0] = first < -1 ? -processes.to_host(-first) : processes.to_host(first);
     if (sending.process != 0 && sending.thread != 0)
         call.args[1] = processes.to_host(sending.thread);

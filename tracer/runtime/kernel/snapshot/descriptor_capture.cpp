@@ -8,6 +8,7 @@
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/snapshot/saved_descriptors.h"
 #include "tracer/serve/memory_map.h"
+#include "tracer/serve/endpoint.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -46,6 +47,19 @@ void classify_file(const abi::Channel& channel, const SavedFiles& files, int fd,
                  : S_ISREG(status.st_mode) && status.st_nlink == 0 ? Way::nameless
                  : is_database                                     ? Way::unknown
                                                                    : Way::file;
+}
+
+/// For a socket of a target that has --socket, and so a network of its own.
+void classify_socket(Kernel& kernel, int fd, SavedObject& object) {
+    const int type = serve::socket_option(fd, SO_TYPE);
+    const bool is_pair = serve::peer_name(fd).size == sizeof(sa_family_t);
+    if (kernel.run().connection.is_faked_on(kernel, fd)) {
+        object.is_connection = true;
+        object.way = Way::sockets;
+    } else if (serve::socket_option(fd, SO_ACCEPTCONN) != 0 ||
+               ((type == SOCK_DGRAM || type == SOCK_RAW) && !is_pair)) {
+        object.way = Way::port;
+    }
 }
 
 Way way_of(const Descriptor& descriptor, int fd, int flags) {
@@ -102,6 +116,9 @@ SavedDescriptors::Object& SavedDescriptors::add_object(Kernel& kernel, const Mem
     object.is_restless = object.way == Way::tick_file;
     if (object.way == Way::stream) object.position = -1;
     if (descriptor.kind == Descriptor::Kind::semaphore) object.mode = EFD_SEMAPHORE;
+    if (descriptor.kind == Descriptor::Kind::socket && object.way == Way::unknown &&
+        kernel.channel().settings.endpoint)
+        classify_socket(kernel, first.fd, object);
     if (object.way == Way::file) {
         object.mode = first.flags;
         object.position = sys(SYS_lseek, first.fd, 0, SEEK_CUR);
@@ -112,6 +129,8 @@ SavedDescriptors::Object& SavedDescriptors::add_object(Kernel& kernel, const Mem
 
 std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const SavedFiles& files,
                                                        std::span<const FileIdentity> outputs) {
+    kernel_ = &kernel;
+    far_end_ = kernel.descriptors().far_end();
     list_members(kernel);
     const Descriptors& table = kernel.descriptors();
     const auto key_at = [&](const Member& member) {
@@ -136,6 +155,7 @@ std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const Sav
 
     // Which events wait in a poll set must be asked before anything is emptied.
     if (table.has_lost_track()) obstacle_ = 0;
+    check_connection();
     for (const bool are_poll_sets : {true, false}) {
         for (Object& each : objects_) {
             if ((each.way == Way::poll_set) == are_poll_sets && !save(kernel.space().arena(), each))
@@ -149,17 +169,36 @@ std::optional<std::uint32_t> SavedDescriptors::capture(Kernel& kernel, const Sav
     return obstacle_;
 }
 
+/// Runs need both ends of a connection that is open.
+void SavedDescriptors::check_connection() {
+    const Connection& connection = kernel_->run().connection;
+    if (connection.stage() != Connection::Stage::open || !connection.is_stream()) return;
+    if (connection.is_shut() || kernel_->descriptors().far_end() < 0 ||
+        std::ranges::count(objects_, true, &Object::is_connection) != 1)
+        obstacle_ = kernel_->run().processes.milestone();
+}
+
 bool SavedDescriptors::save(Arena& arena, Object& object) {
     SavedObject::Ends ends{-1, -1};
     for (const Member& member : object.members) ends[member.end] = member.fd;
+    if (object.is_connection) ends[1] = kernel_->descriptors().far_end();
+    const bool has_two_ends = object.way == Way::pipe || object.way == Way::sockets;
+    const abi::Channel& channel = kernel_->channel();
+    if (channel.settings.endpoint &&
+        (kernel_->run().processes.has_others() || channel.control.snapshots.is_nested)) {
+        if (has_two_ends && std::min(ends[0], ends[1]) < 0 &&
+            poll_now(object.members.front().fd, 0) == 0)
+            object.way = Way::unknown;
+        object.is_foreign = object.way == Way::unknown;
+    }
     if (!object.save(arena, ends)) return false;
     const bool is_locked = std::ranges::any_of(
         object.members, [&](const Member& member) { return locks_.has(member.fd); });
     // A pipe that holds a here-document may be read through /dev/fd.
-    if (is_locked || (object.way == Way::pipe && !object.content[0].empty()))
+    if (is_locked || object.is_connection || (object.way == Way::pipe && !object.content[0].empty()))
         object.is_restless = true;
     if (object.is_restless) restless_.add(&object);
-    if (object.way == Way::unknown)
+    if (object.way == Way::unknown || object.way == Way::port)
         unknown_.add(&object)->was_readable = poll_now(object.members.front().fd, POLLIN) != 0;
     return true;
 }

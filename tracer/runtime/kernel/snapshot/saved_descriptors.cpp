@@ -24,6 +24,8 @@ bool makes_alias(const Call& call, Undo undo) {
 
 /// Whether it changes a part of the file that is shared with the server and not put back.
 bool lasts(const Call& call, Undo undo, Way way) {
+    if (way == Way::port && call.number != SYS_fcntl && call.number != SYS_ioctl)
+        return undo == Undo::settings || undo == Undo::files;
     if (call.number == SYS_fcntl) {
         return call.number_at(1) == F_ADD_SEALS ||
                (undo == Undo::unknown && (is_shared_file(way) || way == Way::unknown));
@@ -42,6 +44,14 @@ void SavedDescriptors::close_remade() const {
     for (const Member& member : members_) {
         if (member.object->is_remade()) sys(SYS_close, member.fd);
     }
+    close_far_end();
+    if (kernel_->run().connection.is_stream()) kernel_->descriptors().set_far_end(-1);
+}
+
+/// That of datagrams stays, if the snapshot has it.
+void SavedDescriptors::close_far_end() const {
+    const int fd = kernel_->descriptors().far_end();
+    if (fd >= 0 && (kernel_->run().connection.is_stream() || fd != far_end_)) sys(SYS_close, fd);
 }
 
 void SavedDescriptors::release_locks() const {
@@ -60,6 +70,7 @@ void SavedDescriptors::note_use(Object& object, Use use) {
 
 void SavedDescriptors::note_obstacle(const Object& object) {
     obstacle_ = std::min(object.milestone, obstacle_.value_or(UINT32_MAX));
+    needs_others_ = needs_others_ || object.is_foreign;
 }
 
 bool SavedDescriptors::prepare_to_close(const Call& call) {
@@ -118,10 +129,11 @@ void SavedDescriptors::note_unseen_use() {
 }
 
 void SavedDescriptors::look_for_leavings() {
-    for (const Object* object : unknown_) {
+    for (Object* object : unknown_) {
         const Member& member = object->members.front();
         const int fd = member.is_replaced ? member.backup : member.fd;
-        if (!object->was_readable && (poll_now(fd, POLLIN) & POLLIN) != 0) note_obstacle(*object);
+        if (object->was_readable || (poll_now(fd, POLLIN) & POLLIN) == 0) continue;
+        object->way == Way::port ? note_use(*object, Use::moved) : note_obstacle(*object);
     }
 }
 
@@ -136,6 +148,7 @@ void SavedDescriptors::note_new_fork() {
 }
 
 void SavedDescriptors::end_run(const Descriptors& now) {
+    close_far_end();
     for (int fd = 0; fd < now.end(); ++fd) {
         if (now.peek(fd).kind != Descriptor::Kind::closed && member_at(fd) == nullptr)
             sys(SYS_close, fd);
@@ -173,6 +186,8 @@ void SavedDescriptors::mark_poll_sets() {
 
 void SavedDescriptors::remake(const Object& object) const {
     SavedObject::Ends ends = object.make();
+    if (object.is_connection)
+        kernel_->run().connection.renew(*kernel_, ends[0], serve::File(std::exchange(ends[1], -1)));
     for (int& end : ends) {
         if (member_at(end) == nullptr) continue;
         sys(SYS_close,

@@ -38,6 +38,9 @@ public:
     /// The earliest milestone of what a run has used and cannot be put back.
     [[nodiscard]] std::optional<std::uint32_t> obstacle() const { return obstacle_; }
 
+    /// One of those leads to a process that never acts again.
+    [[nodiscard]] bool needs_others() const { return needs_others_; }
+
     /// After a run, while `now` still tells what it has left open.
     void end_run(const Descriptors& now);
     /// Before a run, once the private files are in place.
@@ -72,6 +75,8 @@ private:
     void list_members(Kernel& kernel);
     Object& add_object(Kernel& kernel, const Member& first, const SavedFiles& files,
                        std::span<const FileIdentity> outputs);
+    void check_connection();
+    void close_far_end() const;
     bool save(Arena& arena, Object& object);
     [[nodiscard]] Member* member_at(int fd) const;
     void note_use(Object& object, Use use);
@@ -79,9 +84,12 @@ private:
     void mark_poll_sets();
     void remake(const Object& object) const;
 
+    Kernel* kernel_ = nullptr;
+    int far_end_ = -1;
     int own_start_ = 0;
     std::uint64_t limit_ = 0;
     bool has_written_files_ = false;
+    bool needs_others_ = false;
     std::optional<std::uint32_t> obstacle_;
     FileLocks locks_;
 

@@ -115,7 +115,7 @@ bool SavedFiles::add_entries_of(const char* folder, const abi::Channel& channel,
         // What is on another device is the user's, and mounted here.
         if (fits && !is_workspaces && sys(SYS_lstat, path.c_str(), &status) == 0 &&
             status.st_dev == device)
-            fits = add(path, status, arena);
+            fits = (settings.endpoint || !S_ISSOCK(status.st_mode)) && add(path, status, arena);
     });
     return fits;
 }
@@ -123,7 +123,7 @@ bool SavedFiles::add_entries_of(const char* folder, const abi::Channel& channel,
 bool SavedFiles::add(const abi::Path& path, const struct stat& status, Arena& arena) {
     constexpr std::size_t kMostBytes = 512 << 20;
     size_ += status.st_size;
-    if (entries_.is_full() || size_ > kMostBytes || S_ISSOCK(status.st_mode)) return false;
+    if (entries_.is_full() || size_ > kMostBytes) return false;
     std::optional<Bytes> content = Bytes{};
     if (S_ISREG(status.st_mode)) content = read_content(arena, serve::File(path.c_str()).fd());
     if (abi::Path target; S_ISLNK(status.st_mode) && read_link(path.c_str(), target)) {
@@ -145,7 +145,8 @@ bool SavedFiles::keeps(std::string_view folder, std::string_view name) const {
 bool SavedFiles::is_intact(const Entry& entry, const struct stat& now, bool compares_content) {
     const struct stat& saved = entry.status;
     if (now.st_ino != saved.st_ino || now.st_mode != saved.st_mode) return false;
-    if (S_ISDIR(now.st_mode)) return true;
+    // A socket that is made anew would lead nowhere.
+    if (S_ISDIR(now.st_mode) || S_ISSOCK(now.st_mode)) return true;
     return now.st_size == saved.st_size && is_same_time(now.st_mtim, saved.st_mtim) &&
            (entry.twin == nullptr || entry.twin->status.st_ino == now.st_ino) &&
            (!compares_content || !S_ISREG(now.st_mode) ||

@@ -10,6 +10,7 @@
 
 #include "tracer/runtime/kernel/descriptors/tick_file.h"
 #include "tracer/runtime/kernel/snapshot/fd_info.h"
+#include "tracer/serve/endpoint.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -64,6 +65,15 @@ bool has_other_end(int fd) {
            (sys(SYS_getpeername, fd, &peer, &size) == 0 && size == sizeof peer.sun_family);
 }
 
+void empty_port(int fd) {
+    while ((poll_now(fd, POLLIN) & POLLIN) != 0) {
+        if (serve::File(sys(SYS_accept, fd, nullptr, nullptr))) continue;
+        if (sys(SYS_recvfrom, fd, nullptr, 0, MSG_DONTWAIT, nullptr, nullptr) < 0) break;
+    }
+    // That clears an error which the run has left.
+    serve::socket_option(fd, SO_ERROR);
+}
+
 void send_all(int fd, Bytes messages) {
     for (long size = 0; !messages.empty(); messages = messages.subspan(sizeof size + size)) {
         std::memcpy(&size, messages.data(), sizeof size);
@@ -106,7 +116,8 @@ bool SavedObject::save(Arena& arena, Ends ends) {
             watches = saved.value_or(watches);
             return saved.has_value();
         }
-        case Way::unknown: return !has_other_end(fd);
+        case Way::unknown: return is_foreign || !has_other_end(fd);
+        case Way::port: return poll_now(fd, POLLIN) == 0;
         default: return true;
     }
 }
@@ -142,6 +153,7 @@ Ends SavedObject::make() const {
 }
 
 void SavedObject::rewind(int fd) const {
+    if (way == Way::port) return empty_port(fd);
     if (position >= 0) sys(SYS_lseek, fd, position, SEEK_SET);
     if (way != Way::nameless) return;
     const serve::File file(link_to(fd).c_str(), O_RDWR);

@@ -20,6 +20,8 @@ struct SavedObject {
         /// It cannot be put back, so a run that uses it moves the snapshot to before it was made.
         unknown,
 
+        /// A listener or a datagram socket in the target's own network. What waits there is dropped.
+        port,
         // The server closes these, and each fork makes them anew.
         /// One of the `SavedFiles`.
         private_file,
@@ -42,6 +44,10 @@ struct SavedObject {
     void rewind(int fd) const;
 
     Way way;
+    /// Its other end is in a process that the snapshot leaves behind, and that never acts again.
+    bool is_foreign = false;
+    /// It is the guest's `Connection`, whose second end is ours.
+    bool is_connection = false;
     /// Of a file, as F_GETFL gives them; of an event, EFD_SEMAPHORE or 0; of sockets, their type;
     /// of a pipe, its capacity.
     int mode = 0;

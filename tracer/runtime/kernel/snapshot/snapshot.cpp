@@ -58,6 +58,7 @@ bool Snapshot::capture_process(int own_start, bool is_to_restore) {
     threads_ = kernel_.space().arena().make_array<Thread>(threads.size());
     for (std::size_t i = 0; i < threads_.size(); ++i) threads_[i].copy_from(*threads[i]);
     process_ = kernel_.process();
+    next_id_ = kernel_.run().processes.mark().next_id;
     layout_ = kernel_.space().layout();
     return capture_memory() && !threads_.empty() && is_to_restore &&
            pages_.start_watching(own_start);
@@ -154,6 +155,21 @@ Snapshot::Aftermath Snapshot::note_result(const Call& call, long result) {
     const bool is_crowded = kernel_.descriptors().end() + kMostAtOnce > own_start_;
     return is_crowded || (undo == Undo::unknown && !abi::failed(result)) ? Aftermath::abandon
                                                                          : Aftermath::none;
+}
+
+bool Snapshot::have_other_threads_slept() const {
+    const std::span<Thread* const> threads = kernel_.scheduler().threads();
+    if (!std::ranges::equal(threads, process_.scheduler.threads()) ||
+        kernel_.run().processes.mark().next_id != next_id_)
+        return false;
+    std::size_t awake = 0;
+    for (std::size_t i = 0; i < threads.size(); ++i) {
+        const Wait& wait = threads[i]->wait;
+        if (wait.what != Wait::For::futex || wait.is_woken || wait.deadline != kNever ||
+            wait.ticket != threads_[i].wait.ticket)
+            ++awake;
+    }
+    return awake <= 1;
 }
 
 bool Snapshot::restore() {

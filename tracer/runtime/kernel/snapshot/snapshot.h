@@ -62,9 +62,14 @@ public:
     [[nodiscard]] std::optional<std::uint32_t> obstacle() const {
         return has_opened_shared_memory_ ? 0 : descriptors_.obstacle();
     }
+    /// As that of `SavedDescriptors`.
+    [[nodiscard]] bool needs_others() const { return descriptors_.needs_others(); }
     /// At the end of a run: finds the obstacles that no call has named.
     void look_for_leavings() { descriptors_.look_for_leavings(); }
     [[nodiscard]] bool has_had_children() const { return has_had_children_; }
+    /// Whether all threads but one have waited on a futex throughout the run, as an idle pool does.
+    /// No other schedule can then give another run.
+    [[nodiscard]] bool have_other_threads_slept() const;
     /// Whether the private folders must be swept before the next run.
     [[nodiscard]] bool has_changed_files() const {
         return has_changed_files_ || descriptors_.has_written_files();
@@ -86,6 +91,8 @@ private:
     bool is_tracking_ = false;
     Thread* current_ = nullptr;
     std::span<Thread> threads_;
+    /// That of the first thread or process that a run makes.
+    pid_t next_id_ = 0;
 
     // What the run has done.
     bool has_changed_files_ = false;

@@ -6,15 +6,6 @@
 namespace branchfuzz::runtime {
 namespace {
 
-/// What the threads of one host task wait for, together.
-struct Awaited {
-    std::int64_t deadline = kNever;
-    Table<pollfd, 256> descriptors;
-    /// Some wait can end unseen, or has.
-    bool needs_retries = false;
-    bool is_blocked_in_linux = false;
-};
-
 void add_wait(const Wait& wait, Awaited& all) {
     all.deadline = std::min(all.deadline, wait.deadline);
     if (wait.what == Wait::For::slow_call) all.is_blocked_in_linux = true;
@@ -39,12 +30,21 @@ bool may_be_woken_from_outside(Kernel& kernel, const Awaited& awaited) {
 
 }  // namespace
 
+bool Awaited::may_watch(const Descriptors& table, int fd) const {
+    return (needs_retries && !is_blocked_in_linux) ||
+           std::ranges::any_of(descriptors, [&](const pollfd& watched) {
+               return watched.fd == fd || table.peek(watched.fd).kind == Descriptor::Kind::poll_set;
+           });
+}
+
 void wait_while_idle(Kernel& kernel, HostTask& host) {
     Awaited awaited;
     awaited.deadline = kernel.timers().next_deadline(kernel);
     for (const Thread* thread : kernel.scheduler().threads()) {
         if (thread->host == &host) add_wait(thread->wait, awaited);
     }
+    if (kernel.supervisor().end_idleness(kernel, awaited)) return;
+
     Clock& clock = kernel.clock();
     std::int64_t left = awaited.deadline == kNever
                             ? kNever

@@ -56,6 +56,8 @@ public:
 
     /// Something has happened that may have ended a wait.
     void note_event() { ++events_; }
+    /// It grows with those, and whenever a thread runs.
+    [[nodiscard]] std::uint64_t events() const { return events_; }
     void note_blocked(Kernel& kernel, Thread& thread) const;
     void note_finished_call(Thread& thread);
     /// Gives places in the queues of futexes.

@@ -34,6 +34,12 @@ struct Wait {
         slow_call,
     };
 
+    /// Only time can end it, or a signal.
+    [[nodiscard]] bool is_sleep() const {
+        return deadline != kNever && wanted_signals == 0 &&
+               (what == For::nothing || (what == For::descriptors && watched.empty()));
+    }
+
     bool is_in_call = false;
     bool is_retry = false;
     bool is_blocked = false;
@@ -47,6 +53,8 @@ struct Wait {
     /// The scheduler's count of events, and the guest's clock, at the last attempt.
     std::uint64_t tried_after = 0;
     std::int64_t tried_at = 0;
+    /// How often a slow call has blocked in Linux.
+    std::uint32_t slow_attempts = 0;
 
     /// The futex, the bits that a wake must share, and this thread's place in the queue.
     Address futex = 0;
@@ -113,6 +121,8 @@ struct Thread : Context {
     std::int64_t turn_end = 0;
     /// What `loops_left` was when the thread last left the kernel.
     std::uint32_t loops_granted = 0;
+    /// The feed's step since which it has been asleep whenever the guest was idle; else 0.
+    std::uint32_t sleeps_since = 0;
     bool has_ended = false;
 
     /// The pc was set by the kernel, and not reached by a branch.
