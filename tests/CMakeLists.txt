@@ -73,6 +73,6 @@ function(add_test_program name label)
 endfunction()
 
 foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware kernel operation oracle
-               packets puzzles replay unit windows)
+               packets puzzles replay servers unit windows)
     add_subdirectory(${folder})
 endforeach()

@@ -87,7 +87,7 @@ Bytes MessageSlot::inside(ByteView input) const {
 
 bool drop_messages(Reducer& input) {
     bool has_dropped = false;
-    for (std::size_t count = std::bit_floor(split_messages(input.best()).size() / 2); count > 0;
+    for (std::size_t count = std::bit_floor(abi::Messages(input.best()).count() / 2); count > 0;
          count /= 2) {
         const abi::Messages list(input.best());
         std::vector<Patch> cuts;

@@ -48,8 +48,9 @@ private:
 
     std::vector<Bytes> inputs_;
     Duration timeout_;
-    /// Only a fresh run ends with the launcher's status.
+    /// Only a fresh run has what a server's other processes do when a child ends.
     bool ignores_counts_ = false;
+    /// Only a fresh run ends with the launcher's status.
     bool ignores_status_ = false;
     std::set<Edge> compared_;
     std::vector<Round> restored_;

@@ -12,7 +12,7 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
       progress(given, output),
       findings(output, known, progress),
       queue_writer(output.queue(), progress),
-      scheduler(given.random_seed + 1),
+      scheduler(given.random_seed + 1, given.takes_messages),
       focus(given.focus, edges, scheduler, given.random_seed + 2),
       tokens(given.tokens) {
     if (fs::exists(output.tokens_path())) {

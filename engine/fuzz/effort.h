@@ -1,8 +1,10 @@
 /// What running an input costs, in branches. Unlike time, it is the same in every campaign.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
+
+#include "tracer/abi/messages.h"
+#include "tracer/base/bytes.h"
 
 namespace branchfuzz {
 
@@ -14,9 +16,11 @@ constexpr Effort kRunEffort = 50'000;
 constexpr Effort kCutOffEffort = 2'000'000;
 constexpr Effort kTimeoutEffort = 20'000'000;
 
-constexpr Effort effort_of(std::uint64_t branches, std::size_t input_size) {
+/// A server's system calls for one message take as long as a whole run's, and add no branches.
+inline Effort effort_of(std::uint64_t branches, ByteView input, bool is_list_of_messages) {
     constexpr Effort kByteEffort = 16;
-    return kRunEffort + branches + (kByteEffort * input_size);
+    const std::size_t runs = is_list_of_messages ? std::max<std::size_t>(abi::Messages(input).count(), 1) : 1;
+    return (runs * kRunEffort) + branches + (kByteEffort * input.size());
 }
 
 }  // namespace branchfuzz

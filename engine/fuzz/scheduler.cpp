@@ -30,7 +30,7 @@ void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profi
     if (data.size() > kLargestSmallInput) input.layout = {};
     entry.layout = keep(std::move(input.layout));
     entry.branches = profile.cost;
-    entry.effort = static_cast<double>(effort_of(profile.cost, data.size()));
+    entry.effort = static_cast<double>(effort_of(profile.cost, data, takes_messages_));
     sum_of_log_efforts_ += std::log(entry.effort);
     if (data.size() > kLargestSmallInput) {
         files_[position] = file;

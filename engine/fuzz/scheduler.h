@@ -49,7 +49,8 @@ public:
         std::size_t position = 0;
     };
 
-    explicit Scheduler(std::uint64_t seed) : random_(seed) {}
+    explicit Scheduler(std::uint64_t seed, bool takes_messages = false)
+        : random_(seed), takes_messages_(takes_messages) {}
 
     /// `id` is its number in the queue, and `depth` counts its ancestors. Only a large input needs
     /// `file`.
@@ -112,6 +113,7 @@ private:
 
     mutable std::mutex mutex_;
     Random random_;
+    bool takes_messages_;
     std::deque<Entry> entries_;
     /// The first is empty.
     std::deque<Layout> layouts_{1};

@@ -214,7 +214,7 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
     yield_.effort += mending;
     state_.scheduler.settle(assignment, yield_.effort);
     // A library that is slow, or makes little, must not look cheap.
-    const Effort usual = effort_of(assignment.branches, parent.size());
+    const Effort usual = effort_of(assignment.branches, parent, state_.options.takes_messages);
     if (yield_.runs == 1) yield_.effort = wanted * usual;
     if (!state_.options.must_repeat && mending == 0 && runner_.run_time() > Duration{})
         yield_.effort += waited / runner_.run_time() * usual;

@@ -4,6 +4,9 @@ find_package(ZLIB REQUIRED)
 add_target_program(plain_fork_server.c SHARED)
 add_target_program(library_loop.c LIBRARIES LibXml2::LibXml2 ZLIB::ZLIB)
 
+add_executable(plain_client plain_client.cpp)
+target_link_libraries(plain_client PRIVATE branchfuzz_options)
+
 add_executable(branchfuzz-bench
     ../packets/outside_traces.cpp
     application_snapshots.cpp
@@ -16,6 +19,7 @@ add_executable(branchfuzz-bench
     peer_speed.cpp
     replay_speed.cpp
     search_speed.cpp
+    server_speed.cpp
     snapshot_speed.cpp
     tracer_speed.cpp
     windows_speed.cpp)

@@ -57,6 +57,8 @@ void bench_peers();
 void bench_coverage();
 void bench_grammar();
 void bench_focus();
+void bench_servers();
+void bench_second_snapshot();
 void bench_decoding();
 void bench_recordings();
 void bench_corpus();

@@ -97,6 +97,8 @@ int main(int argc, char** argv) try {
         {"coverage", bench_coverage},
         {"grammar", bench_grammar},
         {"focus", bench_focus},
+        {"servers", bench_servers},
+        {"second-snapshot", bench_second_snapshot},
         {"decoding", bench_decoding},
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},

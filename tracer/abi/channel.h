@@ -81,6 +81,8 @@ struct Settings {
     /// The counters are those of compares, and not of edges (compare_log.h).
     bool log_compares;
     bool repeatable;
+    /// A second snapshot may be taken, after a prefix of the messages.
+    bool may_nest;
     bool input_on_stdin;
     Threading threading;
     /// The translator fills in `Channel::survey`, which slows runs.

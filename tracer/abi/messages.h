@@ -16,11 +16,12 @@ public:
 
     explicit Messages(Bytes input) : input_(input) {
         std::size_t at = 0;
-        while (at + sizeof(MessageLength) <= input.size()) at = after(at);
+        for (; at + sizeof(MessageLength) <= input.size(); at = after(at)) ++count_;
         is_framed_ = at == input.size();
     }
 
     [[nodiscard]] bool is_framed() const { return is_framed_; }
+    [[nodiscard]] std::size_t count() const { return is_framed_ ? count_ : 1; }
     /// A position is 0 for the first message, and `end()` after the last.
     [[nodiscard]] std::size_t end() const { return input_.size(); }
     [[nodiscard]] std::size_t after(std::size_t position) const {
@@ -36,6 +37,7 @@ public:
 
 private:
     Bytes input_;
+    std::size_t count_ = 0;
     bool is_framed_ = true;
 };
 

@@ -224,6 +224,7 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     }
     settings.reuse = choices.reuse;
     settings.endpoint = spec.endpoint;
+    settings.may_nest = spec.endpoint && spec.variable("BRANCHFUZZ_ONE_SNAPSHOT") == nullptr;
     const Feed::Command command =
         spec.feed->plan({spec.program(), std::move(arguments)}, choices.largest_input, settings);
     fill(launch.arguments, command.arguments);

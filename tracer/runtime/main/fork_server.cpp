@@ -36,7 +36,7 @@ void ForkServer::watch(Kernel& kernel, HostTask& host, Address entry) {
     if (channel().settings.reuse == abi::Reuse::none) return;
     snapshot_ = &kernel.space().arena().make<Snapshot>(kernel, host);
     // Only counts can be kept for a prefix, and not a trace.
-    if (feed().follows_children() && channel().settings.execution == abi::Execution::counters)
+    if (channel().settings.may_nest && channel().settings.execution == abi::Execution::counters)
         planner_ = &kernel.space().arena().make<PrefixPlanner>(channel());
     // Launchers check that it is not empty.
     constexpr std::array<std::uint8_t, 1> kStandIn{'\n'};

@@ -188,18 +188,25 @@ void SavedDescriptors::remake(const Object& object) const {
     SavedObject::Ends ends = object.make();
     if (object.is_connection)
         kernel_->run().connection.renew(*kernel_, ends[0], serve::File(std::exchange(ends[1], -1)));
+    // Linux gives the lowest free number, which is often the one that is wanted.
+    const Member& first = object.members.front();
+    const bool is_in_place = object.members.size() == 1 && ends[first.end] == first.fd;
     for (int& end : ends) {
-        if (member_at(end) == nullptr) continue;
+        if (member_at(end) == nullptr || (is_in_place && end == first.fd)) continue;
         sys(SYS_close,
             std::exchange(end, static_cast<int>(sys(SYS_fcntl, end, F_DUPFD, own_start_))));
     }
     for (const Member& member : object.members) {
-        sys(SYS_dup3, ends[member.end], member.fd, member.closes_on_exec ? O_CLOEXEC : 0);
+        if (!is_in_place) {
+            sys(SYS_dup3, ends[member.end], member.fd, member.closes_on_exec ? O_CLOEXEC : 0);
+        } else if (member.closes_on_exec || object.way == Way::private_file) {
+            sys(SYS_fcntl, member.fd, F_SETFD, member.closes_on_exec ? FD_CLOEXEC : 0);
+        }
         if (object.way != Way::private_file && (member.flags & (O_NONBLOCK | O_APPEND)) != 0)
             sys(SYS_fcntl, member.fd, F_SETFL, member.flags);
     }
     for (const int end : ends) {
-        if (end >= 0) sys(SYS_close, end);
+        if (end >= 0 && !(is_in_place && end == first.fd)) sys(SYS_close, end);
     }
 }
 
