@@ -1,4 +1,5 @@
-/* An example of a server to fuzz: `notes PORT`. It listens on loopback, and forks for each client. */
+/* An example of a server to fuzz: `notes PORT`. It listens on loopback, and forks for each client.
+ */
 #include <netinet/in.h>
 #include <signal.h>
 #include <unistd.h>

@@ -31,13 +31,14 @@ Reader open_capture(const fs::path& path) {
     Reader reader(pcap_fopen_offline(file, cause.data()), pcap_close);
     if (!reader) {
         std::fclose(file);
-        throw Error("the capture {} is damaged: {}.\nSave it again, as pcap or pcapng.", shown(path),
-                    printable(cause.data()));
+        throw Error("the capture {} is damaged: {}.\nSave it again, as pcap or pcapng.",
+                    shown(path), printable(cause.data()));
     }
     if (const int link = pcap_datalink(reader.get()); !is_known_link(link)) {
-        throw Error("the capture {} has frames of a kind that is not read: {}.\nCapture on Ethernet, "
-                    "on loopback or on `any`.",
-                    shown(path), pcap_datalink_val_to_description_or_dlt(link));
+        throw Error(
+            "the capture {} has frames of a kind that is not read: {}.\nCapture on Ethernet, "
+            "on loopback or on `any`.",
+            shown(path), pcap_datalink_val_to_description_or_dlt(link));
     }
     return reader;
 }
@@ -46,7 +47,8 @@ Reader open_capture(const fs::path& path) {
 class PortTally {
 public:
     void add(const Packet& packet) {
-        if (!packet.payload.empty()) ++packets_[{packet.is_tcp, std::min(packet.from.port, packet.to.port)}];
+        if (!packet.payload.empty())
+            ++packets_[{packet.is_tcp, std::min(packet.from.port, packet.to.port)}];
     }
 
     [[nodiscard]] std::string text() const {
@@ -58,7 +60,8 @@ public:
         for (const auto& [count, name] : busiest) {
             if (names.size() < kMost) names.push_back(name);
         }
-        return names.empty() ? "no TCP or UDP data" : fmt::format("data for {}", fmt::join(names, ", "));
+        return names.empty() ? "no TCP or UDP data"
+                             : fmt::format("data for {}", fmt::join(names, ", "));
     }
 
 private:
@@ -113,12 +116,15 @@ std::vector<Bytes> read_conversations(const fs::path& path, const Filter& filter
     if (found.whole.empty()) {
         const std::string port = fmt::format("{}:{}", filter.is_tcp ? "tcp" : "udp", filter.port);
         if (!losses.empty()) {
-            throw Error("the capture {} has no whole conversation with {}: {}.\nCapture it again, "
-                        "with `tcpdump -s 0`.", shown(path), port, losses);
+            throw Error(
+                "the capture {} has no whole conversation with {}: {}.\nCapture it again, "
+                "with `tcpdump -s 0`.",
+                shown(path), port, losses);
         }
-        throw Error("the capture {} has no messages {} {}: it has {}.\nHave the program use the "
-                    "capture's port, and give that to --socket.",
-                    shown(path), filter.takes_server_side ? "from" : "for", port, ports.text());
+        throw Error(
+            "the capture {} has no messages {} {}: it has {}.\nHave the program use the "
+            "capture's port, and give that to --socket.",
+            shown(path), filter.takes_server_side ? "from" : "for", port, ports.text());
     }
     if (!losses.empty()) {
         warn(fmt::format("the capture {} gives {}: {}", shown(path),

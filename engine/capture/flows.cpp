@@ -8,9 +8,11 @@ namespace branchfuzz::capture {
 Flows::Flow* Flows::flow_of(const Packet& packet, bool& is_from_client) {
     if (packet.is_tcp != filter_.is_tcp) return nullptr;
     // Where both use the port, the first to speak is the client.
-    is_from_client = packet.to.port == filter_.port && !positions_.contains({packet.to, packet.from});
+    is_from_client =
+        packet.to.port == filter_.port && !positions_.contains({packet.to, packet.from});
     if (!is_from_client && packet.from.port != filter_.port) return nullptr;
-    const auto key = is_from_client ? std::pair(packet.from, packet.to) : std::pair(packet.to, packet.from);
+    const auto key =
+        is_from_client ? std::pair(packet.from, packet.to) : std::pair(packet.to, packet.from);
 
     const auto known = positions_.find(key);
     const bool opens = (packet.flags & (Packet::syn | Packet::ack)) == Packet::syn;

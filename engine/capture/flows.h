@@ -25,8 +25,8 @@ struct Conversations {
 
 /// Puts the packets of a capture together.
 ///
-/// A datagram is a message. In a stream, a message ends where its sender pushed, and where the other
-/// side answered.
+/// A datagram is a message. In a stream, a message ends where its sender pushed, and where the
+/// other side answered.
 class Flows {
 public:
     static constexpr std::size_t kMostConversations = 100'000;

@@ -64,7 +64,8 @@ std::optional<IpLayer> parse_ip(ByteView bytes, Packet& packet) {
         take_addresses(12, 4);
         const std::size_t fragment = number_at(bytes, 6, 2);
         if ((fragment & 0x1fff) != 0) return std::nullopt;
-        return IpLayer{bytes[9], (bytes[0] & 0xfU) * 4, number_at(bytes, 2, 2), (fragment & 0x2000) != 0};
+        return IpLayer{bytes[9], (bytes[0] & 0xfU) * 4, number_at(bytes, 2, 2),
+                       (fragment & 0x2000) != 0};
     }
     if (version != 6 || bytes.size() < 40) return std::nullopt;
     take_addresses(8, 16);
@@ -86,7 +87,9 @@ std::optional<IpLayer> parse_ip(ByteView bytes, Packet& packet) {
 
 }  // namespace
 
-bool is_known_link(int link) { return std::ranges::count(kLinks, link, &Link::number) != 0; }
+bool is_known_link(int link) {
+    return std::ranges::count(kLinks, link, &Link::number) != 0;
+}
 
 std::optional<Packet> parse_packet(int link, ByteView frame) {
     constexpr std::size_t kUdpHeader = 8;

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/minimiser.h"

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/cov_options.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/formats/edges.h"

@@ -39,7 +39,8 @@ void print_target(const Diagnosis& target) {
     print_line("covered", names(target["covered"]));
     print_line("not covered", names(target["not_covered"]));
     if (!target["launchers"].empty()) print_line("launchers", names(target["launchers"]));
-    if (target["takes_turns"]) print_line("threads", "take turns; up to one run in five looks for races");
+    if (target["takes_turns"])
+        print_line("threads", "take turns; up to one run in five looks for races");
     print_line("input", target["reads_input"] ? "is read" : target["advice"].get<std::string>());
     if (target["is_too_slow"])
         print_line("timeout", "fuzz would call this run a hang, since sleeps count too; give -t");

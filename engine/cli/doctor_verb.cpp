@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/diagnosis.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/store/crash_inputs.h"

@@ -27,9 +27,10 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
         // On a CPU that bts traces, another copy of the target would pass for the worker's.
         if (ordered.agent->spec.source == protocol::Source::bts) placement.core = 0;
     }
-    return {std::move(errors), untouched.make_tracer(modules, placement),
-            ordered.make_tracer(modules, placement), target.record,
-            target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr};
+    return {
+        std::move(errors), untouched.make_tracer(modules, placement),
+        ordered.make_tracer(modules, placement), target.record,
+        target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr};
 }
 
 Duration examining_timeout(const Target& target) {

@@ -1,8 +1,8 @@
 #include <charconv>
 
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/recording_options.h"
 #include "engine/cli/replay_sources.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"

@@ -11,8 +11,10 @@ namespace {
 capture::Filter filter_for(Target& target, const InputFile& capture) {
     abi::Endpoint& endpoint = target.spec.endpoint;
     if (endpoint.kind == abi::Endpoint::Kind::local) {
-        throw Error("{} is a capture, and a Unix socket has no port to look for in it.\nGive the "
-                    "client's bytes in a file.", shown(capture.path));
+        throw Error(
+            "{} is a capture, and a Unix socket has no port to look for in it.\nGive the "
+            "client's bytes in a file.",
+            shown(capture.path));
     }
     endpoint = survey_endpoint(without_output(target).spec);
     return {endpoint.kind == abi::Endpoint::Kind::tcp, endpoint.port, endpoint.is_dialled};
@@ -50,8 +52,9 @@ std::vector<InputFile> open_captures(Target& target, std::vector<InputFile> file
 InputFile open_capture(Target& target, const InputFile& file) {
     const std::vector<InputFile> inputs = open_captures(target, {file});
     if (inputs.size() > 1) {
-        note(fmt::format("taking the first of the {} conversations in {}; `cmin` writes them out as files",
-                         inputs.size(), shown(file.path)));
+        note(fmt::format(
+            "taking the first of the {} conversations in {}; `cmin` writes them out as files",
+            inputs.size(), shown(file.path)));
     }
     return inputs.front();
 }

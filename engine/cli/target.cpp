@@ -44,8 +44,10 @@ std::string Target::name() const {
 std::string Target::ignored_input_message() const {
     const std::string program = name();
     if (spec.endpoint) {
-        return fmt::format("{} never waited for a message on {}.\nCheck that it runs with these "
-                           "arguments, and uses that socket.", program, describe(spec.endpoint));
+        return fmt::format(
+            "{} never waited for a message on {}.\nCheck that it runs with these "
+            "arguments, and uses that socket.",
+            program, describe(spec.endpoint));
     }
     if (!spec.input_file.empty()) {
         return fmt::format("{} never opened {}.\nCheck that -f is the path that it reads.", program,

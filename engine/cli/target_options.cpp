@@ -70,30 +70,33 @@ TargetSpec spec_of(const TargetPlan& plan) {
     const TargetSettings& given = plan.settings;
     const bool is_remote = !given.agent.empty();
     if (!given.socket.empty() && (is_remote || !given.harness.empty())) {
-        throw Error("--socket is for a Linux program, and goes with neither --harness nor --agent.\nLeave out one.");
+        throw Error(
+            "--socket is for a Linux program, and goes with neither --harness nor --agent.\nLeave "
+            "out one.");
     }
-    TargetSpec spec{.command = plan.record.command,
-                    .base_folder = plan.record.folder,
-                    .mode = mode_named(given.mode),
-                    .feed = &given.feed(),
-                    .endpoint = given.socket.empty() ? abi::Endpoint{} : parse_endpoint(given.socket),
-                    .guard_heap = given.guard_heap,
-                    .modules = given.modules,
-                    .memory_limit = memory_limit(given.memory),
-                    .input_file = given.input_file,
-                    .extension = given.extension,
-                    .stdin_file = given.stdin_file,
-                    .threading = threading_named(given.threads),
-                    .base_environment = plan.record.environment,
-                    .inherits_environment = given.inherit_environment,
-                    .environment = with_values(given.environment, is_remote),
-                    .date = plan.record.date,
-                    .working_folder = given.working_folder,
-                    .writable_paths = given.writable_paths,
-                    .allow_network = given.allow_network,
-                    .sandbox = !given.no_sandbox,
-                    .must_contain = plan.must_contain,
-                    .repeatable = !given.no_repeatable};
+    TargetSpec spec{
+        .command = plan.record.command,
+        .base_folder = plan.record.folder,
+        .mode = mode_named(given.mode),
+        .feed = &given.feed(),
+        .endpoint = given.socket.empty() ? abi::Endpoint{} : parse_endpoint(given.socket),
+        .guard_heap = given.guard_heap,
+        .modules = given.modules,
+        .memory_limit = memory_limit(given.memory),
+        .input_file = given.input_file,
+        .extension = given.extension,
+        .stdin_file = given.stdin_file,
+        .threading = threading_named(given.threads),
+        .base_environment = plan.record.environment,
+        .inherits_environment = given.inherit_environment,
+        .environment = with_values(given.environment, is_remote),
+        .date = plan.record.date,
+        .working_folder = given.working_folder,
+        .writable_paths = given.writable_paths,
+        .allow_network = given.allow_network,
+        .sandbox = !given.no_sandbox,
+        .must_contain = plan.must_contain,
+        .repeatable = !given.no_repeatable};
     for (const std::string& status : given.crash_statuses)
         spec.crash_statuses.push_back(static_cast<std::uint32_t>(
             parse_number("--crash-status", status, 0, is_remote ? UINT32_MAX : UINT8_MAX)));

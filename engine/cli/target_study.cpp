@@ -40,8 +40,8 @@ std::unique_ptr<Tracer> start_on_endpoint(Target& target,
     if (target.spec.mode == Mode::automatic || target.spec.mode == Mode::snapshot) {
         try {
             std::unique_ptr<Tracer> tracer = start();
-            if (tracer->describe().mode == Mode::snapshot && tracer->describe().snapshot_before == 0 &&
-                target.spec.repeatable)
+            if (tracer->describe().mode == Mode::snapshot &&
+                tracer->describe().snapshot_before == 0 && target.spec.repeatable)
                 return tracer;
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the survey says it again
         }

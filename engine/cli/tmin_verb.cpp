@@ -1,7 +1,7 @@
 #include "engine/cli/examiner_tracers.h"
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/schedule_option.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
@@ -107,7 +107,10 @@ int tmin_verb(const Arguments& arguments) {
         keeps = same_edges(input, first.record.schedule, *tracer, timeout);
     }
     target.check_modules(tracer->modules_seen());
-    out.fill([&] { out.write(as_text(shrink(input, keeps, target.spec.endpoint ? shrink_messages : shrink_fully))); });
+    out.fill([&] {
+        out.write(
+            as_text(shrink(input, keeps, target.spec.endpoint ? shrink_messages : shrink_fully)));
+    });
     if (first.record.schedule != kUsualSchedule) {
         note(fmt::format("{} does not hold its schedule, so replay it with --schedule {}",
                          shown(output), first.record.schedule));

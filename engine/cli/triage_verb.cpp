@@ -1,6 +1,6 @@
 #include "engine/cli/examiner_tracers.h"
-#include "engine/cli/server_inputs.h"
 #include "engine/cli/outputs.h"
+#include "engine/cli/server_inputs.h"
 #include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"

@@ -60,11 +60,13 @@ Mutant join_messages(std::span<const Mutant> messages) {
 MessageSlot::MessageSlot(std::span<const Mutant> messages, std::size_t index, std::size_t largest)
     : before_(join_messages(messages.first(index))),
       after_(join_messages(messages.subspan(index + 1))),
-      room_(largest - std::min(largest, before_.data.size() + kMessageLength.size + after_.data.size())) {}
+      room_(largest -
+            std::min(largest, before_.data.size() + kMessageLength.size + after_.data.size())) {}
 
 Mutant MessageSlot::around(const Mutant& message) const {
     Mutant input;
-    input.data.reserve(before_.data.size() + kMessageLength.size + message.data.size() + after_.data.size());
+    input.data.reserve(before_.data.size() + kMessageLength.size + message.data.size() +
+                       after_.data.size());
     append(input, before_, before_.data.size());
     append_message(input, message, room_);
     append(input, after_, after_.data.size());
@@ -79,10 +81,12 @@ Bytes MessageSlot::up_to(ByteView message) const {
 
 Bytes MessageSlot::inside(ByteView input) const {
     const abi::Messages list(input);
-    const ByteView message = before_.data.size() + kMessageLength.size <= list.end() && list.is_framed()
-                                 ? input.subspan(before_.data.size() + kMessageLength.size)
-                                 : ByteView();
-    return {message.data(), message.data() + (message.size() - std::min(message.size(), after_.data.size()))};
+    const ByteView message =
+        before_.data.size() + kMessageLength.size <= list.end() && list.is_framed()
+            ? input.subspan(before_.data.size() + kMessageLength.size)
+            : ByteView();
+    return {message.data(),
+            message.data() + (message.size() - std::min(message.size(), after_.data.size()))};
 }
 
 bool drop_messages(Reducer& input) {
@@ -102,7 +106,8 @@ bool drop_messages(Reducer& input) {
     return has_dropped;
 }
 
-void reduce_message(Reducer& input, std::size_t index, const std::function<void(Reducer&)>& reduce) {
+void reduce_message(Reducer& input, std::size_t index,
+                    const std::function<void(Reducer&)>& reduce) {
     const std::vector<Mutant> messages = split_messages(input.best(), input.layout());
     const MessageSlot slot(messages, index, SIZE_MAX);
     Mutant message = messages[index];

@@ -34,8 +34,8 @@ struct CampaignState {
     MessagePool messages;
     MutatorShares shares;
     SolvedInputs solved;
-    /// Lists of messages whose last has been solved.
-    KnownInputs solved_prefixes;
+    /// As `solve_messages` keeps them.
+    KnownInputs solved_exchanges;
     /// Held to add to the queue and the scheduler together.
     std::mutex admission;
     /// A check has shown that snapshots are not to be trusted. Each worker then gives them up.

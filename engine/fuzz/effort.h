@@ -19,7 +19,8 @@ constexpr Effort kTimeoutEffort = 20'000'000;
 /// A server's system calls for one message take as long as a whole run's, and add no branches.
 inline Effort effort_of(std::uint64_t branches, ByteView input, bool is_list_of_messages) {
     constexpr Effort kByteEffort = 16;
-    const std::size_t runs = is_list_of_messages ? std::max<std::size_t>(abi::Messages(input).count(), 1) : 1;
+    const std::size_t runs =
+        is_list_of_messages ? std::max<std::size_t>(abi::Messages(input).count(), 1) : 1;
     return (runs * kRunEffort) + branches + (kByteEffort * input.size());
 }
 

@@ -1,20 +1,52 @@
 #include "engine/fuzz/message_solving.h"
 
 #include "engine/edit/message_list.h"
+#include "engine/mutate/input_size.h"
+#include "engine/mutate/messages/words.h"
+#include "tracer/abi/messages.h"
 
 namespace branchfuzz {
 
-void solve_messages(ByteView input, Layout& layout, const Observer::Limits& limits,
-                    const Solver::Trials& trials, KnownInputs& solved, std::size_t largest,
-                    const Solve& solve) {
+namespace {
+
+/// Each message with its response; without one, with the message before it.
+std::vector<Bytes> exchanges_of(std::span<const Mutant> messages,
+                                const Conversation& conversation) {
+    std::vector<Bytes> exchanges;
+    for (const Utterance& each : conversation) {
+        if (each.is_ours) {
+            exchanges.emplace_back();
+        } else if (!exchanges.empty()) {
+            exchanges.back().insert(exchanges.back().end(), each.bytes.begin(), each.bytes.end());
+        }
+    }
+    // The others are never sent.
+    exchanges.resize(std::min(exchanges.size(), messages.size()));
+    for (std::size_t i = 0; i < exchanges.size(); ++i) {
+        if (exchanges[i].empty() && i != 0) exchanges[i] = messages[i - 1].data;
+        exchanges[i].insert(exchanges[i].end(), messages[i].data.begin(), messages[i].data.end());
+    }
+    return exchanges;
+}
+
+}  // namespace
+
+void solve_messages(ByteView input, const Conversation& conversation, Layout& layout,
+                    const Observer::Limits& limits, const Solver::Trials& trials,
+                    KnownInputs& solved, std::size_t largest, const Solve& solve) {
     constexpr std::size_t kMostAtOnce = 8;
     std::vector<Mutant> messages = split_messages(input, layout);
+    const std::vector<Bytes> exchanges = exchanges_of(messages, conversation);
+    if (input.size() <= kWindowSize && abi::Messages(input).is_framed()) {
+        std::vector<Mutant> echoed = with_ids_echoed(messages, words_in_responses(conversation));
+        trials.try_inputs(echoed);
+    }
     std::size_t count = 0;
-    for (std::size_t i = 0; i < messages.size() && count < kMostAtOnce && !limits.is_over(); ++i) {
-        const MessageSlot slot(messages, i, largest);
+    for (std::size_t i = 0; i < exchanges.size() && count < kMostAtOnce && !limits.is_over(); ++i) {
         Mutant& message = messages[i];
-        if (message.data.empty() || !solved.add(slot.up_to(message.data))) continue;
+        if (message.data.empty() || !solved.add(exchanges[i])) continue;
         ++count;
+        const MessageSlot slot(messages, i, largest);
 
         const auto in_list = [&](std::span<const Mutant> variants) {
             std::vector<Mutant> lists;
@@ -23,7 +55,9 @@ void solve_messages(ByteView input, Layout& layout, const Observer::Limits& limi
             return lists;
         };
         const Solver::Trials own{
-            [&](std::span<const Mutant> variants) { return trials.compare_paths(in_list(variants)); },
+            [&](std::span<const Mutant> variants) {
+                return trials.compare_paths(in_list(variants));
+            },
             [&](std::span<const Mutant> variants) { return trials.losses(in_list(variants)); },
             [&](std::vector<Mutant>& variants) {
                 std::vector<Mutant> lists = in_list(variants);

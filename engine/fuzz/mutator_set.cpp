@@ -9,7 +9,8 @@
 
 namespace branchfuzz {
 
-MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceMutator::Hear hear, std::uint64_t seed)
+MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceMutator::Hear hear,
+                       std::uint64_t seed)
     : shares_(state.shares), random_(seed) {
     const CampaignOptions& options = state.options;
     const std::size_t largest = options.largest_input;
@@ -38,8 +39,8 @@ MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceM
         MessageChoice& choice = choice_.emplace(next_seed());
         for (std::unique_ptr<Mutator>& mutator : mutators_)
             mutator = std::make_unique<InMessage>(std::move(mutator), choice, largest, next_seed());
-        mutators_.push_back(std::make_unique<SequenceMutator>(std::move(hear), state.tokens, state.messages, choice,
-                                                              largest, next_seed()));
+        mutators_.push_back(std::make_unique<SequenceMutator>(
+            std::move(hear), state.tokens, state.messages, choice, largest, next_seed()));
     }
 
     std::vector<std::string> names;

@@ -10,7 +10,8 @@ namespace branchfuzz {
 class MutatorSet {
 public:
     /// Throws an Error if a library is of no use.
-    MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceMutator::Hear hear, std::uint64_t seed);
+    MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceMutator::Hear hear,
+               std::uint64_t seed);
 
     /// Has one of them make the mutants, and returns its position.
     std::size_t mutate(const Parent& parent, std::span<const Parent> donors,

@@ -38,6 +38,7 @@ public:
     Observed observe(Bytes variant);
 
     [[nodiscard]] bool is_windowed() const { return !rest_.empty(); }
+    [[nodiscard]] bool is_embedded() const { return embed_ != nullptr; }
     [[nodiscard]] Bytes with_rest(ByteView window) const;
     /// How many runs it has ever made.
     [[nodiscard]] std::uint64_t runs() const { return runs_; }

@@ -21,7 +21,8 @@ public:
 
 private:
     void run_original();
-    std::vector<bool> select(std::span<const Mutant> variants, const std::function<bool(const BitmapReader&)>& is_wanted);
+    std::vector<bool> select(std::span<const Mutant> variants,
+                             const std::function<bool(const BitmapReader&)>& is_wanted);
 
     Runner& runner_;
     ByteView original_;

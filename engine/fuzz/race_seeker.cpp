@@ -8,7 +8,8 @@ void RaceSeeker::note(ByteView input, const Outcome& outcome) {
     constexpr std::uint64_t kRunsForOneSample = 4;
     if (!outcome.has_threads) return;
     credit_ += outcome.real_time() / 3;
-    if (++threaded_runs_ % kRunsForOneSample != 0 || (credit_ < Duration{} && !state_.options.must_repeat) ||
+    if (++threaded_runs_ % kRunsForOneSample != 0 ||
+        (credit_ < Duration{} && !state_.options.must_repeat) ||
         sampled_bytes_ > 8 * kLargestSmallInput)
         return;
     // Workers share their seed.

@@ -107,8 +107,9 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
     ++progress.runs;
     if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
     bitmap_.read(counts);
-    effort_ += outcome.kind == Outcome::Kind::timed_out ? kTimeoutEffort
-                                                        : effort_of(cost_of(counts), input, state_.options.takes_messages);
+    effort_ += outcome.kind == Outcome::Kind::timed_out
+                   ? kTimeoutEffort
+                   : effort_of(cost_of(counts), input, state_.options.takes_messages);
 }
 
 /// Returns whether it has exited.

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kRareEdgesKept = 16;
 constexpr std::size_t kContenders = 24;
 constexpr std::size_t kDonors = 4;
+constexpr std::size_t kNewestLists = 256;
 constexpr std::size_t kFirstSeeds = 32;
 constexpr double kWinnerBonus = 4;
 
@@ -102,6 +103,15 @@ std::vector<std::uint32_t> Scheduler::holders() const {
 std::optional<std::size_t> Scheduler::next_unsolved() {
     for (std::vector<std::uint32_t>& unsolved : unsolved_) {
         while (!unsolved.empty()) {
+            // Long lists of messages are mostly noise, and each of their runs is dear.
+            if (const auto newest =
+                    std::span(unsolved).last(std::min(unsolved.size(), kNewestLists));
+                takes_messages_) {
+                std::swap(newest.back(),
+                          *std::ranges::min_element(newest, {}, [&](std::uint32_t each) {
+                              return entries_[each].effort;
+                          }));
+            }
             const std::size_t position = unsolved.back();
             unsolved.pop_back();
             if (!entries_[position].is_solved) return position;

@@ -224,7 +224,8 @@ void Solver::try_replacements(const Mutant& input, std::vector<Replacement> repl
 }
 
 /// A compare may read what lies past the input's end, where trimming has often cut a field off. So
-/// the input is given a tail of noise; and a long one, if that leaves a wide compare with a zero.
+/// the input is given a tail of noise; and a long one, if that leaves a wide compare with a zero
+/// and the input is no message, of which a server reads a part at a time.
 void Solver::look_past_end(const Observed& plain) {
     constexpr std::size_t kNearTail = 256;
     constexpr unsigned kMostFarTries = 2;
@@ -254,7 +255,7 @@ void Solver::look_past_end(const Observed& plain) {
                                  std::max(each.first, each.second) > UINT16_MAX;
         reads_far = (lacks_field && far_tries_[each.site]++ < kMostFarTries) || reads_far;
     }
-    if (reads_far) try_tail(kWindowSize);
+    if (reads_far && !observer_.is_embedded()) try_tail(kWindowSize);
 }
 
 /// A loop that compares a byte at a time gives no new coverage for most of its steps.

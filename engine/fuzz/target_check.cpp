@@ -57,7 +57,8 @@ FirstSeed find_first_seed(CampaignState& state) {
         files.push_back(state.folder.queue().earlier().front().file);
     for (const InputFile& file : files) {
         // The others are named when their turn comes.
-        if (file.size > state.options.largest_input || (!file.content && access(file.path.c_str(), R_OK) != 0))
+        if (file.size > state.options.largest_input ||
+            (!file.content && access(file.path.c_str(), R_OK) != 0))
             continue;
         if (auto data = read_seed(file, state.options.largest_input))
             return {std::move(*data), file.path.filename()};

@@ -25,7 +25,8 @@ Worker::Worker(CampaignState& state, WorkerTracers tracers, std::size_t number)
       // A resume must not make the same mutants again.
       random_(state.options.random_seed ^ (number << 56) ^
               (state.progress.totals().execs_done << 8)),
-      mutators_(state, std::bind_front(&Worker::mend, this), std::bind_front(&Worker::hear, this), random_.below(SIZE_MAX)) {
+      mutators_(state, std::bind_front(&Worker::mend, this), std::bind_front(&Worker::hear, this),
+                random_.below(SIZE_MAX)) {
     if (tracers_.compares && state.options.solves)
         solver_.emplace(std::move(tracers_.compares), state.tokens, state.options.largest_input,
                         random_.below(SIZE_MAX));
@@ -139,8 +140,8 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
     // A quick solving must not stand for a whole one.
     KnownInputs none;
     state_.options.takes_messages
-        ? solve_messages(parent, layout, limits, trials,
-                         assignment.is_quick ? none : state_.solved_prefixes,
+        ? solve_messages(parent, hear(parent), layout, limits, trials,
+                         assignment.is_quick ? none : state_.solved_exchanges,
                          state_.options.largest_input, solve_part)
         : solve_part(parent, layout, limits, trials);
     if (!assignment.is_quick) {
@@ -186,10 +187,10 @@ void Worker::mutate(const Scheduler::Assignment& assignment, ByteView parent,
     mutants_.resize(std::min(most_variants(parent.size()),
                              static_cast<std::size_t>(assignment.share * Scheduler::kBatchSize)));
     const std::size_t wanted = mutants_.size();
-    const Duration start = state_.progress.elapsed();
+    const Duration start = state_.progress.elapsed() - hearing_time_;
     const std::size_t mutator = mutators_.mutate({parent, *assignment.layout, assignment.position},
                                                  assignment.donors, mutants_);
-    Duration waited = state_.progress.elapsed() - start;
+    Duration waited = state_.progress.elapsed() - hearing_time_ - start;
     const Effort mending = take_observing_effort(assignment);
     Mutator& chosen = mutators_.at(mutator);
     yield_ = {};
@@ -227,10 +228,12 @@ void Worker::mend(const Parent& parent, std::span<Mutant> mutants) {
 }
 
 Conversation Worker::hear(ByteView input) {
+    const Duration start = state_.progress.elapsed();
     Conversation heard;
     runner_.run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts&) {
         heard = outcome.conversation;
     });
+    hearing_time_ += state_.progress.elapsed() - start;
     return heard;
 }
 
@@ -364,13 +367,15 @@ void Worker::confirm_coverage(std::span<Candidate> candidates) {
     }
 }
 
-/// Every message adds to the counts of a server's loop, so none could go if all buckets had to stay.
-/// A list with a new edge need keep only its edges, and gets the profile that is left.
+/// Every message adds to the counts of a server's loop, so none could go if all buckets had to
+/// stay. A list with a new edge need keep only its edges, and gets the profile that is left.
 void Worker::drop_repeats(Find& find, Bitmap& bitmap) {
     PathProbe probe(runner_, bitmap);
-    const auto keeps = find.novelty == Novelty::new_edge ? &PathProbe::all_edges : &PathProbe::same_buckets;
+    const auto keeps =
+        find.novelty == Novelty::new_edge ? &PathProbe::all_edges : &PathProbe::same_buckets;
     Mutant shorter = find.input;
-    Reducer reducer(shorter, std::bind_front(keeps, &probe), most_variants(4 * shorter.data.size()));
+    Reducer reducer(shorter, std::bind_front(keeps, &probe),
+                    most_variants(4 * shorter.data.size()));
     if (!drop_messages(reducer) || shorter.data.empty()) return;
     const ByteView input = shorter.data;
     runner_.run({&input, 1}, [&](std::size_t, const Outcome&, const EdgeCounts& counts) {
@@ -386,7 +391,8 @@ void Worker::trim(std::vector<Find>& all) {
     std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
     const std::span<Find> finds = std::span(all).last(bitmaps.size());
     for (std::size_t i = 0; i < finds.size() && !state_.progress.is_over(); ++i) {
-        if (state_.options.takes_messages && trimming_levels(finds[i]) != 0) drop_repeats(finds[i], bitmaps[i]);
+        if (state_.options.takes_messages && trimming_levels(finds[i]) != 0)
+            drop_repeats(finds[i], bitmaps[i]);
         PathProbe probe(runner_, std::move(bitmaps[i]));
         const auto keeps = [&](std::span<const Mutant> shorter) {
             std::vector<bool> is_same = probe.same_buckets(shorter);

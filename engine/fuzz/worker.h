@@ -96,6 +96,8 @@ private:
     std::uint64_t batches_ = 0;
     /// Of the last mutants, without what their finds cost to confirm and trim.
     MutatorShares::Yield yield_;
+    /// All that `hear` has taken, which is no mutator's own time.
+    Duration hearing_time_{};
     bool has_solved_ = false;
     /// The logged runs that have been charged for.
     std::uint64_t observations_ = 0;

@@ -12,6 +12,7 @@ add_component(mutate
             look_ups.cpp
             messages/in_message.cpp
             messages/sequence_mutator.cpp
+            messages/words.cpp
             module_strings.cpp
             record_mutator.cpp
             replacements.cpp

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "engine/mutate/input_size.h"
+#include "engine/mutate/text_pieces.h"
 #include "tracer/base/hash.h"
 
 namespace branchfuzz {
@@ -82,14 +83,17 @@ public:
              Encoding::for_pair(operand.plain, operand.wanted, operand.compare.width)) {
             // A wide match that may be chance does not speak for the narrow ones.
             if (any && is_sure && !encoding.is_big_endian) return;
+            const Bytes plain = encoding.write(operand.plain);
+            // A keyword cannot be coloured, and four letters are not there by chance.
+            const bool is_word = operand.compare.second_is_constant && plain.size() >= 4 &&
+                                 std::ranges::all_of(plain, is_word_byte);
             for (const std::size_t at :
-                 places_of(encoding.write(operand.plain), encoding.write(operand.coloured),
-                           encoding.size)) {
+                 places_of(plain, encoding.write(operand.coloured), encoding.size)) {
                 any = true;
                 for (const int step : {0, 1, -1}) {
                     const std::uint64_t value = operand.wanted + step;
                     if (value != operand.plain && (step == 0 || is_sure || encoding.size > 1))
-                        add(operand, {at, encoding.size, encoding.write(value)}, is_sure,
+                        add(operand, {at, encoding.size, encoding.write(value)}, is_sure || is_word,
                             step == 0);
                 }
             }

@@ -19,7 +19,8 @@ public:
 
     explicit Tokens(std::vector<Bytes> users = {}) : tokens_{std::move(users)} {}
 
-    /// A source keeps a few thousand. Of those from compares and responses it keeps the latest, and each once.
+    /// A source keeps a few thousand. Of those from compares and responses it keeps the latest, and
+    /// each once.
     void add(Source source, ByteView token);
     [[nodiscard]] Lists lists();
     /// Those from compares, oldest first.

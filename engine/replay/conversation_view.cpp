@@ -5,7 +5,9 @@
 namespace branchfuzz {
 namespace {
 
-bool is_message(const Utterance& each) { return each.is_ours && !each.is_close; }
+bool is_message(const Utterance& each) {
+    return each.is_ours && !each.is_close;
+}
 
 /// As in a C string.
 std::string escaped(std::uint8_t byte) {
@@ -31,7 +33,8 @@ std::vector<std::string> lines_of(const Utterance& said) {
         has_ended = said.bytes[shown] == '\n' || lines.back().size() >= kWidth;
     }
     if (shown < said.size)
-        lines.push_back(fmt::format("({})", count_of(said.size - shown, "more byte", "more bytes")));
+        lines.push_back(
+            fmt::format("({})", count_of(said.size - shown, "more byte", "more bytes")));
     return lines;
 }
 
@@ -54,13 +57,15 @@ void write_conversation(const CrashRecord& record, Output& out) {
     out.print("\nConversation with the {} program (> to it, < from it):\n",
               record.native ? "untouched" : "traced");
     if (all.size() > kMostShown)
-        out.print("      ({})\n", count_of(all.size() - kMostShown, "earlier piece", "earlier pieces"));
+        out.print("      ({})\n",
+                  count_of(all.size() - kMostShown, "earlier piece", "earlier pieces"));
     std::size_t number = 0;
     for (std::size_t i = 0; i < all.size(); ++i) {
         std::string label = is_message(all[i]) ? std::to_string(++number) : "";
         if (i + kMostShown < all.size()) continue;
         for (const std::string& line : lines_of(all[i]))
-            out.print("  {:>3} {} {}\n", std::exchange(label, ""), all[i].is_ours ? '>' : '<', line);
+            out.print("  {:>3} {} {}\n", std::exchange(label, ""), all[i].is_ours ? '>' : '<',
+                      line);
     }
 }
 

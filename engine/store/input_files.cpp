@@ -71,7 +71,9 @@ std::vector<InputFile> list_inputs(const fs::path& path) {
 
 std::optional<Bytes> read_input(const InputFile& file, std::size_t largest) {
     try {
-        Bytes bytes = file.size > largest ? Bytes{} : file.content ? *file.content : read_file(file.path, largest + 1);
+        Bytes bytes = file.size > largest ? Bytes{}
+                      : file.content      ? *file.content
+                                          : read_file(file.path, largest + 1);
         if (file.size <= largest && bytes.size() <= largest) return bytes;
         skip(file.path,
              fmt::format("it is over the limit of {} bytes, which `fuzz -G` raises up to 1G",

@@ -11,7 +11,8 @@ namespace branchfuzz {
 struct InputFile {
     fs::path path;
     std::size_t size = 0;
-    /// Set for one conversation of a capture. The path is then the capture's, with `#` and a number.
+    /// Set for one conversation of a capture. The path is then the capture's, with `#` and a
+    /// number.
     std::shared_ptr<const Bytes> content{};
 };
 

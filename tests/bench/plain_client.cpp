@@ -1,5 +1,5 @@
-/// The baseline for servers, which owes nothing to branchfuzz. It starts the server for each input, in
-/// a network namespace of its own.
+/// The baseline for servers, which owes nothing to branchfuzz. It starts the server for each input,
+/// in a network namespace of its own.
 ///
 ///   plain_client tcp|udp PORT SECONDS FOLDER SERVER...
 ///
@@ -46,7 +46,8 @@ void enter_own_network() {
 
 std::vector<Messages> read_inputs(const char* folder) {
     std::vector<Messages> inputs;
-    for (const auto& path : std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {})) {
+    for (const auto& path :
+         std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {})) {
         std::ifstream file(path, std::ios::binary);
         Messages messages;
         for (std::uint32_t size = 0; file.read(reinterpret_cast<char*>(&size), sizeof size);)
@@ -88,7 +89,8 @@ int dial(int type, std::uint16_t port, const std::string& first) {
         if (fd < 0) break;
         int error = connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address);
         socklen_t size = sizeof error;
-        if (type == SOCK_DGRAM && send(fd, first.data(), std::min<size_t>(first.size(), 65507), 0) >= 0)
+        if (type == SOCK_DGRAM &&
+            send(fd, first.data(), std::min<size_t>(first.size(), 65507), 0) >= 0)
             getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
         if (error == 0) return fd;
         close(fd);
@@ -136,7 +138,9 @@ int main(int argc, char** argv) try {
         while (wait(nullptr) > 0) {
         }
     }
-    if (!waits) std::printf("%f\n", static_cast<double>(runs) / std::chrono::duration<double>(Time::now() - begin).count());
+    if (!waits)
+        std::printf("%f\n", static_cast<double>(runs) /
+                                std::chrono::duration<double>(Time::now() - begin).count());
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 2;

@@ -314,8 +314,8 @@ struct Control {
     std::atomic<bool> refused;
     /// The refusal holds in every mode, so no other is tried.
     std::atomic<bool> is_final;
-    /// An address with the endpoint's port that the target has connected to in vain, and one that it
-    /// could not bind since the machine lacks it.
+    /// An address with the endpoint's port that the target has connected to in vain, and one that
+    /// it could not bind since the machine lacks it.
     SocketName dialled;
     SocketName unbound;
     /// The refusal is of a check that has failed in branchfuzz itself. It says nothing of the

@@ -28,7 +28,8 @@ std::string Tracer::Description::name() const {
     return std::string(name_of(kind)) + (is_simulated ? "-model" : "");
 }
 
-Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule, const Conversation* expected) {
+Outcome run_for_outcome(Tracer& tracer, ByteView input, Duration timeout, Schedule schedule,
+                        const Conversation* expected) {
     OutcomeSink sink;
     tracer.run_batch({{&input, 1}, timeout, {&schedule, 1}, expected}, sink);
     return sink.outcome;

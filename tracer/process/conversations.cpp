@@ -15,8 +15,9 @@ abi::Endpoint parse_endpoint(std::string_view text) {
     const std::string_view rest = text.substr(std::min(scheme.size() + 1, text.size()));
     if (scheme == "unix" && !rest.empty()) {
         if (!endpoint.name.assign(rest)) {
-            throw Error("the path of a Unix socket has at most {} bytes.\nGive the server a shorter one.",
-                        endpoint.name.view().size());
+            throw Error(
+                "the path of a Unix socket has at most {} bytes.\nGive the server a shorter one.",
+                endpoint.name.view().size());
         }
         endpoint.kind = Kind::local;
         return endpoint;
@@ -52,7 +53,8 @@ abi::Endpoint survey_endpoint(TargetSpec spec) {
     if (outcome.input_touched) return spec.endpoint;
     spec.endpoint.is_dialled = control.unbound.size == 0 && control.dialled.size != 0;
     spec.endpoint.address = spec.endpoint.is_dialled ? control.dialled : control.unbound;
-    spec.endpoint.address.size = std::min<socklen_t>(spec.endpoint.address.size, sizeof(sockaddr_storage));
+    spec.endpoint.address.size =
+        std::min<socklen_t>(spec.endpoint.address.size, sizeof(sockaddr_storage));
     if (spec.endpoint.address.size == 0 && control.is_final) throw Error("{}", outcome.refusal);
     return spec.endpoint;
 }

@@ -36,7 +36,9 @@ class SocketFeed final : public FileFeed {
 public:
     void check(const TargetSpec& spec) const override {
         if (spec.names_input_in_command() || !spec.input_file.empty() || !spec.extension.empty())
-            throw Error("with --socket the input goes to the socket, and is no file.\nLeave out @@, -f and -e.");
+            throw Error(
+                "with --socket the input goes to the socket, and is no file.\nLeave out @@, -f and "
+                "-e.");
         if (spec.allow_network) {
             throw Error(
                 "--socket gives the program a network of its own, so that no mutant leaves the "

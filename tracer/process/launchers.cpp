@@ -117,7 +117,8 @@ Launchers find_launchers(const ProgramSurvey& survey, const TargetSpec& spec) {
 
     // Nothing that a launcher does after its child is part of a followed run.
     // A server's snapshot finds its own way to a child.
-    if (any_is_covered || !survey.is_whole || !spec.crash_statuses.empty() || spec.endpoint) return launchers;
+    if (any_is_covered || !survey.is_whole || !spec.crash_statuses.empty() || spec.endpoint)
+        return launchers;
     if (const std::optional<std::size_t> followed = find_followed(programs, parts)) {
         launchers.followed_program = programs[*followed].path;
         launchers.followed_after = std::ranges::count(

@@ -361,7 +361,8 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
     if (!served || control.wants_restart) stop();
     earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
     Outcome outcome = read_outcome();
-    if (spec_.endpoint && batch_size == 1) outcome.conversation = read_conversation(channel_.conversation);
+    if (spec_.endpoint && batch_size == 1)
+        outcome.conversation = read_conversation(channel_.conversation);
     if (control.refused) {
         // A server that refuses can serve nothing, such as when the disk is full.
         if (!served && !uses_native_cpu()) throw Error("{}", channel_.refusal.view());

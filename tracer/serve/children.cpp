@@ -118,7 +118,10 @@ void Sleeper::excuse_pause(abi::RunReport& run, std::int64_t start) {
 }
 
 RunTimer::RunTimer(abi::Channel& channel, std::int64_t start)
-    : control_(channel.control), start_(start), timeout_(control_.timeout), may_detach_(channel.settings.endpoint) {}
+    : control_(channel.control),
+      start_(start),
+      timeout_(control_.timeout),
+      may_detach_(channel.settings.endpoint) {}
 
 std::int64_t RunTimer::own_time() const {
     const std::int64_t excused =

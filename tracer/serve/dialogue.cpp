@@ -88,7 +88,8 @@ void Dialogue::speak(abi::Channel& channel, int fd, const abi::Messages& input, 
     if (sent_ == 0) channel.conversation.add(true, false, message);
     long size = send(fd, message.subspan(sent_));
     // A Unix socket of packets takes each whole, or not at all.
-    if (size == -EMSGSIZE) size = send(fd, message = message.first(std::min(message.size(), kLargestDatagram)));
+    if (size == -EMSGSIZE)
+        size = send(fd, message = message.first(std::min(message.size(), kLargestDatagram)));
     // With no room though it waits, the target will never read the rest.
     sent_ += size > 0 ? size : message.size();
     if (sent_ < message.size()) return;

@@ -68,9 +68,13 @@ int socket_option(int fd, int name) {
     return value;
 }
 
-SocketName own_name(int fd) { return name_by(SYS_getsockname, fd); }
+SocketName own_name(int fd) {
+    return name_by(SYS_getsockname, fd);
+}
 
-SocketName peer_name(int fd) { return name_by(SYS_getpeername, fd); }
+SocketName peer_name(int fd) {
+    return name_by(SYS_getpeername, fd);
+}
 
 std::optional<SocketName> listening_name(int fd) {
     const SocketName name = own_name(fd);
@@ -98,7 +102,8 @@ abi::Path endpoint_path(const abi::Channel& channel) {
     if (name.empty() || name.starts_with('@')) return path;
     if (!name.starts_with('/')) {
         const std::string_view folder = channel.launch.working_folder.view();
-        path.assign(folder == abi::kScratchMarker ? channel.settings.scratch_folder.view() : folder);
+        path.assign(folder == abi::kScratchMarker ? channel.settings.scratch_folder.view()
+                                                  : folder);
         path.append("/");
     }
     path.append(name);
@@ -180,8 +185,9 @@ void ListenerList::refuse_wrong_endpoint(abi::Channel& channel) const {
                                   "connected to it.\nCheck its arguments; --stderr FILE shows what "
                                   "it printed. If it is slow to start, raise -t."});
     }
-    refuse_for_good(channel, {program, " listens on", all_.view(),
-                              " and not on the socket of --socket.\nGive --socket ", first_.view()});
+    refuse_for_good(channel,
+                    {program, " listens on", all_.view(),
+                     " and not on the socket of --socket.\nGive --socket ", first_.view()});
 }
 
 void ListenerList::refuse_without_endpoint(abi::Channel& channel) const {

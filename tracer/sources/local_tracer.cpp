@@ -67,7 +67,8 @@ public:
             .snapshot_before = channel.control.snapshot_before,
             .start_up_time = std::clamp<Duration>(Duration(channel.control.start_up_time), {},
                                                   process_.spec().snapshot_patience),
-            .follows_child = !channel.settings.followed_program.empty() || channel.control.snapshots.is_in_child,
+            .follows_child =
+                !channel.settings.followed_program.empty() || channel.control.snapshots.is_in_child,
             .leaves_covered_code = channel.control.snapshots.is_in_child,
             .starts_alone = process_.starts_alone(),
             .nested_runs = channel.control.snapshots.nested_runs,
@@ -84,7 +85,8 @@ public:
         }
         if (source_ == LocalSource::soft)
             process_.choose_counting(wants.has_arrivals(), wants.has_compares());
-        write_conversation(batch.expected != nullptr ? *batch.expected : Conversation{}, process_.channel().expected);
+        write_conversation(batch.expected != nullptr ? *batch.expected : Conversation{},
+                           process_.channel().expected);
         try {
             for (std::size_t index = 0; index < batch.inputs.size();) {
                 if (!run_some(batch, index, sink)) break;

@@ -29,7 +29,8 @@ void InMessage::mutate(const Parent& parent, std::span<const Parent> donors,
     const std::size_t index = choice_.choose(suited(messages));
     std::vector<Mutant> pieces{random_.pick(messages)};
     for (const Parent& donor : donors) {
-        if (const std::vector<Mutant> others = split_messages(donor.data, donor.layout); !others.empty())
+        if (const std::vector<Mutant> others = split_messages(donor.data, donor.layout);
+            !others.empty())
             pieces.push_back(random_.pick(others));
     }
     std::vector<Parent> inner_donors;

@@ -25,11 +25,15 @@ public:
         }
     }
 
-    /// Some at random, perhaps twice; none if it is empty.
+    /// Some at random, the shorter the likelier; none if it is empty.
     [[nodiscard]] std::vector<Mutant> sample(std::size_t count, Random& random) const {
         const std::scoped_lock held(mutex_);
         std::vector<Mutant> chosen;
-        while (!messages_.empty() && chosen.size() < count) chosen.push_back(random.pick(messages_));
+        while (!messages_.empty() && chosen.size() < count) {
+            const Mutant& first = random.pick(messages_);
+            const Mutant& second = random.pick(messages_);
+            chosen.push_back(first.data.size() < second.data.size() ? first : second);
+        }
         return chosen;
     }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/edit/message_list.h"
+#include "engine/mutate/messages/words.h"
 #include "engine/mutate/text_pieces.h"
 
 namespace branchfuzz {
@@ -10,55 +11,12 @@ namespace {
 
 constexpr std::size_t kMostMessages = 64;
 
-/// The runs of letters and digits; and where signs of UUIDs or base 64 join some, those too.
-std::vector<Stretch> words_in_message(ByteView bytes) {
-    constexpr std::size_t kShortest = 3;
-    constexpr std::size_t kLongest = 128;
-    const auto is_in_id = [](std::uint8_t byte) {
-        return is_word_byte(byte) || byte == '-' || byte == '+' || byte == '/';
-    };
-    std::vector<Stretch> words;
-    const auto collect = [&](auto belongs, bool needs_sign) {
-        for (auto end = bytes.begin(); end != bytes.end();) {
-            const auto start = std::find_if(end, bytes.end(), belongs);
-            end = std::find_if_not(start, bytes.end(), belongs);
-            const Stretch word{static_cast<std::size_t>(start - bytes.begin()),
-                               static_cast<std::size_t>(end - bytes.begin())};
-            if (word.size() >= kShortest && word.size() <= kLongest &&
-                !(needs_sign && std::all_of(start, end, is_word_byte)))
-                words.push_back(word);
-        }
-    };
-    collect(is_word_byte, false);
-    collect(is_in_id, true);
-    return words;
-}
-
 }  // namespace
-
-void SequenceMutator::learn_words(ByteView input) {
-    constexpr std::size_t kMostBytes = 1024;
-    constexpr std::size_t kMostWords = 256;
-    constexpr std::size_t kLongestBinary = 64;
-    std::set<Bytes> words;
-    for (const Utterance& each : hear_(input)) {
-        if (each.is_ours || words.size() > kMostWords) continue;
-        const ByteView bytes = ByteView(each.bytes).first(std::min(each.bytes.size(), kMostBytes));
-        std::vector<Stretch> places = words_in_message(bytes);
-        // A short binary response often ends with its id.
-        for (const std::size_t size : {4, 8, 16}) {
-            if (bytes.size() >= size && bytes.size() <= kLongestBinary && !looks_like_text(bytes))
-                places.push_back({bytes.size() - size, bytes.size()});
-        }
-        for (const Stretch place : places) words.emplace(place.in(bytes).begin(), place.in(bytes).end());
-    }
-    words_.assign(words.begin(), words.end());
-    for (const Bytes& word : words_) tokens_.add(Tokens::Source::response, word);
-}
 
 void SequenceMutator::mutate(const Parent& parent, std::span<const Parent> donors,
                              std::vector<Mutant>& mutants) {
-    learn_words(parent.data);
+    words_ = words_in_responses(hear_(parent.data));
+    for (const Bytes& word : words_) tokens_.add(Tokens::Source::response, word);
     const std::vector<Mutant> own = split_messages(parent.data, parent.layout);
     sources_ = {pool_.sample(mutants.size(), random_), own};
     for (const Parent& donor : donors) sources_.push_back(split_messages(donor.data, donor.layout));
@@ -73,7 +31,8 @@ void SequenceMutator::mutate(const Parent& parent, std::span<const Parent> donor
         for (std::size_t left = random_.small(4); left > 0; --left) change(tail);
         tail.insert(tail.begin(), own.begin(), first);
         tail.resize(std::min(tail.size(), std::max(kMostMessages, own.size())));
-        for (mutant = join_messages(tail); mutant.data.size() > largest_; mutant = join_messages(tail))
+        for (mutant = join_messages(tail); mutant.data.size() > largest_;
+             mutant = join_messages(tail))
             tail.resize(tail.size() / 2);
         if (mutant.data.empty()) mutant.assign(parent.data, parent.layout);
     }
@@ -81,7 +40,8 @@ void SequenceMutator::mutate(const Parent& parent, std::span<const Parent> donor
 
 void SequenceMutator::change(Tail& tail) {
     constexpr long kLongestSplice = 8;
-    const std::vector<Mutant>& source = random_.one_in(2) ? sources_.front() : random_.pick(sources_);
+    const std::vector<Mutant>& source =
+        random_.one_in(2) ? sources_.front() : random_.pick(sources_);
     const auto any_of_source = source.begin() + static_cast<long>(random_.below(source.size()));
     const auto gap = tail.begin() + static_cast<long>(random_.below(tail.size() + 1));
     const std::size_t index = tail.empty() ? 0 : random_.below(tail.size());
@@ -89,7 +49,10 @@ void SequenceMutator::change(Tail& tail) {
     switch (random_.below(tail.empty() ? 3 : 11)) {
         case 0:
         case 1: tail.insert(gap, *any_of_source); break;
-        case 2: tail.insert(tail.erase(gap, tail.end()), any_of_source, any_of_source + std::min(source.end() - any_of_source, kLongestSplice)); break;
+        case 2:
+            tail.insert(tail.erase(gap, tail.end()), any_of_source,
+                        any_of_source + std::min(source.end() - any_of_source, kLongestSplice));
+            break;
         case 3: tail.erase(chosen); break;
         case 4: tail.insert(chosen, random_.small(8), Mutant(*chosen)); break;
         case 5: std::swap(*chosen, tail[random_.below(tail.size())]); break;
@@ -110,9 +73,9 @@ void SequenceMutator::split(Tail& tail, std::size_t index) {
     const bool goes_by_lines = std::ranges::count(whole, '\n') > 1 && !random_.one_in(4);
     Tail parts;
     for (auto start = whole.begin(), end = start; start != whole.end(); start = end) {
-        end = goes_by_lines    ? std::find(start, whole.end() - 1, '\n') + 1
+        end = goes_by_lines   ? std::find(start, whole.end() - 1, '\n') + 1
               : parts.empty() ? start + 1 + static_cast<long>(random_.below(whole.size()))
-                               : whole.end();
+                              : whole.end();
         parts.push_back({{start, end}});
     }
     tail.insert(tail.erase(tail.begin() + static_cast<long>(index)), parts.begin(), parts.end());
@@ -128,19 +91,17 @@ void SequenceMutator::echo(Tail& tail) {
         const Bytes& word = random_.pick(words_);
         if (!looks_like_text(message.data))
             return message.replace(random_.below(message.data.size() + 1), word.size(), word);
-        const std::size_t end = std::min(as_text(message.data).find_first_of("\r\n"), message.data.size());
+        const std::size_t end =
+            std::min(as_text(message.data).find_first_of("\r\n"), message.data.size());
         message.insert(end, word);
         return message.insert(end, as_bytes(" "));
     }
     const ByteView found = random_.pick(places).in(message.data);
     const std::string old(as_text(found));
     const Bytes* word = &random_.pick(words_);
-    for (int tries = 0; tries < 32 && word->size() != old.size(); ++tries) word = &random_.pick(words_);
-    for (Mutant& each : tail) {
-        const std::size_t at = as_text(each.data).rfind(old);
-        if (at != std::string_view::npos) each.replace(at, old.size(), *word);
-        each.mend_sums();
-    }
+    for (int tries = 0; tries < 32 && word->size() != old.size(); ++tries)
+        word = &random_.pick(words_);
+    replace_everywhere(tail, old, *word);
 }
 
 }  // namespace branchfuzz

@@ -15,9 +15,14 @@ public:
     /// Runs an input for its conversation.
     using Hear = std::function<Conversation(ByteView)>;
 
-    SequenceMutator(Hear hear, Tokens& tokens, const MessagePool& pool, MessageChoice& choice, std::size_t largest,
-                    std::uint64_t seed)
-        : hear_(std::move(hear)), tokens_(tokens), pool_(pool), choice_(choice), largest_(largest), random_(seed) {}
+    SequenceMutator(Hear hear, Tokens& tokens, const MessagePool& pool, MessageChoice& choice,
+                    std::size_t largest, std::uint64_t seed)
+        : hear_(std::move(hear)),
+          tokens_(tokens),
+          pool_(pool),
+          choice_(choice),
+          largest_(largest),
+          random_(seed) {}
 
     [[nodiscard]] std::string name() const override { return "messages"; }
     [[nodiscard]] bool suits(const Parent& /*parent*/) const override { return true; }
@@ -28,7 +33,6 @@ private:
     /// The messages that may change, which are the last of the parent's.
     using Tail = std::vector<Mutant>;
 
-    void learn_words(ByteView input);
     void change(Tail& tail);
     void split(Tail& tail, std::size_t index);
     void echo(Tail& tail);

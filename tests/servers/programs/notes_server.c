@@ -1,4 +1,5 @@
-/* The example's protocol in each of the ways that servers are written: `notes_server STYLE ENDPOINT`. */
+/* The example's protocol in each of the ways that servers are written: `notes_server STYLE
+ * ENDPOINT`. */
 #include <grp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -64,7 +65,8 @@ static void with_select(void) {
         FD_SET(listener, &readable);
         if (client.fd >= 0) FD_SET(client.fd, &readable);
         select(FD_SETSIZE, &readable, NULL, NULL, NULL);
-        handle(&client, FD_ISSET(listener, &readable), client.fd >= 0 && FD_ISSET(client.fd, &readable));
+        handle(&client, FD_ISSET(listener, &readable),
+               client.fd >= 0 && FD_ISSET(client.fd, &readable));
     }
 }
 
@@ -157,7 +159,9 @@ static void fork_for_each(void (*child)(int fd)) {
     }
 }
 
-static void process_each(void) { fork_for_each(serve_whole); }
+static void process_each(void) {
+    fork_for_each(serve_whole);
+}
 
 static void execute_for(int fd) {
     dup2(fd, STDIN_FILENO);
@@ -165,7 +169,9 @@ static void execute_for(int fd) {
     execl(own_path, own_path, "inetd", NULL);
 }
 
-static void inetd(void) { fork_for_each(execute_for); }
+static void inetd(void) {
+    fork_for_each(execute_for);
+}
 
 /* The child that talks asks a privileged one about each line. */
 static int monitor = -1;
@@ -192,7 +198,9 @@ static void serve_separated(int fd) {
     for (char byte = 0; read(ends[0], &byte, 1) == 1;) MUST(write(ends[0], &byte, 1) == 1);
 }
 
-static void separated(void) { fork_for_each(serve_separated); }
+static void separated(void) {
+    fork_for_each(serve_separated);
+}
 
 static void process_pool(void) {
     for (int i = 0; i < 3; ++i) {
@@ -287,11 +295,13 @@ static bool tell_facts(struct Client* client, char* answer) {
     struct Endpoint peer = own;
     MUST(getsockname(fd, &own.address.any, &own.size) == 0);
     MUST(getpeername(fd, &peer.address.any, &peer.size) == 0);
-    const int asked[][2] = {{IPPROTO_TCP, TCP_NODELAY}, {SOL_SOCKET, SO_DOMAIN}, {SOL_SOCKET, SO_TYPE},
-                            {SOL_SOCKET, SO_KEEPALIVE}, {SOL_SOCKET, SO_PROTOCOL}, {SOL_SOCKET, SO_ERROR},
+    const int asked[][2] = {{IPPROTO_TCP, TCP_NODELAY}, {SOL_SOCKET, SO_DOMAIN},
+                            {SOL_SOCKET, SO_TYPE},      {SOL_SOCKET, SO_KEEPALIVE},
+                            {SOL_SOCKET, SO_PROTOCOL},  {SOL_SOCKET, SO_ERROR},
                             {IPPROTO_IP, IP_TOS}};
-    int size = snprintf(answer, kLongestLine, "OK %d:%d %s:%d", own.size, ntohs(own.address.v4.sin_port),
-                        inet_ntoa(peer.address.v4.sin_addr), ntohs(peer.address.v4.sin_port));
+    int size =
+        snprintf(answer, kLongestLine, "OK %d:%d %s:%d", own.size, ntohs(own.address.v4.sin_port),
+                 inet_ntoa(peer.address.v4.sin_addr), ntohs(peer.address.v4.sin_port));
     for (size_t i = 0; i < sizeof asked / sizeof *asked; ++i) {
         int value = -1;
         getsockopt(fd, asked[i][0], asked[i][1], &value, &(socklen_t){sizeof value});
@@ -325,7 +335,8 @@ static void datagrams(void) {
         struct Endpoint peer;
         struct iovec part = {line, sizeof line - 1};
         _Alignas(struct cmsghdr) char control[64];
-        struct mmsghdr one = {{&peer.address, sizeof peer.address, &part, 1, control, sizeof control, 0}, 0};
+        struct mmsghdr one = {
+            {&peer.address, sizeof peer.address, &part, 1, control, sizeof control, 0}, 0};
         MUST(recvmmsg(listener, &one, 1, 0, NULL) == 1);
         MUST(!is_v4 || one.msg_hdr.msg_controllen == CMSG_SPACE(sizeof(struct in_pktinfo)));
         carry_out(&session, line, answer);
@@ -343,8 +354,10 @@ static void dialling(void) {
 
 static void dialling_with_epoll(void) {
     const int set = epoll_create1(0);
-    struct Client client = {.fd = socket(endpoint.address.any.sa_family, endpoint.type | SOCK_NONBLOCK, 0)};
-    if (connect(client.fd, &endpoint.address.any, endpoint.size) != 0 && errno != EINPROGRESS) exit(1);
+    struct Client client = {
+        .fd = socket(endpoint.address.any.sa_family, endpoint.type | SOCK_NONBLOCK, 0)};
+    if (connect(client.fd, &endpoint.address.any, endpoint.size) != 0 && errno != EINPROGRESS)
+        exit(1);
     struct epoll_event event = {EPOLLOUT, {0}};
     epoll_ctl(set, EPOLL_CTL_ADD, client.fd, &event);
     if (epoll_wait(set, &event, 1, -1) != 1 || (event.events & EPOLLERR) != 0) exit(1);
@@ -357,16 +370,26 @@ static void dialling_with_epoll(void) {
 static const struct {
     const char* name;
     void (*serve)(void);
-} kStyles[] = {{"blocking", blocking},       {"short-reads", short_reads},
-               {"poll", with_poll},          {"select", with_select},
-               {"epoll", with_epoll},        {"napping", napping},
-               {"thread-each", thread_each}, {"thread-pool", thread_pool},
-               {"process-each", process_each}, {"process-pool", process_pool},
-               {"inetd", inetd},             {"separated", separated},
-               {"passing", passing},         {"daemon", as_daemon},
-               {"sleepy", sleepy},           {"slow-login", slow_login},
-               {"facts", with_facts},        {"datagrams", datagrams},
-               {"dialling", dialling},       {"dialling-epoll", dialling_with_epoll}};
+} kStyles[] = {{"blocking", blocking},
+               {"short-reads", short_reads},
+               {"poll", with_poll},
+               {"select", with_select},
+               {"epoll", with_epoll},
+               {"napping", napping},
+               {"thread-each", thread_each},
+               {"thread-pool", thread_pool},
+               {"process-each", process_each},
+               {"process-pool", process_pool},
+               {"inetd", inetd},
+               {"separated", separated},
+               {"passing", passing},
+               {"daemon", as_daemon},
+               {"sleepy", sleepy},
+               {"slow-login", slow_login},
+               {"facts", with_facts},
+               {"datagrams", datagrams},
+               {"dialling", dialling},
+               {"dialling-epoll", dialling_with_epoll}};
 
 static void start_listening(void) {
     const int family = endpoint.address.any.sa_family;

@@ -12,12 +12,12 @@
 #include "harnesses/notes_protocol.h"
 
 /* What goes wrong here is a crash of its own kind, which no test expects. */
-#define MUST(condition)                                         \
-    do {                                                        \
-        if (!(condition)) {                                     \
-            fprintf(stderr, "failed: %s\n", #condition);        \
-            abort();                                            \
-        }                                                       \
+#define MUST(condition)                                  \
+    do {                                                 \
+        if (!(condition)) {                              \
+            fprintf(stderr, "failed: %s\n", #condition); \
+            abort();                                     \
+        }                                                \
     } while (0)
 
 struct Endpoint {
@@ -66,9 +66,12 @@ struct Client {
     char line[kLongestLine];
 };
 
-static void say(int fd, const char* text) { send(fd, text, strlen(text), MSG_NOSIGNAL); }
+static void say(int fd, const char* text) {
+    send(fd, text, strlen(text), MSG_NOSIGNAL);
+}
 
-/* Called for each line before it is carried out. It may fill in the answer, and then returns true. */
+/* Called for each line before it is carried out. It may fill in the answer, and then returns true.
+ */
 static bool (*extra_command)(struct Client* client, char* answer);
 
 /* Reads at most `most` bytes once. Returns what read does, but 0 after QUIT. */

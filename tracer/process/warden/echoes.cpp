@@ -15,8 +15,9 @@ bool is_in_word(char letter) {
 }
 
 bool is_text(std::string_view bytes) {
-    return std::ranges::all_of(
-        bytes, [](unsigned char byte) { return std::isprint(byte) != 0 || std::isspace(byte) != 0; });
+    return std::ranges::all_of(bytes, [](unsigned char byte) {
+        return std::isprint(byte) != 0 || std::isspace(byte) != 0;
+    });
 }
 
 std::vector<std::string_view> words_of(std::string_view text) {
@@ -33,7 +34,8 @@ std::vector<std::string_view> words_of(std::string_view text) {
 std::vector<std::string> responses_in(const abi::Conversation& conversation) {
     std::vector<std::string> responses(1);
     conversation.for_each([&](const abi::Conversation::Entry& entry, auto bytes) {
-        entry.is_ours ? responses.emplace_back() : responses.back().append(bytes.begin(), bytes.end());
+        entry.is_ours ? responses.emplace_back()
+                      : responses.back().append(bytes.begin(), bytes.end());
     });
     return responses;
 }

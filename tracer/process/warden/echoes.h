@@ -1,8 +1,8 @@
 /// What a server has made up for one connection, such as a session id, and expects back.
 ///
-/// Under the tracer such a value is the same in every run, so an input simply holds it. The untouched
-/// server makes up another. Its responses are therefore compared with the traced run's, and where a
-/// message has a word of those, it gets the untouched server's word in its place.
+/// Under the tracer such a value is the same in every run, so an input simply holds it. The
+/// untouched server makes up another. Its responses are therefore compared with the traced run's,
+/// and where a message has a word of those, it gets the untouched server's word in its place.
 #pragma once
 
 #include <map>

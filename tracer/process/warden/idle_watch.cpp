@@ -50,8 +50,9 @@ struct BlockedCall {
         timespec time{};
         const std::uint64_t address = args[selects ? 4 : number == SYS_nanosleep ? 0 : 2];
         if (serve::read_memory(task, address, &time, sizeof time) != sizeof time) return {};
-        const std::int64_t length = (std::min<std::int64_t>(time.tv_sec, UINT32_MAX) * abi::kSecond) +
-                                    (time.tv_nsec * (number == SYS_select ? 1000 : 1));
+        const std::int64_t length =
+            (std::min<std::int64_t>(time.tv_sec, UINT32_MAX) * abi::kSecond) +
+            (time.tv_nsec * (number == SYS_select ? 1000 : 1));
         const bool is_absolute = number == SYS_clock_nanosleep && (args[1] & TIMER_ABSTIME) != 0;
         return is_absolute ? length - abi::now(static_cast<clockid_t>(args[0])) + slept : length;
     }
@@ -92,7 +93,9 @@ std::optional<serve::Dialogue::Idle> IdleWatch::look(std::span<const pid_t> task
         idle.next_timer = std::min(idle.next_timer, left);
     }
     // One that has woken while its call was read would seem not to sleep.
-    const auto has_stayed = [&](pid_t id) { return switches_if_waiting(id) == tasks_[id].switches; };
+    const auto has_stayed = [&](pid_t id) {
+        return switches_if_waiting(id) == tasks_[id].switches;
+    };
     return std::ranges::all_of(tasks, has_stayed) ? std::optional(idle) : std::nullopt;
 }
 

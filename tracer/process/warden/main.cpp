@@ -128,7 +128,8 @@ std::vector<std::string> own_paths(const Attempt& attempt) {
     std::vector<std::string> paths = attempt.mounts.writable;
     paths.push_back(attempt.mounts.scratch_folder);
     paths.emplace_back(attempt.channel.settings.home_folder.view());
-    if (const std::string folder = socket_folder(attempt.mounts); !folder.empty()) paths.push_back(folder);
+    if (const std::string folder = socket_folder(attempt.mounts); !folder.empty())
+        paths.push_back(folder);
     if (!attempt.mounts.outside_input.empty()) paths.push_back(attempt.mounts.outside_input);
     return paths;
 }
@@ -173,8 +174,8 @@ std::vector<std::string> own_paths(const Attempt& attempt) {
 
 constexpr pid_t kAnyChild = -1;
 
-/// Waits until `child` has ended, or with kAnyChild all of them, and gives its status. Whenever `other` is readable it calls
-/// `on_other`, and gives 0 if that returns false.
+/// Waits until `child` has ended, or with kAnyChild all of them, and gives its status. Whenever
+/// `other` is readable it calls `on_other`, and gives 0 if that returns false.
 template <typename OnOther>
 int watch(pid_t child, int other, OnOther on_other) {
     sigset_t child_signal{};

@@ -153,7 +153,8 @@ std::string mount_files(const MountPlan& plan, abi::Containment& granted) {
     // tmpfile() and many programs use /tmp whatever TMPDIR says, and fail if they cannot write
     // there.
     // A real server of the user's may have left its socket, which the target must not find.
-    const std::string socket = plan.socket.empty() ? "" : real_folder_of(plan.socket) / fs::path(plan.socket).filename();
+    const std::string socket =
+        plan.socket.empty() ? "" : real_folder_of(plan.socket) / fs::path(plan.socket).filename();
     const bool own_tmp =
         read_only && std::ranges::count(writable, "/tmp") == 0 && mount_own_folder("/tmp", socket);
     const std::string own_folder = socket_folder(plan);

@@ -65,7 +65,8 @@ void NativePeer::open(std::span<const pid_t> tasks) {
     abi::SocketName found;
     for_each_socket(tasks, [&](int fd) {
         const std::optional<abi::SocketName> name = serve::listening_name(fd);
-        if (name && serve::is_endpoint(endpoint_, *name) && found.family() != AF_INET) found = *name;
+        if (name && serve::is_endpoint(endpoint_, *name) && found.family() != AF_INET)
+            found = *name;
     });
     if (found.size == 0) return;
     found = serve::destination_of(channel_, found);

@@ -14,7 +14,8 @@ public:
     /// Before the program starts.
     explicit NativePeer(abi::Channel& channel);
 
-    /// Takes the next step if the target waits for one. Returns false once the conversation is over.
+    /// Takes the next step if the target waits for one. Returns false once the conversation is
+    /// over.
     bool advance(std::span<const pid_t> tasks);
     /// Hears the last responses.
     void finish();

@@ -27,7 +27,8 @@ void add_address(const abi::SocketName& name) {
     if (name.family() == AF_INET) {
         ifreq request{};
         request.ifr_addr = name.as<sockaddr>();
-        if (ntohl(name.as<sockaddr_in>().sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) return;
+        if (ntohl(name.as<sockaddr_in>().sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET)
+            return;
         ask_interface(SIOCSIFADDR, "lo:1", request);
     } else if (name.family() == AF_INET6) {
         // Linux's in6_ifreq, whose header cannot be included beside the C library's.

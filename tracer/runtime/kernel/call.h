@@ -83,10 +83,10 @@ struct Argument {
         /// An array of iovec to read from, as long as the next argument says.
         given_vectors,
         // The call writes to the memory that these point to.
-        output,   ///< At most `size` bytes.
-        buffer,   ///< As many items of `size` bytes as the next argument says.
-        vectors,  ///< An array of iovec, as long as the next argument says.
-        message,  ///< A msghdr.
+        output,    ///< At most `size` bytes.
+        buffer,    ///< As many items of `size` bytes as the next argument says.
+        vectors,   ///< An array of iovec, as long as the next argument says.
+        message,   ///< A msghdr.
         messages,  ///< An array of mmsghdr, as long as the next argument says.
     };
 

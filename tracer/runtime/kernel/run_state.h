@@ -32,7 +32,8 @@ struct RunState {
         for (KeptMounts& each : mounts) each.forget();
     }
     [[nodiscard]] Mark mark() const {
-        return {clock.mark(), entropy.mark(), dates.mark(), filters.mark(), processes.mark(), connection};
+        return {clock.mark(),   entropy.mark(),   dates.mark(),
+                filters.mark(), processes.mark(), connection};
     }
     void rewind(const Mark& mark) {
         clock.rewind(mark.clock);

@@ -119,7 +119,8 @@ void ForkServer::start_again(std::uint32_t milestone) {
 
 bool ForkServer::after_call(Call& call, long result) {
     if (phase_ == Phase::starting && &call.kernel == kernel_ && snapshot_ != nullptr &&
-        undo_in_start_up(call, feed().follows_children()) == Undo::unknown && !abi::failed(result)) {
+        undo_in_start_up(call, feed().follows_children()) == Undo::unknown &&
+        !abi::failed(result)) {
         start_again_before(call.kernel, call.kernel.run().processes.milestone());
     }
     if (phase_ != Phase::restoring && phase_ != Phase::spoiled)
@@ -140,7 +141,8 @@ void ForkServer::heed_obstacle() {
         channel().control.snapshots.shuns_nesting = true;
     } else {
         move_snapshot(channel(), *milestone);
-        channel().control.run.is_void = snapshot_->needs_others() && channel().control.wants_restart;
+        channel().control.run.is_void =
+            snapshot_->needs_others() && channel().control.wants_restart;
     }
 }
 
@@ -207,7 +209,8 @@ void ForkServer::serve() {
     sys(SYS_rt_sigaction, SIGCHLD, &default_action, nullptr, sizeof default_action.mask);
 
     powers_.take_back(*kernel_);
-    if (nested_after_ == 0) channel().control.start_up_time = shared().start_up.time_taken(channel());
+    if (nested_after_ == 0)
+        channel().control.start_up_time = shared().start_up.time_taken(channel());
     const int own_start = snapshot_ != nullptr ? capture() : 0;
     cpu_.prepare_to_fork();
     mark_ = shared().run.mark();
@@ -236,7 +239,8 @@ void ForkServer::serve() {
 void ForkServer::await_fork(pid_t fork) {
     serve::check_started(channel(), fork);
     if (snapshot_ == nullptr) serve::await_run(channel(), fork);
-    const bool ended_in_run = snapshot_ == nullptr || serve::await_runs(channel(), fork, nested_after_ != 0);
+    const bool ended_in_run =
+        snapshot_ == nullptr || serve::await_runs(channel(), fork, nested_after_ != 0);
     if (snapshot_ != nullptr) snapshot_->note_ended_fork();
     // The first server has yet to learn the same.
     nested_after_ != 0 ? cpu_.learn_from_children() : cpu_.learn_from_fork();
@@ -275,7 +279,8 @@ void ForkServer::enter_fork() {
 /// Waits for the next input, and puts back what all processes of a run share.
 void ForkServer::begin_run(Preparation preparation) {
     server_->begin_run(preparation);
-    if (nested_after_ != 0 && !(planner_->has_prefix() && feed().can_go_on())) sys(SYS_exit_group, 0);
+    if (nested_after_ != 0 && !(planner_->has_prefix() && feed().can_go_on()))
+        sys(SYS_exit_group, 0);
     if (preparation == Preparation::whole_folder) feed().note_sweep();
     cpu_.begin_trace();
     if (phase_ == Phase::persistent) return;

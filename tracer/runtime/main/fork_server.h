@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "tracer/runtime/kernel/snapshot/snapshot.h"
 #include "tracer/runtime/kernel/process/powers.h"
+#include "tracer/runtime/kernel/snapshot/snapshot.h"
 #include "tracer/runtime/main/prefix_planner.h"
 #include "tracer/runtime/main/run_supervisor.h"
 #include "tracer/runtime/main/served_cpu.h"

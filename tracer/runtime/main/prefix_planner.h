@@ -1,7 +1,8 @@
 /// Decides when a second snapshot is worth taking, after a prefix of the input such as a login.
 ///
-/// It keeps what the prefixes that recent inputs share have cost to run again and again. Once that is
-/// a few times what a snapshot costs, one is taken; so little is lost if the prefix changes soon after.
+/// It keeps what the prefixes that recent inputs share have cost to run again and again. Once that
+/// is a few times what a snapshot costs, one is taken; so little is lost if the prefix changes soon
+/// after.
 #pragma once
 
 #include <span>
@@ -39,7 +40,9 @@ private:
         std::uint32_t count;
     };
 
-    [[nodiscard]] std::int64_t own_time() const { return abi::now() - channel_.control.run.excused; }
+    [[nodiscard]] std::int64_t own_time() const {
+        return abi::now() - channel_.control.run.excused;
+    }
     void note_counts(Table<Count, abi::EdgeSlots::kCapacity>& counts) const;
 
     abi::Channel& channel_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tracer/runtime/kernel/run_state.h"
 #include "tracer/runtime/feed/feed_area.h"
+#include "tracer/runtime/kernel/run_state.h"
 #include "tracer/runtime/main/packet_stream.h"
 #include "tracer/runtime/main/start_up.h"
 #include "tracer/runtime/translate/warm_up.h"

@@ -53,7 +53,8 @@ std::string_view StartUp::reason_to_end(const Call& call, Feed::Use use, Candida
     if (call.thread.wait.is_retry) return {};
     if (candidate.is_loaded && !call.kernel.is_repeatable())
         return "its first, so that each run has its own times and random numbers";
-    if (candidate.is_loaded && !candidate.is_launcher && !candidate.may_detach && process::ends_process(call))
+    if (candidate.is_loaded && !candidate.is_launcher && !candidate.may_detach &&
+        process::ends_process(call))
         return "with which it ends, not having used the input";
     if (output_.is_nearly_full()) return "its first after a megabyte of output";
 

@@ -29,13 +29,16 @@ void pass_time_until(Kernel& kernel, std::int64_t deadline) {
 }
 
 /// So that some call is attempted, even if all of them wait for futexes.
-void wake_a_thread(Kernel& kernel) { kernel.scheduler().threads().front()->wait.is_blocked = false; }
+void wake_a_thread(Kernel& kernel) {
+    kernel.scheduler().threads().front()->wait.is_blocked = false;
+}
 
 /// A call that has blocked in Linux for only a few milliseconds may be waiting for the gatekeeper.
 bool may_go_on_by_itself(Kernel& kernel) {
     constexpr std::uint32_t kEnoughAttempts = 50;
     return std::ranges::any_of(kernel.scheduler().threads(), [](const Thread* thread) {
-        return thread->wait.what == Wait::For::slow_call && thread->wait.slow_attempts < kEnoughAttempts;
+        return thread->wait.what == Wait::For::slow_call &&
+               thread->wait.slow_attempts < kEnoughAttempts;
     });
 }
 
@@ -187,7 +190,8 @@ void SocketFeed::wait_for_opening(Kernel& kernel, std::int64_t deadline) {
 }
 
 void SocketFeed::converse(Kernel& kernel, const Standstill::Report& all) {
-    if (!std::exchange(now_.has_begun, true)) now_.dialogue.open(kernel.run().connection.is_stream());
+    if (!std::exchange(now_.has_begun, true))
+        now_.dialogue.open(kernel.run().connection.is_stream());
     const int fd = kernel.descriptors().far_end();
     // Before the snapshot there is no input yet, and any may come.
     constexpr std::array<std::uint8_t, 1> kAnyInput{};

@@ -91,8 +91,7 @@ long Connection::reach(Kernel& kernel, const abi::SocketName& destination) {
 void Connection::note_accepted(Kernel& kernel, int fd) {
     if (stage_ != Stage::knocked) return;
     const abi::SocketName name = serve::own_name(fd);
-    if (name.type != own_.type ||
-        !serve::is_endpoint(kernel.channel().settings.endpoint, name))
+    if (name.type != own_.type || !serve::is_endpoint(kernel.channel().settings.endpoint, name))
         return;
     own_ = name;
     peer_ = serve::peer_name(fd);
@@ -103,7 +102,8 @@ std::optional<long> Connection::note_dialled(Kernel& kernel, int fd, const abi::
     const abi::Endpoint& endpoint = kernel.channel().settings.endpoint;
     if (stage_ != Stage::unopened || !serve::is_endpoint(endpoint, name)) return std::nullopt;
     if (!endpoint.is_dialled) {
-        if (abi::SocketName& first = kernel.channel().control.dialled; first.size == 0) first = name;
+        if (abi::SocketName& first = kernel.channel().control.dialled; first.size == 0)
+            first = name;
         return std::nullopt;
     }
     own_ = peer_ = name;

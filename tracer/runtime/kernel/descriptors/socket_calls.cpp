@@ -45,9 +45,9 @@ long send_message(Call& call, msghdr message, Buffers& buffers, std::uint64_t fl
     if (const Connection* connection = message.msg_name != nullptr ? connection_in(call) : nullptr;
         connection != nullptr && connection->own_name().is_internet())
         message.msg_namelen = 0;
-    const abi::SocketName name = message.msg_name != nullptr
-                                     ? read_name(abi::to_word(message.msg_name), message.msg_namelen)
-                                     : abi::SocketName{};
+    const abi::SocketName name =
+        message.msg_name != nullptr ? read_name(abi::to_word(message.msg_name), message.msg_namelen)
+                                    : abi::SocketName{};
     note_dialled(call, name);
     // The gatekeeper is there for the names of Unix sockets, and to ask it takes two switches.
     const bool is_harmless =
@@ -207,8 +207,7 @@ long sendmsg(Call& call) {
 }
 
 long sendfile(Call& call) {
-    if (connection_in(call) == nullptr)
-        return pass_blocking(call);
+    if (connection_in(call) == nullptr) return pass_blocking(call);
     const long flags = sys(SYS_fcntl, call.fd(), F_GETFL);
     if ((flags & O_NONBLOCK) != 0) return pass(call);
     // Only its size counts.

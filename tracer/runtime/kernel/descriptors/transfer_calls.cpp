@@ -5,8 +5,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/descriptors/socket_calls.h"
+#include "tracer/runtime/kernel/host_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/process/proc_files.h"
 #include "tracer/runtime/kernel/signals/signal_calls.h"

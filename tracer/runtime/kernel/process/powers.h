@@ -1,8 +1,8 @@
 /// The guest's user and its capabilities.
 ///
-/// A daemon that starts as root gives up its powers before it serves anyone. The runtime still needs
-/// them between runs, to put back what root has made. So Linux keeps them as permitted, which the
-/// guest is not told, and they are in effect only while the guest is not running.
+/// A daemon that starts as root gives up its powers before it serves anyone. The runtime still
+/// needs them between runs, to put back what root has made. So Linux keeps them as permitted, which
+/// the guest is not told, and they are in effect only while the guest is not running.
 #pragma once
 
 #include "tracer/runtime/kernel/call.h"

@@ -7,8 +7,8 @@
 
 #include "tracer/runtime/kernel/kernel.h"
 #include "tracer/runtime/kernel/snapshot/saved_descriptors.h"
-#include "tracer/serve/memory_map.h"
 #include "tracer/serve/endpoint.h"
+#include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::runtime {
 namespace {
@@ -195,7 +195,8 @@ bool SavedDescriptors::save(Arena& arena, Object& object) {
     const bool is_locked = std::ranges::any_of(
         object.members, [&](const Member& member) { return locks_.has(member.fd); });
     // A pipe that holds a here-document may be read through /dev/fd.
-    if (is_locked || object.is_connection || (object.way == Way::pipe && !object.content[0].empty()))
+    if (is_locked || object.is_connection ||
+        (object.way == Way::pipe && !object.content[0].empty()))
         object.is_restless = true;
     if (object.is_restless) restless_.add(&object);
     if (object.way == Way::unknown || object.way == Way::port)

@@ -22,7 +22,8 @@ bool is_private_file(const abi::Channel& channel, int fd);
 /// names alone, and this puts back those that a run has changed.
 class SavedFiles final : public serve::Workspace::Keeper {
 public:
-    /// False if there are more than 16,384 files or more than 512 MiB; or a socket, unless the target is a server.
+    /// False if there are more than 16,384 files or more than 512 MiB; or a socket, unless the
+    /// target is a server.
     bool capture(const abi::Channel& channel, Arena& arena);
 
     [[nodiscard]] bool is_empty() const { return entries_.empty(); }

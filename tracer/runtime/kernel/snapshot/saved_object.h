@@ -20,7 +20,8 @@ struct SavedObject {
         /// It cannot be put back, so a run that uses it moves the snapshot to before it was made.
         unknown,
 
-        /// A listener or a datagram socket in the target's own network. What waits there is dropped.
+        /// A listener or a datagram socket in the target's own network. What waits there is
+        /// dropped.
         port,
         // The server closes these, and each fork makes them anew.
         /// One of the `SavedFiles`.

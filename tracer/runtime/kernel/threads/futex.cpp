@@ -88,7 +88,8 @@ long wait(Call& call, std::uint32_t bits) {
     if (bits == 0) return -EINVAL;
     if (const long result = set_deadline(call); result != 0) return result;
     const bool is_shared = is_in_linux(kernel, is_private(call));
-    if (is_shared && kernel.scheduler().is_alone() && !kernel.shows_idleness()) return wait_in_linux(call);
+    if (is_shared && kernel.scheduler().is_alone() && !kernel.shows_idleness())
+        return wait_in_linux(call);
 
     // Another process's wake cannot be seen, but the change that comes with it can.
     if (wait.futex == 0 || wait.what == Wait::For::change) {
