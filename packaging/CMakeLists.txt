@@ -25,7 +25,7 @@ install(FILES completion.bash DESTINATION share/bash-completion/completions RENA
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/branchfuzz)
 install(DIRECTORY ../docs DESTINATION share/doc/branchfuzz)
 install(DIRECTORY ../corpus DESTINATION share/branchfuzz)
-install(DIRECTORY ../harnesses DESTINATION share/branchfuzz FILES_MATCHING PATTERN *.c)
+install(DIRECTORY ../harnesses DESTINATION share/branchfuzz FILES_MATCHING PATTERN *.[ch])
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The branchfuzz project")

@@ -22,6 +22,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(bts)
+add_fuzzer(capture branchfuzz_capture)
 add_fuzzer(crash_record branchfuzz_replay)
 add_fuzzer(elf)
 add_fuzzer(perf_data branchfuzz_sources branchfuzz_store)

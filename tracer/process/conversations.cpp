@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "tracer/abi/messages.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 #include "tracer/process/target_process.h"
@@ -46,8 +47,10 @@ abi::Endpoint survey_endpoint(TargetSpec spec) {
     spec.endpoint.address = {};
     TargetProcess process(spec, abi::Execution::counters, {});
     process.start([] {}, [] {});
-    const ByteView no_messages;
-    const Outcome outcome = process.run({&no_messages, 1}, spec.snapshot_patience, [] {});
+    // With no message at all, a server of datagrams would never be spoken to.
+    const Bytes empty_message(sizeof(abi::MessageLength));
+    const ByteView input = empty_message;
+    const Outcome outcome = process.run({&input, 1}, spec.snapshot_patience, [] {});
     const abi::Control& control = process.channel().control;
     // Many a server first checks that no other is running.
     if (outcome.input_touched) return spec.endpoint;

@@ -48,9 +48,10 @@ void furnish_network(const abi::Endpoint& endpoint) {
     ifreq up{};
     up.ifr_flags = IFF_UP;
     ask_interface(SIOCSIFFLAGS, "lo", up);
+    // Also without --socket, so that a server gets far enough to be told about that option.
+    set_parameter("ip_unprivileged_port_start", "0");
     if (!endpoint) return;
     add_address(endpoint.address);
-    set_parameter("ip_unprivileged_port_start", "0");
     // The next run needs the same ports, and no response is to wait for a pacing timer.
     set_parameter("tcp_max_tw_buckets", "0");
     set_parameter("tcp_congestion_control", "reno");
