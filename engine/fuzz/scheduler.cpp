@@ -109,7 +109,7 @@ std::optional<std::size_t> Scheduler::next_unsolved() {
                 takes_messages_) {
                 std::swap(newest.back(),
                           *std::ranges::min_element(newest, {}, [&](std::uint32_t each) {
-                              return entries_[each].effort;
+                              return entries_[each].data.size();
                           }));
             }
             const std::size_t position = unsolved.back();

@@ -241,11 +241,10 @@ Conversation Worker::hear(ByteView input) {
 Effort Worker::take_observing_effort(const Scheduler::Assignment& assignment) {
     const std::uint64_t runs = solver_ ? solver_->observer().runs() : 0;
     // Only one message of a list is logged, and seldom a dear one such as a login.
-    const Effort logged = state_.options.takes_messages
-                              ? std::min<Effort>(assignment.branches, kRunEffort)
-                              : assignment.branches;
-    return (runs - std::exchange(observations_, runs)) *
-           ((8 * kRunEffort) + assignment.branches + (31 * logged));
+    const Effort branches = state_.options.takes_messages
+                                ? std::min<Effort>(assignment.branches, kRunEffort)
+                                : assignment.branches;
+    return (runs - std::exchange(observations_, runs)) * ((8 * kRunEffort) + (32 * branches));
 }
 
 /// Returns which have become finds. `trim` must follow if the first input is large, or unless
