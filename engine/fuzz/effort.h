@@ -19,12 +19,9 @@ constexpr Effort kTimeoutEffort = 20'000'000;
 /// A server's system calls for one message take as long as a whole run's, and add no branches.
 inline Effort effort_of(std::uint64_t branches, ByteView input, bool is_list_of_messages) {
     constexpr Effort kByteEffort = 16;
-    const Effort bytes = kByteEffort * input.size();
-    if (!is_list_of_messages) return kRunEffort + branches + bytes;
-    // Most mutants start after a dear message such as a login, from a second snapshot.
-    constexpr Effort kRunsForEachFullOne = 16;
-    return (std::max<std::size_t>(abi::Messages(input).count(), 1) * kRunEffort) +
-           (branches / kRunsForEachFullOne) + bytes;
+    const std::size_t runs =
+        is_list_of_messages ? std::max<std::size_t>(abi::Messages(input).count(), 1) : 1;
+    return (runs * kRunEffort) + branches + (kByteEffort * input.size());
 }
 
 }  // namespace branchfuzz

@@ -54,6 +54,11 @@ void solve_messages(ByteView input, const Conversation& conversation, Layout& la
             for (const Mutant& variant : variants) lists.push_back(slot.around(variant));
             return lists;
         };
+        const auto is_over = [&, start = std::chrono::steady_clock::now()] {
+            return limits.is_over() ||
+                   (limits.for_each_message &&
+                    std::chrono::steady_clock::now() - start > *limits.for_each_message);
+        };
         const Solver::Trials own{
             [&](std::span<const Mutant> variants) {
                 return trials.compare_paths(in_list(variants));
@@ -63,8 +68,9 @@ void solve_messages(ByteView input, const Conversation& conversation, Layout& la
                 std::vector<Mutant> lists = in_list(variants);
                 return trials.try_inputs(lists);
             },
-            trials.is_over};
+            is_over};
         Observer::Limits own_limits = limits;
+        own_limits.is_over = is_over;
         own_limits.embed = std::bind_front(&MessageSlot::up_to, &slot);
         solve(message.data, message.layout, own_limits, own);
     }

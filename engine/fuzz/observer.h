@@ -19,6 +19,8 @@ public:
         Duration cut_off{};
         /// For all the runs after the first.
         Duration total = std::chrono::seconds(8);
+        /// For all the work on one message of a list.
+        std::optional<Duration> for_each_message{};
         std::function<bool()> is_over{};
         /// If set, the input is part of a larger one, and this gives what to run for a variant.
         std::function<Bytes(ByteView)> embed{};

@@ -107,9 +107,15 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
     ++progress.runs;
     if (counts.edges.size() > progress.bitmap_size) progress.bitmap_size = counts.edges.size();
     bitmap_.read(counts);
-    effort_ += outcome.kind == Outcome::Kind::timed_out
-                   ? kTimeoutEffort
-                   : effort_of(cost_of(counts), input, state_.options.takes_messages);
+    const CampaignOptions& options = state_.options;
+    if (outcome.kind == Outcome::Kind::timed_out) {
+        effort_ += kTimeoutEffort;
+    } else if (options.takes_messages && !options.must_repeat) {
+        // Only the time shows what a second snapshot has saved. A branch takes about a nanosecond.
+        effort_ += kRunEffort + outcome.real_time().count();
+    } else {
+        effort_ += effort_of(cost_of(counts), input, options.takes_messages);
+    }
 }
 
 /// Returns whether it has exited.

@@ -156,6 +156,9 @@ Observer::Limits Worker::solving_limits(double share) const {
     // One input must not take most of a short campaign.
     if (state_.progress.are_runs_slow())
         limits.total = std::min(limits.total, state_.progress.elapsed() / 8);
+    // Nor must the many variants of a dear message, such as a login.
+    if (!state_.options.must_repeat)
+        limits.for_each_message = std::chrono::milliseconds(500) + (state_.progress.elapsed() / 64);
     // A large find is not held while another is looked for. It gets a turn of its own.
     limits.is_over = [this] { return state_.progress.is_over() || !untrimmed_.empty(); };
     return limits;

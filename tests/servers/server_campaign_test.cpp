@@ -67,7 +67,8 @@ TEST_F(Servers, GoFromACaptureToACrashAndItsConversation) {
     expect_confirmed_and_shrunk();
     EXPECT_EQ(stat("stability"), 100);
     EXPECT_THAT(verb({"replay", "-i", "least", "--socket", "tcp:2100"}, notes_).out,
-                AllOf(HasSubstr("< READY notes 1\\r\\n\n"), HasSubstr("1 > LOGIN"), ContainsRegex("< OK session=[0-9a-f]{16}")));
+                AllOf(HasSubstr("< READY notes 1\\r\\n\n"), HasSubstr("1 > LOGIN"),
+                      ContainsRegex("< OK session=[0-9a-f]{16}")));
     EXPECT_THAT(verb({"triage", "-i", "out"}).out, HasSubstr("null"));
 }
 
