@@ -9,7 +9,10 @@ using ::testing::HasSubstr;
 
 class Schedules : public MadeTarget {
 protected:
-    Schedules() { options_.run_limit = 5000; }
+    Schedules() {
+        options_.run_limit = 5000;
+        options_.must_repeat = true;
+    }
 
     /// A threaded program whose edges vary with the schedule, and which ends as `failure` under one
     /// schedule in `odds`.
@@ -45,6 +48,21 @@ TEST_F(Schedules, OneRunInFiveIsSeededAndAddsNoNoise) {
     EXPECT_EQ(saved("queue").size(), 1U);
     EXPECT_EQ(stat("edges_found"), "1");
     EXPECT_EQ(stat("stability"), "100.00%");
+}
+
+TEST_F(Schedules, SeededRunsThatAreSlowGetFewerTurns) {
+    options_.must_repeat = false;
+    std::size_t seeded = 0;
+    traced_ = [&](std::string_view, Schedule schedule) {
+        const std::chrono::microseconds usual(30);
+        if (schedule != kUsualSchedule) {
+            ++seeded;
+            std::this_thread::sleep_for(100 * usual);
+        }
+        return MadeRun{{.duration = usual, .has_threads = true}, {0}};
+    };
+    fuzz();
+    EXPECT_THAT(seeded, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(100)));
 }
 
 TEST_F(Schedules, AProgramWithoutThreadsGetsNone) {
