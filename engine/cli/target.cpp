@@ -46,7 +46,8 @@ std::string Target::ignored_input_message() const {
     if (spec.endpoint) {
         return fmt::format(
             "{} never waited for a message on {}.\nCheck that it runs with these "
-            "arguments, and uses that socket.",
+            "arguments, and uses that socket. A log or a pid file outside /tmp needs "
+            "--allow-write.",
             program, describe(spec.endpoint));
     }
     if (!spec.input_file.empty()) {

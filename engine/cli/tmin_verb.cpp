@@ -7,6 +7,7 @@
 #include "engine/crash/sameness.h"
 #include "engine/crash/shrinker.h"
 #include "engine/edit/message_list.h"
+#include "engine/mutate/messages/words.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/output.h"
 #include "engine/store/crash_inputs.h"
@@ -19,7 +20,8 @@ namespace branchfuzz {
 namespace {
 
 /// Shrinks until it is done or interrupted, and says how far it has got.
-Bytes shrink(const Bytes& input, const Reducer::Test& keeps, void (*reduce)(Reducer&)) {
+Bytes shrink(const Bytes& input, const Reducer::Test& keeps,
+             const std::function<void(Reducer&)>& reduce) {
     using Time = std::chrono::steady_clock;
     const Duration interval = std::chrono::milliseconds(log_is_terminal() ? 200 : 10'000);
     Time::time_point shown_at = Time::now();
@@ -107,10 +109,15 @@ int tmin_verb(const Arguments& arguments) {
         keeps = same_edges(input, first.record.schedule, *tracer, timeout);
     }
     target.check_modules(tracer->modules_seen());
-    out.fill([&] {
-        out.write(
-            as_text(shrink(input, keeps, target.spec.endpoint ? shrink_messages : shrink_fully)));
-    });
+    const RenewIds renew = [&](const std::vector<Mutant>& messages) {
+        const Outcome outcome =
+            run_for_outcome(*tracer, join_messages(messages).data, timeout, first.record.schedule);
+        return with_ids_echoed(messages, words_in_responses(outcome.conversation));
+    };
+    const auto reduce = [&](Reducer& reducer) {
+        target.spec.endpoint ? shrink_messages(reducer, renew) : shrink_fully(reducer);
+    };
+    out.fill([&] { out.write(as_text(shrink(input, keeps, reduce))); });
     if (first.record.schedule != kUsualSchedule) {
         note(fmt::format("{} does not hold its schedule, so replay it with --schedule {}",
                          shown(output), first.record.schedule));

@@ -46,6 +46,17 @@ bool blank(Reducer& reducer, std::size_t start, std::size_t size) {
     return blank(reducer, start + (size / 2), size - (size / 2)) || first_half;
 }
 
+bool drop_with_other_ids(Reducer& reducer, const RenewIds& renew) {
+    bool has_dropped = false;
+    for (auto index = std::ssize(split_messages(reducer.best())); index > 0; --index) {
+        std::vector<Mutant> messages = split_messages(reducer.best());
+        messages.erase(messages.begin() + index - 1);
+        const auto adopts = [&](const Mutant& list) { return reducer.adopt(list); };
+        has_dropped = std::ranges::any_of(renew(messages), adopts) || has_dropped;
+    }
+    return has_dropped;
+}
+
 }  // namespace
 
 void shrink_fully(Reducer& reducer) {
@@ -55,13 +66,13 @@ void shrink_fully(Reducer& reducer) {
     } while (blank(reducer, 0, reducer.best().size()));
 }
 
-void shrink_messages(Reducer& reducer) {
-    while (drop_messages(reducer)) {
+void shrink_messages(Reducer& reducer, const RenewIds& renew) {
+    while (drop_messages(reducer) || drop_with_other_ids(reducer, renew)) {
     }
     do {
         for (std::size_t index = split_messages(reducer.best()).size(); index > 0; --index)
             reduce_message(reducer, index - 1, shrink_fully);
-    } while (drop_messages(reducer));
+    } while (drop_messages(reducer) || drop_with_other_ids(reducer, renew));
 }
 
 }  // namespace branchfuzz

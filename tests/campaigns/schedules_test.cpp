@@ -59,7 +59,7 @@ TEST_F(Schedules, SeededRunsThatAreSlowGetFewerTurns) {
             ++seeded;
             std::this_thread::sleep_for(100 * usual);
         }
-        return MadeRun{{.duration = usual, .has_threads = true}, {0}};
+        return MadeRun{{.has_threads = true, .duration = usual}, {0}};
     };
     fuzz();
     EXPECT_THAT(seeded, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(100)));

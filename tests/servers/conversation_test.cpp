@@ -54,6 +54,15 @@ TEST_P(Conversations, AreThoseOfARealPeerAndRepeat) {
 
 INSTANTIATE_TEST_SUITE_P(Servers, Conversations, ::testing::ValuesIn(kServerStyles), name_of_style);
 
+TEST(Sockets, AreWaitedOnUntilTheServerHasStarted) {
+    for (const char* socket : {"tcp:2100", "udp:2100"}) {
+        for (const LocalSource source : {LocalSource::native, LocalSource::soft}) {
+            EXPECT_THAT(Talk({"", "late", socket}, source).transcript(list_of({kLogin, "A\n"})),
+                        ::testing::EndsWith("OK session=ID\r\n> A\nNO open notebook\r\n"));
+        }
+    }
+}
+
 TEST(Sockets, SayOfThemselvesWhatRealOnesDo) {
     const ServerStyle server{"", "facts"};
     const std::string input = list_of({"FACTS\n", "FILE\n", "FACTS\n"});

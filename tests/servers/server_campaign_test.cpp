@@ -44,11 +44,27 @@ TEST_P(ServerKinds, GiveUpTheBugBehindTheSessionId) {
     const Finished finished = fuzz({"--socket", GetParam().socket, "--env",
                                     "HOST=" + GetParam().host, "--stop-on-crash", "-E", "5000"},
                                    GetParam().command());
-    EXPECT_THAT(finished.err, Not(HasSubstr("warning")));
+    EXPECT_THAT(finished.err,
+                HasSubstr(GetParam().style == "signals" ? "in fork mode" : "in snapshot mode"));
     expect_confirmed_and_shrunk();
 }
 
 INSTANTIATE_TEST_SUITE_P(All, ServerKinds, ::testing::ValuesIn(kServerStyles), name_of_style);
+
+TEST_F(Servers, AnIdIsSentBackWhereverItStandsInTheResponse) {
+    seed_near_the_bug();
+    fuzz({"--socket", "tcp:2100", "--stop-on-crash", "-E", "5000"},
+         ServerStyle{"", "chatty"}.command());
+    expect_confirmed_and_shrunk();
+}
+
+TEST_F(Servers, ADaemonThatFailsAfterItHasDetachedIsAnError) {
+    seed("one", "QUIT\n");
+    const Finished finished =
+        fuzz({"--socket", "tcp:2100"}, ServerStyle{"", "failing-daemon"}.command());
+    EXPECT_EQ(finished.status, 2);
+    EXPECT_THAT(finished.err, HasSubstr("--allow-write"));
+}
 
 TEST_F(Servers, AlsoInGo) {
     ASSERT_EQ(run({"env", "GOCACHE=" + folder_ / "cache", "go", "build", "-ldflags=-s", "-o",

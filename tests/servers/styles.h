@@ -22,6 +22,7 @@ inline const std::vector<ServerStyle> kServerStyles{
     {"select_on_a_low_port", "select", "tcp:80"},
     {"epoll", "epoll"},
     {"napping", "napping"},
+    {"signals", "signals"},
     {"sleepy", "sleepy"},
     {"thread_each", "thread-each"},
     {"thread_pool", "thread-pool"},

@@ -264,6 +264,41 @@ static void sleepy(void) {
     blocking();
 }
 
+/* The session id comes after some lines, whose number varies. */
+static bool chatter(struct Client* client, char* answer) {
+    unsigned char count = 0;
+    MUST(getrandom(&count, 1, 0) == 1);
+    for (count %= 4; count > 0; --count) say(client->fd, "message of the day\r\n");
+    (void)answer;
+    return false;
+}
+
+static void chatty(void) {
+    extra_command = chatter;
+    blocking();
+}
+
+static void with_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGIO);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    for (struct Client client = {.fd = -1};;) {
+        if (handle(&client, client.fd < 0, client.fd >= 0)) {
+            fcntl(client.fd, F_SETOWN, getpid());
+            fcntl(client.fd, F_SETFL, O_ASYNC | O_NONBLOCK);
+        } else if (client.fd >= 0) {
+            sigwaitinfo(&signals, NULL);
+        }
+    }
+}
+
+static void failing_daemon(void) {
+    close(listener);
+    MUST(daemon(0, 0) == 0);
+    exit(5);
+}
+
 /* As a password hash does. */
 static bool work_for_login(struct Client* client, char* answer) {
     for (volatile int i = 0; strncmp(client->line, "LOGIN", 5) == 0 && i < 3000000; ++i) {
@@ -345,6 +380,11 @@ static void datagrams(void) {
     }
 }
 
+static void late(void) {
+    usleep(500000);
+    endpoint.type == SOCK_DGRAM ? datagrams() : blocking();
+}
+
 /* These two connect, and then take commands as a server would. */
 static void dialling(void) {
     const int fd = socket(endpoint.address.any.sa_family, endpoint.type, 0);
@@ -384,6 +424,10 @@ static const struct {
                {"separated", separated},
                {"passing", passing},
                {"daemon", as_daemon},
+               {"failing-daemon", failing_daemon},
+               {"signals", with_signals},
+               {"late", late},
+               {"chatty", chatty},
                {"sleepy", sleepy},
                {"slow-login", slow_login},
                {"facts", with_facts},

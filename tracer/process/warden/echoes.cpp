@@ -1,6 +1,7 @@
 #include "tracer/process/warden/echoes.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 namespace branchfuzz::warden {
@@ -51,7 +52,11 @@ Echoes::Echoes(const abi::Conversation& expected, const abi::Conversation& actua
 
 void Echoes::compare(std::string_view expected, std::string_view actual) {
     if (expected == actual || echoes_.size() > kMostEchoes) return;
-    if (is_text(expected) && is_text(actual) && compare_words(expected, actual)) return;
+    if (is_text(expected) && is_text(actual)) {
+        if (compare_words(expected, actual)) return;
+        compare_successors(expected, actual);
+        if (expected.size() != actual.size()) return;
+    }
     if (expected.size() == actual.size()) return compare_bytes(expected, actual);
     // A header may be followed by a body of any kind.
     for (std::size_t first = 0, second = 0; (first = expected.find('\n')) != std::string::npos &&
@@ -73,6 +78,23 @@ bool Echoes::compare_words(std::string_view expected, std::string_view actual) {
             echoes_[std::string(traced[i])] = real[i];
     }
     return true;
+}
+
+/// Pairs the words that only one of them has, if they follow the same word.
+void Echoes::compare_successors(std::string_view expected, std::string_view actual) {
+    const std::vector<std::string_view> traced = words_of(expected);
+    const std::vector<std::string_view> real = words_of(actual);
+    const std::set all_traced(traced.begin(), traced.end());
+    const std::set all_real(real.begin(), real.end());
+    std::map<std::string_view, std::string_view> successors;
+    for (std::size_t i = 1; i < real.size(); ++i) {
+        if (!all_traced.contains(real[i])) successors.emplace(real[i - 1], real[i]);
+    }
+    for (std::size_t i = 1; i < traced.size(); ++i) {
+        const auto other = successors.find(traced[i - 1]);
+        if (other != successors.end() && !all_real.contains(traced[i]))
+            compare_words(traced[i], other->second);
+    }
 }
 
 void Echoes::compare_bytes(std::string_view expected, std::string_view actual) {

@@ -21,6 +21,7 @@ public:
 private:
     void compare(std::string_view expected, std::string_view actual);
     bool compare_words(std::string_view expected, std::string_view actual);
+    void compare_successors(std::string_view expected, std::string_view actual);
     void compare_bytes(std::string_view expected, std::string_view actual);
 
     /// From the traced run's to the actual ones.

@@ -182,22 +182,19 @@ int watch(pid_t child, int other, OnOther on_other) {
     sigaddset(&child_signal, SIGCHLD);
     const Descriptor children(signalfd(-1, &child_signal, SFD_CLOEXEC));
     for (std::array<pollfd, 2> watched{{{other, POLLIN, 0}, {children.get(), POLLIN, 0}}};;) {
-        if (siginfo_t any{};
-            child == kAnyChild && waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-            return 0;
-        if (poll(watched.data(), watched.size(), -1) < 0) continue;
-        if (watched[0].revents != 0 && !on_other()) return 0;
-        if (watched[1].revents == 0) continue;
-        signalfd_siginfo ignored{};
-        sys(SYS_read, children.get(), &ignored, sizeof ignored);
         int status = 0;
-        for (pid_t changed = 0;
-             (changed = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+        pid_t changed = 0;
+        while ((changed = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
             if (changed != child) continue;
             if (!WIFSTOPPED(status)) return status;
             // A run may stop its server. If the whole job is being suspended, this process is next.
             kill(child, SIGCONT);
         }
+        if (changed < 0 && errno == ECHILD) return 0;
+        if (poll(watched.data(), watched.size(), -1) < 0) continue;
+        if (watched[0].revents != 0 && !on_other()) return 0;
+        signalfd_siginfo ignored{};
+        if (watched[1].revents != 0) sys(SYS_read, children.get(), &ignored, sizeof ignored);
     }
 }
 

@@ -101,6 +101,16 @@ void NativePeer::find_socket(std::span<const pid_t> tasks, serve::Dialogue::Idle
     idle.has_unread = idle.has_unread || queued(socket_.fd(), SIOCOUTQNSD) != 0;
 }
 
+/// Many a server has its socket long before it takes the first client or datagram.
+bool NativePeer::is_still_starting(const serve::Dialogue::Idle& idle) {
+    const bool is_stream = serve::own_name(socket_.fd()).type != SOCK_DGRAM;
+    if (is_stream ? idle.has_socket : !idle.has_unread && dialogue_.position() != 0)
+        start_up_left_ = 0;
+    if (!idle.has_unread || start_up_left_ <= 0) return false;
+    start_up_left_ -= idle.next_timer;
+    return true;
+}
+
 bool NativePeer::advance(std::span<const pid_t> tasks) {
     if (abi::now() < waits_until_) return true;
     std::optional<serve::Dialogue::Idle> idle = watch_.look(tasks, dialogue_.steps());
@@ -113,7 +123,9 @@ bool NativePeer::advance(std::span<const pid_t> tasks) {
     // Nagle's rule holds the end of a response back until we acknowledge its start.
     const int on = 1;
     sys(SYS_setsockopt, socket_.fd(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
-    const Step step = dialogue_.next(channel_, socket_.fd(), input_, *idle);
+    const Step step = is_still_starting(*idle)
+                          ? Step::pass_time
+                          : dialogue_.next(channel_, socket_.fd(), input_, *idle);
     if (step == Step::speak) speak();
     if (step == Step::pass_time) {
         waits_until_ = abi::now() + idle->next_timer;

@@ -24,6 +24,7 @@ private:
     void open(std::span<const pid_t> tasks);
     void find_socket(std::span<const pid_t> tasks, serve::Dialogue::Idle& idle) const;
     [[nodiscard]] bool is_other_end(int fd) const;
+    bool is_still_starting(const serve::Dialogue::Idle& idle);
     void speak();
 
     abi::Channel& channel_;
@@ -33,6 +34,8 @@ private:
     serve::File socket_;
     serve::Dialogue dialogue_;
     IdleWatch watch_;
+    /// As long as a traced run waits.
+    std::int64_t start_up_left_ = 30 * abi::kSecond;
     /// No step is taken before then.
     std::int64_t waits_until_ = 0;
     /// The message at this position, as it is sent.

@@ -2,6 +2,7 @@
 
 #include "tracer/runtime/kernel/process/exit.h"
 #include "tracer/runtime/kernel/snapshot/snapshot.h"
+#include "tracer/serve/endpoint.h"
 
 namespace branchfuzz::runtime {
 
@@ -10,8 +11,12 @@ namespace {
 /// Whether it is one of the ways in which a daemon leaves its parent, or arranges to hear from its
 /// workers. A fork has the same session and group.
 bool detaches(const Call& call) {
-    return call.number == SYS_setsid || call.number == SYS_setpgid || call.number == SYS_kill ||
-           (call.number == SYS_fcntl && call.number_at(1) == F_SETOWN);
+    if (call.number == SYS_fcntl && call.number_at(1) == F_SETOWN) {
+        // A run would not get the signals of a socket that we talk to.
+        const int fd = call.number_at(0);
+        return !serve::listening_name(fd) && !call.kernel.run().connection.is_on(call.kernel, fd);
+    }
+    return call.number == SYS_setsid || call.number == SYS_setpgid || call.number == SYS_kill;
 }
 
 }  // namespace
