@@ -1,12 +1,13 @@
 add_component(process
-    SOURCES contained_program.cpp conversations.cpp environment.cpp feed.cpp launch_plan.cpp launchers.cpp
-            mode_reasons.cpp survey.cpp target_process.cpp target_spec.cpp warden_process.cpp
+    SOURCES contained_program.cpp conversations.cpp environment.cpp feed.cpp launch_plan.cpp
+            launchers.cpp mode_reasons.cpp survey.cpp target_process.cpp target_spec.cpp
+            warden_process.cpp
     USES model serve)
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.
 add_executable(branchfuzz-warden
-    warden/borrowed_file.cpp warden/command.cpp warden/echoes.cpp warden/filter.cpp warden/gatekeeper.cpp
-    warden/handler_watch.cpp warden/hardware_support.cpp warden/idle_watch.cpp
+    warden/borrowed_file.cpp warden/command.cpp warden/echoes.cpp warden/filter.cpp
+    warden/gatekeeper.cpp warden/handler_watch.cpp warden/hardware_support.cpp warden/idle_watch.cpp
     warden/ipc_objects.cpp warden/main.cpp
     warden/mounts.cpp warden/namespaces.cpp warden/native_peer.cpp warden/native_run.cpp
     warden/native_server.cpp warden/network.cpp
