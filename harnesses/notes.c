@@ -9,6 +9,7 @@
 static void serve(int client) {
     struct Session session = {0};
     FILE* const requests = fdopen(client, "r");
+    if (requests == NULL) return;
     dprintf(client, "%s", kGreeting);
     char line[kLongestLine];
     char answer[kLongestLine];

@@ -126,6 +126,13 @@ void save(CrashRecord& record, CodeGuide& guide, Output& out) {
     write_crash_record(record, guide.modules(), [&](ByteView bytes) { out.write(as_text(bytes)); });
 }
 
+void prepare_to_run(Target& target, std::span<InputFile> files) {
+    for (InputFile& each : files) each = open_capture(target, each);
+    const std::vector<Bytes> samples = samples_of(files);
+    choose_tracer(target, samples, TakesPt::if_refused);
+    study_target(target, samples.front());
+}
+
 }  // namespace
 
 int replay_verb(const Arguments& arguments) {
@@ -151,12 +158,7 @@ int replay_verb(const Arguments& arguments) {
         target = given.target.resolve(arguments.command, {file.path, Recall::For::any});
     check_outputs(given, files, target, recording);
     Output out(given.output);
-    if (target) {
-        for (InputFile& each : files) each = open_capture(*target, each);
-        const std::vector<Bytes> samples = samples_of(files);
-        choose_tracer(*target, samples, TakesPt::if_refused);
-        study_target(*target, samples.front());
-    }
+    if (target) prepare_to_run(*target, files);
     ReplaySources sources(target, names_program, given.timing, given.schedule);
     CrashRecord record;
     const Replay replay = plan_replay(given, record, sources.guide());

@@ -58,14 +58,19 @@ void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profi
         ++entry.wins;
     }
     for (; !rare.empty(); rare.pop()) entry.rare_edges.push_back(rare.top().second);
+    await_solving(position);
+    cycle_of_last_find_ = cycles_;
+}
+
+void Scheduler::await_solving(std::uint32_t position) {
+    const Entry& entry = entries_[position];
     const bool has_own_edge =
         !entry.rare_edges.empty() && edges_[entry.rare_edges.back()].holders == 1;
     // What is dear in a list of messages is often its prefix, which a second snapshot saves.
     const bool is_slow = !takes_messages_ && share_of(entry) < 0.5;
-    const std::size_t rank = depth == 0 && position < kFirstSeeds ? 0 : 1;
+    const std::size_t rank = entry.depth == 0 && position < kFirstSeeds ? 0 : 1;
     if (has_own_edge || !is_slow)
         unsolved_[has_own_edge && !is_slow ? rank : 2].push_back(position);
-    cycle_of_last_find_ = cycles_;
 }
 
 const Layout* Scheduler::keep(Layout layout) {

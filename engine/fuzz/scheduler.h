@@ -108,6 +108,7 @@ private:
     [[nodiscard]] Assignment assign(std::size_t position) const;
     std::optional<std::size_t> next_unsolved();
     std::size_t best_of_some();
+    void await_solving(std::uint32_t position);
     const Layout* keep(Layout layout);
     void count_pick();
 

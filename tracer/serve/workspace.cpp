@@ -143,12 +143,16 @@ std::uint64_t Workspace::fingerprint() const {
     return (sum * 131) + (input.st_ino << 20) + (input.st_nlink << 16) + input.st_mode;
 }
 
-void Workspace::rebuild() {
+void Workspace::reset_modes() const {
     // A daemon may become another user. Nobody else sees the folders of its own mounts.
     const bool is_unseen = settings_.endpoint && channel_.launch.may_replace_shm &&
                            channel_.control.containment.own_process_ids;
     sys(SYS_fchmod, folder_.fd(), is_unseen ? ACCESSPERMS : S_IRWXU);
     sys(SYS_fchmod, home_.fd(), is_unseen ? ACCESSPERMS : S_IRWXU);
+}
+
+void Workspace::rebuild() {
+    reset_modes();
     const std::uint64_t input_inode = input_.status().st_ino;
     // When the user replaces a file, what was mounted on it goes, and the path is the user's again.
     struct stat named{};

@@ -40,6 +40,7 @@ public:
 private:
     template <typename Visit>
     void for_each_folder(Visit visit) const;
+    void reset_modes() const;
     void rebuild();
     void sweep_tmp() const;
     void remove(const File& folder, std::string_view path, const char* name) const;

@@ -28,7 +28,8 @@ public:
         left *= static_cast<double>(random_.below(UINT32_MAX)) / UINT32_MAX;
         for (const std::size_t position : positions) {
             last_ = position;
-            if ((left -= weight_of(position)) < 0) break;
+            left -= weight_of(position);
+            if (left < 0) break;
         }
         return last_;
     }

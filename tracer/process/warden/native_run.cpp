@@ -8,7 +8,6 @@
 
 #include "tracer/abi/harness.h"
 #include "tracer/process/warden/hardware_support.h"
-#include "tracer/serve/children.h"
 #include "tracer/serve/memory_map.h"
 #include "tracer/serve/panic.h"
 #include "tracer/serve/server.h"
@@ -45,13 +44,7 @@ bool NativeRun::supervise() {
                 kill_all();
                 return false;
             }
-            if (WIFSTOPPED(status)) {
-                on_stop(Tracee(tid), status);
-                continue;
-            }
-            if (WIFEXITED(status)) serve::note_exit(channel_, WEXITSTATUS(status));
-            if (tid == first_.tid()) timer.first_process_ended(status);
-            on_end(tid);
+            on_change(Tracee(tid), status, timer);
         }
         if (handled == kMostAtOnce) raise(SIGCHLD);
         if (handled == 0 && is_conversation_over()) break;
@@ -60,6 +53,13 @@ bool NativeRun::supervise() {
     if (peer_) peer_->finish();
     kill_all();
     return false;
+}
+
+void NativeRun::on_change(Tracee tracee, int status, serve::RunTimer& timer) {
+    if (WIFSTOPPED(status)) return on_stop(tracee, status);
+    if (WIFEXITED(status)) serve::note_exit(channel_, WEXITSTATUS(status));
+    if (tracee.tid() == first_.tid()) timer.first_process_ended(status);
+    on_end(tracee.tid());
 }
 
 bool NativeRun::is_conversation_over() {

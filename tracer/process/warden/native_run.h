@@ -7,6 +7,7 @@
 #include "tracer/process/warden/filter.h"
 #include "tracer/process/warden/handler_watch.h"
 #include "tracer/process/warden/native_peer.h"
+#include "tracer/serve/children.h"
 
 namespace branchfuzz::warden {
 
@@ -33,6 +34,7 @@ private:
         HandlerWatch handler;
     };
 
+    void on_change(Tracee tracee, int status, serve::RunTimer& timer);
     void on_stop(Tracee tracee, int status);
     void resume(Tracee tracee, int signal);
     void on_event(Tracee tracee, int event);

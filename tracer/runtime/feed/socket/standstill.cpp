@@ -84,7 +84,7 @@ Standstill::Seat* Standstill::combine(Kernel& kernel, Report& all) {
 std::optional<Standstill::Report> Standstill::await(Kernel& kernel, const Report& own) {
     if (!kernel.run().processes.has_others()) return own;
     Seat* const seat = own_seat(kernel);
-    if (seat == nullptr) sys(SYS_exit_group, 0);
+    while (seat == nullptr) sys(SYS_exit_group, 0);
     const std::uint32_t rings = seat->bell;
     const bool has_run = kernel.scheduler().events() != events_;
     if (has_run) ++shared_.activity;

@@ -206,7 +206,7 @@ void SavedDescriptors::remake(const Object& object) const {
             sys(SYS_fcntl, member.fd, F_SETFL, member.flags);
     }
     for (const int end : ends) {
-        if (end >= 0 && !(is_in_place && end == first.fd)) sys(SYS_close, end);
+        if (end >= 0 && (!is_in_place || end != first.fd)) sys(SYS_close, end);
     }
 }
 
