@@ -21,6 +21,7 @@ add_executable(branchfuzz-bench
     search_speed.cpp
     server_speed.cpp
     snapshot_speed.cpp
+    source_race.cpp
     tracer_speed.cpp
     windows_speed.cpp)
 target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)

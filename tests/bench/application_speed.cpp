@@ -112,8 +112,7 @@ double compare_with_spawning(const Application& application, int seconds) {
 }  // namespace
 
 void bench_applications() {
-    const char* wanted = std::getenv("BRANCHFUZZ_SECONDS");
-    const int seconds = wanted != nullptr ? std::stoi(wanted) : 20;
+    const int seconds = campaign_seconds(20);
     const TempFolder folder;
     const std::vector<Application> applications = prepare_applications(folder);
     fmt::print("applications: runs a second in campaigns of {} s\n", seconds);

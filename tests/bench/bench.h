@@ -23,6 +23,8 @@ std::vector<BenchProgram> with_stb_image(const TempFolder& folder);
 std::string compile_stb_image(const TempFolder& folder, const std::string& name, Words compiler);
 
 Finished run_or_throw(const Words& command);
+/// BRANCHFUZZ_SECONDS, if that is set.
+int campaign_seconds(int usual);
 double seconds_of(const std::function<void()>& work);
 
 struct Spread {
@@ -55,6 +57,7 @@ void bench_applications();
 void bench_application_snapshots();
 void bench_peers();
 void bench_coverage();
+void bench_source_race();
 void bench_grammar();
 void bench_focus();
 void bench_servers();

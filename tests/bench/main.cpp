@@ -40,6 +40,11 @@ std::vector<BenchProgram> with_stb_image(const TempFolder& folder) {
     return programs;
 }
 
+int campaign_seconds(int usual) {
+    const char* const given = std::getenv("BRANCHFUZZ_SECONDS");
+    return given != nullptr ? std::stoi(given) : usual;
+}
+
 double seconds_of(const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
     work();
@@ -95,6 +100,7 @@ int main(int argc, char** argv) try {
         {"snapshots", bench_snapshots},
         {"peers", bench_peers},
         {"coverage", bench_coverage},
+        {"source-race", bench_source_race},
         {"grammar", bench_grammar},
         {"focus", bench_focus},
         {"servers", bench_servers},

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <regex>
 
-#include "engine/status/line_chart.h"
 #include "engine/store/shelf.h"
 #include "tests/bench/bench.h"
+#include "tests/bench/charts.h"
 #include "tracer/base/error.h"
 
 namespace branchfuzz::testing {
@@ -151,20 +151,6 @@ ChartSeries median_edges(const std::string& name, const std::vector<Race>& races
     return series;
 }
 
-/// Two in a row, on white.
-std::string sheet_of(const std::vector<LineChart>& charts) {
-    std::string svg = fmt::format(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {} {}\" color=\"#1b222b\">\n"
-        "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
-        2 * LineChart::kWidth, (charts.size() + 1) / 2 * (LineChart::kHeight + 16));
-    for (std::size_t i = 0; i < charts.size(); ++i) {
-        svg +=
-            fmt::format("<g transform=\"translate({} {})\">\n{}</g>\n", i % 2 * LineChart::kWidth,
-                        8 + (i / 2 * (LineChart::kHeight + 16)), charts[i].svg());
-    }
-    return svg + "</svg>\n";
-}
-
 }  // namespace
 
 void bench_peers() {
@@ -234,7 +220,7 @@ void bench_coverage() {
                                median_edges("AFL++ QEMU mode with CmpLog", races, &Race::theirs)}});
         }
         print_geometric_mean(speeds);
-        write_by_rename(plot, as_bytes(sheet_of(charts)), build_path("coverage-over-time.new"));
+        write_charts(plot, charts);
     }
     fmt::print("  the plot is {}\n", shown(plot));
 }

@@ -84,15 +84,10 @@ bool answers_alike(const BenchServer& server, const fs::path& seeds) {
 
 std::map<std::string, std::string> fuzz_server(const BenchServer& server, const fs::path& seeds,
                                                const fs::path& out, Words options) {
-    options.insert(options.begin(),
-                   {"fuzz", "-j1", "-i", seeds, "-o", out, "--socket", server.socket});
+    options.insert(options.begin(), {"fuzz", "-j1", "-i", seeds, "-o", out, "--socket",
+                                     server.socket, "-V", std::to_string(campaign_seconds(20))});
     run_or_throw(branchfuzz_command(options, server.command));
     return read_stats(out);
-}
-
-std::string campaign_seconds() {
-    const char* const given = std::getenv("BRANCHFUZZ_SECONDS");
-    return given != nullptr ? given : "20";
 }
 
 }  // namespace
@@ -108,8 +103,7 @@ void bench_servers() {
         std::map<std::string, std::string> stats;
         double least_stability = 100;
         const auto ours = [&] {
-            stats = fuzz_server(server, seeds, out.emplace("/dev/shm").path(),
-                                {"-V", campaign_seconds()});
+            stats = fuzz_server(server, seeds, out.emplace("/dev/shm").path(), {});
             least_stability = std::min(least_stability, std::stod(stats["stability"]));
             return std::stod(stats["execs_per_sec"]);
         };
@@ -138,8 +132,8 @@ void bench_second_snapshot() {
                                          options)["execs_per_sec"]);
         };
     };
-    compare(server.name, "runs/s", 3, speed_with({"-V", campaign_seconds()}),
-            speed_with({"-V", campaign_seconds(), "--env", "BRANCHFUZZ_ONE_SNAPSHOT=1"}));
+    compare(server.name, "runs/s", 3, speed_with({}),
+            speed_with({"--env", "BRANCHFUZZ_ONE_SNAPSHOT=1"}));
 }
 
 }  // namespace branchfuzz::testing
