@@ -112,7 +112,7 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
         effort_ += kTimeoutEffort;
     } else if (options.takes_messages && !options.must_repeat) {
         // Only the time shows what a second snapshot has saved. A branch takes about a nanosecond.
-        effort_ += kRunEffort + outcome.real_time().count();
+        effort_ += effort_of(outcome.real_time().count(), input, true);
     } else {
         effort_ += effort_of(cost_of(counts), input, options.takes_messages);
     }

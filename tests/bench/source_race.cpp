@@ -62,7 +62,8 @@ Words rival_command(std::size_t rival, const RacedLibrary& library, const fs::pa
     }
     if (rival == 1) {
         fs::create_directories(out / "default/queue");
-        fs::copy(seeds, out / "default/queue", fs::copy_options::skip_existing);
+        fs::copy(seeds, out / "default/queue",
+                 fs::copy_options::skip_existing | fs::copy_options::recursive);
         return {library.built("libfuzzer"), "-timeout=1", "-max_total_time=" + limit,
                 out / "default/queue"};
     }
