@@ -205,8 +205,9 @@ void SavedDescriptors::remake(const Object& object) const {
         if (object.way != Way::private_file && (member.flags & (O_NONBLOCK | O_APPEND)) != 0)
             sys(SYS_fcntl, member.fd, F_SETFL, member.flags);
     }
+    if (is_in_place) ends[first.end] = -1;
     for (const int end : ends) {
-        if (end >= 0 && (!is_in_place || end != first.fd)) sys(SYS_close, end);
+        if (end >= 0) sys(SYS_close, end);
     }
 }
 
