@@ -1,3 +1,3 @@
 add_component(edit
     SOURCES message_list.cpp mutant.cpp reducer.cpp sums.cpp
-    USES base)
+    USES abi base)
