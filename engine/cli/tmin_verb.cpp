@@ -74,7 +74,7 @@ int tmin_verb(const Arguments& arguments) {
     Target target = target_options.resolve(arguments.command, {given.path, Recall::For::any});
     const InputFile file = open_capture(target, given);
     Bytes input = read_crash_input(file);
-    if (target.spec.endpoint) input = join_messages(split_messages(input)).data;
+    if (target.spec.endpoint) input = as_message_list(input);
     OutputCheck check(
         output, starts_as_module(input) ? OutputCheck::Holds::module : OutputCheck::Holds::report);
     check.add_target(target);

@@ -57,6 +57,10 @@ Mutant join_messages(std::span<const Mutant> messages) {
     return input;
 }
 
+Bytes as_message_list(ByteView input) {
+    return join_messages(split_messages(input)).data;
+}
+
 MessageSlot::MessageSlot(std::span<const Mutant> messages, std::size_t index, std::size_t largest)
     : before_(join_messages(messages.first(index))),
       after_(join_messages(messages.subspan(index + 1))),
@@ -115,6 +119,13 @@ void reduce_message(Reducer& input, std::size_t index,
         return std::vector<bool>{input.adopt(slot.around(candidate.front()))};
     });
     reduce(part);
+}
+
+void reduce_longest_message(Reducer& input, const std::function<void(Reducer&)>& reduce) {
+    const std::vector<Mutant> messages = split_messages(input.best());
+    const auto longest =
+        std::ranges::max_element(messages, {}, [](const Mutant& each) { return each.data.size(); });
+    if (!messages.empty()) reduce_message(input, longest - messages.begin(), reduce);
 }
 
 }  // namespace branchfuzz

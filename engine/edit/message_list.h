@@ -8,6 +8,8 @@ namespace branchfuzz {
 /// Each with the fields that lie inside it. Bytes that are no list are one message.
 std::vector<Mutant> split_messages(ByteView input, const Layout& layout = {});
 Mutant join_messages(std::span<const Mutant> messages);
+/// A client's raw bytes become a list of one message, and a list stays as it is.
+Bytes as_message_list(ByteView input);
 
 /// The place of one message in an input, for working on that message alone.
 class MessageSlot {
@@ -32,5 +34,7 @@ private:
 bool drop_messages(Reducer& input);
 /// Gives `reduce` a reducer for one message of the input.
 void reduce_message(Reducer& input, std::size_t index, const std::function<void(Reducer&)>& reduce);
+/// The same for the longest, which is the one worth trimming.
+void reduce_longest_message(Reducer& input, const std::function<void(Reducer&)>& reduce);
 
 }  // namespace branchfuzz

@@ -77,8 +77,7 @@ void MutatorSet::trim(Reducer& reducer, unsigned levels) {
     };
     if (levels > 1 && std::ranges::any_of(mutators_, has_trimmed)) return;
     if (!choice_) return trim_by_blocks(reducer, levels);
-    if (const std::optional<std::size_t> index = longest_message(reducer.best()))
-        reduce_message(reducer, *index, [&](Reducer& part) { trim_by_blocks(part, levels); });
+    reduce_longest_message(reducer, [&](Reducer& part) { trim_by_blocks(part, levels); });
 }
 
 }  // namespace branchfuzz

@@ -110,12 +110,13 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
     const CampaignOptions& options = state_.options;
     if (outcome.kind == Outcome::Kind::timed_out) {
         effort_ += kTimeoutEffort;
-    } else if (options.takes_messages && !options.must_repeat) {
-        // Only the time shows what a second snapshot has saved. A branch takes about a nanosecond.
-        effort_ += effort_of(outcome.real_time().count(), input, true);
-    } else {
-        effort_ += effort_of(cost_of(counts), input, options.takes_messages);
+        return;
     }
+    // Only the time shows what a second snapshot has saved. A branch takes about a nanosecond.
+    const bool goes_by_time = options.takes_messages && !options.must_repeat;
+    const std::uint64_t work =
+        goes_by_time ? static_cast<std::uint64_t>(outcome.real_time().count()) : cost_of(counts);
+    effort_ += effort_of(work, input, options.takes_messages);
 }
 
 /// Returns whether it has exited.

@@ -87,10 +87,8 @@ public:
     [[nodiscard]] const Outcome& last_failure() const { return last_failure_; }
 
 private:
-    /// A client's raw bytes become a list of one message.
     [[nodiscard]] Bytes as_stored(Bytes seed) const {
-        return state_.options.takes_messages ? join_messages(split_messages(seed)).data
-                                             : std::move(seed);
+        return state_.options.takes_messages ? as_message_list(seed) : std::move(seed);
     }
 
     void set_aside(const std::string& name, const Runner::Failure& failure) {

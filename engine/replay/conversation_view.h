@@ -5,7 +5,7 @@
 
 namespace branchfuzz {
 
-/// Such as "after message 3"; empty if the run has had no conversation, or has simply ended.
+/// Such as "on message 3"; empty if the run has had no conversation, or has simply ended.
 std::string last_message_text(const Outcome& outcome);
 
 /// Both sides, with our messages numbered. Of a long conversation or message it shows a part.

@@ -68,6 +68,11 @@ int socket_option(int fd, int name) {
     return value;
 }
 
+int queued_bytes(int fd, unsigned long request) {
+    int size = 0;
+    return sys(SYS_ioctl, fd, request, &size) == 0 ? size : 0;
+}
+
 SocketName own_name(int fd) {
     return name_by(SYS_getsockname, fd);
 }

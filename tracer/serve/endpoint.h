@@ -10,6 +10,8 @@ namespace branchfuzz::serve {
 
 /// One of SOL_SOCKET; 0 if `fd` is no socket.
 int socket_option(int fd, int name);
+/// What an ioctl such as FIONREAD counts; 0 if it fails.
+int queued_bytes(int fd, unsigned long request);
 abi::SocketName own_name(int fd);
 abi::SocketName peer_name(int fd);
 

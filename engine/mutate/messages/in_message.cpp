@@ -51,8 +51,7 @@ void InMessage::go_on(std::vector<Mutant>& mutants) {
 
 bool InMessage::trim(Reducer& reducer) {
     bool has_trimmed = false;
-    if (const std::optional<std::size_t> index = longest_message(reducer.best()))
-        reduce_message(reducer, *index, [&](Reducer& part) { has_trimmed = inner_->trim(part); });
+    reduce_longest_message(reducer, [&](Reducer& part) { has_trimmed = inner_->trim(part); });
     return has_trimmed;
 }
 
@@ -66,13 +65,6 @@ void InMessage::finish(std::vector<Mutant>& mutants) {
     std::erase_if(mutants, [&](const Mutant& each) {
         return each.data.empty() || each.data.size() > largest_;
     });
-}
-
-std::optional<std::size_t> longest_message(ByteView input) {
-    const std::vector<Mutant> messages = split_messages(input);
-    const auto longest =
-        std::ranges::max_element(messages, {}, [](const Mutant& each) { return each.data.size(); });
-    return messages.empty() ? std::nullopt : std::optional<std::size_t>(longest - messages.begin());
 }
 
 }  // namespace branchfuzz

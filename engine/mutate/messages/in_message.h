@@ -35,7 +35,4 @@ private:
     std::optional<MessageSlot> slot_;
 };
 
-/// The position of the longest message, which is the one worth trimming; nothing if there is none.
-std::optional<std::size_t> longest_message(ByteView input);
-
 }  // namespace branchfuzz

@@ -30,11 +30,6 @@ void for_each_socket(std::span<const pid_t> tasks, Visit visit) {
     }
 }
 
-int queued(int fd, unsigned long request) {
-    int size = 0;
-    return sys(SYS_ioctl, fd, request, &size) == 0 ? size : 0;
-}
-
 bool is_readable(int fd) {
     pollfd asked{fd, POLLIN, 0};
     return sys(SYS_poll, &asked, 1, 0) == 1;
@@ -91,14 +86,14 @@ void NativePeer::find_socket(std::span<const pid_t> tasks, serve::Dialogue::Idle
     for_each_socket(tasks, [&](int fd) {
         if (is_other_end(fd)) {
             idle.has_socket = true;
-            idle.has_unread = idle.has_unread || queued(fd, FIONREAD) != 0;
+            idle.has_unread = idle.has_unread || serve::queued_bytes(fd, FIONREAD) != 0;
         } else if (const std::optional<abi::SocketName> name = serve::listening_name(fd)) {
             // It has yet to accept us.
             idle.has_unread =
                 idle.has_unread || (serve::is_endpoint(endpoint_, *name) && is_readable(fd));
         }
     });
-    idle.has_unread = idle.has_unread || queued(socket_.fd(), SIOCOUTQNSD) != 0;
+    idle.has_unread = idle.has_unread || serve::queued_bytes(socket_.fd(), SIOCOUTQNSD) != 0;
 }
 
 /// Many a server has its socket long before it takes the first client or datagram.

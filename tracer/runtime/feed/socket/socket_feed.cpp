@@ -42,11 +42,6 @@ bool may_go_on_by_itself(Kernel& kernel) {
     });
 }
 
-bool has_bytes_to_read(int fd) {
-    int size = 0;
-    return sys(SYS_ioctl, fd, FIONREAD, &size) == 0 && size != 0;
-}
-
 }  // namespace
 
 Feed::Use SocketFeed::use_by(const Call& call) {
@@ -110,7 +105,7 @@ Standstill::Report SocketFeed::report(Kernel& kernel, const Awaited& awaited) {
         if (table.peek(fd).kind != Descriptor::Kind::socket || !connection.is_on(kernel, fd))
             continue;
         own.has_socket = true;
-        own.has_unread = own.has_unread || has_bytes_to_read(fd);
+        own.has_unread = own.has_unread || serve::queued_bytes(fd, FIONREAD) != 0;
         watches = watches || awaited.may_watch(table, fd);
     }
     if (table.far_end() >= 0)
