@@ -5,7 +5,8 @@ include(GoogleTest)
 # Beside bin/, so that the tests find the helper programs as branchfuzz does.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 
-add_library(test_support STATIC support/paths.cpp support/process.cpp support/tracing.cpp)
+add_library(test_support STATIC support/memcheck.cpp support/paths.cpp support/process.cpp
+            support/tracing.cpp)
 target_link_libraries(test_support PUBLIC branchfuzz_sources branchfuzz_store)
 target_compile_definitions(test_support PUBLIC
     BRANCHFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BRANCHFUZZ_BINARY_DIR="${CMAKE_BINARY_DIR}")
@@ -72,7 +73,7 @@ function(add_test_program name label)
                                     ENVIRONMENT XDG_STATE_HOME=${CMAKE_BINARY_DIR}/state)
 endfunction()
 
-foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware kernel operation oracle
-               packets puzzles replay servers unit windows)
+foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware kernel memory operation
+               oracle packets puzzles replay servers unit windows)
     add_subdirectory(${folder})
 endforeach()

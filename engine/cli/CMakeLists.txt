@@ -12,6 +12,7 @@ add_component(cli
             diagnosis_text.cpp
             doctor_verb.cpp
             examiner_tracers.cpp
+            function_options.cpp
             fuzz_options.cpp
             fuzz_verb.cpp
             outputs.cpp
@@ -33,7 +34,7 @@ add_component(cli
             tmin_verb.cpp
             tracer_choice.cpp
             triage_verb.cpp
-    USES capture fuzz replay coverage sources
+    USES capture function fuzz replay coverage sources
     LIBRARIES CLI11::CLI11)
 
 add_executable(branchfuzz main.cpp)

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include "engine/cli/target_trial.h"
+#include "engine/function/function_finder.h"
 #include "engine/fuzz/options.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/process/survey.h"
 #include "tracer/sources/hardware/self_test.h"
+#include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
 namespace {
@@ -57,6 +59,7 @@ private:
         Target target = target_;
         target.source = source;
         target.spec.mode = mode;
+        if (!is_translated(kind_of(source))) target.spec.checks = abi::Checks::none;
         try {
             TargetTrial trial = try_target(target, input_, most_runs, core_);
             if (trial.outcome.kind == Outcome::Kind::refused)
@@ -102,7 +105,38 @@ private:
             {"runs_per_second", std::round(trial.runs_per_second * 10) / 10},
             {"edges", trial.edges},
             {"stable_edges", trial.stable_edges},
-            {"costs", measure_costs(trial)}};
+            {"costs", measure_costs(trial)},
+            {"memory_checks", judge_memory_checks()},
+            {"functions", list_functions(trial)}};
+    }
+
+    [[nodiscard]] Diagnosis judge_memory_checks() const {
+        if (has_own_heap(target_.spec)) return availability(false, "the heap is guarded already");
+        Target checked = with_address_checks(target_);
+        checked.spec.checks = std::max(checked.spec.checks, target_.spec.checks);
+        const Attempt tried = Doctor(checked, input_).attempt(LocalSource::soft, checked.spec.mode);
+        if (!tried.trial) return availability(false, tried.problem);
+        const std::string& problem = tried.trial->description.heap_problem;
+        if (!problem.empty()) return availability(false, problem);
+        return availability(true,
+                            fmt::format("{} {}", target_.name(), describe(tried.trial->outcome)));
+    }
+
+    [[nodiscard]] Diagnosis list_functions(const TargetTrial& trial) const {
+        constexpr std::size_t kMostListed = 10;
+        Diagnosis list = Diagnosis::array();
+        if (target_.spec.feed != &Feed::file() || !is_translated(trial.description.kind) ||
+            trial.outcome.was_killed() || !trial.outcome.input_touched || input_.size() < 2)
+            return list;
+        for (const FunctionSuggestion& found :
+             find_functions(without_output(target_).spec, input_)) {
+            if (list.size() == kMostListed || (found.share < 0.005 && !list.empty())) continue;
+            list.push_back({{"options", found.options},
+                            {"name", found.name},
+                            {"given", found.given},
+                            {"share", std::round(found.share * 1000) / 1000}});
+        }
+        return list;
     }
 
     /// The costliest first. Only `soft` can tell them.
@@ -144,7 +178,8 @@ private:
             traced.front() = whole.trial->outcome;
         }
         for (const Outcome& outcome : traced) {
-            if (end_alike(outcome, first) || can_end_natively(outcome)) continue;
+            if (outcome.is_memory_error() || end_alike(outcome, first) || can_end_natively(outcome))
+                continue;
             return fmt::format(
                 "{} does not run as it does natively: under the tracer {} it {}, and untouched it "
                 "{}.\n--stderr FILE shows what it printed. Try --mode fork, --threads real or "

@@ -31,6 +31,18 @@ void print_costs(const Diagnosis& costs) {
     }
 }
 
+void print_functions(const Diagnosis& functions) {
+    if (functions.empty()) return;
+    fmt::print(
+        "\nFunctions that are given the input, with the share of the run's edges below each:\n");
+    for (const Diagnosis& function : functions) {
+        const auto name = function["name"].get<std::string>();
+        fmt::print("{:4.0f}%  {}\n       {} gets {}\n", 100 * function["share"].get<double>(),
+                   shell_words(function["options"].get<Words>()),
+                   name.empty() ? "it" : printable(name), function["given"].get<std::string>());
+    }
+}
+
 void print_target(const Diagnosis& target) {
     const auto names = [](const Diagnosis& list) {
         return list.empty() ? "nothing" : fmt::format("{}", fmt::join(list.get<Words>(), ", "));
@@ -52,6 +64,8 @@ void print_target(const Diagnosis& target) {
                                     target["runs_per_second"].get<double>(),
                                     target["tracer"].get<std::string>()));
     print_costs(target["costs"]);
+    const Diagnosis& checks = target["memory_checks"];
+    print_availability("memory checks", checks["available"], checks["reason"]);
 }
 
 }  // namespace
@@ -76,6 +90,7 @@ void print_diagnosis(const Diagnosis& report) {
                mode["name"].get<std::string>() + (reason.empty() ? "" : ", because " + reason));
     if (const auto place = mode["snapshot"].get<std::string>(); !place.empty())
         print_line("snapshot", place);
+    if (report.contains("target")) print_functions(report["target"]["functions"]);
 }
 
 }  // namespace branchfuzz

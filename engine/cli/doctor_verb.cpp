@@ -46,6 +46,7 @@ int doctor_verb(const Arguments& arguments) {
             throw;
         } catch (const Error&) {
             // The report says why the target does not start.
+            if (resolved.spec.function.is_given()) throw;
             resolved.is_tracer_open = false;
         }
         return resolved;

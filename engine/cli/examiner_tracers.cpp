@@ -8,6 +8,7 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
     Target untouched = without_output(target);
     untouched.source = LocalSource::native;
     untouched.spec.mode = Mode::exec;
+    untouched.spec.checks = abi::Checks::none;
     untouched.spec.stderr_file = errors->path();
     Target ordered = target;
     // A few runs gain nothing from reuse, and a crash's history must not depend on it. But hardware
@@ -19,6 +20,7 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
     } else if (mode != Mode::exec && !ordered.agent) {
         mode = Mode::fork;
     }
+    const Target checked = without_output(ordered);
     if (ordered.source == LocalSource::soft) ordered.source = LocalSource::soft_pt;
     if (ordered.spec.stderr_file.empty()) ordered.spec.stderr_file = errors->path();
     if (untouched.agent && ordered.agent) {
@@ -27,10 +29,13 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules,
         // On a CPU that bts traces, another copy of the target would pass for the worker's.
         if (ordered.agent->spec.source == protocol::Source::bts) placement.core = 0;
     }
-    return {
-        std::move(errors), untouched.make_tracer(modules, placement),
-        ordered.make_tracer(modules, placement), target.record,
-        target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr};
+    return {std::move(errors),
+            untouched.make_tracer(modules, placement),
+            ordered.make_tracer(modules, placement),
+            target.record,
+            target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr,
+            target.spec.checks != abi::Checks::none ? checked.make_tracer(modules, placement)
+                                                    : nullptr};
 }
 
 Duration examining_timeout(const Target& target) {

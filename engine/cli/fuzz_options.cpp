@@ -40,6 +40,8 @@ void add_options(OptionParser& parser, FuzzOptions& given) {
                     "Import the files that appear there; repeatable");
     parser.add_flag("--stop-on-crash", given.stop_on_crash,
                     "Stop at a confirmed crash, with status 1");
+    parser.add_flag("--no-memory-checks", given.no_memory_checks,
+                    "Do not check the queue for memory errors");
     parser.add_flag("--no-screen", given.no_screen, "Print log lines, even on a terminal");
 }
 

@@ -34,6 +34,7 @@ struct FuzzOptions {
     Words focus;
     AflVariables afl;
     bool stop_on_crash = false;
+    bool no_memory_checks = false;
     bool no_screen = false;
     TargetOptions target;
 };

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/function_options.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/resumption.h"
 #include "engine/cli/server_inputs.h"
@@ -8,6 +9,7 @@
 #include "engine/cli/tracer_choice.h"
 #include "engine/cli/verbs.h"
 #include "engine/fuzz/campaign.h"
+#include "engine/store/own_targets.h"
 #include "tracer/base/interrupt.h"
 #include "tracer/base/log.h"
 #include "tracer/sources/target_checks.h"
@@ -25,6 +27,7 @@ WorkerTracers make_tracers(const Target& target, std::unique_ptr<Tracer> coverag
     if (!target.agent) {
         TargetSpec spec = without_output(target).spec;
         if (spec.mode == Mode::persistent) spec.mode = Mode::automatic;
+        spec.checks = abi::Checks::none;
         tracers.compares = make_local_tracer(LocalSource::soft, spec, modules, placement);
     }
     return tracers;
@@ -40,13 +43,16 @@ void check_streams(const FuzzOptions& given, const Target& target, const Campaig
                         .mutators = given.mutators});
 }
 
-void settle_tracer(Target& target, CampaignRecord& record, const FuzzOptions& given,
-                   const CampaignOptions& options) {
-    if (!target.is_tracer_open) return;
+void settle_campaign(Target& target, CampaignRecord& record, const FuzzOptions& given,
+                     const CampaignOptions& options) {
+    if (!target.is_tracer_open && !target.spec.function.is_given()) return;
     const bool has_only_queue = options.seeds.empty() && is_instance(given.instance());
-    choose_tracer(target,
-                  samples_of(has_only_queue ? list_inputs(given.instance()) : options.seeds),
-                  TakesPt::if_faster);
+    const std::vector<Bytes> samples =
+        samples_of(has_only_queue ? list_inputs(given.instance()) : options.seeds);
+    settle_function(target, samples);
+    record.target.lead_in = target.record.lead_in;
+    if (!target.is_tracer_open) return;
+    choose_tracer(target, samples, TakesPt::if_faster);
     record.tracer = name_of(target.source);
     record.tracer_reason = target.source_reason;
 }
@@ -66,6 +72,17 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
         return fresh_twin(target).make_tracer(modules,
                                               {cores.front(), options.largest_input, cores.size()});
     };
+    const bool checks_queue = !given.no_memory_checks && !target.agent &&
+                              target.spec.checks == abi::Checks::none && !has_own_heap(target.spec);
+    const auto make_checked_tracers = [&]() -> CheckedTracers {
+        const Target checked = with_address_checks(target);
+        const Placement placement{cores.front(), options.largest_input, cores.size()};
+        remember_as_own({checked.record});
+        return {checked.make_tracer(modules, placement),
+                make_examiner_tracers(checked, modules, placement)};
+    };
+    options.make_checked_tracers = nullptr;
+    if (checks_queue) options.make_checked_tracers = make_checked_tracers;
     const auto make_all_tracers = [&] {
         std::vector<InputFile> inputs = options.seeds;
         if (inputs.empty() && !folder.queue().earlier().empty())
@@ -118,7 +135,7 @@ int fuzz_verb(const Arguments& arguments) {
     options.command_line = shell_words(arguments.whole);
     check_streams(given, target, options);
     options.seeds = open_captures(target, std::move(options.seeds));
-    settle_tracer(target, record, given, options);
+    settle_campaign(target, record, given, options);
     options.tracer_reason = target.source_reason;
     const std::vector<int> cores = target.worker_cores(given.workers);
 

@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "engine/cli/function_options.h"
 #include "engine/cli/recording_options.h"
 #include "engine/cli/replay_sources.h"
 #include "engine/cli/server_inputs.h"
@@ -129,6 +130,7 @@ void save(CrashRecord& record, CodeGuide& guide, Output& out) {
 void prepare_to_run(Target& target, std::span<InputFile> files) {
     for (InputFile& each : files) each = open_capture(target, each);
     const std::vector<Bytes> samples = samples_of(files);
+    settle_function(target, samples);
     choose_tracer(target, samples, TakesPt::if_refused);
     study_target(target, samples.front());
 }

@@ -113,6 +113,10 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
             record = earlier->record;
             keep_tracer(target, record);
         }
+        // Its findings and its queue go with the state that this leaves the program in.
+        if (target.record.lead_in.empty() &&
+            target.record.target_options == earlier->record.target.target_options)
+            target.spec.function.lead_in = target.record.lead_in = earlier->record.target.lead_in;
         if (target.spec.guard_heap)
             keep_guard_alignment(earlier->record.target, target.record.environment);
         target.spec.base_environment = target.record.environment;

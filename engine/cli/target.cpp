@@ -1,8 +1,10 @@
 #include "engine/cli/target.h"
 
+#include "engine/cli/target_settings.h"
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/base/text.h"
 #include "tracer/process/conversations.h"
 #include "tracer/sources/target_checks.h"
 
@@ -43,6 +45,10 @@ std::string Target::name() const {
 
 std::string Target::ignored_input_message() const {
     const std::string program = name();
+    if (spec.function.has_data()) {
+        return fmt::format("{} never called {}.\nCheck its arguments, and --lead-in.", program,
+                           printable(spec.function.place));
+    }
     if (spec.endpoint) {
         return fmt::format(
             "{} never waited for a message on {}.\nCheck that it runs with these "
@@ -74,6 +80,18 @@ Target without_output(Target target) {
     target.spec.stdout_file.clear();
     target.spec.stderr_file.clear();
     return target;
+}
+
+Target with_address_checks(const Target& target) {
+    Target checked = without_output(target);
+    checked.source = LocalSource::soft;
+    checked.spec.checks = abi::Checks::addresses;
+    if (checked.spec.mode == Mode::persistent) checked.spec.mode = Mode::automatic;
+    TargetSettings settings = TargetSettings::from_words(checked.record.target_options);
+    settings.check_addresses = true;
+    settings.tracer.clear();
+    checked.record.target_options = settings.to_words();
+    return checked;
 }
 
 Target fresh_twin(const Target& target) {

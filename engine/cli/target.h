@@ -44,6 +44,9 @@ struct Target {
 /// The target as it is without --stdout and --stderr.
 Target without_output(Target target);
 
+/// The same under the translator, with --check-addresses.
+Target with_address_checks(const Target& target);
+
 /// What its snapshots are checked against. It has the same kernel, which under hardware takes
 /// snapshot mode, so a SnapshotCheck starts it anew for each run.
 Target fresh_twin(const Target& target);

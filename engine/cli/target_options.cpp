@@ -1,6 +1,8 @@
 #include "engine/cli/target_options.h"
 
+#include "engine/cli/function_options.h"
 #include "engine/cli/tracer_choice.h"
+#include "engine/store/campaign_folder.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
@@ -80,7 +82,11 @@ TargetSpec spec_of(const TargetPlan& plan) {
         .mode = mode_named(given.mode),
         .feed = &given.feed(),
         .endpoint = given.socket.empty() ? abi::Endpoint{} : parse_endpoint(given.socket),
+        .function = function_spec_of(given, plan.record.lead_in),
         .guard_heap = given.guard_heap,
+        .checks = given.check_memory      ? abi::Checks::all
+                  : given.check_addresses ? abi::Checks::addresses
+                                          : abi::Checks::none,
         .modules = given.modules,
         .memory_limit = memory_limit(given.memory),
         .input_file = given.input_file,
@@ -115,11 +121,45 @@ TargetRecord record_of(const TargetPlan& plan) {
     return record;
 }
 
-bool has_own_heap(const TargetPlan& plan) {
+bool is_sanitized_build(const TargetPlan& plan) {
     if (!plan.settings.agent.empty()) return false;
     const fs::path program = program_of(plan);
     return (plan.settings.harness.empty() ? check_program(program) : check_harness(program))
         .replaces_malloc;
+}
+
+bool is_among_memory_errors(const fs::path& place) {
+    const fs::path path = fs::absolute(place / "").lexically_normal().parent_path();
+    return path.filename() == kMemoryErrorsFolder ||
+           path.parent_path().filename() == kMemoryErrorsFolder;
+}
+
+void settle_heap_checks(TargetPlan& plan, const TargetSettings& typed, const fs::path& place) {
+    TargetSettings& settings = plan.settings;
+    // The campaign's own check has found it, even if its record is lost.
+    if (plan.is_recalled && !settings.check_memory && !settings.guard_heap &&
+        is_among_memory_errors(place))
+        settings.check_addresses = true;
+    for (const auto& [name, option] :
+         {std::pair("--guard-heap", &TargetSettings::guard_heap),
+          std::pair("--check-memory", &TargetSettings::check_memory),
+          std::pair("--check-addresses", &TargetSettings::check_addresses)}) {
+        if (!(settings.*option) || typed.*option || !is_sanitized_build(plan)) continue;
+        note(fmt::format("the recorded {} is left out, since a sanitizer guards this build's heap",
+                         name));
+        settings.*option = false;
+    }
+}
+
+Bytes read_lead_in(const fs::path& path, const TargetSettings& settings) {
+    if (settings.data.empty())
+        throw Error("--lead-in is for a function that takes --data.\nLeave it out.");
+    Bytes lead_in = read_file(path, abi::kLargestLeadIn + 1);
+    if (lead_in.empty() || lead_in.size() > abi::kLargestLeadIn)
+        throw Error("{} is {}.\nGive --lead-in a short input that the program accepts.",
+                    shown(path),
+                    lead_in.empty() ? "empty" : "over the limit of 1 MiB for a lead-in");
+    return lead_in;
 }
 
 void prepare_remote(Target& target, const TargetSettings& given) {
@@ -131,6 +171,9 @@ void prepare_remote(Target& target, const TargetSettings& given) {
             "--guard-heap is for Linux programs.\nOn Windows, use the page heap of gflags.");
     if (!given.stdin_file.empty() || !given.threads.empty())
         throw Error("--stdin and --threads are for Linux programs.\nLeave them out.");
+    if (target.spec.checks != abi::Checks::none)
+        throw Error(
+            "the memory checker is for Linux programs.\nOn Windows, use the page heap of gflags.");
     target.agent = prepare_agent(std::move(agent), target.spec);
 }
 
@@ -177,9 +220,12 @@ void prepare_local(Target& target, const TargetSettings& given) {
     check_stdin(target.spec);
     check_runnable(target.spec);
     mention_leak_checker(target.spec);
-    // Only the translator has snapshots.
+    // Only the translator has snapshots, and checks memory.
+    const bool is_checked = target.spec.checks != abi::Checks::none;
+    if (is_checked && (given.tracer == "pt" || given.tracer == "bts"))
+        throw Error("only the translator checks memory.\nLeave out --tracer, or use --guard-heap.");
     const bool is_free = given.tracer.empty() || given.tracer == "auto";
-    target.is_tracer_open = is_free && target.spec.mode != Mode::snapshot;
+    target.is_tracer_open = is_free && target.spec.mode != Mode::snapshot && !is_checked;
     if (!is_free) target.source = tracer_named(given.tracer);
     check_mode(target);
 }
@@ -194,16 +240,16 @@ void TargetOptions::add_to(OptionParser& parser) {
     parser.begin_group("Target");
     parser.expect_program();
     typed_.add_to(parser);
+    parser.add_value("--lead-in", "FILE", lead_in_file_,
+                     "With --data: the input that takes the program to the function");
     parser.add_value("--stdout", "FILE", stdout_file_, "Keep the program's standard output");
     parser.add_value("--stderr", "FILE", stderr_file_, "Keep the program's standard error");
 }
 
 Target TargetOptions::resolve(const Words& command, const Recall& recall) const {
     TargetPlan plan = plan_target(typed_, command, recall);
-    if (plan.settings.guard_heap && !typed_.guard_heap && has_own_heap(plan)) {
-        note("the recorded --guard-heap is left out, since a sanitizer guards this build's heap");
-        plan.settings.guard_heap = false;
-    }
+    settle_heap_checks(plan, typed_, recall.place);
+    if (!lead_in_file_.empty()) plan.record.lead_in = read_lead_in(lead_in_file_, plan.settings);
     Target target{.spec = spec_of(plan),
                   .record = record_of(plan),
                   .is_recalled = plan.is_recalled,

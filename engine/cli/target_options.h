@@ -25,6 +25,7 @@ public:
 
 private:
     TargetSettings typed_;
+    std::string lead_in_file_;
     std::string stdout_file_;
     std::string stderr_file_;
 };

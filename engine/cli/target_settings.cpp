@@ -16,6 +16,14 @@ void for_each_option(Settings& self, Visit visit) {
           "In place of a program: a library with LLVMFuzzerTestOneInput");
     visit("--socket", "KIND:WHERE", self.socket,
           "Send messages to a server, or a client: tcp:PORT, udp:PORT or unix:PATH");
+    visit("--function", "PLACE", self.function, "Make a run of one call of this function");
+    visit("--data", "ARG", self.data,
+          "Its argument that gets the input: arg1 to arg6, or a register");
+    visit("--size", "ARG", self.size, "The one that gets the input's size; else it is a C string");
+    visit("--until", "PLACE", self.until, "End its run here, and not at its return");
+    visit("--check-memory", "", self.check_memory, "Find heap errors that do not crash");
+    visit("--check-addresses", "", self.check_addresses,
+          "The same, for only bad accesses and frees");
     visit("--guard-heap", "", self.guard_heap, "Make heap overruns and use after free crash");
     visit("--crash-status", "N", self.crash_statuses, "An exit status that is a crash; repeatable");
     visit("--module", "NAME", self.modules,
@@ -71,6 +79,7 @@ void TargetSettings::add_to(OptionParser& parser) {
 
 const Feed& TargetSettings::feed() const {
     if (!socket.empty()) return Feed::socket();
+    if (!function.empty()) return Feed::function();
     return harness.empty() ? Feed::file() : Feed::harness();
 }
 
@@ -93,6 +102,10 @@ Words TargetSettings::to_words() const {
 TargetSettings TargetSettings::with(const TargetSettings& later) const {
     TargetSettings earlier = *this;
     if (!later.modules.empty()) earlier.modules.clear();
+    // Another function has other arguments, but the same one may have moved in a new build.
+    if (!later.function.empty() && !later.data.empty()) earlier.size = earlier.until = {};
+    if (later.guard_heap) earlier.check_memory = earlier.check_addresses = false;
+    if (later.check_memory || later.check_addresses) earlier.guard_heap = false;
     std::erase_if(earlier.environment, [&](const std::string& entry) {
         return variable_in(later.environment, name_in(entry)).has_value();
     });

@@ -27,6 +27,10 @@ struct TargetSettings {
     std::string agent;
     std::string harness;
     std::string socket;
+    std::string function;
+    std::string data;
+    std::string size;
+    std::string until;
     Words modules;
     std::string timeout;
     std::string memory;
@@ -41,6 +45,8 @@ struct TargetSettings {
     bool inherit_environment = false;
     bool allow_network = false;
     bool guard_heap = false;
+    bool check_memory = false;
+    bool check_addresses = false;
     bool no_sandbox = false;
     bool no_repeatable = false;
 };

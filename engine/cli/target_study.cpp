@@ -79,6 +79,11 @@ std::unique_ptr<Tracer> study_target(Target& target, ByteView sample, ModuleSet&
     if (!tracer) tracer = start();
 
     const Tracer::Description found = tracer->describe();
+    // Until its runs start, a launcher has not shown its program.
+    if (!found.heap_problem.empty() &&
+        (found.mode == Mode::snapshot || spec.launchers.paths.empty()))
+        warn(fmt::format("the heap of {} is not checked, because {}", target.name(),
+                         found.heap_problem));
     spec.start_up_time = found.start_up_time;
     spec.snapshot_before = found.snapshot_before;
     spec.snapshot_refusal = found.mode_reason;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "engine/cli/function_options.h"
 #include "engine/cli/target_study.h"
 #include "engine/cli/tracer_choice.h"
 #include "engine/feedback/snapshot_check.h"
@@ -89,6 +90,7 @@ TargetTrial try_target(const Target& target, ByteView input, std::size_t most_ru
 
 void settle_target(Target& target, std::span<const InputFile> inputs, TakesPt when) {
     const std::vector<Bytes> samples = samples_of(inputs);
+    settle_function(target, samples);
     choose_tracer(target, samples, when);
     ModuleSet modules;
     const auto restored = study_quietly(target, samples.front(), modules);

@@ -1,4 +1,5 @@
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/function_options.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/server_inputs.h"
 #include "engine/cli/target_study.h"
@@ -20,13 +21,14 @@ struct Batch {
 
 /// Instances, resumes and records may each have other options. There is at least one batch.
 std::vector<Batch> sort_by_target(const fs::path& crashes, const std::vector<InputFile>& files) {
-    using Key = std::tuple<Words, Words, Words, bool>;
+    using Key = std::tuple<Words, Words, Words, Bytes, bool>;
     const auto key_of = [](const fs::path& place) -> std::optional<Key> {
         try {
             const std::optional<RecordedTarget> found = find_recorded_target(place);
             if (!found) return std::nullopt;
             const TargetRecord& target = found->record.target;
-            return Key{target.target_options, target.command, target.environment, found->is_own};
+            return Key{target.target_options, target.command, target.environment, target.lead_in,
+                       found->is_own};
         } catch (const Error&) {
             // It is named when it is read.
             return std::nullopt;
@@ -105,6 +107,7 @@ int triage_verb(const Arguments& arguments) {
         Target& target = targets[i];
         TriageJob& job = jobs[i];
         const std::vector<Bytes> samples = samples_of(job.files);
+        if (!job.files.empty()) settle_function(target, samples);
         choose_tracer(target, samples, TakesPt::if_refused);
         if (!job.files.empty()) study_target(target, samples.front());
         job.cores = target.worker_cores(workers, job.files.size());

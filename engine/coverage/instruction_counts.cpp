@@ -12,6 +12,7 @@ std::uint32_t sure_successor(const InstructionOutline& instruction, std::uint32_
 }
 
 std::optional<Location> cut_off_by(const Outcome& outcome, const ModuleSet& modules) {
+    if (!outcome.stop.is_outside()) return outcome.stop;
     const Location pc = outcome.crash.location;
     if (outcome.kind != Outcome::Kind::crashed || pc.is_outside()) return std::nullopt;
     // A program goes on after it has announced a panic.

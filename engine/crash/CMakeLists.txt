@@ -7,6 +7,7 @@ add_component(crash
             hang_loop.cpp
             input_sequence.cpp
             instruction.cpp
+            memory_verdict.cpp
             panic_site.cpp
             portable_record.cpp
             run_recorder.cpp

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <set>
 
+#include "engine/crash/memory_verdict.h"
 #include "engine/crash/panic_site.h"
 #include "tracer/base/hash.h"
 #include "tracer/image/code_walk.h"
@@ -113,6 +114,17 @@ Places places_of(const ModuleSet& modules, const Crash& crash, const ThreadState
     return abort_sites(thread_state, in_abort ? calls_in_library(standard_error) : 0);
 }
 
+/// `sites` are those of the active calls, the innermost first.
+CrashGroup group_of_memory_error(const Crash& crash, const Places& sites) {
+    const MemoryError& error = crash.memory;
+    CrashGroup group{crash.signal, {crash.location}};
+    // Programs free through helpers of their own, which say nothing of the bug.
+    if (!error.callee.empty() || crash.location.is_outside())
+        group.places = first(sites, error.callee == "free" ? kAbortSites : 1);
+    if (!error.later_crash.is_outside()) group.places.push_back(error.later_crash);
+    return group;
+}
+
 }  // namespace
 
 std::string CrashGroup::key(const ModuleSet& modules) const {
@@ -125,12 +137,16 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
 
 CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
                     std::string_view standard_error) {
+    if (crash.signal == kMemoryErrorSignal)
+        return group_of_memory_error(crash, thread_state.call_sites());
     if (!is_real_signal(crash.signal)) return {crash.signal, abort_sites(thread_state, 0)};
     if (thread_state.wild_return) return {SIGSEGV, {*thread_state.wild_return}};
     return {crash.signal, places_of(modules, crash, thread_state, standard_error)};
 }
 
 CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
+    if (crash.signal == kMemoryErrorSignal)
+        return group_of_memory_error(crash, sites_on_stack(modules, crash));
     if (crash.stack_overflow && !crash.callers.empty())
         return {crash.signal, functions_of(modules, crash.callers)};
     if (crash.is_fault && !crash.location.is_outside()) return {crash.signal, {crash.location}};
@@ -142,6 +158,7 @@ CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
 void label_group(CrashGroup& group, const Crash& crash, std::string_view standard_error) {
     if (crash.signal == kExitSignal)
         group.label = fmt::format("status {}", static_cast<std::uint32_t>(crash.code));
+    if (crash.signal == kMemoryErrorSignal) group.label = title_of(crash.memory);
     if (crash.signal != kPanicSignal) return;
     // The innermost calls are those that print the message, and are alike for every bug.
     group.label = panic_site(standard_error);
@@ -160,6 +177,8 @@ std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& cras
 
 // Memory lies differently under the translator, so a wild access may get further there.
 bool is_same_crash(const Crash& expected, const Crash& traced, const ThreadState& thread_state) {
+    if (expected.signal == kMemoryErrorSignal && traced.signal == kMemoryErrorSignal)
+        return expected.memory.kind == traced.memory.kind && expected.location == traced.location;
     if (!is_real_signal(expected.signal))
         return expected.signal == traced.signal && expected.code == traced.code;
     if (thread_state.wild_return) return true;
@@ -176,7 +195,8 @@ bool lacks_recursion(const Crash& crash, const Ending& ending) {
 }
 
 bool has_exact_signature(const Crash& crash) {
-    return crash.stack_overflow || (crash.is_fault && !crash.location.is_outside());
+    return crash.stack_overflow || crash.signal == kMemoryErrorSignal ||
+           (crash.is_fault && !crash.location.is_outside());
 }
 
 std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {

@@ -20,7 +20,7 @@ struct CrashGroup {
     /// overflowed the stack. Empty if nothing covered is known.
     std::vector<Location> places;
     /// For a panic, its place in the source, which then stands for `places`. For a crash status,
-    /// that.
+    /// that; and for a memory error, its title.
     std::string label{};
 };
 

@@ -19,6 +19,14 @@ bool agrees(const CrashRecord& record, const TracedRun& traced) {
                : expected.kind != OutcomeKind::exited || expected.status == traced.outcome.status;
 }
 
+/// For a run with the same input, under a slower tracer.
+Duration patience_after(const Outcome& outcome, Duration timeout) {
+    // Decoding a trace in order takes far longer than making it.
+    constexpr int kTracingSlowdown = 200;
+    const bool hangs = outcome.kind == OutcomeKind::timed_out;
+    return timeout + (hangs ? Duration{} : outcome.real_time() * kTracingSlowdown);
+}
+
 void keep_edges(const EdgeCounts& run, CrashRecord& record) {
     for (std::size_t i = 0; i < run.counts.size(); ++i) {
         if (run.counts[i] != 0) record.edges[run.edges[i]] += run.counts[i];
@@ -47,7 +55,8 @@ Examination Examiner::examine(const Request& request) {
     confirm(request, record);
     std::optional<TracedRun> traced;
     try {
-        traced = record_original(request, record);
+        if (tracers_.checked) traced = trace_memory_error(request, record);
+        if (!traced) traced = record_original(request, record);
         if (!traced &&
             (record.crashed() || request.traces_any_run || request.schedule != kUsualSchedule))
             traced = rerun(request, record);
@@ -77,11 +86,44 @@ void Examiner::confirm(const Request& request, CrashRecord& record) const {
              std::chrono::steady_clock::now() < deadline);
     record.reproduced.crashes = record.crashed() ? 1 : 0;
     record.native = record.crashed() || request.original == nullptr;
+    record.native_ending = describe(record.outcome);
     if (record.native) {
         record.standard_error = tracers_.errors->take();
     } else {
         record.outcome = request.original->outcome;
     }
+}
+
+/// Nothing unless a checked run makes one, which then becomes the record's outcome.
+std::optional<TracedRun> Examiner::trace_memory_error(const Request& request, CrashRecord& record) {
+    const Duration timeout = patience_after(record.outcome, request.timeout);
+    const Outcome first =
+        run_for_outcome(*tracers_.checked, request.input, timeout, request.schedule);
+    // The untouched program's crash matters more than what correct programs do too.
+    if (!first.is_memory_error() ||
+        (record.native && record.crashed() && !first.crash.memory.is_grave() &&
+         first.crash.memory.is_survived))
+        return std::nullopt;
+
+    const std::uint32_t block = request.watches_block ? first.crash.memory.block : 0;
+    if (request.watches_block) tracers_.ordered->watch_block(block);
+    TracedRun traced = record_run(guide_, {}, [&](TraceSink& sink) {
+        tracers_.ordered->run({&request.input, 1}, timeout, sink, {&request.schedule, 1});
+    });
+    record.outcome = first;
+    record.native = false;
+    record.origin = TraceOrigin::rerun;
+    record.tracer = tracers_.ordered->describe().name();
+    record.checked = {1, 2};
+    if (!agrees(record, traced)) return traced;
+
+    record.checked = {2, 2};
+    record.outcome = traced.outcome;
+    if (traced.outcome.crash.memory.block == block) {
+        record.allocation = traced.allocation;
+        if (traced.outcome.crash.memory.is_freed) record.release = traced.release;
+    }
+    return traced;
 }
 
 std::optional<TracedRun> Examiner::record_original(const Request& request, CrashRecord& record) {
@@ -101,16 +143,12 @@ std::optional<TracedRun> Examiner::record_original(const Request& request, Crash
 }
 
 std::optional<TracedRun> Examiner::rerun(const Request& request, CrashRecord& record) {
-    // Decoding a trace in order takes far longer than making it.
-    constexpr int kTracingSlowdown = 200;
     tracers_.ordered->start();
     const Tracer::Description tracer = tracers_.ordered->describe();
     record.tracer = tracer.name();
     if (!tracer.gives_order) return std::nullopt;
     record.origin = TraceOrigin::rerun;
-    const bool hangs = record.outcome.kind == OutcomeKind::timed_out;
-    const Duration timeout =
-        request.timeout + (hangs ? Duration{} : record.outcome.real_time() * kTracingSlowdown);
+    const Duration timeout = patience_after(record.outcome, request.timeout);
 
     if (request.schedule != kUsualSchedule) {
         TracedRun traced = trace(request, timeout, record);
@@ -203,13 +241,15 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
 }
 
 void Examiner::count_reproductions(CrashRecord& record, Duration timeout) const {
+    const bool is_memory_error = record.outcome.is_memory_error();
+    if (is_memory_error && record.reproduced.crashes == 0) return;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
     while (record.reproduced.runs < kReproductionRuns &&
            std::chrono::steady_clock::now() < deadline) {
         const Outcome outcome = run_natively(record.input, timeout);
         ++record.reproduced.runs;
         if (outcome.kind == OutcomeKind::crashed &&
-            outcome.crash.signal == record.outcome.crash.signal)
+            (is_memory_error || outcome.crash.signal == record.outcome.crash.signal))
             ++record.reproduced.crashes;
     }
 }

@@ -21,6 +21,8 @@ struct ExaminerTracers {
     TargetRecord target;
     /// For a target with --socket: tells what it answers under the tracer. Else null.
     std::unique_ptr<Tracer> rehearsal{};
+    /// For a target whose memory is checked, as `ordered`'s then is: a quicker one. Else null.
+    std::unique_ptr<Tracer> checked{};
 };
 
 /// The run in which a fuzzer met a crash. It is valid while its tracer is in `on_run_end`.
@@ -32,7 +34,13 @@ struct OriginalRun {
 
 struct Examination {
     /// The untouched program crashes too.
-    [[nodiscard]] bool is_confirmed() const { return record.native && record.crashed(); }
+    [[nodiscard]] bool is_confirmed() const {
+        return record.outcome.is_memory_error() ? record.reproduced.crashes != 0
+                                                : record.native && record.crashed();
+    }
+
+    /// Two checked runs, each from a fresh start, have made the memory error.
+    [[nodiscard]] bool is_repeated_error() const { return record.checked.crashes >= 2; }
 
     CrashRecord record;
     /// If it crashed.
@@ -65,6 +73,8 @@ public:
         /// If the run under a seeded schedule exits, others are tried. A schedule counts branches,
         /// so with another build it may miss a race that is still there.
         bool seeks_schedule = true;
+        /// For a memory error, the trace shows where its block was allocated and freed.
+        bool watches_block = true;
     };
 
     Examiner(ExaminerTracers tracers, const ModuleSet& modules, const Symbolizer& symbolizer)
@@ -82,6 +92,7 @@ public:
 
 private:
     void confirm(const Request& request, CrashRecord& record) const;
+    std::optional<TracedRun> trace_memory_error(const Request& request, CrashRecord& record);
     std::optional<TracedRun> record_original(const Request& request, CrashRecord& record);
     std::optional<TracedRun> rerun(const Request& request, CrashRecord& record);
     TracedRun trace(const Request& request, Duration timeout, CrashRecord& record);

@@ -73,9 +73,11 @@ void make_portable(CodeGuide& guide, CrashRecord& record) {
     // The crash's own first, in case there is no room for all.
     keep_name(crash.location);
     for (const Location place : record.places) keep_name(place);
-    for (const StackFrame& frame : record.ending.stack) {
-        keep_name(frame.site);
-        keep_name(frame.callee);
+    for (const Ending* ending : {&record.ending, &record.allocation, &record.release}) {
+        for (const StackFrame& frame : ending->stack) {
+            keep_name(frame.site);
+            keep_name(frame.callee);
+        }
     }
     for (const Location place : places.all.keys()) {
         if (place.is_outside()) continue;

@@ -43,7 +43,8 @@ public:
     TracedRun finish() {
         const bool crashed = outcome_.kind == Outcome::Kind::crashed;
         return {outcome_, writer_.take(),
-                crashed ? stacks_.state_at_crash(outcome_.crash.signal) : stacks_.last_state()};
+                crashed ? stacks_.state_at_crash(outcome_.crash.signal) : stacks_.last_state(),
+                stacks_.ending_at(abi::kAllocationSignal), stacks_.ending_at(abi::kReleaseSignal)};
     }
 
 private:

@@ -11,6 +11,9 @@ struct TracedRun {
     Outcome outcome;
     StoredTrace trace;
     ThreadState thread_state;
+    /// Those of the block that the tracer has watched.
+    Ending allocation;
+    Ending release;
 };
 
 struct RecordingWish {

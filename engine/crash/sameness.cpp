@@ -52,13 +52,16 @@ Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& q
     // A race repeats only under its schedule, so there the traced run has the say.
     const bool is_race = schedule != kUsualSchedule;
     const Outcome traced = run_for_outcome(quick, record.input, timeout, schedule);
-    const bool is_steady = is_race || record.reproduced.crashes == record.reproduced.runs;
+    const bool is_silent = record.outcome.is_memory_error() && !crash.is_confirmed();
+    const bool is_steady =
+        is_race || is_silent || record.reproduced.crashes == record.reproduced.runs;
     const bool can_screen = is_steady && has_signal(traced);
     const Duration screen_patience = patience_for(traced, timeout);
     const Examiner::Request request{.timeout = patience_for(record.outcome, timeout),
                                     .tries = is_steady ? 1 : 5,
                                     .schedule = schedule,
-                                    .seeks_schedule = false};
+                                    .seeks_schedule = false,
+                                    .watches_block = false};
 
     return [=, &crash, &examiner, &quick](ByteView input) {
         if (can_screen && !has_signal(run_for_outcome(quick, input, screen_patience, schedule)))
@@ -66,7 +69,7 @@ Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& q
         Examiner::Request own = request;
         own.input = input;
         const Examination found = examiner.examine(own);
-        return (is_race || found.is_confirmed()) && has_signal(found.record.outcome) &&
+        return (is_race || is_silent || found.is_confirmed()) && has_signal(found.record.outcome) &&
                found.group == crash.group && (found.has_history || !crash.has_history);
     };
 }

@@ -7,7 +7,8 @@
 namespace branchfuzz {
 
 /// The untouched program crashes with the signal of `crash`, and in its group; or if `crash` has a
-/// seeded schedule, the run under that does. `quick` is any tracer for the same target, which turns
+/// seeded schedule, the run under that does; or if it is a memory error that does not crash, the
+/// checked run makes that. `quick` is any tracer for the same target, which turns
 /// most inputs away sooner.
 Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
                          Duration timeout);

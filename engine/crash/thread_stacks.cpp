@@ -101,6 +101,14 @@ ThreadState ThreadStacks::state_at_crash(int signal) {
     return best != nullptr ? *best : last_state();
 }
 
+Ending ThreadStacks::ending_at(int signal) const {
+    Ending last;
+    for (const auto& [key, state] : at_signal_) {
+        if (key.first == signal && state.ending.position >= last.position) last = state.ending;
+    }
+    return last;
+}
+
 CallStack& ThreadStacks::stack_of(std::uint32_t thread) {
     return stacks_.try_emplace(thread, guide_, observer_).first->second;
 }

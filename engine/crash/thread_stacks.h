@@ -39,6 +39,9 @@ public:
     /// Where `signal` ended the run, or `last_state()` if the trace does not show the signal.
     [[nodiscard]] ThreadState state_at_crash(int signal);
 
+    /// Where `signal` was last taken; with no stack if it never was.
+    [[nodiscard]] Ending ending_at(int signal) const;
+
 private:
     CallStack& stack_of(std::uint32_t thread);
     CallStack& current() { return stack_of(thread_); }

@@ -6,6 +6,8 @@
 #include <csignal>
 
 #include "engine/crash/instruction.h"
+#include "engine/crash/memory_verdict.h"
+#include "tracer/abi/function.h"
 
 namespace branchfuzz {
 namespace {
@@ -118,6 +120,8 @@ Verdict judge_page_fault(const Crash& crash, const Culprit& culprit) {
         verdict.detail += ", which is mapped to no part of a file";
     } else if (crash.code == SEGV_ACCERR) {
         verdict.detail += ", which is protected";
+    } else if (address - abi::kFunctionInputEnd < abi::kPageSize) {
+        verdict.detail += ", just past the end of the input";
     }
     return verdict;
 }
@@ -202,6 +206,11 @@ Verdict judge(CodeGuide& guide, const Crash& crash, const ThreadState& thread_st
 }  // namespace
 
 Verdict judge_ending(const Crash& crash, const std::string& label) {
+    if (crash.signal == kMemoryErrorSignal) {
+        Verdict verdict = judge_memory_error(crash.memory);
+        if (crash.memory.callee.empty()) verdict.instruction = disassemble_culprit(crash);
+        return verdict;
+    }
     if (crash.signal == kExitSignal) return {"crash status", "the program exited with " + label};
     return {"panic", "the program panicked" + (label.empty() ? "" : " at " + label)};
 }

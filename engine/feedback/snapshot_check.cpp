@@ -12,7 +12,7 @@ struct Collector final : TraceSink {
 
     [[nodiscard]] Wants wants() const override { return Wants::counts(start_up); }
     bool on_run_end(std::size_t /*index*/, const Outcome& outcome, const EdgeCounts& run) override {
-        if (outcome.kind != Outcome::Kind::exited) return false;
+        if (!outcome.has_exited()) return false;
         ExitedRun& exited = runs.emplace_back(ExitedRun{outcome.status});
         for (std::size_t i = 0; i < run.counts.size(); ++i) {
             if (run.counts[i] != 0) exited.edges[run.edges[i]] += run.counts[i];

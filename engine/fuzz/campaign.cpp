@@ -6,6 +6,7 @@
 #include "engine/fuzz/importer.h"
 #include "engine/fuzz/late_starts.h"
 #include "engine/fuzz/pipeline.h"
+#include "engine/fuzz/queue_check.h"
 #include "engine/fuzz/reporter.h"
 #include "engine/fuzz/seeding.h"
 #include "engine/fuzz/target_check.h"
@@ -63,7 +64,8 @@ void learn_module_strings(CampaignState& state) {
     }
 }
 
-void fuzz(CampaignState& state, std::deque<Worker>& workers, const LateStarts& late) {
+void fuzz(CampaignState& state, std::deque<Worker>& workers, const LateStarts& late,
+          QueueCheck& check) {
     Importer importer({state.folder.path(), state.options.foreign_folders});
     run_pipeline<FuzzJob>(
         workers, state.progress,
@@ -80,7 +82,11 @@ void fuzz(CampaignState& state, std::deque<Worker>& workers, const LateStarts& l
                 state.scheduler.next(can_solve && may_solve(state, near.has_value()), near);
             return true;
         },
-        [&](Worker& worker, FuzzJob& job) { work_on(state, worker, job); },
+        [&](Worker& worker, FuzzJob& job) {
+            work_on(state, worker, job);
+            // The checked copy of the target shares the first worker's core.
+            if (&worker == &workers.front()) check.catch_up();
+        },
         [&](FuzzJob& job) { admit_finds(state, job.finds); });
 }
 
@@ -92,11 +98,14 @@ void seed_and_fuzz(CampaignState& state, std::deque<Worker>& workers, CheckedTar
     }
     learn_module_strings(state);
     if (!state.progress.is_loading) state.focus.start(state.modules, state.symbolizer);
-    if (state.progress.is_over()) return;
-    LateStarts late(state, workers, std::move(checked));
-    fuzz(state, workers, late);
-    state.focus.finish();
-    late.finish();
+    QueueCheck check(state, workers.size(), checked.start_time);
+    if (!state.progress.is_over()) {
+        LateStarts late(state, workers, std::move(checked));
+        fuzz(state, workers, late, check);
+        state.focus.finish();
+        late.finish();
+    }
+    check.finish();
 }
 
 void save_the_rest(CampaignState& state, Reporter& reporter) {

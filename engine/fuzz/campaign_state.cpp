@@ -25,7 +25,9 @@ CampaignState::CampaignState(const CampaignOptions& given, CampaignFolder& outpu
 
 Shelf::Item save_in_queue(CampaignState& state, const Find& find, std::string_view suffix) {
     state.known_inputs.add(find.input.data);
-    return state.queue_writer.add(find.input.data, find.origin.notes().append(suffix));
+    Shelf::Item item = state.queue_writer.add(find.input.data, find.origin.notes().append(suffix));
+    if (state.options.make_checked_tracers) state.unchecked.add(item, find.input.data);
+    return item;
 }
 
 void admit_finds(CampaignState& state, std::vector<Find>& finds) {

@@ -9,6 +9,7 @@
 #include "engine/fuzz/queue_writer.h"
 #include "engine/fuzz/scheduler.h"
 #include "engine/fuzz/solved_inputs.h"
+#include "engine/fuzz/unchecked_inputs.h"
 #include "engine/mutate/messages/message_pool.h"
 #include "engine/mutate/tokens.h"
 
@@ -34,6 +35,7 @@ struct CampaignState {
     MessagePool messages;
     MutatorShares shares;
     SolvedInputs solved;
+    UncheckedInputs unchecked;
     /// As `solve_messages` keeps them.
     KnownInputs solved_exchanges;
     /// Held to add to the queue and the scheduler together.

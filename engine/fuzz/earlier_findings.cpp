@@ -84,6 +84,7 @@ void take_up_findings(CampaignState& state, Runner& runner) {
     if (!rebuilt.empty()) {
         note(fmt::format("the program has changed: resuming with a new build of {}",
                          fmt::join(rebuilt, " and ")));
+        state.progress.corpus_checked = 0;
         rerun_findings(state, runner.investigator());
         record(builds);
     }

@@ -29,15 +29,19 @@ void rescue(ByteView input) {
 
 Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress)
     : folder_(folder), modules_(modules), progress_(progress) {
-    for (const Shelf* shelf : {&folder.crashes(), &folder.hangs(), &folder.unconfirmed()}) {
+    for (const Shelf* shelf :
+         {&folder.crashes(), &folder.hangs(), &folder.memory_errors(), &folder.unconfirmed()}) {
         for (const Shelf::Item& item : shelf->earlier()) {
             saved_.emplace(shelf,
                            note_in_name(item.file.path.filename().native(), "key").value_or(""));
         }
     }
-    for (const Shelf::Item& item : folder.crashes().earlier()) {
-        const fs::path& path = item.file.path;
-        crashes_.push_back(SavedCrash::at(path, recorded_verdict(path).value_or(Verdict{}).title));
+    for (const Shelf* shelf : {&folder.crashes(), &folder.memory_errors()}) {
+        for (const Shelf::Item& item : shelf->earlier()) {
+            const fs::path& path = item.file.path;
+            crashes_.push_back(
+                SavedCrash::at(path, recorded_verdict(path).value_or(Verdict{}).title));
+        }
     }
 }
 
@@ -53,16 +57,18 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
     const std::string place =
         is_labelled ? printable(crash.group.label)
                     : modules_.describe(record.places.empty() ? Location{} : record.places[0]);
-    const std::string what =
-        is_real_signal(signal)
-            ? fmt::format("{} at {} ({})", signal_name(signal), place, record.verdict.title)
-            : printable(record.verdict.detail);
+    std::string what = printable(record.verdict.detail);
+    if (is_real_signal(signal))
+        what = fmt::format("{} at {} ({})", signal_name(signal), place, record.verdict.title);
+    if (record.outcome.is_memory_error())
+        what = fmt::format("{} at {} ({})", record.verdict.title, place, what);
     const std::string notes =
         fmt::format("sig:{:02},{},at:{}", is_real_signal(signal) ? signal : 0, origin.notes(),
                     plain_word(is_labelled ? place.substr(place.rfind('/') + 1) : place));
     const std::string key = crash.group.key(modules_);
 
-    if (!crash.is_confirmed()) {
+    const bool is_silent = !crash.is_confirmed() && crash.is_repeated_error();
+    if (!crash.is_confirmed() && !is_silent) {
         const bool is_race = record.needs_schedule();
         auto path = save(folder_.unconfirmed(), record.input,
                          notes + (is_race ? ",why:needs-schedule" : ",why:no-native-crash"), key);
@@ -74,11 +80,12 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
         }
         return path;
     }
-    crash_confirmed_ = true;
-    auto path = save(folder_.crashes(), record.input, notes, key);
+    if (!is_silent) crash_confirmed_ = true;
+    auto path =
+        save(is_silent ? folder_.memory_errors() : folder_.crashes(), record.input, notes, key);
     if (path) {
-        Progress::set_to_now(progress_.last_crash);
-        log_line("crash", fmt::format("{}: {}", what, shown(*path)));
+        if (!is_silent) Progress::set_to_now(progress_.last_crash);
+        log_line(is_silent ? "memory error" : "crash", fmt::format("{}: {}", what, shown(*path)));
         const std::scoped_lock held(mutex_);
         crashes_.push_back(SavedCrash::at(*path, record.verdict.title));
     }

@@ -13,7 +13,8 @@
 
 namespace branchfuzz {
 
-/// Saves a campaign's crashes and hangs, each once. On a full disk it waits. Thread-safe.
+/// Saves a campaign's crashes, hangs and memory errors, each once. On a full disk it waits.
+/// Thread-safe.
 class Findings {
 public:
     Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress);
@@ -27,7 +28,7 @@ public:
     void save_unconfirmed(ByteView input, std::string_view why, const std::string& key,
                           const Provenance& origin);
 
-    /// All in `crashes/`. One whose record is missing or torn has no verdict.
+    /// All in `crashes/` and `memory-errors/`. One whose record is missing or torn has no verdict.
     [[nodiscard]] std::vector<SavedCrash> crashes();
     /// Whether this process has seen a crash confirmed, new or not.
     [[nodiscard]] bool crash_confirmed() const { return crash_confirmed_; }

@@ -64,7 +64,7 @@ bool Investigator::investigate(ByteView input, const OriginalRun& run, const Pro
 bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
                             const Provenance& origin) {
     const Crash& crash = run.outcome.crash;
-    ++progress_.crashing_runs;
+    if (!run.outcome.has_exited()) ++progress_.crashing_runs;
     Signature& known = signature_of(crash);
     // Its path is not noted, so it still counts as new when there is time again.
     if ((known.confirmed || known.sightings != 0) && origin.seed_name.empty() && is_short_of_time())
@@ -73,7 +73,8 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     const bool may_be_new = known.confirmed
                                 ? may_be_another_bug(crash, new_path)
                                 : is_retry_due(++known.sightings, origin.schedule) || new_path;
-    if (!may_be_new && origin.seed_name.empty()) return false;
+    // A seed that goes on after a memory error is run many times.
+    if (!may_be_new && (origin.seed_name.empty() || run.outcome.has_exited())) return false;
     const Duration start = progress_.elapsed();
     const std::optional<Bytes> sequence = with_earlier_inputs(input, run);
     const bool confirmed =
@@ -95,7 +96,7 @@ std::optional<Bytes> Investigator::with_earlier_inputs(ByteView input, const Ori
     const auto crashes = [&](ByteView tried) {
         return examiner_.run_natively(tried, options_.timeout * 5).kind == Outcome::Kind::crashed;
     };
-    if (earlier.empty() || crashes(input)) return std::nullopt;
+    if (earlier.empty() || run.outcome.is_memory_error() || crashes(input)) return std::nullopt;
     return find_crashing_sequence(earlier, input, crashes);
 }
 
@@ -195,13 +196,14 @@ bool Investigator::save(Examination& crash, const Provenance& origin) {
     // If the campaign's end has cut its trace short, a resume writes the record.
     if (saved && (crash.has_history || !crash.is_confirmed() || !interrupt_requested()))
         record_crash(crash.record, *saved);
-    return crash.is_confirmed();
+    return crash.is_confirmed() || crash.is_repeated_error();
 }
 
 void Investigator::record_again(ByteView input, const fs::path& saved) {
     Examination crash = examine(input, nullptr, schedule_of(saved));
     throw_if_interrupted();
-    if (crash.is_confirmed() || (crash.record.crashed() && crash.record.needs_schedule()))
+    if (crash.is_confirmed() || crash.is_repeated_error() ||
+        (crash.record.crashed() && crash.record.needs_schedule()))
         record_crash(crash.record, saved);
 }
 

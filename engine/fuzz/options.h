@@ -27,6 +27,12 @@ struct WorkerTracers {
     std::unique_ptr<Tracer> compares{};
 };
 
+/// A copy of the target whose use of addresses is checked, and those that look into what it finds.
+struct CheckedTracers {
+    std::unique_ptr<Tracer> checked;
+    ExaminerTracers examiner;
+};
+
 struct CampaignOptions {
     std::vector<InputFile> seeds;
     /// Their files are imported while the campaign runs, as the queues of other instances are.
@@ -54,6 +60,9 @@ struct CampaignOptions {
     bool trims = true;
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
+
+    /// Null unless the queue is to be checked for memory errors on the side.
+    std::function<CheckedTracers()> make_checked_tracers;
 
     bool may_show_screen = true;
     /// As `build_of` gives it.

@@ -19,7 +19,8 @@ std::string Provenance::notes() const {
 }
 
 Progress::Progress(const CampaignOptions& options, CampaignFolder& folder)
-    : last_find(folder.earlier_totals().last_find),
+    : corpus_checked(folder.earlier_totals().corpus_checked),
+      last_find(folder.earlier_totals().last_find),
       last_crash(folder.earlier_totals().last_crash),
       last_hang(folder.earlier_totals().last_hang),
       timeout(options.timeout),
@@ -70,7 +71,8 @@ StatsTotals Progress::totals() const {
             earlier_.total_crashes + crashing_runs,
             earlier_.total_timeouts + timeouts,
             earlier_.lost_traces + lost_traces,
-            earlier_.refused_runs + refused_runs};
+            earlier_.refused_runs + refused_runs,
+            corpus_checked};
 }
 
 }  // namespace branchfuzz

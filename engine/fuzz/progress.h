@@ -82,6 +82,8 @@ public:
     std::atomic<std::uint64_t> lost_traces{0};
     std::atomic<std::uint64_t> refused_runs{0};
     std::atomic<std::size_t> bitmap_size{0};
+    /// As StatsTotals has it, over the whole campaign.
+    std::atomic<std::uint64_t> corpus_checked;
     std::atomic<std::uint64_t> last_find;
     std::atomic<std::uint64_t> last_crash;
     std::atomic<std::uint64_t> last_hang;

@@ -28,6 +28,8 @@ std::string progress_line(const Stats& stats, double speed) {
         if (count != 0) line += fmt::format(", {} {}", count, what);
     };
     add(stats.corpus_imported, "imported");
+    add(stats.saved_memory_errors,
+        stats.saved_memory_errors == 1 ? "memory error" : "memory errors");
     add(stats.saved_unconfirmed, "unconfirmed");
     add(stats.totals.lost_traces, "traces lost");
     if (!stats.focus.empty()) line += ", " + focus_summary(stats.focus);
@@ -145,6 +147,7 @@ void Reporter::gather() {
     stats.total_edges = std::max<std::size_t>(progress.bitmap_size, coverage.edges);
     stats.saved_crashes = state_.folder.crashes().size();
     stats.saved_hangs = state_.folder.hangs().size();
+    stats.saved_memory_errors = state_.folder.memory_errors().size();
     stats.saved_unconfirmed = state_.folder.unconfirmed().size();
     stats.exec_timeout_ms = progress.timeout.load() / 1ms;
     state_.scheduler.report(stats);

@@ -123,16 +123,16 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
 bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& counts) {
     Progress& progress = state_.progress;
     count(input, outcome, counts);
-    if (outcome.kind == Outcome::Kind::exited) {
-        if (!outcome.trace_whole) ++progress.lost_traces;
-        run_time_ += (outcome.real_time() - run_time_) / (run_time_ == Duration{} ? 1 : 16);
-        listener_(input, outcome);
-        return true;
-    }
-    last_failure_ = {outcome,
-                     investigator_.investigate(input, {outcome, counts, tracer_}, bitmap_.profile(),
+    if (outcome.kind != Outcome::Kind::exited) {
+        last_failure_ = {
+            outcome, investigator_.investigate(input, {outcome, counts, tracer_}, bitmap_.profile(),
                                                progress.stamp(origin_))};
-    return false;
+    }
+    if (!outcome.has_exited()) return false;
+    if (!outcome.trace_whole) ++progress.lost_traces;
+    run_time_ += (outcome.real_time() - run_time_) / (run_time_ == Duration{} ? 1 : 16);
+    listener_(input, outcome);
+    return true;
 }
 
 /// Of a run that was cut off.

@@ -42,7 +42,7 @@ std::optional<std::size_t> SightCheck::count_edges(Duration timeout) {
     struct Counter final : TraceSink {
         bool on_run_end(std::size_t /*index*/, const Outcome& outcome,
                         const EdgeCounts& run) override {
-            if (outcome.kind == Outcome::Kind::exited && outcome.trace_whole)
+            if (outcome.has_exited() && outcome.trace_whole)
                 edges = run.counts.size() - std::ranges::count(run.counts, 0U);
             return true;
         }

@@ -38,9 +38,11 @@ std::string event_text(const Event& event) {
     switch (event.kind) {
         case Event::Kind::thread: return fmt::format("# thread {}", event.number);
         case Event::Kind::signal:
-            return event.number == kPanicSignal
-                       ? "# panic"
-                       : "# signal " + signal_name(static_cast<int>(event.number));
+            if (event.number == abi::kAllocationSignal) return "# the block is allocated";
+            if (event.number == abi::kReleaseSignal) return "# the block is freed";
+            return fmt::format("# {}{}",
+                               is_real_signal(static_cast<int>(event.number)) ? "signal " : "",
+                               signal_name(static_cast<int>(event.number)));
         case Event::Kind::gap: return "# gap";
         default: return {};
     }
@@ -59,6 +61,26 @@ std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
     if (record.crashed() && is_real_signal(record.outcome.crash.signal))
         line += signal_text(record.outcome.crash) + (verdict.detail.empty() ? "" : " on ");
     return line + printable(verdict.detail);
+}
+
+std::string entry_text(const CrashRecord& record) {
+    const auto value_of = [&](std::string_view option) {
+        for (const std::string& word : record.target.target_options) {
+            if (word.starts_with(option)) return word.substr(option.size());
+        }
+        return std::string();
+    };
+    const std::string function = value_of("--function=");
+    if (function.empty() || value_of("--data=").empty()) return {};
+    return fmt::format("the input entered at {}, so this may not be reachable from outside",
+                       printable(function));
+}
+
+std::string confirmation_text(const CrashRecord& record) {
+    if (!record.outcome.is_memory_error()) return {};
+    return fmt::format(
+        "in {} of {} checked runs, each from a fresh start; the untouched program {}",
+        record.checked.crashes, record.checked.runs, printable(record.native_ending));
 }
 
 std::string schedule_text(const CrashRecord& record) {

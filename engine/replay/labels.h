@@ -23,6 +23,12 @@ std::string event_text(const Event& event);
 /// Such as `null write at tagfile+0x11b4 parse+0x1c: SIGSEGV on a write of 4 bytes at 0x0`.
 std::string verdict_line(CodeGuide& guide, const CrashRecord& record);
 
+/// That the input was given straight to a function, and what follows. Empty if it was not.
+std::string entry_text(const CrashRecord& record);
+
+/// How a memory error has been confirmed. Empty for any other record.
+std::string confirmation_text(const CrashRecord& record);
+
 /// The record's schedule, and what it means for the finding. Empty for the usual one.
 std::string schedule_text(const CrashRecord& record);
 

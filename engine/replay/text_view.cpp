@@ -49,6 +49,11 @@ void write_error_tail(std::string_view text, Output& out) {
 std::string reproduction_text(const CrashRecord& record) {
     const Reproduction& tally = record.reproduced;
     if (tally.runs == 0 || record.outcome.kind == Outcome::Kind::timed_out) return {};
+    if (record.outcome.is_memory_error()) {
+        return tally.crashes == 0 ? ""
+                                  : fmt::format("a crash in {} of {} of the untouched program",
+                                                tally.crashes, count_of(tally.runs, "run", "runs"));
+    }
     return fmt::format("{} of {} of the untouched program{}", tally.crashes,
                        count_of(tally.runs, "run", "runs"),
                        record.native ? "" : "; this crash was seen only under the tracer");
@@ -71,18 +76,41 @@ std::string trace_text(const CrashRecord& record) {
     return record.outcome.trace_whole ? text : text + ", with gaps";
 }
 
+void write_block(const Replay& replay, Output& out) {
+    const MemoryError& error = replay.record.outcome.crash.memory;
+    if (error.block != 0) {
+        write_row(out, "block",
+                  fmt::format("{} at {:#x}", count_of(error.block_size, "byte", "bytes"),
+                              error.block_start));
+    }
+    if (!error.later_crash.is_outside())
+        write_row(out, "then",
+                  "the checked run crashed at " + place_text(replay.guide, error.later_crash));
+}
+
+void write_block_stack(const Replay& replay, const char* event, const Ending& ending, Output& out) {
+    if (ending.stack.empty()) return;
+    out.print("\nThe block was {} by thread {}:\n", event, ending.thread);
+    write_stack(replay.guide, ending, "", out);
+}
+
 void write_facts(const Replay& replay, Output& out) {
     const CrashRecord& record = replay.record;
     write_row(out, "instruction", printable(record.verdict.instruction));
     if (record.crashed()) {
-        if (is_real_signal(record.outcome.crash.signal)) write_registers(record.outcome.crash, out);
+        const Crash& crash = record.outcome.crash;
+        if (is_real_signal(crash.signal) || !record.verdict.instruction.empty())
+            write_registers(crash, out);
+        write_block(replay, out);
     } else if (record.places.size() == 2) {
         write_row(out, "loop", "from " + place_text(replay.guide, record.places[0]));
         write_row(out, "", "to " + place_text(replay.guide, record.places[1]));
     }
     write_row(out, record.crashed() ? "crashed" : "stopped", last_message_text(record.outcome));
     write_error_tail(record.standard_error, out);
+    write_row(out, "confirmed", confirmation_text(record));
     write_row(out, "reproduced", reproduction_text(record));
+    write_row(out, "entry", entry_text(record));
     write_row(out, "schedule", schedule_text(record));
     write_row(out, "command", printable(fmt::format("{}", fmt::join(record.target.command, " "))));
     write_row(out, "trace", trace_text(record));
@@ -116,6 +144,7 @@ std::string innermost_text(const Replay& replay) {
     if (is_own && record.verdict.access == "execute" && !record.ending.stack.empty() &&
         record.ending.stack.front().site == crash.location && !crash.location.is_outside())
         return {};
+    if (is_own && !crash.memory.callee.empty()) return printable(crash.memory.callee);
     if (is_own && !crash.location.is_outside()) return place_text(replay.guide, crash.location);
     if (is_own && !record.library_place.empty()) return printable(record.library_place);
 
@@ -154,6 +183,8 @@ void write_text(const Replay& replay, Output& out) {
     if (record.crashed() && (record.origin == TraceOrigin::none ||
                              lacks_recursion(record.outcome.crash, record.ending)))
         write_stack_from_memory(replay, out);
+    write_block_stack(replay, "freed", record.release, out);
+    write_block_stack(replay, "allocated", record.allocation, out);
     write_last_branches(replay, out);
 }
 

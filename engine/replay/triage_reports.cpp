@@ -31,6 +31,10 @@ std::string group_text(const Group& group, CodeGuide& guide) {
                         count_of(group.smallest.size, "byte", "bytes"));
     if (record.schedule != kUsualSchedule)
         text += fmt::format("   {:<12}{}\n", "schedule", schedule_text(record));
+    if (const std::string entry = entry_text(record); !entry.empty())
+        text += fmt::format("   {:<12}{}\n", "entry", entry);
+    if (record.outcome.is_memory_error())
+        return text + fmt::format("   {:<12}{}\n", "confirmed", confirmation_text(record));
     return text + fmt::format("   {:<12}{} of {}\n", "reproduced", record.reproduced.crashes,
                               count_of(record.reproduced.runs, "run", "runs"));
 }
@@ -40,6 +44,29 @@ Json place_json(CodeGuide& guide, Location place) {
     const PlaceName name = guide.name_of(place);
     if (!name.function.empty()) json["function"] = name.function;
     if (!name.file.empty()) json.update({{"file", name.file}, {"line", name.line}});
+    return json;
+}
+
+Json stack_json(CodeGuide& guide, const Ending& ending) {
+    Json frames = Json::array();
+    for (const StackFrame& frame : ending.stack) {
+        if (!frame.site.is_outside()) frames.push_back(place_json(guide, frame.site));
+    }
+    return frames;
+}
+
+Json memory_error_json(const CrashRecord& record, CodeGuide& guide) {
+    const MemoryError& error = record.outcome.crash.memory;
+    Json json{{"access", record.verdict.access},
+              {"size", error.size},
+              {"callee", error.callee},
+              {"checked", {{"errors", record.checked.crashes}, {"runs", record.checked.runs}}},
+              {"stack", stack_json(guide, record.ending)}};
+    if (error.block == 0) return json;
+    json.update({{"block_size", error.block_size},
+                 {"offset", static_cast<std::int64_t>(error.address - error.block_start)},
+                 {"allocated", stack_json(guide, record.allocation)},
+                 {"freed", stack_json(guide, record.release)}});
     return json;
 }
 
@@ -59,6 +86,8 @@ Json group_json(const Group& group, CodeGuide& guide) {
                         {"size", group.smallest.size}};
     json["reproduced"] = {{"crashes", record.reproduced.crashes}, {"runs", record.reproduced.runs}};
     if (record.schedule != kUsualSchedule) json["schedule"] = record.schedule;
+    if (record.outcome.is_memory_error()) json["memory_error"] = memory_error_json(record, guide);
+    if (const std::string entry = entry_text(record); !entry.empty()) json["entry"] = entry;
     json["inputs"] = Json::array();
     for (const fs::path& input : group.inputs) json["inputs"].push_back(text_json(input.native()));
     return json;
@@ -106,25 +135,42 @@ std::string rule_id(const Verdict& verdict) {
 }
 
 /// Control of the pc, or of a write, is worst; what only ends the program is least.
-Json sarif_rule(const Verdict& verdict) {
-    const std::string& title = verdict.title;
-    const char* severity = title == "wild read" ? "6.0" : "3.0";
-    if (title == "wild write") severity = "8.0";
+Json sarif_rule(const CrashRecord& record) {
+    const std::string& title = record.verdict.title;
+    const bool is_memory_error = record.outcome.is_memory_error();
+    const bool is_grave = is_memory_error && record.outcome.crash.memory.is_grave();
+    const char* severity = title == "wild read" || is_grave ? "6.0" : "3.0";
+    if (title == "wild write" || (is_grave && record.verdict.access != "read")) severity = "8.0";
     if (title == "wild jump" || title == "smashed return address") severity = "9.0";
-    return {{"id", rule_id(verdict)},
+    const char* const effect = is_memory_error ? "makes a memory error" : "crashes the program";
+    return {{"id", rule_id(record.verdict)},
             {"name", title},
             {"shortDescription", sarif_message(title)},
-            {"fullDescription", sarif_message("An input crashes the program: " + title + ".")},
+            {"fullDescription", sarif_message(fmt::format("An input {}: {}.", effect, title))},
             {"properties", {{"security-severity", severity}}}};
 }
 
-Json sarif_result(const Group& group, CodeGuide& guide) {
+/// `first` is the innermost place, and may be outside.
+Json sarif_stack(CodeGuide& guide, Location first, const Ending& ending) {
     constexpr std::size_t kMostFrames = 32;
+    std::vector<Location> sites{first};
+    for (const StackFrame& frame : ending.stack) sites.push_back(frame.site);
+    Json frames = Json::array();
+    for (const Location site : sites) {
+        if (!site.is_outside() && frames.size() < kMostFrames)
+            frames.push_back({{"location", sarif_location(guide, site)}});
+    }
+    return {{"frames", frames}};
+}
+
+Json sarif_result(const Group& group, CodeGuide& guide) {
     const CrashRecord& record = group.record;
+    const std::string entry = entry_text(record);
     Json result{{"ruleId", rule_id(record.verdict)},
                 {"level", "error"},
                 {"message", sarif_message(fmt::format(
-                                "{}. Command: {}. Smallest input: {}", verdict_line(guide, record),
+                                "{}{}. Command: {}. Smallest input: {}",
+                                verdict_line(guide, record), entry.empty() ? "" : "; " + entry,
                                 printable(fmt::format("{}", fmt::join(record.target.command, " "))),
                                 shown(group.smallest.path)))},
                 {"locations", Json::array()},
@@ -134,14 +180,16 @@ Json sarif_result(const Group& group, CodeGuide& guide) {
     if (!location_of(group).is_outside())
         result["locations"].push_back(sarif_location(guide, location_of(group)));
 
-    std::vector<Location> sites{record.outcome.crash.location};
-    for (const StackFrame& frame : record.ending.stack) sites.push_back(frame.site);
-    Json frames = Json::array();
-    for (const Location site : sites) {
-        if (!site.is_outside() && frames.size() < kMostFrames)
-            frames.push_back({{"location", sarif_location(guide, site)}});
+    if (record.other_ending.empty())
+        result["stacks"].push_back(
+            sarif_stack(guide, record.outcome.crash.location, record.ending));
+    for (const auto& [ending, event] :
+         {std::pair(&record.release, "freed"), std::pair(&record.allocation, "allocated")}) {
+        if (ending->stack.empty()) continue;
+        result["stacks"].push_back(sarif_stack(guide, {}, *ending));
+        result["stacks"].back()["message"] =
+            sarif_message(fmt::format("The block was {} here.", event));
     }
-    if (record.other_ending.empty()) result["stacks"].push_back({{"frames", frames}});
     return result;
 }
 
@@ -182,7 +230,7 @@ std::string triage_sarif(const Triage& triage, CodeGuide& guide) {
     std::set<std::string> titles;
     for (const Group& group : triage.groups) {
         if (titles.insert(group.record.verdict.title).second)
-            rules.push_back(sarif_rule(group.record.verdict));
+            rules.push_back(sarif_rule(group.record));
         results.push_back(sarif_result(group, guide));
     }
     Json run;

@@ -30,16 +30,17 @@ bool is_running(const fs::path& instance, const Stats& stats, std::uint64_t now)
                    : stats.last_update + kLongestSilence >= now;
 }
 
-std::vector<SavedCrash> read_crashes(const fs::path& instance) {
-    std::vector<SavedCrash> crashes;
+/// Returns how many it has added.
+std::size_t read_crashes(const fs::path& shelf, std::vector<SavedCrash>& crashes) {
+    const std::size_t before = crashes.size();
     std::error_code ignored;
-    if (!fs::is_directory(instance / "crashes", ignored)) return crashes;
-    for (const InputFile& file : list_inputs(instance / "crashes")) {
+    if (!fs::is_directory(shelf, ignored)) return 0;
+    for (const InputFile& file : list_inputs(shelf)) {
         if (!file.path.filename().native().starts_with("id")) continue;
         crashes.push_back(
             SavedCrash::at(file.path, recorded_verdict(file.path).value_or(Verdict{}).title));
     }
-    return crashes;
+    return crashes.size() - before;
 }
 
 InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
@@ -48,8 +49,9 @@ InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
         instance.stats = read_fuzzer_stats(folder);
         instance.is_running = is_running(folder, instance.stats, now);
         instance.history = read_history(folder);
-        instance.crashes = read_crashes(folder);
-        instance.stats.saved_crashes = instance.crashes.size();
+        instance.stats.saved_crashes = read_crashes(folder / "crashes", instance.crashes);
+        instance.stats.saved_memory_errors =
+            read_crashes(folder / kMemoryErrorsFolder, instance.crashes);
     } catch (const Error& error) {
         const std::string_view message = error.what();
         warn(message.substr(0, message.find('\n')));
@@ -70,6 +72,7 @@ void add_up(CampaignStatus& status) {
         if (!stats.tracer.empty()) totals.edges = std::max(totals.edges, stats.edges_found);
         totals.crashes += stats.saved_crashes;
         totals.hangs += stats.saved_hangs;
+        totals.memory_errors += stats.saved_memory_errors;
         totals.unconfirmed += stats.saved_unconfirmed;
         totals.lost_traces += stats.totals.lost_traces;
         totals.last_find = std::max(totals.last_find, stats.totals.last_find);

@@ -8,7 +8,8 @@
 
 namespace branchfuzz {
 
-/// A file in `crashes/`. All but its path may be empty, as for one of afl-fuzz's.
+/// A file in `crashes/` or `memory-errors/`. All but its path may be empty, as for one of
+/// afl-fuzz's.
 struct SavedCrash {
     /// Takes all but the verdict from the file's name.
     static SavedCrash at(const fs::path& path, std::string verdict);
@@ -46,6 +47,7 @@ struct CampaignStatus {
         std::size_t edges = 0;
         std::size_t crashes = 0;
         std::size_t hangs = 0;
+        std::size_t memory_errors = 0;
         std::size_t unconfirmed = 0;
         std::uint64_t lost_traces = 0;
         std::uint64_t last_find = 0;

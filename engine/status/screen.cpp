@@ -121,6 +121,9 @@ Lines summary(const InstanceStatus& status, const ScreenFormat& format) {
     field(grid[3], "hangs", with_commas(stats.saved_hangs));
     field(grid[3], "unconfirmed", with_commas(stats.saved_unconfirmed));
     lines.insert(lines.end(), grid.begin(), grid.end());
+    if (stats.saved_memory_errors != 0)
+        field(lines.emplace_back(), "mem errors", with_commas(stats.saved_memory_errors),
+              Style::bad);
     return lines;
 }
 

@@ -32,6 +32,7 @@ Rows total_rows(const CampaignStatus& status) {
             {"last find", time_since(totals.last_find, status.now)},
             {"crash groups", with_commas(status.groups.size())},
             {"hangs", with_commas(totals.hangs)},
+            {"memory errors", with_commas(totals.memory_errors)},
             {"unconfirmed", with_commas(totals.unconfirmed)}};
 }
 

@@ -34,6 +34,7 @@ CampaignFolder::CampaignFolder(const fs::path& root, const InstanceName& name,
       queue_(open_shelf(path_, "queue")),
       crashes_(open_shelf(path_, "crashes")),
       hangs_(open_shelf(path_, "hangs")),
+      memory_errors_(open_shelf(path_, std::string(kMemoryErrorsFolder))),
       unconfirmed_(open_shelf(path_, "unconfirmed")),
       earlier_totals_(read_fuzzer_stats(path_).totals),
       plot_(path_) {
@@ -66,7 +67,7 @@ void CampaignFolder::recover_totals() {
     const History history = read_history(path_);
     if (!history.points().empty())
         reach(history.points().back().seconds, history.points().back().runs);
-    for (const Shelf* shelf : {&queue_, &crashes_, &hangs_, &unconfirmed_}) {
+    for (const Shelf* shelf : {&queue_, &crashes_, &hangs_, &memory_errors_, &unconfirmed_}) {
         if (shelf->earlier().empty()) continue;
         const std::string name = shelf->earlier().back().file.path.filename();
         reach(number_in_name(name, "time").value_or(0) / 1000,

@@ -9,6 +9,9 @@
 
 namespace branchfuzz {
 
+/// The shelf of the memory errors that do not crash the untouched program.
+constexpr std::string_view kMemoryErrorsFolder = "memory-errors";
+
 /// One instance of a campaign on disk, in AFL++'s layout. docs/formats.md describes it.
 class CampaignFolder {
 public:
@@ -32,6 +35,7 @@ public:
     Shelf& queue() { return queue_; }
     Shelf& crashes() { return crashes_; }
     Shelf& hangs() { return hangs_; }
+    Shelf& memory_errors() { return memory_errors_; }
     Shelf& unconfirmed() { return unconfirmed_; }
 
     /// Those that the findings were last run on.
@@ -62,6 +66,7 @@ private:
     Shelf queue_;
     Shelf crashes_;
     Shelf hangs_;
+    Shelf memory_errors_;
     Shelf unconfirmed_;
     StatsTotals earlier_totals_;
     PlotWriter plot_;

@@ -10,7 +10,7 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::size_t kLargestRecord = 4 << 20;
+constexpr std::size_t kLargestRecord = 16 << 20;
 
 using Strings = std::vector<std::string>;
 
@@ -63,6 +63,7 @@ std::string format_campaign_record(const CampaignRecord& record) {
     for (const auto& [key, list] : kOptionalLists) {
         if (!(record.*list).empty()) json[key] = convert(record.*list, as_field);
     }
+    if (!target.lead_in.empty()) json["lead_in"] = as_field(as_text(target.lead_in));
     return json.dump(2) + '\n';
 }
 
@@ -92,6 +93,8 @@ CampaignRecord parse_campaign_record(std::string_view text) {
         for (const auto& [key, list] : kOptionalLists) {
             if (json.contains(key)) record.*list = words(key);
         }
+        const std::string lead_in = json.contains("lead_in") ? word("lead_in") : "";
+        record.target.lead_in.assign(lead_in.begin(), lead_in.end());
         record.tracer = word("tracer");
         record.tracer_reason = word("tracer_reason");
         for (const auto& [name, build] : json.at("builds").get<Builds>())

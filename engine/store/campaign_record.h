@@ -1,4 +1,4 @@
-/// campaign.json: the version of a campaign's format, and its target. Limit: 4 MiB.
+/// campaign.json: the version of a campaign's format, and its target. Limit: 16 MiB.
 #pragma once
 
 #include <map>
@@ -30,6 +30,8 @@ struct TargetRecord {
     std::int64_t date = 0;
     /// Where the campaign's instance was, which tells whether that has moved. May be empty.
     fs::path instance{};
+    /// Under --function with --data: what the input's file holds, to take the program there.
+    Bytes lead_in{};
 };
 
 /// What tells one build of each covered module from another, by its file name. The program's own

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/store/instances.h"
+#include "engine/store/campaign_folder.h"
 #include "engine/store/shelf.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
@@ -21,7 +21,9 @@ bool has_crash_folder(const fs::path& folder) {
 void add_crash_folders(const fs::path& instance, std::vector<fs::path>& folders) {
     std::error_code ignored;
     for (const fs::path& entry : fs::directory_iterator(instance, ignored)) {
-        if (entry.filename().native().starts_with("crashes") && fs::is_directory(entry, ignored))
+        const std::string name = entry.filename();
+        if ((name.starts_with("crashes") || name == kMemoryErrorsFolder) &&
+            fs::is_directory(entry, ignored))
             folders.push_back(entry);
     }
 }

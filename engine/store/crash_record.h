@@ -15,7 +15,7 @@
 
 namespace branchfuzz {
 
-constexpr std::uint32_t kRecordFormat = 4;
+constexpr std::uint32_t kRecordFormat = 5;
 /// A record keeps code in pages of this size.
 constexpr std::uint32_t kCodePageSize = 4096;
 
@@ -102,6 +102,10 @@ struct CrashRecord {
     /// Whether `outcome` is the untouched program's, and not a traced run's.
     bool native = false;
     Reproduction reproduced;
+    /// For a memory error, which only the checker sees: how often that has, each time from a fresh
+    /// start; and how the untouched program ended, in words that continue "the program".
+    Reproduction checked;
+    std::string native_ending;
     std::string standard_error;
     /// The identities of the crash's files, by path.
     std::map<std::string, std::string> identities;
@@ -118,6 +122,10 @@ struct CrashRecord {
     std::string other_ending;
     StoredTrace trace;
     Ending ending;
+    /// The same for where a memory error's block was allocated and freed. Their stacks may be
+    /// empty.
+    Ending allocation;
+    Ending release;
     /// The original run's counts, where its order was not to be had.
     std::map<Edge, std::uint32_t> edges;
 

@@ -19,6 +19,18 @@ constexpr std::size_t kMostModules = 2047;
 const Names kOutcomes{"exited", "timed-out", "crashed", "killed-server", "refused"};
 const Names kOrigins{"none", "original", "rerun", "recording"};
 const Names kFrameKinds{"call", "tail-call", "entry", "signal"};
+const Names kErrorKinds{"past-block",
+                        "before-block",
+                        "use-after-free",
+                        "double-free",
+                        "invalid-free",
+                        "mismatched-free",
+                        "overlap",
+                        "negative-size",
+                        "uninitialised-branch",
+                        "uninitialised-address",
+                        "uninitialised-output"};
+const Names kBlockFamilies{"malloc", "new", "new[]"};
 
 // The layout is written once, in these functions, for both the Writer and the Reader.
 
@@ -33,6 +45,22 @@ void layout(auto& io, LoadedFile& file) {
     io("path", file.path);
     io.hex("base", file.base);
     io.hex("end", file.end);
+}
+
+void layout(auto& io, MemoryError& error) {
+    io.choice("kind", error.kind, kErrorKinds);
+    io("writes", error.writes);
+    io.hex("address", error.address);
+    io.hex("size", error.size);
+    io("callee", error.callee);
+    io("block", error.block);
+    io.hex("block_start", error.block_start);
+    io("block_size", error.block_size);
+    io("freed", error.is_freed);
+    io.choice("allocated_by", error.allocated_by, kBlockFamilies);
+    io.choice("freed_by", error.freed_by, kBlockFamilies);
+    io("survived", error.is_survived);
+    io("later_crash", error.later_crash);
 }
 
 void layout(auto& io, Crash& crash) {
@@ -50,6 +78,7 @@ void layout(auto& io, Crash& crash) {
     io("wild_pc", crash.wild_pc);
     io("callers", crash.callers);
     io("files", crash.files);
+    if (crash.signal == kMemoryErrorSignal) io("memory_error", crash.memory);
 }
 
 void layout(auto& io, Verdict& verdict) {
@@ -108,6 +137,8 @@ void layout(auto& io, CrashRecord& record) {
     io.if_present("schedule", record.schedule);
     // It came with format 4.
     io.if_present("conversation", record.outcome.conversation);
+    // And this with format 5.
+    io.if_present("lead_in", record.target.lead_in);
     io.choice("outcome", record.outcome.kind, kOutcomes);
     io("status", record.outcome.status);
     io("crash", record.outcome.crash);
@@ -126,6 +157,12 @@ void layout(auto& io, CrashRecord& record) {
     io("ending", record.ending);
     io("edges", record.edges);
     io("names", record.names);
+    if (!record.outcome.is_memory_error()) return;
+    io("checked_errors", record.checked.crashes);
+    io("checked_runs", record.checked.runs);
+    io("native_ending", record.native_ending);
+    io("allocation", record.allocation);
+    io("release", record.release);
 }
 
 template <typename T>

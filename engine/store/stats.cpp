@@ -46,12 +46,14 @@ void for_each_key(AnyStats& stats, Visit visit) {
     visit("corpus_favored", stats.corpus_favored);
     visit("corpus_found", stats.corpus_found);
     visit("corpus_imported", stats.corpus_imported);
+    visit("corpus_checked", stats.totals.corpus_checked);
     visit("max_depth", stats.max_depth);
     visit("cur_item", stats.cur_item);
     visit("pending_favs", stats.pending_favs);
     visit("pending_total", stats.pending_total);
     visit("saved_crashes", stats.saved_crashes);
     visit("saved_hangs", stats.saved_hangs);
+    visit("saved_mem_errors", stats.saved_memory_errors);
     visit("saved_unconfirmed", stats.saved_unconfirmed);
     visit("total_crashes", stats.totals.total_crashes);
     visit("total_tmout", stats.totals.total_timeouts);

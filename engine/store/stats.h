@@ -27,6 +27,8 @@ struct StatsTotals {
     std::uint64_t total_timeouts = 0;
     std::uint64_t lost_traces = 0;
     std::uint64_t refused_runs = 0;
+    /// How many of the queue's first inputs have run under the memory checker.
+    std::uint64_t corpus_checked = 0;
 };
 
 /// What the writer is doing. AFL++ does not say, and counts as fuzzing.
@@ -85,6 +87,7 @@ struct Stats {
     std::size_t total_edges = 0;
     std::size_t saved_crashes = 0;
     std::size_t saved_hangs = 0;
+    std::size_t saved_memory_errors = 0;
     std::size_t saved_unconfirmed = 0;
     std::uint64_t exec_timeout_ms = 0;
     std::size_t workers = 0;

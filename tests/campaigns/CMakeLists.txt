@@ -1,4 +1,7 @@
 add_target_program(programs/spoiler.c)
+add_target_program(programs/importer.c FLAGS -rdynamic)
+add_target_program(programs/importer.c NAME importer_fixed FLAGS -no-pie)
+add_target_program(programs/importer.c NAME importer_plug_in SHARED FLAGS -DPLUG_IN)
 add_target_program(programs/input_loader.c)
 add_target_program(programs/late_socket_user.c)
 add_target_program(programs/planted_bugs.c FLAGS -fno-stack-protector)
@@ -14,6 +17,6 @@ add_target_program(programs/afl_mutator.c SHARED)
 add_target_program(programs/mutating_harness.c SHARED)
 add_target_program(programs/stateful_harness.c SHARED)
 
-add_test_program(campaign_tests engine applications_test.cpp bad_input_test.cpp fuzz_test.cpp
-                 harness_test.cpp investigator_test.cpp process_test.cpp schedules_test.cpp
-                 search_test.cpp slow_target_test.cpp target_test.cpp)
+add_test_program(campaign_tests engine applications_test.cpp bad_input_test.cpp function_test.cpp
+                 fuzz_test.cpp harness_test.cpp investigator_test.cpp process_test.cpp
+                 schedules_test.cpp search_test.cpp slow_target_test.cpp target_test.cpp)

@@ -99,9 +99,9 @@ TEST_F(Recalled, NamingAnotherBuildChangesOnlyTheProgram) {
 
 TEST_F(Recalled, EachFindingRunsWithTheOptionsThatFoundIt) {
     const Words program{hazards_, "overrun", "0"};
-    ASSERT_EQ(fuzz({"-E0", "-M", "a"}, program).status, 0);
+    ASSERT_EQ(fuzz({"-E0", "-M", "a", "--no-memory-checks"}, program).status, 0);
     ASSERT_EQ(fuzz({"-E0", "-S", "b", "--guard-heap"}, program).status, 0);
-    ASSERT_EQ(fuzz({"-E0", "-S", "b"}, program).status, 0);
+    ASSERT_EQ(fuzz({"-E0", "-S", "b", "--no-memory-checks"}, program).status, 0);
     ASSERT_EQ(fuzz({"-E0", "-S", "c", "--crash-status", "0"}, {hazards_, "status"}).status, 2);
     EXPECT_EQ(verb({"replay", "-i", saved("crashes", "b").at(0)}).status, 1);
     EXPECT_THAT(verb({"triage", "-i", "out"}).out,

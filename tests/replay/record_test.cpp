@@ -165,8 +165,8 @@ TEST_F(Records, CutAndNewerOnesAreSaidPlainly) {
     std::string bytes = read_text(kSample);
     expect_refusal(bytes.substr(0, 10), "is cut short");
     expect_refusal(bytes.substr(0, bytes.size() - 1), "is cut short");
-    bytes[16] = bytes[20] = 5;
-    expect_refusal(bytes, "newer version: it is in format 5");
+    bytes[16] = bytes[20] = 6;
+    expect_refusal(bytes, "newer version: it is in format 6");
 }
 
 TEST_F(Records, TheSampleOfFormatOneIsRead) {

@@ -31,6 +31,9 @@
 #include "tracer/abi/conversation.h"
 #include "tracer/abi/door.h"
 #include "tracer/abi/edge_slots.h"
+#include "tracer/abi/function.h"
+#include "tracer/abi/marks.h"
+#include "tracer/abi/memory_error.h"
 #include "tracer/abi/modules.h"
 #include "tracer/abi/survey.h"
 #include "tracer/abi/syscall.h"
@@ -71,6 +74,10 @@ constexpr std::int64_t kInputDate = 1'700'000'000;
 
 /// What servers and runs need to know.
 struct Settings {
+    [[nodiscard]] bool has_marks() const {
+        return function.is_on || finds_functions || checks != Checks::none;
+    }
+
     Execution execution;
     bool fork_server;
     Reuse reuse;
@@ -89,6 +96,11 @@ struct Settings {
     bool surveys;
     /// Counters also count an edge from nowhere for each arrival in covered code.
     bool count_arrivals;
+    /// The translator fills in `Channel::sightings`.
+    bool finds_functions;
+    Checks checks;
+    /// Unless 0, the number of the heap block whose allocation and release the trace is to show.
+    std::uint32_t watched_block;
     /// Where repeatable clocks start, in Unix seconds.
     std::int64_t start_date;
     /// When the engine started, in nanoseconds of CLOCK_REALTIME_COARSE, which dates files.
@@ -111,6 +123,7 @@ struct Settings {
     /// and how often they execute it before that. The snapshot is taken in that child.
     Path followed_program;
     std::uint32_t followed_after;
+    FunctionSettings function;
 };
 
 /// These stand for the scratch and home folders in the strings of a Launch. The warden chooses
@@ -226,6 +239,16 @@ struct CrashReport {
     std::array<LoadedCode, 128> loaded{};
 };
 
+/// A memory error does not end the program, so its report may be replaced by a more telling one.
+struct MemoryErrorReport {
+    CrashReport crash;
+    MemoryError error;
+    CalleeName callee;
+};
+
+/// The highest rank of an error that comes before the first use of the input.
+constexpr std::uint8_t kRankBeforeInput = 2;
+
 /// Cleared by the server before each run.
 struct RunReport {
     std::int32_t wait_status;
@@ -247,6 +270,14 @@ struct RunReport {
     std::atomic<std::int32_t> panic_status;
     /// It has needed a process that the snapshot left behind, and is to be made again.
     std::atomic<bool> is_void;
+    /// The function of --function has been entered.
+    std::atomic<bool> has_entered_function;
+    /// The instruction before which the run has been ended, at that function's return or --until.
+    Place stop;
+    /// Unless 0, `Control::memory_error` is this run's. Only one of higher rank replaces it.
+    std::atomic<std::uint8_t> memory_error_rank;
+    /// How many bad accesses it has made since its first use of the input.
+    std::uint32_t bad_accesses;
     /// How many runs its process had made before, if that is persistent.
     std::uint32_t runs_before;
     CrashReport crash;
@@ -333,6 +364,10 @@ struct Control {
     std::atomic<bool> has_ipc_objects;
     RunReport run;
     CrashReport panic;
+    MemoryErrorReport memory_error;
+    /// The same for the start-up. It is the error of each run that has none of higher rank.
+    std::atomic<std::uint8_t> start_up_error_rank;
+    MemoryErrorReport start_up_error;
     BatchCursor batch;
     /// When a reused process began its current run; 0 between runs. Whoever sets it back to 0, that
     /// process or the server, ends the run.
@@ -351,7 +386,9 @@ struct Channel {
     Settings settings;
     Launch launch;
     ModuleList modules;
+    MarkList marks;
     Survey survey;
+    Sightings sightings;
     /// That of the current run; and for the native supervisor, that of a traced run of its input.
     Conversation conversation;
     Conversation expected;

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "tracer/abi/c_library.h"
 #include "tracer/abi/harness.h"
 #include "tracer/abi/syscall.h"
 
@@ -97,15 +98,13 @@ std::uint8_t* map_guarded(std::size_t size, bool& has_own_mapping) {
 
 /// The block is zeroed.
 void* place_block(std::size_t size, std::size_t alignment) {
-    // A program expects a large request to fail now and then. A small one fails only by our doing.
-    constexpr std::size_t kLeastThatMayFail = 1 << 20;
     Header header{size};
     const std::size_t usable = abi::page_ceil(sizeof header + size + alignment - 1);
     std::uint8_t* const start = std::max(size, alignment) <= kLargest
                                     ? map_guarded(usable, header.has_own_mapping)
                                     : nullptr;
     if (start == nullptr) {
-        if (std::max(size, alignment) < kLeastThatMayFail) sys(abi::kGuardsExhaustedCall);
+        if (std::max(size, alignment) < abi::kLeastSizeThatMayFail) sys(abi::kGuardsExhaustedCall);
         errno = ENOMEM;
         return nullptr;
     }

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "tracer/abi/c_library.h"
 #include "tracer/abi/syscall.h"
 
 namespace branchfuzz {
@@ -23,19 +24,14 @@ using abi::to_word;
 std::uint64_t replacement_for(std::string_view name) {
     constexpr std::string_view kAlias = "__libc_";
     if (name.starts_with(kAlias)) name.remove_prefix(kAlias.size());
-    const std::array<std::pair<std::string_view, std::uint64_t>, 10> functions{
-        {{"malloc", to_word(&malloc)},
-         {"free", to_word(&free)},
-         {"calloc", to_word(&calloc)},
-         {"realloc", to_word(&realloc)},
-         {"memalign", to_word(&memalign)},
-         {"aligned_alloc", to_word(&aligned_alloc)},
-         {"posix_memalign", to_word(&posix_memalign)},
-         {"valloc", to_word(&valloc)},
-         {"pvalloc", to_word(&pvalloc)},
-         {"malloc_usable_size", to_word(&malloc_usable_size)}}};
-    for (const auto& [known, address] : functions) {
-        if (known == name) return address;
+    const std::array<std::uint64_t, abi::kAllocatorNames.size()> functions{
+        to_word(&malloc),         to_word(&free),
+        to_word(&calloc),         to_word(&realloc),
+        to_word(&memalign),       to_word(&aligned_alloc),
+        to_word(&posix_memalign), to_word(&valloc),
+        to_word(&pvalloc),        to_word(&malloc_usable_size)};
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+        if (abi::kAllocatorNames[i] == name) return functions[i];
     }
     return 0;
 }

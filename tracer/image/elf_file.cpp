@@ -43,17 +43,39 @@ ElfFile::~ElfFile() {
     elf_end(elf_);
 }
 
-bool ElfFile::exports(std::string_view name) const {
+std::vector<ElfFile::Export> ElfFile::exports() const {
+    std::vector<Export> found;
     const Section* const table = section(".dynsym");
     GElf_Shdr header{};
-    if (table == nullptr || gelf_getshdr(table->handle, &header) == nullptr) return false;
+    if (table == nullptr || gelf_getshdr(table->handle, &header) == nullptr) return found;
     Elf_Data* const symbols = elf_getdata(table->handle, nullptr);
     GElf_Sym symbol{};
     for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
-        const char* const own = elf_strptr(elf_, header.sh_link, symbol.st_name);
-        if (symbol.st_shndx != SHN_UNDEF && own != nullptr && own == name) return true;
+        const char* const name = elf_strptr(elf_, header.sh_link, symbol.st_name);
+        if (symbol.st_shndx == SHN_UNDEF || name == nullptr) continue;
+        found.push_back({name, offset_of(symbol.st_value).value_or(0),
+                         GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
     }
-    return false;
+    return found;
+}
+
+bool ElfFile::exports(std::string_view name) const {
+    return std::ranges::count(exports(), name, &Export::name) != 0;
+}
+
+std::vector<std::uint32_t> ElfFile::resolvers() const {
+    std::vector<std::uint32_t> found;
+    for (const Section& table : sections_) {
+        Elf_Data* const entries =
+            table.type == SHT_RELA ? elf_getdata(table.handle, nullptr) : nullptr;
+        GElf_Rela entry{};
+        for (int i = 0; gelf_getrela(entries, i, &entry) != nullptr; ++i) {
+            const std::optional<std::uint32_t> resolver = offset_of(entry.r_addend);
+            if (GELF_R_TYPE(entry.r_info) == R_X86_64_IRELATIVE && resolver)
+                found.push_back(*resolver);
+        }
+    }
+    return found;
 }
 
 void ElfFile::read_segments() {
@@ -90,6 +112,14 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
 std::optional<std::uint32_t> ElfFile::offset_of(std::uint64_t address) const {
     if (address == 0 || address < base_ || address - base_ > UINT32_MAX) return std::nullopt;
     return static_cast<std::uint32_t>(address - base_);
+}
+
+std::optional<std::uint32_t> ElfFile::offset_from_file(std::uint64_t position) const {
+    for (const Segment& segment : segments_) {
+        const std::uint64_t distance = position - (segment.bytes.data() - content_.data());
+        if (distance < segment.bytes.size()) return segment.offset + distance;
+    }
+    return std::nullopt;
 }
 
 ByteView ElfFile::data_at(std::uint64_t offset) const {

@@ -53,12 +53,26 @@ public:
 
     /// The offset of an address as the linker gave it.
     [[nodiscard]] std::optional<std::uint32_t> offset_of(std::uint64_t address) const;
+    /// The offset at which a position in the file is loaded.
+    [[nodiscard]] std::optional<std::uint32_t> offset_from_file(std::uint64_t position) const;
+
     /// The loaded bytes from `offset` to the end of their segment.
     [[nodiscard]] ByteView data_at(std::uint64_t offset) const;
     /// Where .eh_frame starts, which can be found without section headers too.
     [[nodiscard]] std::optional<std::uint32_t> eh_frame() const;
-    /// Whether its dynamic symbols define this name.
+    struct Export {
+        std::string_view name;
+        std::uint32_t offset;
+        /// It is a function that chooses the real one, when the module is loaded.
+        bool is_resolver;
+    };
+
+    /// What its dynamic symbols define.
+    [[nodiscard]] std::vector<Export> exports() const;
     [[nodiscard]] bool exports(std::string_view name) const;
+
+    /// The resolvers that its relocations call by offset, as those of a static program do.
+    [[nodiscard]] std::vector<std::uint32_t> resolvers() const;
     /// The dynamic relocations, by the offset that each fills in.
     [[nodiscard]] std::map<std::uint32_t, Slot> slots() const;
 

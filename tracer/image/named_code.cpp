@@ -71,11 +71,15 @@ NamedCode::NamedCode(std::string_view whole) : text(whole), name(whole) {
     if (offset || line) name = whole.substr(0, split);
 }
 
+bool NamedCode::names_module(std::string_view name, std::string_view module_name) {
+    return is_start_of(from_field(name), module_name, ".");
+}
+
 NamedCode::Offsets NamedCode::find_in(const Module& module, const Symbols& symbols) const {
     Offsets found;
     if (line) {
         find_line(*this, symbols, found.code);
-    } else if (offset && is_start_of(from_field(name), module.name, ".") &&
+    } else if (offset && names_module(name, module.name) &&
                !module.image.code_at(*offset).empty()) {
         found.code.push_back(*offset);
     } else {

@@ -21,6 +21,9 @@ struct NamedCode {
 
     explicit NamedCode(std::string_view whole);
 
+    /// Whether `name`, as it is typed before a `+`, stands for a module.
+    static bool names_module(std::string_view name, std::string_view module_name);
+
     [[nodiscard]] Offsets find_in(const Module& module, const Symbols& symbols) const;
 
     std::string text;

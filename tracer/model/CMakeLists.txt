@@ -1,3 +1,3 @@
 add_component(model
     SOURCES kinds.cpp outcome.cpp tracer.cpp
-    USES base)
+    USES abi base)

@@ -14,6 +14,7 @@ const LoadedFile* Crash::file_at_pc() const {
 }
 
 std::string signal_name(int signal) {
+    if (signal == kMemoryErrorSignal) return "memory error";
     if (!is_real_signal(signal)) return signal == kPanicSignal ? "panic" : "exit";
     const char* name = sigabbrev_np(signal);
     return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
@@ -46,6 +47,7 @@ std::string describe(const Outcome& outcome) {
         case Outcome::Kind::timed_out: return "timed out";
         case Outcome::Kind::crashed:
             if (outcome.crash.signal == kPanicSignal) return "panicked";
+            if (outcome.is_memory_error()) return "made a memory error";
             if (outcome.crash.signal == kExitSignal)
                 return fmt::format("exited with the crash status {}", outcome.status);
             return fmt::format("crashed with {}{}", signal_name(outcome.crash.signal),

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tracer/abi/memory_error.h"
 #include "tracer/model/conversation.h"
 #include "tracer/model/location.h"
 
@@ -37,14 +38,27 @@ struct LoadedFile {
     RuntimeAddress end{};
 };
 
-/// In place of the signal of a crash that has none: a panic of Rust or Go, and an exit with a
-/// status that the user has named, which is then the crash's `code`.
+/// In place of the signal of a crash that has none: a panic of Rust or Go; an exit with a status
+/// that the user has named, which is then the crash's `code`; and a memory error.
 constexpr int kPanicSignal = 65;
 constexpr int kExitSignal = 66;
+using abi::kMemoryErrorSignal;
 
 constexpr bool is_real_signal(int signal) {
-    return signal != kPanicSignal && signal != kExitSignal;
+    return signal < kPanicSignal;
 }
+
+/// What the memory checker has found.
+struct MemoryError : abi::MemoryError {
+    bool operator==(const MemoryError&) const = default;
+
+    /// The function of the C library, or the system call, whose arguments are at fault; or empty.
+    std::string callee{};
+    /// The program went on after it, and exited.
+    bool is_survived = false;
+    /// Where it crashed later, if that was elsewhere.
+    Location later_crash{};
+};
 
 struct Crash {
     bool operator==(const Crash&) const = default;
@@ -72,6 +86,8 @@ struct Crash {
     /// The bytes at the pc; zeros where there are none.
     std::array<std::uint8_t, 16> instruction{};
     std::vector<LoadedFile> files;
+    /// With kMemoryErrorSignal.
+    MemoryError memory{};
 };
 
 /// How a run ended.
@@ -88,6 +104,15 @@ struct Outcome {
 
     /// It was ended from outside, wherever its threads were.
     [[nodiscard]] bool was_killed() const { return kind != Kind::exited && kind != Kind::crashed; }
+    [[nodiscard]] bool is_memory_error() const {
+        return kind == Kind::crashed && crash.signal == kMemoryErrorSignal;
+    }
+
+    /// The program ran to its end, though perhaps after a memory error.
+    [[nodiscard]] bool has_exited() const {
+        return kind == Kind::exited || (is_memory_error() && crash.memory.is_survived);
+    }
+
     /// What the run has cost.
     [[nodiscard]] Duration real_time() const { return std::max(duration - skipped, Duration{}); }
 
@@ -100,6 +125,8 @@ struct Outcome {
     bool trace_whole = true;
     /// The program opened or read its input.
     bool input_touched = false;
+    /// Under --function: the covered instruction before which the run was ended, if any.
+    Location stop{};
     /// Threads took turns, so another schedule may give another run.
     bool has_threads = false;
     /// What counts against the timeout, and the part of that which the program's clocks jumped
@@ -110,7 +137,7 @@ struct Outcome {
     Conversation conversation;
 };
 
-/// Such as "SIGSEGV"; or "panic" or "exit".
+/// Such as "SIGSEGV"; or "panic", "exit" or "memory error".
 std::string signal_name(int signal);
 
 /// The signal's name; on Windows, such as "SIGSEGV (access violation, 0xc0000005)".

@@ -122,6 +122,9 @@ public:
         bool gives_order = false;
         /// Each copy of the target has a file of its own at the path of -f.
         bool has_private_input = false;
+        /// Unless empty, memory is to be checked, and some or all of the heap that runs have used
+        /// is not. It continues "because".
+        std::string heap_problem{};
     };
 
     struct Batch {
@@ -153,6 +156,10 @@ public:
     [[nodiscard]] virtual std::vector<Bytes> earlier_inputs() const { return {}; }
     /// The next run is that of a new server, and under hardware of a new event.
     virtual void restart() {}
+    /// From the next run on, which is then that of a new server, the trace shows where the heap
+    /// block of this number is allocated and freed. 0 is none.
+    virtual void watch_block(std::uint32_t /*number*/) {}
+
     /// Later runs are not restored from a snapshot. `reason` continues "because".
     virtual void give_up_snapshots(const std::string& /*reason*/) {}
     /// The file names of the modules that runs have executed or loaded so far, covered or not.

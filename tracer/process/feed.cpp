@@ -57,6 +57,17 @@ public:
     }
 };
 
+class FunctionFeed final : public FileFeed {
+public:
+    void check(const TargetSpec& spec) const override {
+        if (spec.function.size != abi::kNoRegister && !spec.function.has_data())
+            throw Error("--size is the size of what --data points to.\nGive --data too.");
+        if (spec.function.has_data() && spec.function.data == spec.function.size)
+            throw Error("--data and --size name the same register.\nGive each its own argument.");
+        FileFeed::check(spec);
+    }
+};
+
 class HarnessFeed final : public Feed {
 public:
     [[nodiscard]] Subject subject() const override { return Subject::library; }
@@ -89,6 +100,11 @@ public:
 
 const Feed& Feed::file() {
     static const FileFeed kFeed;
+    return kFeed;
+}
+
+const Feed& Feed::function() {
+    static const FunctionFeed kFeed;
     return kFeed;
 }
 

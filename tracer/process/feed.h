@@ -28,6 +28,8 @@ public:
     static const Feed& file();
     /// The input is the argument of a library's LLVMFuzzerTestOneInput.
     static const Feed& harness();
+    /// The input is that of one call of the spec's function.
+    static const Feed& function();
     /// The input is messages for the spec's endpoint.
     static const Feed& socket();
 

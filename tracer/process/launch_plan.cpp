@@ -188,6 +188,19 @@ void plan_launchers(const Launchers& launchers, abi::Reuse reuse, abi::Settings&
     settings.followed_after = launchers.followed_after;
 }
 
+void plan_function(const FunctionSpec& spec, std::size_t largest_input,
+                   abi::FunctionSettings& function) {
+    require_fit(spec.lead_in.size() <= function.lead_in.size());
+    function.is_on = spec.is_given();
+    function.has_until = !spec.until.empty();
+    function.only_reaches = spec.only_reaches;
+    function.data = spec.data;
+    function.size = spec.size;
+    function.largest_input = largest_input;
+    function.lead_in_size = static_cast<std::uint32_t>(spec.lead_in.size());
+    std::ranges::copy(spec.lead_in, function.lead_in.begin());
+}
+
 bool mentions_shm(const abi::Channel& channel) {
     bool found = false;
     const auto look = [&](std::string_view text) {
@@ -258,6 +271,9 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     settings.threading =
         spec.threading == Threading::turns ? abi::Threading::turns : abi::Threading::real;
     settings.surveys = spec.surveys;
+    settings.finds_functions = spec.finds_functions;
+    settings.checks = spec.checks;
+    plan_function(spec.function, choices.largest_input, settings.function);
     plan_launchers(spec.launchers, choices.reuse, settings);
 }
 

@@ -52,6 +52,7 @@ TargetSpec for_programs(TargetSpec spec) {
     spec.mode = Mode::exec;
     spec.surveys = true;
     spec.launchers = {};
+    spec.checks = abi::Checks::none;
     return spec;
 }
 
@@ -112,6 +113,31 @@ ProgramSurvey ProgramSurveyor::survey() {
                                    program.is_piped});
     }
     if (survey.programs.size() < channel.survey.program_count) survey.is_whole = false;
+    return survey;
+}
+
+FunctionSurvey survey_function(TargetSpec spec, ByteView input) {
+    spec = for_programs(std::move(spec));
+    spec.surveys = false;
+    spec.function.only_reaches = true;
+    const Duration patience = spec.snapshot_patience;
+    TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
+    process.start([] {}, [] {});
+
+    const abi::Channel& channel = process.channel();
+    FunctionSurvey survey{process.run({&input, 1}, patience, [] {}),
+                          channel.control.run.has_entered_function,
+                          process.marker().has_marked(abi::CodeMark::Kind::function)};
+    process.stop();
+    const std::size_t sightings =
+        std::min<std::size_t>(channel.sightings.count, channel.sightings.all.size());
+    survey.sightings.assign(channel.sightings.all.begin(),
+                            channel.sightings.all.begin() + sightings);
+    for (abi::ModuleNumber number = 0; number <= channel.modules.last(); ++number)
+        survey.modules.emplace_back(channel.modules.records[number].path.view());
+    std::erase_if(survey.sightings, [&](const abi::Sighting& each) {
+        return each.module == 0 || each.module >= survey.modules.size();
+    });
     return survey;
 }
 

@@ -17,6 +17,7 @@
 #include "tracer/process/conversations.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
+#include "tracer/process/run_report.h"
 
 namespace branchfuzz {
 namespace {
@@ -36,21 +37,6 @@ constexpr std::size_t kBatchRoom = 1 << 20;
 
 auto after(Duration patience) {
     return [patience](Duration waited) { return waited >= patience; };
-}
-
-Crash crash_of(const abi::CrashReport& report) {
-    static_assert(abi::kPanicSignal == kPanicSignal);
-    return {.signal = report.signal,
-            .is_fault = report.code > 0,
-            .fault_address = RuntimeAddress{report.fault_address},
-            .pc = RuntimeAddress{report.pc},
-            .registers = report.registers,
-            .location = {},
-            .stack_overflow = report.stack_overflow,
-            .wild_pc = report.wild_pc,
-            .signature = report.signature,
-            .code = report.code,
-            .instruction = std::bit_cast<decltype(Crash::instruction)>(report.instruction)};
 }
 
 }  // namespace
@@ -122,6 +108,9 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
     const auto try_mode = [&](Mode mode) { return launch(mode, drain, discard, -1); };
 
     Mode wanted = fastest_mode();
+    // Only the native supervisor can stop untouched code at a function.
+    if (execution_ == abi::Execution::native && spec_.function.is_given())
+        spec_.snapshot_refusal = "only the translator can take a snapshot at a function";
     if (wanted == Mode::snapshot && !spec_.snapshot_refusal.empty()) {
         wanted = fastest_without_snapshot();
         mode_reason_ = spec_.snapshot_refusal;
@@ -265,6 +254,15 @@ void TargetProcess::throw_if_own_fault() {
                              : channel_.refusal.view());
 }
 
+void TargetProcess::answer_marks() {
+    try {
+        marker_.answer();
+    } catch (const Error&) {
+        stop();
+        throw;
+    }
+}
+
 void TargetProcess::attach_tracer(const Drain& drain) {
     const auto waits = [&] { return channel_.control.phase == abi::Phase::awaits_tracer; };
     if (!wait_until(waits, after(kStartPatience), drain)) return;
@@ -288,6 +286,7 @@ bool TargetProcess::wait_until(Done done, GivesUp gives_up, const Drain& drain) 
     for (bool slept_in_vain = false;;) {
         const std::uint32_t rings = control.doorbell;
         if (done()) return true;
+        answer_marks();
         if (channel_.trace.writer_waits || slept_in_vain) drain();
         if (interrupt_requested()) {
             stop();
@@ -360,7 +359,8 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
     throw_if_own_fault();
     if (!served || control.wants_restart) stop();
     earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
-    Outcome outcome = read_outcome();
+    Outcome outcome = read_outcome(channel_.control);
+    spec_.judge_status(outcome);
     if (spec_.endpoint && batch_size == 1)
         outcome.conversation = read_conversation(channel_.conversation);
     if (control.refused) {
@@ -389,27 +389,8 @@ TargetProcess::EarlierRun TargetProcess::earlier_run(std::size_t index) const {
             rest.first(std::min<std::size_t>(run.counts, rest.size()))};
 }
 
-Outcome TargetProcess::read_outcome() const {
-    const abi::RunReport& report = channel_.control.run;
-    const int status = report.wait_status;
-    Outcome outcome;
-    outcome.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    outcome.input_touched = report.input_touched;
-    outcome.has_threads = report.has_threads;
-    outcome.duration = Duration(report.duration);
-    outcome.skipped = Duration(report.skipped);
-    if (report.crashed) {
-        outcome.kind = Outcome::Kind::crashed;
-        outcome.crash = crash_of(report.crash);
-    } else if (report.timed_out) {
-        outcome.kind = Outcome::Kind::timed_out;
-    } else if (WIFSIGNALED(status) && abi::is_crash_signal(WTERMSIG(status))) {
-        outcome.kind = Outcome::Kind::crashed;
-        outcome.crash.signal = WTERMSIG(status);
-        outcome.trace_whole = false;
-    }
-    spec_.judge_status(outcome);
-    return outcome;
+const abi::CrashReport& TargetProcess::crash_report() const {
+    return crash_report_of(channel_.control);
 }
 
 void TargetProcess::drop_input() {

@@ -9,6 +9,7 @@
 
 #include "tracer/abi/channel.h"
 #include "tracer/base/bytes.h"
+#include "tracer/marks/module_marker.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/target_spec.h"
 #include "tracer/process/warden_process.h"
@@ -64,6 +65,10 @@ public:
     [[nodiscard]] std::size_t earlier_runs() const { return earlier_runs_; }
     [[nodiscard]] EarlierRun earlier_run(std::size_t index) const;
 
+    /// What the last run's outcome has its crash from.
+    [[nodiscard]] const abi::CrashReport& crash_report() const;
+
+    [[nodiscard]] const ModuleMarker& marker() const { return marker_; }
     [[nodiscard]] abi::Channel& channel() const { return channel_; }
     [[nodiscard]] const TargetSpec& spec() const { return spec_; }
     [[nodiscard]] int core() const { return placement_.core; }
@@ -106,7 +111,7 @@ private:
     void throw_if_own_fault();
     std::size_t write_inputs(std::span<const ByteView> inputs, std::span<const Schedule> schedules);
     [[nodiscard]] Duration time_for_start_up() const;
-    [[nodiscard]] Outcome read_outcome() const;
+    void answer_marks();
 
     TargetSpec spec_;
     abi::Execution execution_;
@@ -114,6 +119,7 @@ private:
     WardenProcess warden_;
     abi::Channel& channel_ = warden_.channel();
 
+    ModuleMarker marker_{channel_, spec_.function.start(), spec_.function.end()};
     std::function<void(pid_t)> attach_;
     Mode mode_ = Mode::automatic;
     bool bind_now_ = true;

@@ -6,6 +6,9 @@
 #include <vector>
 
 #include "tracer/abi/conversation.h"
+#include "tracer/abi/function.h"
+#include "tracer/base/bytes.h"
+#include "tracer/marks/function_place.h"
 #include "tracer/model/kinds.h"
 #include "tracer/model/outcome.h"
 #include "tracer/process/environment.h"
@@ -32,6 +35,22 @@ struct Launchers {
     std::uint32_t followed_after = 0;
 };
 
+/// What --function and the options that go with it say.
+struct FunctionSpec {
+    [[nodiscard]] bool is_given() const { return !place.empty(); }
+    [[nodiscard]] bool has_data() const { return data != abi::kNoRegister; }
+    [[nodiscard]] FunctionPlace start() const { return {"--function", place, until.empty()}; }
+    [[nodiscard]] FunctionPlace end() const { return {"--until", until}; }
+
+    std::string place;
+    std::string until{};
+    /// Registers, as abi::FunctionSettings has them.
+    std::uint8_t data = abi::kNoRegister;
+    std::uint8_t size = abi::kNoRegister;
+    Bytes lead_in{};
+    bool only_reaches = false;
+};
+
 /// A program and how to run it, as the user gave it. One description serves every verb and tracer.
 struct TargetSpec {
     /// The program and its arguments. `@@` stands for the input's path.
@@ -43,7 +62,11 @@ struct TargetSpec {
     const Feed* feed = &Feed::file();
     /// That of the socket feed; else none.
     abi::Endpoint endpoint;
+    /// That of the function feed.
+    FunctionSpec function{};
     bool guard_heap = false;
+    /// Only the translator makes them.
+    abi::Checks checks = abi::Checks::none;
     /// Patterns that choose the covered modules.
     std::vector<std::string> modules;
     /// In bytes; 0 is no limit.
@@ -82,6 +105,8 @@ struct TargetSpec {
     Launchers launchers;
     /// The translator keeps a survey (tracer/abi/survey.h), which slows runs.
     bool surveys = false;
+    /// It notes which functions are given the input (tracer/abi/function.h).
+    bool finds_functions = false;
     /// Where the program's output goes; empty discards it.
     std::string stdout_file;
     std::string stderr_file;
@@ -95,7 +120,8 @@ struct TargetSpec {
     [[nodiscard]] std::filesystem::path program() const;
     [[nodiscard]] bool names_input_in_command() const;
     [[nodiscard]] bool has_input_on_stdin() const {
-        return !endpoint && input_file.empty() && !names_input_in_command();
+        return !endpoint && input_file.empty() && !names_input_in_command() &&
+               (stdin_file.empty() || !function.has_data());
     }
     /// The input's path is outside the private folder, so only one run can use it at a time.
     [[nodiscard]] bool shares_input_path() const;

@@ -1,3 +1,3 @@
-foreach(folder machine translate kernel feed main)
+foreach(folder machine translate kernel check feed main)
     add_subdirectory(${folder})
 endforeach()

@@ -24,10 +24,6 @@ std::uint64_t end_of_stack(pid_t tid, std::uint64_t sp) {
     return sp;
 }
 
-std::uint64_t mix(std::uint64_t hash, abi::Place place) {
-    return (hash ^ (std::uint64_t{place.module} << 32 | place.offset)) * 0x9e3779b97f4a7c15;
-}
-
 /// The fault is at the stack's growing end: just below the stack pointer, or in a frame that has
 /// been allocated past the end.
 bool is_stack_overflow(const abi::CrashReport& crash, bool stack_pointer_valid) {

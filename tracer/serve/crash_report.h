@@ -13,6 +13,11 @@ constexpr std::uint64_t signal_bit(int signal) {
     return std::uint64_t{1} << (signal - 1);
 }
 
+/// Adds a place to a crash's signature.
+constexpr std::uint64_t mix(std::uint64_t hash, abi::Place place) {
+    return (hash ^ (std::uint64_t{place.module} << 32 | place.offset)) * 0x9e3779b97f4a7c15;
+}
+
 /// A crash signal as a thread took it. `describe` completes the report.
 abi::CrashReport crash_at(const siginfo_t& info, std::uint64_t pc, const abi::Registers& registers);
 

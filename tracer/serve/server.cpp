@@ -23,8 +23,8 @@ void Server::begin_run(Preparation preparation) {
     const std::uint32_t served = control.completed;
     while (control.requested == served) abi::wait_while(control.requested, served);
     std::construct_at(&control.run);
-    if (preparation == Preparation::whole_folder) workspace_.prepare(input_of(channel_));
-    if (preparation == Preparation::input_file) workspace_.write_input(input_of(channel_));
+    if (preparation == Preparation::whole_folder) workspace_.prepare(file_of(channel_));
+    if (preparation == Preparation::input_file) workspace_.write_input(file_of(channel_));
 }
 
 std::span<const std::uint8_t> Server::input_of(abi::Channel& channel) {
@@ -32,6 +32,13 @@ std::span<const std::uint8_t> Server::input_of(abi::Channel& channel) {
     const std::uint32_t position = control.batch.position % abi::kLargestBatch;
     const std::uint32_t start = position == 0 ? 0 : control.input_ends[position - 1];
     return {channel.input() + start, control.input_ends[position] - start};
+}
+
+std::span<const std::uint8_t> Server::file_of(abi::Channel& channel) {
+    const abi::FunctionSettings& function = channel.settings.function;
+    if (!function.has_data()) return input_of(channel);
+    return std::span(function.lead_in)
+        .first(std::min<std::size_t>(function.lead_in_size, function.lead_in.size()));
 }
 
 void Server::end_run() {
@@ -53,6 +60,7 @@ bool Server::set_aside() {
     const std::uint32_t counts = channel_.edges.size();
     batch.time_used += run.duration - run.skipped;
     const bool exited = WIFEXITED(run.wait_status) && !run.crashed && !run.timed_out &&
+                        run.memory_error_rank == 0 && control.start_up_error_rank == 0 &&
                         !control.refused && !control.wants_restart &&
                         !channel_.settings.is_crash_status[WEXITSTATUS(run.wait_status)];
     if (!exited ||

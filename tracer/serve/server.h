@@ -27,6 +27,8 @@ public:
 
     /// That of the current run.
     static std::span<const std::uint8_t> input_of(abi::Channel& channel);
+    /// What the input's file holds in it: the input, or a function's lead-in.
+    static std::span<const std::uint8_t> file_of(abi::Channel& channel);
 
 private:
     bool set_aside();

@@ -98,6 +98,7 @@ void Workspace::write_input(std::span<const std::uint8_t> input) {
 }
 
 bool Workspace::input_was_read() const {
+    if (settings_.function.has_data()) return false;
     if (input_.status().st_atim.tv_sec != abi::kInputDate) return true;
     return is_on_stdin_ && sys(SYS_lseek, STDIN_FILENO, 0, SEEK_CUR) > 0;
 }

@@ -31,7 +31,7 @@ public:
     void write_input(std::span<const std::uint8_t> input);
     /// Keeps this object's descriptors at `lowest` or above from now on. False if there is no room.
     bool move_descriptors(int lowest);
-    /// Whether the file has been read or mapped since it was written.
+    /// Whether the file has been read or mapped since it was written. A lead-in is no input.
     [[nodiscard]] bool input_was_read() const;
 
     /// Changes when anything is added, removed, renamed or given other permissions.

@@ -74,7 +74,10 @@ public:
             .nested_runs = channel.control.snapshots.nested_runs,
             .containment = {granted.files, granted.network, granted.signals},
             .gives_order = gives_order(),
-            .has_private_input = granted.input_is_mounted};
+            .has_private_input = granted.input_is_mounted,
+            .heap_problem = process_.spec().checks != abi::Checks::none
+                                ? process_.marker().heap_problem()
+                                : ""};
     }
 
     void run_batch(const Batch& batch, TraceSink& sink) override {
@@ -109,6 +112,11 @@ public:
     }
 
     void restart() override { process_.stop(); }
+
+    void watch_block(std::uint32_t number) override {
+        process_.stop();
+        process_.channel().settings.watched_block = number;
+    }
 
     void give_up_snapshots(const std::string& reason) override {
         process_.give_up_snapshots(reason);
@@ -149,6 +157,7 @@ private:
             goes_on = sink.on_run_end(index++, earlier.outcome, reader_->name(earlier.counters));
         }
         if (outcome.kind == Outcome::Kind::crashed) locate(outcome.crash);
+        outcome.stop = modules_.locate(process_.channel().control.run.stop);
         const EdgeCounts counts = reader_->end_run(outcome);
         if (reader_->rejects_run() || process_.channel().control.run.is_void) return goes_on;
         process_.drop_input();
@@ -179,13 +188,20 @@ private:
     }
 
     void locate(Crash& crash) {
-        const abi::CrashReport& report = process_.channel().control.run.crash;
+        const abi::CrashReport& report = process_.crash_report();
         crash.location = modules_.locate(report.place);
         crash.files = modules_.files(report.loaded);
         for (const abi::Place caller : report.callers) {
             const Location location = modules_.locate(caller);
             if (!location.is_outside()) crash.callers.push_back(location);
         }
+        const abi::RunReport& run = process_.channel().control.run;
+        if (&report == &run.crash || !run.crashed) return;
+        const bool is_in_callee = !crash.memory.callee.empty() || report.place.module == 0;
+        if (is_in_callee ? run.crash.callers[0] != report.callers[0]
+                         : run.crash.place != report.place)
+            crash.memory.later_crash = modules_.locate(
+                run.crash.place.module != 0 ? run.crash.place : run.crash.callers[0]);
     }
 
     LocalSource source_;

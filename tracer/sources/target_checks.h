@@ -13,4 +13,7 @@ void check_runnable(const TargetSpec& spec);
 std::optional<std::string> find_module_problem(const TargetSpec& spec,
                                                const std::vector<std::string>& seen);
 
+/// Whether a sanitizer or --guard-heap has taken the place of its malloc.
+bool has_own_heap(const TargetSpec& spec);
+
 }  // namespace branchfuzz

@@ -27,6 +27,7 @@ bool NativeRun::supervise() {
     serve::RunTimer timer(channel_);
     if (channel_.settings.endpoint) peer_.emplace(channel_);
     constexpr std::int64_t kBetweenLooks = abi::kMillisecond / 4;
+    if (channel_.settings.function.is_on) function_.emplace(channel_).note_new_code(first_);
     tasks_[first_.tid()].started = true;
     first_.resume();
     while (!tasks_.empty() && timer.wait(peer_ ? kBetweenLooks : 0)) {
@@ -47,9 +48,11 @@ bool NativeRun::supervise() {
             on_change(Tracee(tid), status, timer);
         }
         if (handled == kMostAtOnce) raise(SIGCHLD);
-        if (handled == 0 && is_conversation_over()) break;
+        if (has_function_ended_ || (handled == 0 && is_conversation_over())) break;
     }
-    if (!channel_.control.run.timed_out && (tasks_.empty() || peer_)) timer.all_ended();
+    if (has_function_ended_) timer.first_process_ended(0);
+    if (!channel_.control.run.timed_out && (tasks_.empty() || peer_ || has_function_ended_))
+        timer.all_ended();
     if (peer_) peer_->finish();
     kill_all();
     return false;
@@ -92,6 +95,8 @@ void NativeRun::on_stop(Tracee tracee, int status) {
     } else if (signal == SIGSTOP && !std::exchange(task.started, true)) {
         serve::separate_trace(channel_, tracee.tid());
         resume(tracee, 0);
+    } else if (is_for_function(tracee, *info)) {
+        return;
     } else if (task.entering && signal == SIGTRAP) {
         task.handler.enter(tracee, *task.entering);
         task.entering.reset();
@@ -110,11 +115,23 @@ void NativeRun::on_stop(Tracee tracee, int status) {
     }
 }
 
+/// If so, the tracee has been dealt with.
+bool NativeRun::is_for_function(Tracee tracee, const siginfo_t& info) {
+    using enum NativeFunction::Stop;
+    const NativeFunction::Stop stop = function_ ? function_->on_signal(tracee, info) : not_ours;
+    if (stop == goes_on) resume(tracee, 0);
+    if (stop == steps) tracee.step();
+    if (stop == ends_run) has_function_ended_ = true;
+    return stop != not_ours;
+}
+
 void NativeRun::resume(Tracee tracee, int signal) {
     const Task& task = tasks_[tracee.tid()];
     if (signal != 0) note_signal(channel_, signal);
     if (task.entering) {
         tracee.step(signal);
+    } else if (task.maps_code) {
+        tracee.resume_until_call(signal);
     } else {
         task.handler.resume(tracee, signal);
     }
@@ -134,6 +151,7 @@ void NativeRun::on_event(Tracee tracee, int event) {
         // The thread that called execve has taken the id of its process.
         tasks_.erase(other);
         tasks_[tracee.tid()] = {.started = true, .entering = {}, .handler = {}};
+        if (function_) function_->note_new_code(tracee);
     } else if (event == PTRACE_EVENT_SECCOMP) {
         on_filtered_call(tracee);
     } else if (ended_.erase(other) == 0) {
@@ -165,6 +183,7 @@ void NativeRun::on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info
 
 /// The thread may still be in a crash handler.
 void NativeRun::on_call(Tracee tracee, Task& task) {
+    if (std::exchange(task.maps_code, false) && function_) return function_->note_new_code(tracee);
     task.handler.observe(tracee);
     // Afterwards there is no stack left to tell by.
     const std::uint64_t number = tracee.registers().orig_rax;
@@ -180,6 +199,7 @@ void NativeRun::on_filtered_call(Tracee tracee) {
         channel_.refusal.assign(abi::kGuardsExhausted);
         channel_.control.refused = true;
     }
+    if (registers.orig_rax == SYS_mmap && function_) tasks_[tracee.tid()].maps_code = true;
     if (registers.orig_rax != SYS_write) return;
     std::array<char, serve::kPanicMessageStart> text{};
     const std::size_t size = std::min<std::size_t>(registers.rdx, text.size());

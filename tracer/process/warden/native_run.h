@@ -6,6 +6,7 @@
 
 #include "tracer/process/warden/filter.h"
 #include "tracer/process/warden/handler_watch.h"
+#include "tracer/process/warden/native_function.h"
 #include "tracer/process/warden/native_peer.h"
 #include "tracer/serve/children.h"
 
@@ -32,10 +33,13 @@ private:
         /// It is being stepped into its handler for this crash.
         std::optional<abi::CrashReport> entering;
         HandlerWatch handler;
+        /// It is to stop again when its call has mapped code.
+        bool maps_code = false;
     };
 
     void on_change(Tracee tracee, int status, serve::RunTimer& timer);
     void on_stop(Tracee tracee, int status);
+    bool is_for_function(Tracee tracee, const siginfo_t& info);
     void resume(Tracee tracee, int signal);
     void on_event(Tracee tracee, int event);
     void on_crash_signal(Tracee tracee, Task& task, const siginfo_t& info);
@@ -50,6 +54,9 @@ private:
     abi::Channel& channel_;
     Tracee first_;
     std::optional<NativePeer> peer_;
+    /// Only under --function, whose run may be over before its processes are.
+    std::optional<NativeFunction> function_;
+    bool has_function_ended_ = false;
     std::map<pid_t, Task> tasks_;
     /// Tasks that have ended, since that can be heard of before their parent's event.
     std::set<pid_t> ended_;

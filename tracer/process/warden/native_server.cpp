@@ -31,6 +31,7 @@ int await_stop(Tracee tracee) {
 Tracee execute(abi::Channel& channel, const Command& command) {
     Filter filter;
     NativeRun::add_rules(filter);
+    if (channel.settings.function.is_on) NativeFunction::add_rules(filter);
     if (channel.launch.hardware_traced) stop_before_changes(filter);
     const pid_t pid = serve::fork_run(channel);
     serve::check_started(channel, pid);
@@ -58,16 +59,13 @@ Tracee execute(abi::Channel& channel, const Command& command) {
 }
 
 void run_to_entry(abi::Channel& channel, Tracee tracee) {
-    // HLT faults before it runs, so in a hardware trace it is an interrupt like any other.
-    constexpr std::uint64_t kBreakpoint = 0xf4;
     std::uint64_t entry = 0;
-    std::uint64_t original = 0;
+    std::uint8_t original = 0;
     for (int status = PTRACE_EVENT_EXEC << 16;; status = await_stop(tracee)) {
         const int event = event_of(status);
         if (event == PTRACE_EVENT_EXEC) {
             entry = tracee.auxiliary_value(AT_ENTRY);
-            original = tracee.read_word(entry);
-            tracee.write_word(entry, (original >> 8 << 8) | kBreakpoint);
+            original = tracee.exchange_byte(entry, kBreakpoint);
         } else if (event != 0 && event != PTRACE_EVENT_EXIT && event != PTRACE_EVENT_SECCOMP) {
             serve::decline_to_fork(channel, event == PTRACE_EVENT_CLONE
                                                 ? abi::ForkObstacle::threads
@@ -77,7 +75,7 @@ void run_to_entry(abi::Channel& channel, Tracee tracee) {
         }
         tracee.resume(event == 0 ? WSTOPSIG(status) : 0);
     }
-    tracee.write_word(entry, original);
+    tracee.exchange_byte(entry, original);
     serve::check_forkable(channel, tracee.tid());
 }
 
@@ -86,7 +84,7 @@ class HeldProgram {
 public:
     HeldProgram(abi::Channel& channel, Tracee tracee)
         : channel_(channel), tracee_(tracee), at_entry_(tracee.registers()) {
-        find_syscall_instruction();
+        if (syscall_at_ == 0) serve::decline_to_fork(channel_, abi::ForkObstacle::none);
         const std::uint64_t scratch = at_entry_.rsp - 512;
         if (call(SYS_prctl, PR_GET_TID_ADDRESS, scratch, 0) == 0)
             tid_address_ = tracee.read_word(scratch);
@@ -105,28 +103,10 @@ public:
     }
 
 private:
-    /// The vDSO has one, so the program's own code stays untouched.
-    void find_syscall_instruction() {
-        constexpr std::uint16_t kSyscall = 0x050f;
-        const std::uint64_t vdso = tracee_.auxiliary_value(AT_SYSINFO_EHDR);
-        for (syscall_at_ = vdso; vdso != 0 && syscall_at_ < vdso + (2 * abi::kPageSize);
-             ++syscall_at_) {
-            if (static_cast<std::uint16_t>(tracee_.read_word(syscall_at_)) == kSyscall) return;
-        }
-        serve::decline_to_fork(channel_, abi::ForkObstacle::none);
-    }
-
     [[nodiscard]] long call(long number, std::uint64_t first, std::uint64_t second,
                             std::uint64_t fourth) const {
-        user_regs_struct registers = at_entry_;
-        registers.rip = syscall_at_;
-        registers.rax = number;
-        registers.rdi = first;
-        registers.rsi = second;
-        registers.rdx = 0;
-        registers.r10 = fourth;
-        registers.r8 = 0;
-        tracee_.set_registers(registers);
+        tracee_.set_registers(
+            Tracee::set_to_call(at_entry_, syscall_at_, number, {first, second, 0, fourth}));
         // Other stops are the fork's event, and signals that runs have sent to their process group.
         for (int status = 0; WSTOPSIG(status) != SIGTRAP || event_of(status) != 0;) {
             tracee_.step();
@@ -138,7 +118,8 @@ private:
     abi::Channel& channel_;
     Tracee tracee_;
     user_regs_struct at_entry_;
-    std::uint64_t syscall_at_ = 0;
+    /// The vDSO has one, so the program's own code stays untouched.
+    std::uint64_t syscall_at_ = tracee_.find_syscall_instruction();
     std::uint64_t tid_address_ = 0;
 };
 

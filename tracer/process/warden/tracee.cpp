@@ -5,11 +5,24 @@
 
 #include <cstdlib>
 
+#include <tuple>
+
 #include "tracer/serve/memory_map.h"
 
 namespace branchfuzz::warden {
 
 using abi::sys;
+
+namespace {
+
+using Saved = user_regs_struct;
+
+constexpr std::array kGeneralRegisters{&Saved::rax, &Saved::rcx, &Saved::rdx, &Saved::rbx,
+                                       &Saved::rsp, &Saved::rbp, &Saved::rsi, &Saved::rdi,
+                                       &Saved::r8,  &Saved::r9,  &Saved::r10, &Saved::r11,
+                                       &Saved::r12, &Saved::r13, &Saved::r14, &Saved::r15};
+
+}  // namespace
 
 void Tracee::follow_everything() const {
     sys(SYS_ptrace, PTRACE_SETOPTIONS, tid_, 0,
@@ -85,10 +98,40 @@ void Tracee::write_word(std::uint64_t address, std::uint64_t value) const {
     sys(SYS_ptrace, PTRACE_POKEDATA, tid_, address, value);
 }
 
+std::uint8_t Tracee::exchange_byte(std::uint64_t address, std::uint8_t value) const {
+    // A whole word from the byte itself could pass the end of its mapping.
+    const unsigned shift = address % 8 * 8;
+    const std::uint64_t word = read_word(address & ~7UL);
+    write_word(address & ~7UL, (word & ~(0xffUL << shift)) | std::uint64_t{value} << shift);
+    return word >> shift;
+}
+
+std::uint64_t Tracee::find_syscall_instruction() const {
+    constexpr std::uint16_t kSyscall = 0x050f;
+    const std::uint64_t vdso = auxiliary_value(AT_SYSINFO_EHDR);
+    for (std::uint64_t at = vdso; vdso != 0 && at < vdso + (2 * abi::kPageSize); ++at) {
+        if (static_cast<std::uint16_t>(read_word(at)) == kSyscall) return at;
+    }
+    return 0;
+}
+
+user_regs_struct Tracee::set_to_call(user_regs_struct registers, std::uint64_t instruction,
+                                     long number, const std::array<std::uint64_t, 6>& args) {
+    user_regs_struct& r = registers;
+    r.rip = instruction;
+    r.rax = number;
+    std::tie(r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9) = std::tuple_cat(args);
+    return registers;
+}
+
 abi::Registers general_registers(const user_regs_struct& registers) {
-    const user_regs_struct& r = registers;
-    return {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi,
-            r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15};
+    abi::Registers values;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = registers.*kGeneralRegisters[i];
+    return values;
+}
+
+void set_general_registers(user_regs_struct& registers, const abi::Registers& values) {
+    for (std::size_t i = 0; i < values.size(); ++i) registers.*kGeneralRegisters[i] = values[i];
 }
 
 }  // namespace branchfuzz::warden

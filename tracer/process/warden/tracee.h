@@ -42,12 +42,26 @@ public:
 
     [[nodiscard]] std::uint64_t read_word(std::uint64_t address) const;
     void write_word(std::uint64_t address, std::uint64_t value) const;
+    /// Returns the byte that was there.
+    std::uint8_t exchange_byte(std::uint64_t address, std::uint8_t value) const;
+
+    /// Where the vDSO has a SYSCALL instruction; 0 if it has none.
+    [[nodiscard]] std::uint64_t find_syscall_instruction() const;
+
+    /// The thread's registers, changed so that a step from that instruction makes a system call.
+    static user_regs_struct set_to_call(user_regs_struct registers, std::uint64_t instruction,
+                                        long number, const std::array<std::uint64_t, 6>& args);
 
 private:
     pid_t tid_;
 };
 
 abi::Registers general_registers(const user_regs_struct& registers);
+
+void set_general_registers(user_regs_struct& registers, const abi::Registers& values);
+
+/// HLT faults before it runs, so in a hardware trace it is an interrupt like any other.
+constexpr std::uint8_t kBreakpoint = 0xf4;
 
 /// The PTRACE_EVENT of a wait status, or 0.
 constexpr int event_of(int status) {

@@ -6,6 +6,7 @@
 
 #include "tracer/runtime/kernel/call.h"
 #include "tracer/runtime/kernel/memory/arena.h"
+#include "tracer/runtime/kernel/supervisor.h"
 #include "tracer/runtime/kernel/threads/idle.h"
 #include "tracer/serve/server.h"
 
@@ -33,6 +34,13 @@ public:
     [[nodiscard]] virtual bool ends_run(const Call& call) const = 0;
     /// The result of a call that the feed stands in for.
     virtual std::optional<long> answer(Call& call) = 0;
+    /// What it means that a thread has come to a waypoint.
+    enum class Passage : std::uint8_t { nothing, takes_input, ends_run };
+    virtual Passage passage_at(Waypoint /*point*/, Thread& /*thread*/) { return Passage::nothing; }
+    /// Where it takes its input: does what all runs can share, and then what each needs.
+    virtual void prepare_passage(Kernel& /*kernel*/, Thread& /*thread*/) {}
+    virtual void pass_input(Thread& /*thread*/) {}
+
     /// As the supervisor's.
     virtual bool end_idleness(Kernel& /*kernel*/, const Awaited& /*awaited*/) { return false; }
 

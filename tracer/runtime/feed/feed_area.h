@@ -20,14 +20,25 @@ struct FeedArea {
         serve::ListenerList listeners;
     };
 
+    /// The call of --function. A snapshot puts it back.
+    struct FunctionCall {
+        bool has_buffer = false;
+        /// Of the thread that has made it; 0 until one has.
+        pid_t tid = 0;
+        Address stack_pointer = 0;
+        Address return_address = 0;
+    };
+
     /// For a target that is started anew.
     void start(abi::Channel& channel) {
         progress = {};
+        function = {};
         standstill.forget_processes();
         channel.conversation.size = 0;
     }
 
     Progress progress;
+    FunctionCall function;
     Standstill::Shared standstill;
 };
 

@@ -80,8 +80,10 @@ struct Argument {
         path,    ///< Of a file whose content or size the call learns of, or changes.
         name,    ///< A path that it only looks up.
         id,      ///< Of a process or a thread.
-        /// An array of iovec to read from, as long as the next argument says.
+        /// Bytes, or an array of iovec, to read from, as many as the next argument says.
+        given_bytes,
         given_vectors,
+        given_message,  ///< A msghdr to send.
         // The call writes to the memory that these point to.
         output,    ///< At most `size` bytes.
         buffer,    ///< As many items of `size` bytes as the next argument says.

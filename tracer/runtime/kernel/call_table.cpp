@@ -49,7 +49,9 @@ constexpr Argument kFolder{Role::folder};
 constexpr Argument kPath{Role::path};
 constexpr Argument kName{Role::name};
 constexpr Argument kId{Role::id};
+constexpr Argument kGivenBytes{Role::given_bytes};
 constexpr Argument kGivenVectors{Role::given_vectors};
+constexpr Argument kGivenMessage{Role::given_message};
 constexpr Argument kVectors{Role::vectors};
 constexpr Argument kMessage{Role::message};
 constexpr Argument kMessages{Role::messages};
@@ -75,9 +77,9 @@ constexpr std::array kRows = std::to_array<CallRow>({
     {SYS_pread64, "pread64", descriptors::read_at, Undo::nothing, {kSource, kBuffer}},
     {SYS_preadv, "preadv", descriptors::read_at, Undo::nothing, {kSource, kVectors}},
     {SYS_preadv2, "preadv2", descriptors::read_at, Undo::transfer, {kSource, kVectors}},
-    {SYS_write, "write", descriptors::write, Undo::transfer, {kSink}},
+    {SYS_write, "write", descriptors::write, Undo::transfer, {kSink, kGivenBytes}},
     {SYS_writev, "writev", descriptors::write, Undo::transfer, {kSink, kGivenVectors}},
-    {SYS_pwrite64, "pwrite64", descriptors::write_at, Undo::transfer, {kSink}},
+    {SYS_pwrite64, "pwrite64", descriptors::write_at, Undo::transfer, {kSink, kGivenBytes}},
     {SYS_pwritev, "pwritev", descriptors::write_at, Undo::transfer, {kSink, kGivenVectors}},
     {SYS_pwritev2, "pwritev2", descriptors::write_at, Undo::transfer, {kSink, kGivenVectors}},
     {SYS_sendfile, "sendfile", sockets::sendfile, Undo::transfer, {kSink, kSource, writes(8)}},
@@ -185,8 +187,8 @@ constexpr std::array kRows = std::to_array<CallRow>({
      Undo::nothing,
      {kFd, kOther, kOther, writes(abi::kPageSize), kLength}},
     {SYS_setsockopt, "setsockopt", sockets::setsockopt, Undo::settings, {kFd}},
-    {SYS_sendto, "sendto", sockets::sendto, Undo::transfer, {kSink}},
-    {SYS_sendmsg, "sendmsg", sockets::sendmsg, Undo::transfer, {kSink}},
+    {SYS_sendto, "sendto", sockets::sendto, Undo::transfer, {kSink, kGivenBytes}},
+    {SYS_sendmsg, "sendmsg", sockets::sendmsg, Undo::transfer, {kSink, kGivenMessage}},
     {SYS_sendmmsg, "sendmmsg", pass_blocking, Undo::transfer, {kSink, items(sizeof(mmsghdr))}},
     {SYS_recvfrom,
      "recvfrom",

@@ -8,6 +8,7 @@ namespace branchfuzz::runtime {
 
 class Kernel;
 class HostTask;
+struct Call;
 struct Thread;
 
 /// What the kernel needs of whatever executes the guest's instructions. The CPU in turn brings each
@@ -34,6 +35,13 @@ public:
     virtual void note_moved(Address from, Range to) = 0;
     /// The thread has asked for a GS segment at `base`.
     virtual void set_gs(Kernel& kernel, Thread& thread, Address base) = 0;
+    /// Before the first attempt at a system call, and after the last.
+    virtual void note_call(Call& /*call*/) {}
+    virtual void note_result(const Call& /*call*/, long /*result*/) {}
+
+    /// From now on the supervisor hears when a thread comes to `pc`. Only the translator can.
+    virtual void watch_return(Address /*pc*/) {}
+
     /// The process is about to end, or to execute another program.
     virtual void leave_program() = 0;
 

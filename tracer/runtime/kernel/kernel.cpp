@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <sys/mman.h>
+
 #include "tracer/runtime/kernel/process/exec_in_place.h"
 #include "tracer/runtime/kernel/process/proc_paths.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
@@ -109,6 +111,25 @@ long Kernel::call_from_vdso(Thread& thread, long number) {
     return number < 0 ? -ENOSYS : call.row.handler(call);
 }
 
+bool Kernel::map_for_guest(Thread& thread, Range range) {
+    constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+    Call call{*this,
+              thread,
+              row_of(SYS_mmap),
+              SYS_mmap,
+              {range.start, range.size(), PROT_READ | PROT_WRITE, kFlags, abi::to_word(-1)}};
+    return !abi::failed(supervisor().map_for_guest(call));
+}
+
+void Kernel::discard_for_guest(Thread& thread, Range range) {
+    Call call{*this,
+              thread,
+              row_of(SYS_madvise),
+              SYS_madvise,
+              {range.start, range.size(), MADV_DONTNEED}};
+    supervisor().map_for_guest(call);
+}
+
 Thread& Kernel::next_thread(HostTask& host) {
     scheduler().charge(*this, host.current(), 0);
     for (;;) {
@@ -143,6 +164,7 @@ void Kernel::attempt(Thread& thread) {
         thread.wait.is_retry = true;
         scheduler().note_blocked(*this, thread);
     } else if (result != kNoResult) {
+        cpu().note_result(call, result);
         finish(thread, result);
     }
 }
@@ -155,7 +177,9 @@ long Kernel::carry_out(Call& call) {
     }
     abi::Path path;
     if (const long result = adapt_arguments(call, path); result != 0) return result;
-    if (const auto result = supervisor().before_call(call)) return *result;
+    const std::optional<long> answer = supervisor().before_call(call);
+    if (answer != kNoResult && !thread.wait.is_retry) cpu().note_call(call);
+    if (answer) return *answer;
     process::note_for_exec(call);
     if (is_repeatable_) run().dates.note_time(clock().now());
     for (const auto args = call.args;; call.args = args) {

@@ -79,6 +79,11 @@ public:
     /// Does at once what a function of the vDSO does in place of system call `number`.
     long call_from_vdso(Thread& thread, long number);
 
+    /// Maps zeroed memory for the guest, in place of what is there, as a snapshot can undo.
+    bool map_for_guest(Thread& thread, Range range);
+    /// Lets Linux have the pages of such memory back.
+    void discard_for_guest(Thread& thread, Range range);
+
     /// The call that the thread is in, and its end with a result that is known without an attempt.
     Call call_of(Thread& thread);
     void finish(Thread& thread, long result);

@@ -7,6 +7,9 @@
 
 namespace branchfuzz::runtime {
 
+/// The places of --function and --until, and one that was given to `Cpu::watch_return`.
+enum class Waypoint : std::uint8_t { function, until, return_address };
+
 /// Whoever makes runs out of a guest: it sees each system call, and decides what an exit means.
 class Supervisor {
 public:
@@ -16,6 +19,13 @@ public:
     virtual bool after_call(Call& call, long result) = 0;
     /// The guest is at the entry point, at which the supervisor has asked the CPU to stop.
     virtual void reach_entry(Kernel& kernel) = 0;
+    /// The thread is about to run the instruction at a waypoint. Returns false if it is to go to
+    /// the kernel first, since it has been put back or forked.
+    virtual bool reach(Waypoint point, Kernel& kernel, Thread& thread) = 0;
+
+    /// Carries out a call on the guest's mappings that the runtime makes for it.
+    virtual long map_for_guest(Call& call) = 0;
+
     /// The process exits. This returns true if the guest has been put back for another run instead.
     virtual bool restart_at_exit(Kernel& kernel, int status) = 0;
     /// Linux is about to show the process's mappings, so they must be as the guest made them.

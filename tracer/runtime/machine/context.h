@@ -86,6 +86,10 @@ struct Context {
     std::uint32_t log_used;
     /// Only the native CPU lets the guest have one.
     std::uint64_t guest_gs;
+    void (*call_briefly)();
+    /// By abi::Operator: not 0 if it has been entered since the allocator last was. That of a
+    /// delete is its pointer.
+    std::array<std::uint64_t, 4> operators;
 
     VectorState vectors;
 };
@@ -97,6 +101,8 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, last_uncovered_transfer) == CONTEXT_LAST_UNCOVERED_TRANSFER &&
               offsetof(Context, log_used) == CONTEXT_LOG_USED &&
               offsetof(Context, guest_gs) == CONTEXT_GUEST_GS &&
+              offsetof(Context, call_briefly) == CONTEXT_CALL_BRIEFLY &&
+              offsetof(Context, operators) == CONTEXT_OPERATORS &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
               offsetof(Context, signal_waits) == CONTEXT_SIGNAL_WAITS &&
@@ -126,6 +132,12 @@ extern "C" {
 /// `enter_runtime`, or at once with exit 0 if a signal waits.
 void run_translated();
 void enter_runtime();
+
+/// A quicker way in, for the start of a function, where the flags and the vector registers are
+/// dead. It calls `brief_handler` with only the general registers saved and FS unchanged. If that
+/// sets `resume_at` and returns true, the thread goes on there; else it goes to `enter_runtime`.
+void call_briefly();
+extern bool (*brief_handler)();
 /// Loads the guest's state, sets `*selector`, and goes through the door (abi/door.h) to `pc`.
 /// Returns when the signal handler sends the thread to `enter_runtime`, or at once if a signal
 /// waits. A signal between `native_entry_start` and the guest's first instruction must send it to

@@ -25,6 +25,8 @@
 #define CONTEXT_OPERANDS 248
 #define CONTEXT_LOG_USED 264
 #define CONTEXT_GUEST_GS 272
+#define CONTEXT_CALL_BRIEFLY 280
+#define CONTEXT_OPERATORS 288
 #define CONTEXT_XSAVE 320
 
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.

@@ -48,6 +48,7 @@ entry run_translated
         leave_host
         push qword ptr gs:[CONTEXT_FLAGS]
         popfq
+resume_guest:
         for_plain_registers load
         load rsp, 4
         // A signal before this store is seen by the check below. After it, the handler steps the
@@ -83,6 +84,21 @@ return_to_host:
         pop \reg
         .endr
         ret
+
+entry call_briefly
+        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 1
+        for_plain_registers save
+        save rcx, 1
+        save rsp, 4
+        mov rsp, gs:[CONTEXT_HOST_SP]
+        and rsp, -16
+        call qword ptr [rip + brief_handler]
+        test al, al
+        jnz resume_guest
+        for_plain_registers load
+        load rcx, 1
+        load rsp, 4
+        jmp enter_runtime
 
 entry run_natively
         leave_host
@@ -172,6 +188,11 @@ entry release_and_exit
 entry return_from_signal
         mov eax, SYS_rt_sigreturn
         syscall
+
+        .bss
+        .balign 8
+entry brief_handler
+        .quad 0
 
         .section .rodata
         .balign 8

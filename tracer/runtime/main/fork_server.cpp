@@ -33,6 +33,8 @@ void ForkServer::watch(Kernel& kernel, HostTask& host, Address entry) {
     kernel_ = &kernel;
     host_ = &host;
     cpu_.stop_once_at(entry);
+    const bool has_lead_in = channel().settings.function.has_data();
+    if (has_lead_in) serve::Workspace(channel()).write_input(serve::Server::file_of(channel()));
     if (channel().settings.reuse == abi::Reuse::none) return;
     snapshot_ = &kernel.space().arena().make<Snapshot>(kernel, host);
     // Only counts can be kept for a prefix, and not a trace.
@@ -40,7 +42,7 @@ void ForkServer::watch(Kernel& kernel, HostTask& host, Address entry) {
         planner_ = &kernel.space().arena().make<PrefixPlanner>(channel());
     // Launchers check that it is not empty.
     constexpr std::array<std::uint8_t, 1> kStandIn{'\n'};
-    if (is_launcher()) serve::Workspace(channel()).write_input(kStandIn);
+    if (is_launcher() && !has_lead_in) serve::Workspace(channel()).write_input(kStandIn);
 }
 
 void ForkServer::reach_entry(Kernel& kernel) {
@@ -52,6 +54,28 @@ void ForkServer::reach_entry(Kernel& kernel) {
     serve();
 }
 
+bool ForkServer::reach(Waypoint point, Kernel& kernel, Thread& thread) {
+    if (phase_ != Phase::starting || &kernel != kernel_ ||
+        feed().passage_at(point, thread) != Feed::Passage::takes_input)
+        return RunSupervisor::reach(point, kernel, thread);
+    if (snapshot_ == nullptr) serve::decline_to_fork(channel(), abi::ForkObstacle::input_read);
+    feed().prepare_passage(kernel, thread);
+    kernel.cpu().trace_interrupt(thread);
+    channel().control.snapshots.place.assign("at the function that is fuzzed");
+    serve();
+    // The thread comes here anew, in the first run.
+    return false;
+}
+
+long ForkServer::map_for_guest(Call& call) {
+    if (phase_ != Phase::restoring && phase_ != Phase::spoiled) return call.row.handler(call);
+    prepare_snapshot_for(call);
+    for (;;) {
+        const long result = call.row.handler(call);
+        if (!after_call(call, result)) return result;
+    }
+}
+
 std::optional<long> ForkServer::before_call(Call& call) {
     if (phase_ == Phase::starting && &call.kernel == kernel_) return before_start_up_call(call);
     if (nests_before(call)) {
@@ -59,15 +83,18 @@ std::optional<long> ForkServer::before_call(Call& call) {
         return kNoResult;
     }
     if (const std::optional<long> result = RunSupervisor::before_call(call)) return result;
-    if ((phase_ != Phase::restoring && phase_ != Phase::spoiled) || snapshot_->prepare_for(call))
-        return std::nullopt;
+    if (phase_ == Phase::restoring || phase_ == Phase::spoiled) prepare_snapshot_for(call);
+    return std::nullopt;
+}
+
+void ForkServer::prepare_snapshot_for(const Call& call) {
+    if (snapshot_->prepare_for(call)) return;
     if (&call.kernel == kernel_) {
         spoil("it calls ", call.name().view());
     } else {
         is_doomed_ = true;
         snapshot_->reveal_memory();
     }
-    return std::nullopt;
 }
 
 std::optional<long> ForkServer::before_start_up_call(Call& call) {
@@ -94,7 +121,8 @@ bool ForkServer::nests_before(Call& call) {
         call.kernel.run().processes.pass_milestone();
     const std::optional<std::size_t> used = feed().prefix_used(call);
     return used && planner_->reach(*used) && !is_doomed_ && !snapshot_->has_had_children() &&
-           !snapshot_->obstacle() && channel().control.run.panic_status == 0;
+           !snapshot_->obstacle() && channel().control.run.panic_status == 0 &&
+           channel().control.run.memory_error_rank == 0;
 }
 
 /// Returns in a fork, which is about to make the same run again from here.
@@ -212,7 +240,7 @@ void ForkServer::serve() {
     if (nested_after_ == 0)
         channel().control.start_up_time = shared().start_up.time_taken(channel());
     const int own_start = snapshot_ != nullptr ? capture() : 0;
-    cpu_.prepare_to_fork();
+    cpu_.prepare_to_fork(*kernel_, host_->current());
     mark_ = shared().run.mark();
     feed().mark();
     server_.emplace(channel(), snapshot_ != nullptr ? &snapshot_->files() : nullptr);

@@ -31,6 +31,8 @@ public:
     std::optional<long> before_call(Call& call) override;
     bool after_call(Call& call, long result) override;
     void reach_entry(Kernel& kernel) override;
+    bool reach(Waypoint point, Kernel& kernel, Thread& thread) override;
+    long map_for_guest(Call& call) override;
     bool restart_at_exit(Kernel& kernel, int status) override;
     void reveal_memory() override;
     bool allow_write(Address address) override;
@@ -51,6 +53,7 @@ private:
 
     bool begin_next_input(Kernel& kernel) override;
     std::optional<long> before_start_up_call(Call& call);
+    void prepare_snapshot_for(const Call& call);
     [[nodiscard]] bool has_relatives() const;
     bool nests_before(Call& call);
     void nest();

@@ -4,6 +4,7 @@
 
 #include "tracer/runtime/kernel/signals/delivery.h"
 #include "tracer/runtime/kernel/time/time_calls.h"
+#include "tracer/runtime/translate/code_reader.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -18,14 +19,13 @@ void read_time(Kernel& kernel, Thread& thread, bool with_core) {
 }
 
 void read_random(Kernel& kernel, Thread& thread, const Exit& exit) {
-    constexpr std::uint64_t kStatusFlags = 0x8d5;
     constexpr std::uint64_t kCarry = 1;
     std::uint64_t value = kernel.run().entropy.next();
     if (!kernel.is_repeatable()) sys(SYS_getrandom, &value, sizeof value, 0);
     std::uint64_t& reg = thread[exit.reg];
     if (exit.width == Width::word) value = (reg & ~0xffffUL) | (value & 0xffff);
     reg = exit.width == Width::dword ? static_cast<std::uint32_t>(value) : value;
-    thread.flags = (thread.flags & ~kStatusFlags) | kCarry;
+    thread.flags = (thread.flags & ~std::uint64_t{CodeReader::kStatusFlags}) | kCarry;
 }
 
 /// A thread that spins waits for another.

@@ -136,7 +136,8 @@ Kernel& ProgramStarter::set_up(Thread& thread) {
     if (is_first_program && channel.settings.memory_limit != 0)
         process::limit_memory(kernel, channel.settings.memory_limit);
     const Address entry = loader.load(kernel, thread, cache_);
-    cpu_.begin_program({program.view(), launches, !is_server && predecessor_.kernel == nullptr});
+    cpu_.begin_program(
+        {program.view(), launches, !is_server && predecessor_.kernel == nullptr, entry});
     if (is_server) server->watch(kernel, *thread.host, entry);
     process::take_inheritance(kernel, thread);
     return kernel;

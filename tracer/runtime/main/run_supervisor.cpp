@@ -21,9 +21,10 @@ abi::Schedule RunSupervisor::schedule() const {
 std::optional<long> RunSupervisor::before_call(Call& call) {
     if (feed().ends_run(call) && !begin_next_input(call.kernel)) return end_process(call.kernel, 0);
     if (is_starting_up() && channel().settings.reuse != abi::Reuse::none) {
-        end_start_up_at_use(call);
+        if (start_up_use_by(call) != Feed::Use::none) end_start_up(call.kernel);
     } else if (greatest_use_ < enough_) {
-        if (const Feed::Use use = feed().use_by(call); use > greatest_use_) note_use(call, use);
+        if (const Feed::Use use = feed().use_by(call); use > greatest_use_)
+            note_use(call.kernel, call.thread, use);
     }
     return feed().answer(call);
 }
@@ -37,17 +38,32 @@ Feed::Use RunSupervisor::start_up_use_by(const Call& call) {
 }
 
 /// In a process that is not to become the server.
-void RunSupervisor::end_start_up_at_use(const Call& call) {
-    if (start_up_use_by(call) == Feed::Use::none) return;
+void RunSupervisor::end_start_up(Kernel& kernel) {
     const ProcessRecord* const own =
-        call.kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid)));
-    start_again_before(call.kernel, own != nullptr ? own->milestone : 0);
+        kernel.run().processes.find(static_cast<pid_t>(sys(SYS_getpid)));
+    start_again_before(kernel, own != nullptr ? own->milestone : 0);
 }
 
-void RunSupervisor::note_use(Call& call, Feed::Use use) {
+bool RunSupervisor::reach(Waypoint point, Kernel& kernel, Thread& thread) {
+    const abi::FunctionSettings& function = channel().settings.function;
+    Feed::Passage passage = feed().passage_at(point, thread);
+    if (passage == Feed::Passage::takes_input) {
+        if (is_starting_up()) end_start_up(kernel);
+        feed().prepare_passage(kernel, thread);
+        feed().pass_input(thread);
+        if (function.has_data()) note_use(kernel, thread, Feed::Use::reads);
+        if (function.only_reaches) passage = Feed::Passage::ends_run;
+    }
+    if (passage != Feed::Passage::ends_run) return true;
+    kernel.cpu().trace_interrupt(thread);
+    end_process(kernel, 0);
+    return false;
+}
+
+void RunSupervisor::note_use(Kernel& kernel, Thread& thread, Feed::Use use) {
     abi::Control& control = channel().control;
     if (std::exchange(greatest_use_, use) == Feed::Use::none)
-        call.kernel.scheduler().follow(schedule(), call.thread);
+        kernel.scheduler().follow(schedule(), thread);
     if (use >= Feed::Use::opens) control.run.input_touched = true;
     if (use == Feed::Use::reads && parts_.program != nullptr) parts_.program->has_read_input = true;
 }

@@ -25,6 +25,8 @@ public:
     std::optional<long> before_call(Call& call) override;
     bool after_call(Call& call, long result) override;
     void reach_entry(Kernel& /*kernel*/) override {}
+    bool reach(Waypoint point, Kernel& kernel, Thread& thread) override;
+    long map_for_guest(Call& call) override { return call.row.handler(call); }
     bool restart_at_exit(Kernel& /*kernel*/, int /*status*/) override { return false; }
     void reveal_memory() override {}
     bool allow_write(Address /*address*/) override { return false; }
@@ -49,8 +51,8 @@ protected:
     Feed::Use start_up_use_by(const Call& call);
 
 private:
-    void end_start_up_at_use(const Call& call);
-    void note_use(Call& call, Feed::Use use);
+    [[noreturn]] static void end_start_up(Kernel& kernel);
+    void note_use(Kernel& kernel, Thread& thread, Feed::Use use);
     [[nodiscard]] abi::Schedule schedule() const;
     [[nodiscard]] bool is_starting_up() const {
         return channel().control.phase == abi::Phase::starting;

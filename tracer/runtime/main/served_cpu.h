@@ -17,6 +17,7 @@ public:
         bool is_launcher;
         /// It is the process's first, and the process serves no runs.
         bool is_helper;
+        Address entry;
     };
     /// It has been loaded, and is about to start.
     virtual void begin_program(const Program& program) = 0;
@@ -28,7 +29,7 @@ public:
 
     // In the server.
     virtual void end_start_up_trace(Thread& /*thread*/) {}
-    virtual void prepare_to_fork() = 0;
+    virtual void prepare_to_fork(Kernel& kernel, Thread& thread) = 0;
     /// After a fork has ended.
     virtual void learn_from_fork() {}
 

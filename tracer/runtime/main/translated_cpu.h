@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tracer/runtime/check/checker.h"
 #include "tracer/runtime/main/branch_trace.h"
 #include "tracer/runtime/main/served_cpu.h"
 #include "tracer/runtime/main/vdso.h"
@@ -22,6 +23,9 @@ public:
     void note_mapped_code(Range /*range*/) override {}
     void note_moved(Address /*from*/, Range /*to*/) override {}
     void set_gs(Kernel& kernel, Thread& thread, Address base) override;
+    void note_call(Call& call) override;
+    void note_result(const Call& call, long result) override;
+    void watch_return(Address pc) override { translator_.add_hook(pc); }
     void leave_program() override { translator_.save(); }
     void count_loops() override { translator_.require(Countdown::loops); }
     void count_decisions() override { translator_.require(Countdown::decisions); }
@@ -33,10 +37,10 @@ public:
     void forget_program() override { translator_.forget_program(); }
     void stop_once_at(Address pc) override { stop_ = pc; }
     void end_start_up_trace(Thread& thread) override;
-    void prepare_to_fork() override;
+    void prepare_to_fork(Kernel& kernel, Thread& thread) override;
     /// Translates what a fork has had to, so that the next one inherits it.
     void learn_from_fork() override;
-    void begin_trace() override { trace_.begin(); }
+    void begin_trace() override;
     void enter_fork() override;
     [[nodiscard]] bool is_in_fork() const override { return translator_.is_noting(); }
     void learn_from_children() override { translator_.catch_up(); }
@@ -48,8 +52,13 @@ public:
     [[nodiscard]] const CodeCache& cache() const { return cache_; }
 
 private:
-    bool find_code(Kernel& kernel, Thread& thread, const Arrival& arrival);
-    const Exit* run_to_exit(Thread& thread);
+    bool find_code(Kernel& kernel, Thread& thread, const Arrival& arrival, bool needs_step);
+    Translator::Entry find_step(Kernel& kernel, Thread& thread, const Arrival& arrival);
+    const Exit* run_to_exit(Kernel& kernel, Thread& thread);
+    bool lets_pass(Kernel& kernel, Thread& thread, const Exit& exit);
+    bool pass_mark(Kernel& kernel, Thread& thread, const Exit& exit);
+    bool pass_waypoint(Waypoint point, Kernel& kernel, Thread& thread);
+    static bool take_heap_call();
     void note_stop(Thread& thread);
 
     CodeCache& cache_;
@@ -57,6 +66,8 @@ private:
     Vdso vdso_;
     Translator translator_;
     BranchTrace trace_;
+    /// Null unless memory is checked.
+    check::Checker* checker_ = nullptr;
     Address stop_ = 0;
     std::uint32_t code_at_fork_ = 0;
 };

@@ -35,6 +35,11 @@ constexpr unsigned kOperandSizePrefix = 0x66;
 constexpr unsigned kAddressSizePrefix = 0x67;
 
 // These groups take their operation from the ModRM byte.
+constexpr unsigned kGroup1Byte = 0x80;
+constexpr unsigned kGroup1 = 0x81;
+constexpr unsigned kGroup1Short = 0x83;
+constexpr unsigned kAnd = 4;
+constexpr unsigned kCompare = 7;
 constexpr unsigned kGroup2 = 0xc1;
 constexpr unsigned kShiftLeft = 4;
 constexpr unsigned kShiftRight = 5;
@@ -141,6 +146,14 @@ void Assembler::increment_dword(const Mem& counter) {
 
 void Assembler::decrement_dword(const Mem& counter) {
     with_memory(kGroup5, Width::dword, kDecrement, counter);
+}
+
+void Assembler::compare(const Mem& left, std::int32_t value, Width width) {
+    with_immediate(kCompare, width, left, value);
+}
+
+void Assembler::bitwise_and(const Mem& to, std::int32_t value, Width width) {
+    with_immediate(kAnd, width, to, value);
 }
 
 void Assembler::exclusive_or(Reg to, const Mem& from) {
@@ -260,6 +273,17 @@ void Assembler::with_memory(unsigned code, Width width, unsigned reg, const Mem&
         if (has_sib) byte(fields(scale, index, base));
         literal(displacement, is_short ? 1 : 4);
     }
+}
+
+void Assembler::with_immediate(unsigned operation, Width width, const Mem& operand,
+                               std::int32_t value) {
+    const bool is_short = width == Width::byte || value == static_cast<std::int8_t>(value);
+    const std::size_t size = is_short ? 1 : width == Width::word ? 2 : 4;
+    with_memory(width == Width::byte ? kGroup1Byte
+                : is_short           ? kGroup1Short
+                                     : kGroup1,
+                width, operation, operand, size);
+    literal(value, size);
 }
 
 /// A store is atomic for instruction fetch only within a cache line.

@@ -82,6 +82,9 @@ public:
     /// These two change all status flags but the carry.
     void increment_dword(const Mem& counter);
     void decrement_dword(const Mem& counter);
+    /// These two change all status flags. The value's sign is extended to a qword.
+    void compare(const Mem& left, std::int32_t value, Width width);
+    void bitwise_and(const Mem& to, std::int32_t value, Width width);
     /// These three change all status flags. A shift's count must not be 0.
     void exclusive_or(Reg to, const Mem& from);
     void shift_left(Reg reg, unsigned count);
@@ -109,6 +112,7 @@ private:
     void with_register(unsigned code, Width width, unsigned reg, Reg operand);
     void with_memory(unsigned code, Width width, unsigned reg, const Mem& operand,
                      std::size_t immediate_size = 0);
+    void with_immediate(unsigned operation, Width width, const Mem& operand, std::int32_t value);
     void keep_field_in_line(std::size_t distance);
     JumpField field();
 

@@ -44,6 +44,11 @@ HostCode BlockBuilder::build_one(const Instruction& instruction) {
     return start;
 }
 
+HostCode BlockBuilder::build_step(const Instruction& instruction) {
+    spot_.is_step = true;
+    return build_one(instruction);
+}
+
 /// Returns nothing if the first instruction runs past the end of the mapping.
 std::span<const Instruction> BlockBuilder::decode(Address pc, bool stops_at_pushes) {
     std::size_t decisions = 0;
@@ -190,7 +195,7 @@ void BlockBuilder::emit_decision(const Instruction& branch) {
                                : out_.jump_as(branch.code().first(branch.length - 1));
     const bool is_watched = std::ranges::any_of(
         probes_, [&](const Probe* probe) { return probe->watches_taken(region_, branch); });
-    if (is_watched || !region_.key.range.contains(branch.target)) {
+    if (is_watched || spot_.is_step || !region_.key.range.contains(branch.target)) {
         side_exits_[side_exit_count_++] = {&branch, jump, spot_.unlogged};
     } else {
         linker_.link(jump, linker_.block_at(region_, branch.target));
@@ -213,7 +218,11 @@ void BlockBuilder::emit_indirect(const Instruction& branch) {
     emit_note_transfer();
     for (Probe* probe : probes_) probe->emit_indirect(spot_, branch);
     const bool is_edge = region_.covered() && probes_.needs_sites() && branch.kind != Kind::ret;
-    linker_.emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
+    emit_lookup(is_edge ? &linker_.site_at(region_, branch.address) : nullptr);
+}
+
+void BlockBuilder::emit_lookup(Site* site) {
+    spot_.is_step ? linker_.emit_slow_lookup(site) : linker_.emit_lookup(site);
 }
 
 void BlockBuilder::emit_load_target(const Instruction& branch) {
@@ -250,13 +259,15 @@ void BlockBuilder::emit_jump(Address target) {
 }
 
 void BlockBuilder::emit_goto(Address target) {
-    if (region_.key.range.contains(target)) {
+    if (!region_.key.range.contains(target)) {
+        linker_.emit_spill();
+        out_.move(Reg::r11, target);
+        emit_lookup(nullptr);
+    } else if (spot_.is_step) {
+        linker_.emit_exit(out_, {.kind = Exit::Kind::untranslated, .pc = target});
+    } else {
         linker_.link(out_.jump(), linker_.block_at(region_, target));
-        return;
     }
-    linker_.emit_spill();
-    out_.move(Reg::r11, target);
-    linker_.emit_lookup(nullptr);
 }
 
 }  // namespace branchfuzz::runtime

@@ -23,6 +23,9 @@ public:
     /// Emits one instruction and the ways on from it, with no check that it has not changed.
     HostCode build_one(const Instruction& instruction);
 
+    /// The same, where every way on leads to the runtime.
+    HostCode build_step(const Instruction& instruction);
+
 private:
     static constexpr std::size_t kMostInstructions = 96;
     static constexpr std::size_t kMostDecisions = 12;
@@ -46,6 +49,7 @@ private:
     void emit_decision(const Instruction& branch);
     void emit_side_exit(const SideExit& exit);
     void emit_indirect(const Instruction& branch);
+    void emit_lookup(Site* site);
     void emit_load_target(const Instruction& branch);
     void emit_push_return(const Instruction& call);
     void emit_to_runtime(const Instruction& instruction);

@@ -36,9 +36,8 @@ Instruction CodeReader::decode(Address pc) {
                               region_.is(Constancy::changeable));
 }
 
-bool CodeReader::may_change_flags(Address pc) {
+bool CodeReader::may_change_flags(Address pc, std::uint16_t at_risk) {
     constexpr int kLookAhead = 24;
-    std::uint16_t at_risk = 0x8d4;  // OF, SF, ZF, AF and PF
     if (!region_.is_translated_as_whole()) return false;
     for (int i = 0; i < kLookAhead && region_.key.range.contains(pc); ++i) {
         const Instruction instruction = decode(pc);

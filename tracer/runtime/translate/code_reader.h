@@ -29,9 +29,13 @@ public:
     CodeReader(const Region& region, Address end) : region_(region), end_(end) {}
 
     Instruction decode(Address pc);
-    /// Whether the code at `pc` is sure to overwrite the flags that INC and DEC change before
-    /// anything reads them.
-    bool may_change_flags(Address pc);
+    /// OF, SF, ZF, AF and PF, which INC and DEC change; and those with CF.
+    static constexpr std::uint16_t kFlagsButCarry = 0x8d4;
+    static constexpr std::uint16_t kStatusFlags = 0x8d5;
+
+    /// Whether the code at `pc` is sure to overwrite the flags `at_risk` before anything reads
+    /// them.
+    bool may_change_flags(Address pc, std::uint16_t at_risk = kFlagsButCarry);
 
     /// Says that these instructions follow each other, which saves decoding them again.
     void remember(std::span<const Instruction> instructions) { known_ = instructions; }

@@ -5,17 +5,13 @@
 #include <bit>
 #include <cstdlib>
 
+#include "tracer/runtime/translate/decoding.h"
+
 namespace branchfuzz::runtime {
 namespace {
 
 using Kind = Instruction::Kind;
 using Operands = std::span<const ZydisDecodedOperand>;
-
-Reg general_register(ZydisRegister reg) {
-    const ZydisRegister full = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-    if (full < ZYDIS_REGISTER_RAX || full > ZYDIS_REGISTER_R15) return Reg::none;
-    return static_cast<Reg>(full - ZYDIS_REGISTER_RAX);
-}
 
 Kind kind_of(const ZydisDecodedInstruction& decoded) {
     if (decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return Kind::unsupported;
@@ -71,15 +67,6 @@ void note_flags(const ZydisDecodedInstruction& decoded, Instruction& instruction
         instruction.flags_written = static_cast<std::uint16_t>(flags.modified | flags.set_0 |
                                                                flags.set_1 | flags.undefined);
     }
-}
-
-Mem memory_of(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand) {
-    return {.base = general_register(operand.mem.base),
-            .index = general_register(operand.mem.index),
-            .scale = std::max<std::uint8_t>(operand.mem.scale, 1),
-            .segment = operand.mem.segment == ZYDIS_REGISTER_FS ? Segment::fs : Segment::none,
-            .address32 = decoded.address_width == 32,
-            .displacement = operand.mem.disp.value};
 }
 
 void note_first_operand(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand,
@@ -170,6 +157,19 @@ void note_stores(const ZydisDecodedInstruction& decoded, Operands operands,
     }
 }
 
+bool may_access_heap(const ZydisDecodedInstruction& decoded) {
+    constexpr unsigned kSib = 4;
+    constexpr unsigned kRipRelative = 5;
+    constexpr unsigned kRsp = 4;
+    const auto& raw = decoded.raw;
+    if (decoded.meta.category == ZYDIS_CATEGORY_STRINGOP) return true;
+    if ((decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0 || raw.modrm.mod == 3 ||
+        decoded.mnemonic == ZYDIS_MNEMONIC_LEA || decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+        return false;
+    if (raw.modrm.rm == kSib) return raw.sib.base != kRsp || extension_of(decoded).base;
+    return raw.modrm.mod != 0 || raw.modrm.rm != kRipRelative;
+}
+
 Kind kind_of_failure(ZyanStatus status, std::size_t size) {
     if (status == ZYDIS_STATUS_NO_MORE_DATA && size < Instruction::kLongest) return Kind::cut_off;
     const bool is_too_long =
@@ -208,6 +208,7 @@ Instruction decode_instruction(Address address, std::span<const std::uint8_t> by
     }
     note_flags(decoded, instruction);
     instruction.loads_stack_pointer = loads_stack_pointer(decoded);
+    instruction.may_access_heap = may_access_heap(decoded);
     instruction.is_cpuid = decoded.mnemonic == ZYDIS_MNEMONIC_CPUID;
     instruction.stores_x87_environment =
         (decoded.mnemonic == ZYDIS_MNEMONIC_FNSTENV || decoded.mnemonic == ZYDIS_MNEMONIC_FNSAVE) &&
@@ -234,12 +235,7 @@ Instruction decode_instruction(Address address, std::span<const std::uint8_t> by
 }
 
 std::optional<Comparison> comparison_in(const Instruction& instruction) {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecodedInstruction decoded;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    ZydisDecoderDecodeFull(&decoder, instruction.bytes.data(), instruction.length, &decoded,
-                           operands.data());
+    const auto [decoded, operands] = decode_fully(instruction);
     const ZydisMnemonic mnemonic = decoded.mnemonic;
     Comparison comparison{static_cast<Width>(std::countr_zero(decoded.operand_width / 8U))};
     auto& [first, second] = comparison.operands;

@@ -72,6 +72,8 @@ struct Instruction {
     /// FNSTENV or FNSAVE, in their 32-bit form.
     bool stores_x87_environment = false;
     bool is_cpuid = false;
+    /// It has an operand in memory that is not on top of the stack, or is a string instruction.
+    bool may_access_heap = false;
     /// It may move to another frame or stack, as longjmp and a throw do. An epilogue does not.
     bool loads_stack_pointer = false;
 

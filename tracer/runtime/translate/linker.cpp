@@ -104,11 +104,11 @@ void Linker::emit_table_jump(const HostCode* table, Reg index, Width width) {
     out.jump(Mem{.index = Reg::rcx, .scale = sizeof(HostCode)});
 }
 
-Exit& Linker::emit_exit(Assembler& out, const Exit& exit) {
+Exit& Linker::emit_exit(Assembler& out, const Exit& exit, int way_in) {
     Exit& record = cache_.make(exit);
     CHECK(cache_.id_of(&record) != 0);
     out.store_dword(Mem::context(CONTEXT_EXIT), cache_.id_of(&record));
-    out.jump(Mem::context(CONTEXT_ENTER_RUNTIME));
+    out.jump(Mem::context(way_in));
     return record;
 }
 

@@ -20,6 +20,9 @@ struct Exit {
         cpuid,         ///< In place of that instruction; `pc` is next.
         hook,          ///< Before the instruction at `pc`. `resume_at` is past the hook.
         countdown,     ///< Before the instruction at `pc`: probes/countdown.h.
+        mark,          ///< As `hook`, for the mark whose number is `slot`: probes/marks.h.
+        heap_call,     ///< The same for an allocator or a routine.
+        access,        ///< As `hook`, for an access whose shades are not 0: probes/accesses.h.
     };
 
     Kind kind;
@@ -33,6 +36,8 @@ struct Exit {
     Site* site = nullptr;
     std::uint32_t slot = 0;
     HostCode resume_at = nullptr;
+    /// For the `heap_call` of an allocator: the way to its RET.
+    HostCode return_at = nullptr;
 };
 
 /// Emits and patches the ways from one block to another.
@@ -62,7 +67,11 @@ public:
     static void emit_restore(Assembler& out);
     /// Goes to the guest address in r11, through `site` if not null.
     void emit_lookup(Site* site);
-    Exit& emit_exit(Assembler& out, const Exit& exit);
+    /// The same, always through the runtime.
+    void emit_slow_lookup(Site* site) { cache_.hot().jump(emit_miss(site)); }
+
+    /// `way_in` is the offset of `Context::enter_runtime`, or of `call_briefly`.
+    Exit& emit_exit(Assembler& out, const Exit& exit, int way_in = CONTEXT_ENTER_RUNTIME);
     [[nodiscard]] const Exit& exit(std::uint32_t id) const;
 
     /// Emits a pad that falls through to whatever is emitted next, and is not in use yet.

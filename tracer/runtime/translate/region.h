@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "tracer/runtime/translate/containers.h"
-#include "tracer/runtime/translate/instruction.h"
+#include "tracer/runtime/translate/operation.h"
 #include "tracer/serve/module_registry.h"
 
 namespace branchfuzz::runtime {
@@ -71,6 +71,14 @@ struct Block {
     List<PadUse> pads{};
 };
 
+/// One instruction, for a runtime that wants to see each. Its translation goes back to the runtime
+/// after it, and has no memory checks.
+struct Step {
+    Address pc;
+    Operation operation;
+    HostCode code = nullptr;
+};
+
 /// A page of sealed code as it was when it was translated.
 struct SealedPage {
     Address pc;
@@ -114,6 +122,12 @@ struct Region {
         return key.code.place_at(pc - key.range.start);
     }
 
+    /// As `place_of`, also in a module that is not covered.
+    [[nodiscard]] abi::Place file_place_of(Address pc) const {
+        const abi::Place start = key.code.start;
+        return {start.module, static_cast<std::uint32_t>(start.offset + pc - key.range.start)};
+    }
+
     RegionKey key;
     /// Counts regions in order of discovery.
     std::uint32_t serial = 0;
@@ -125,6 +139,8 @@ struct Region {
     std::uint64_t* pad_bias = nullptr;
     AddressTable<Block> blocks{};
     AddressTable<Site> sites{};
+    /// Only of pristine code.
+    AddressTable<Step> steps{};
     AddressTable<SealedPage> sealed_pages{};
     /// Its number in the warm-up notes, and the batch of notes for which that holds.
     std::uint16_t note_number = 0;

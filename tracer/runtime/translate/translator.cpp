@@ -36,6 +36,25 @@ Translator::Entry Translator::enter(Address pc, const Arrival& arrival) {
             region->covered()};
 }
 
+Step& Translator::step_at(Region& region, Address pc) {
+    if (Step* known = region.steps.find(pc)) return *known;
+    const KeysLifted keys;
+    passing_step_ = {pc, operation_of(CodeReader(region).decode(pc))};
+    return region.is(Constancy::pristine) ? region.steps.add(cache_, passing_step_) : passing_step_;
+}
+
+Translator::Entry Translator::enter_step(Region& region, Step& step) {
+    if (step.code == nullptr) {
+        const KeysLifted keys;
+        cache_.ensure_room();
+        CodeReader reader(region);
+        const Instruction instruction = reader.decode(step.pc);
+        if (instruction.kind == Instruction::Kind::cut_off) return {};
+        step.code = BlockBuilder(cache_, probes_, linker_, region, reader).build_step(instruction);
+    }
+    return {step.code, region.covered()};
+}
+
 void Translator::leave_coverage(const Arrival& arrival) {
     if (arrival.needs_pad) note_arrival({}, arrival.site);
 }
@@ -74,6 +93,7 @@ void Translator::require(Countdown countdown) {
     if (noting_) notes_.require(countdown);
     regions_.for_each([&](const Region& region) {
         region.blocks.for_each([&](Block& block) { linker_.drop(block); });
+        region.steps.for_each([](Step& step) { step.code = nullptr; });
     });
 }
 
@@ -184,6 +204,7 @@ void Translator::note_arrival(abi::Place to, const Site* site) {
 void Translator::drop_blocks_at(Address pc) {
     regions_.for_each([&](const Region& region) {
         if (!region.key.range.contains(pc)) return;
+        if (Step* step = region.steps.find(pc)) step->code = nullptr;
         region.blocks.for_each([&](Block& block) {
             if (block.range().contains(pc)) linker_.drop(block);
         });

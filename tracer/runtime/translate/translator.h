@@ -33,6 +33,13 @@ public:
     Translator(CodeCache& cache, WarmUpNotes& notes);
 
     Entry enter(Address pc, const Arrival& arrival);
+    /// The instruction at `pc`, which is in `region`. Unless that is pristine, the step is valid
+    /// only until the next call.
+    Step& step_at(Region& region, Address pc);
+
+    /// As `enter`, for that step alone. It has no code if the instruction runs past its mapping.
+    Entry enter_step(Region& region, Step& step);
+
     /// Sees every exit first, and deals with those that concern only the translator. It then
     /// returns true, and has set the context's `pc` and `resume_at`.
     bool resolve(Context& context, const Exit& exit);
@@ -92,6 +99,7 @@ private:
     RegionMap regions_;
     ProbeList probes_;
     CpuAnswers cpu_answers_;
+    Step passing_step_{};
 
     bool noting_ = false;
     /// How many regions the fork server had, and how many notes this process has applied.

@@ -34,6 +34,8 @@ public:
     [[nodiscard]] const RangeList& own_memory() const { return own_memory_; }
     /// How much of the process's address space the runtime has mapped; the same after an execve.
     [[nodiscard]] std::uint64_t own_size() const { return own_size_; }
+    void add_own_size(std::uint64_t size) { own_size_ += size; }
+
     /// Gives `range` to the guest, though the runtime had reserved it.
     void disown(Range range) { own_memory_.remove(range); }
     void take_back(Range range) { own_memory_.add(range); }

@@ -40,6 +40,7 @@ Thread& Thread::current() {
 void Thread::reset() {
     std::construct_at(this);
     enter_runtime = runtime::enter_runtime;
+    call_briefly = runtime::call_briefly;
     host_fs = _readfsbase_u64();
     xsave_mask = _xgetbv(0) & VectorState::kComponents;
     in_runtime = 1;

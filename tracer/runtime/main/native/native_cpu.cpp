@@ -152,7 +152,7 @@ void NativeCpu::remove_stop() {
         sys(SYS_mprotect, stop->code.start, stop->code.size(), stop->protection);
 }
 
-void NativeCpu::prepare_to_fork() {
+void NativeCpu::prepare_to_fork(Kernel& /*kernel*/, Thread& /*thread*/) {
     remove_stop();
     code_changes_of_start_up_ = channel_.control.last_code_change;
 }

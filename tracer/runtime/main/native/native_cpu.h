@@ -43,7 +43,7 @@ public:
     }
     void forget_program() override { stop_.reset(); }
     void stop_once_at(Address pc) override;
-    void prepare_to_fork() override;
+    void prepare_to_fork(Kernel& kernel, Thread& thread) override;
     void begin_trace() override;
     void enter_fork() override { is_in_fork_ = true; }
     [[nodiscard]] bool is_in_fork() const override { return is_in_fork_; }

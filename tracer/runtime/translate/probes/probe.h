@@ -9,8 +9,10 @@ namespace branchfuzz::runtime {
 
 /// The point in a block at which a probe is asked to emit code.
 struct Spot {
-    const Region& region;
+    Region& region;
     CodeReader& reader;
+    /// The code is that of a Step.
+    bool is_step = false;
     /// The origin that a fault in code emitted now leads to.
     Origin* origin = nullptr;
     /// Conditional branches that have fallen through and are not in the branch log yet.

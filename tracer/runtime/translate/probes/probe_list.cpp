@@ -12,6 +12,8 @@ ProbeList::ProbeList(CodeCache& cache, Linker& linker)
       decisions_(cache, linker),
       loops_(cache, linker),
       hooks_(cache, linker),
+      marks_(cache, linker),
+      accesses_(cache, linker),
       compares_(cache, linker) {
     choose(false, false);
 }
@@ -45,6 +47,8 @@ void ProbeList::choose(bool loops, bool decisions) {
     use(decisions_, decisions);
     use(loops_, loops);
     use(hooks_, true);
+    use(marks_, settings_.has_marks());
+    use(accesses_, settings_.checks != abi::Checks::none);
     use(compares_, settings_.log_compares);
     decisions_.set_loops_follow(loops);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "tracer/runtime/translate/probes/accesses.h"
 #include "tracer/runtime/translate/probes/arrivals.h"
 #include "tracer/runtime/translate/probes/branch_logger.h"
 #include "tracer/runtime/translate/probes/compares.h"
@@ -11,6 +12,7 @@
 #include "tracer/runtime/translate/probes/edge_counts.h"
 #include "tracer/runtime/translate/probes/hooks.h"
 #include "tracer/runtime/translate/probes/loop_countdown.h"
+#include "tracer/runtime/translate/probes/marks.h"
 
 namespace branchfuzz::runtime {
 
@@ -41,8 +43,10 @@ private:
     DecisionCountdown decisions_;
     LoopCountdown loops_;
     Hooks hooks_;
+    MarkProbe marks_;
+    AccessProbe accesses_;
     CompareLogger compares_;
-    std::array<Probe*, 7> in_use_{};
+    std::array<Probe*, 9> in_use_{};
     std::size_t size_ = 0;
 };
 

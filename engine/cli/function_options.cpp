@@ -1,0 +1,107 @@
+#include "engine/cli/function_options.h"
+
+#include "engine/cli/suggestion.h"
+#include "engine/function/function_finder.h"
+#include "tracer/base/error.h"
+#include "tracer/base/text.h"
+#include "tracer/image/symbols.h"
+#include "tracer/process/survey.h"
+
+namespace branchfuzz {
+namespace {
+
+std::uint8_t register_named(const char* option, const std::string& text) {
+    if (text.empty()) return abi::kNoRegister;
+    std::string name = lower_case(text);
+    if (name.starts_with('%') || name.starts_with('$')) name.erase(0, 1);
+    for (std::size_t i = 0; i < abi::kArgumentRegisters.size(); ++i) {
+        if (name == fmt::format("arg{}", i + 1)) return abi::kArgumentRegisters[i];
+    }
+    for (std::size_t i = 0; i < kRegisterNames.size(); ++i) {
+        const std::string whole = kRegisterNames[i];
+        const std::string half = i < 8 ? 'e' + whole.substr(1) : whole + 'd';
+        if ((name == whole || name == half) && i != abi::kStackPointer) return i;
+    }
+    throw Error("{} takes arg1 to arg6, or a register such as rdi, not '{}'.", option,
+                printable(text));
+}
+
+/// "Did you mean ...? ", for a name that the modules lack.
+std::string similar_symbol(const std::string& typed, std::span<const fs::path> paths) {
+    ModuleSet modules;
+    const Symbolizer symbolizer(modules);
+    Words names;
+    for (const fs::path& path : paths) {
+        if (path.empty() || abi::is_runtime_library(path.filename().c_str())) continue;
+        for (const Symbol& symbol : symbolizer.of(modules.add_file(path)).functions()) {
+            if (!symbol.is_stub) names.emplace_back(symbol.name);
+        }
+    }
+    return printable(suggestion(typed, names));
+}
+
+std::string likely_function(const TargetSpec& spec, ByteView sample) {
+    const std::vector<FunctionSuggestion> found = find_functions(spec, sample);
+    if (found.empty()) return "`doctor -i SEED` lists the functions that are given a seed.";
+    return fmt::format(
+        "The likeliest function that is given this input is {}; `doctor -i SEED` lists more.",
+        shell_words(found.front().options));
+}
+
+[[noreturn]] void refuse_unreached(const Target& target, const FunctionSurvey& survey,
+                                   ByteView sample) {
+    const TargetSpec spec = without_output(target).spec;
+    const std::string place = printable(spec.function.place);
+    if (!survey.is_loaded) {
+        throw Error(
+            "--function {} is never reached: neither {} nor a library that it has loaded has such "
+            "a place.\n{}{}",
+            place, target.name(), similar_symbol(spec.function.place, survey.modules),
+            likely_function(spec, sample));
+    }
+    throw Error("--function {} is never reached: {} {} without calling it.\nGive {}. {}", place,
+                target.name(), describe(survey.outcome),
+                spec.function.has_data()
+                    ? "the arguments, --stdin or --lead-in file that lead there"
+                    : "the arguments and an input that lead there",
+                likely_function(spec, sample));
+}
+
+}  // namespace
+
+FunctionSpec function_spec_of(const TargetSettings& given, const Bytes& lead_in) {
+    if (given.function.empty()) {
+        if (!given.data.empty() || !given.size.empty() || !given.until.empty())
+            throw Error(
+                "--data, --size and --until are for one function.\nName it with --function PLACE.");
+        return {};
+    }
+    if (!given.harness.empty() || !given.socket.empty() || !given.agent.empty()) {
+        throw Error(
+            "--function is for a Linux program, and goes with none of --harness, --socket and "
+            "--agent.\nLeave out one.");
+    }
+    return {given.function, given.until, register_named("--data", given.data),
+            register_named("--size", given.size), lead_in};
+}
+
+void settle_function(Target& target, std::span<const Bytes> samples) {
+    FunctionSpec& function = target.spec.function;
+    if (!function.is_given()) return;
+    const Bytes known = function.lead_in;
+    std::optional<FunctionSurvey> first;
+    for (const Bytes& sample : known.empty() ? samples : std::span(&known, 1)) {
+        if (function.has_data()) function.lead_in = target.record.lead_in = sample;
+        FunctionSurvey survey = survey_function(without_output(target).spec, sample);
+        // Without --data, a crash on the way there is a finding too.
+        const bool has_crashed =
+            !function.has_data() && survey.outcome.kind == Outcome::Kind::crashed;
+        if (survey.is_reached || has_crashed || survey.outcome.kind == Outcome::Kind::refused)
+            return;
+        if (!first) first = std::move(survey);
+        if (first->outcome.was_killed()) break;
+    }
+    if (first) refuse_unreached(target, *first, known.empty() ? samples.front() : known);
+}
+
+}  // namespace branchfuzz

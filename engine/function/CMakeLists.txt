@@ -1,0 +1,3 @@
+add_component(function
+    SOURCES argument_use.cpp function_finder.cpp share_counter.cpp
+    USES crash sources)
