@@ -13,8 +13,10 @@ add_executable(branchfuzz-bench
     application_speed.cpp
     applications.cpp
     campaign_speed.cpp
+    check_speed.cpp
     coverage_speed.cpp
     decoder_speed.cpp
+    function_speed.cpp
     main.cpp
     peer_speed.cpp
     replay_speed.cpp
@@ -24,10 +26,10 @@ add_executable(branchfuzz-bench
     source_race.cpp
     tracer_speed.cpp
     windows_speed.cpp)
-target_link_libraries(branchfuzz-bench PRIVATE wine_support ZLIB::ZLIB)
+target_link_libraries(branchfuzz-bench PRIVATE branchfuzz_crash wine_support ZLIB::ZLIB)
 target_precompile_headers(branchfuzz-bench REUSE_FROM engine_headers)
 compile_as_one(branchfuzz-bench)
 set_target_properties(branchfuzz-bench PROPERTIES EXCLUDE_FROM_ALL ${BRANCHFUZZ_SANITIZE})
 
-# The benchmark compiles it for each fuzzer. This is for the linter.
-add_library(stb_image_program OBJECT EXCLUDE_FROM_ALL stb_image_program.c)
+# The benchmarks compile these themselves. This is for the linter.
+add_library(bench_sources OBJECT EXCLUDE_FROM_ALL late_parser.c stb_image_program.c)

@@ -43,9 +43,28 @@ std::vector<Application> all_applications(const TempFolder& made) {
     };
 }
 
+std::vector<Application> plain_parsers(const TempFolder& made) {
+    const fs::path corpus = source_path("corpus");
+    return {{"readelf", corpus / "elf", {"readelf", "-a", "@@"}},
+            {"objdump", corpus / "elf", {"objdump", "-d", "@@"}},
+            {"xmllint", corpus / "xml", {"xmllint", "--nonet", "@@"}},
+            {"tidy", corpus / "xml", {"tidy", "@@"}},
+            {"djpeg", corpus / "jpeg", {"djpeg", "@@"}},
+            {"file", corpus / "exif", {"file", "@@"}},
+            {"sqlite3", corpus / "sql", {"sqlite3", "-safe", ":memory:"}},
+            {"mujs", corpus / "javascript", {"mujs", "@@"}},
+            {"jq", made / "a.json", {"jq", ".", "@@"}},
+            {"openssl", corpus / "icc", {"openssl", "asn1parse", "-inform", "der", "-in", "@@"}},
+            {"tar", made / "a.tar", {"tar", "-tvf", "@@"}},
+            {"clang-format", corpus / "javascript", {"clang-format-19", "@@"}},
+            {"exiv2", corpus / "jpeg", {"exiv2", "-pa", "@@"}},
+            {"ninja", made / "a.ninja", {"ninja", "-n", "-f", "@@"}}};
+}
+
 void write_sources(const TempFolder& folder) {
     folder.write("a.json", R"({"a": [1, 2.5, "three", null], "b": {"c": true, "d": "\u00e9"}})");
     folder.write("a.dot", R"(digraph { a -> b -> c; a -> c [label="x"] })");
+    folder.write("a.ninja", "x = 1\nrule r\n  command = c $x $in\nbuild a: r b\nbuild b: r\n");
     // One signature, which matches the text `marker-of-the-bench` anywhere.
     folder.write("a.ndb", "Bench.Marker:0:*:6d61726b65722d6f662d7468652d62656e6368\n");
     folder.write("parse.js", R"(JSON.parse(require("fs").readFileSync(process.argv[2], "utf8"));)");
@@ -96,8 +115,11 @@ std::vector<Application> chosen_among(const std::vector<Application>& all) {
 
 }  // namespace
 
-std::vector<Application> prepare_applications(const TempFolder& folder) {
-    const std::vector<Application> applications = chosen_among(all_applications(folder));
+std::vector<Application> prepare_applications(const TempFolder& folder, Choice choice) {
+    std::vector<Application> all = all_applications(folder);
+    if (choice == Choice::with_parsers)
+        std::ranges::copy(plain_parsers(folder), std::back_inserter(all));
+    const std::vector<Application> applications = chosen_among(all);
     write_sources(folder);
     for (const Application& application : applications) {
         if (run({"which", application.command.front()}).status != 0) {

@@ -1,4 +1,5 @@
-/// The Debian programs of the benchmarks `applications` and `application-snapshots`.
+/// The Debian programs of the benchmarks `applications`, `application-snapshots` and
+/// `false-reports`.
 #pragma once
 
 #include <vector>
@@ -16,8 +17,12 @@ struct Application {
     bool executes_helper = false;
 };
 
+/// `with_parsers` adds plain programs that read many formats, some of them written in C++.
+enum class Choice : std::uint8_t { applications, with_parsers };
+
 /// Makes the seeds, scripts and classes in `folder`, and returns the programs that the words of
 /// BRANCHFUZZ_APPLICATIONS name, or else all. Throws an Error if one is unknown or not installed.
-std::vector<Application> prepare_applications(const TempFolder& folder);
+std::vector<Application> prepare_applications(const TempFolder& folder,
+                                              Choice choice = Choice::applications);
 
 }  // namespace branchfuzz::testing

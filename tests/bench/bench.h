@@ -25,6 +25,8 @@ std::string compile_stb_image(const TempFolder& folder, const std::string& name,
 Finished run_or_throw(const Words& command);
 /// BRANCHFUZZ_SECONDS, if that is set.
 int campaign_seconds(int usual);
+/// The runs a second of a campaign with one worker. `target` has options, and any command.
+double campaign_speed(const fs::path& seeds, const Words& target, int seconds);
 double seconds_of(const std::function<void()>& work);
 
 struct Spread {
@@ -60,6 +62,10 @@ void bench_coverage();
 void bench_source_race();
 void bench_grammar();
 void bench_focus();
+void bench_function();
+void bench_checks();
+void bench_default_checks();
+void bench_false_reports();
 void bench_servers();
 void bench_second_snapshot();
 void bench_decoding();

@@ -45,6 +45,14 @@ int campaign_seconds(int usual) {
     return given != nullptr ? std::stoi(given) : usual;
 }
 
+double campaign_speed(const fs::path& seeds, const Words& target, int seconds) {
+    const TempFolder out("/dev/shm");
+    Words words{"fuzz", "-j1", "-s1", "-i", seeds, "-o", out.path(), "-V", std::to_string(seconds)};
+    words.insert(words.end(), target.begin(), target.end());
+    run_or_throw(branchfuzz_command(words));
+    return std::stod(read_stats(out.path()).at("execs_per_sec"));
+}
+
 double seconds_of(const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
     work();
@@ -103,6 +111,10 @@ int main(int argc, char** argv) try {
         {"source-race", bench_source_race},
         {"grammar", bench_grammar},
         {"focus", bench_focus},
+        {"function", bench_function},
+        {"checks", bench_checks},
+        {"default-checks", bench_default_checks},
+        {"false-reports", bench_false_reports},
         {"servers", bench_servers},
         {"second-snapshot", bench_second_snapshot},
         {"decoding", bench_decoding},
