@@ -29,6 +29,9 @@ int campaign_seconds(int usual);
 double campaign_speed(const fs::path& seeds, const Words& target, int seconds);
 double seconds_of(const std::function<void()>& work);
 
+/// Runs `work` on a thread of its own, so that later benchmarks do not inherit its affinity.
+void on_one_core(const std::function<void(int)>& work);
+
 struct Spread {
     /// As in "1.5 (1.2 to 1.9)".
     [[nodiscard]] std::string text(int decimals) const;

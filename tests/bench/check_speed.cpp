@@ -11,13 +11,14 @@
 namespace branchfuzz::testing {
 namespace {
 
+constexpr std::size_t kLargestChecked = 16 << 20;
 constexpr Duration kCheckedTimeout = std::chrono::seconds(60);
 
 std::unique_ptr<Tracer> checking_tracer(const Words& command, abi::Checks checks,
                                         ModuleSet& modules, Mode mode = Mode::automatic) {
     TargetSpec spec = spec_for(command, mode);
     spec.checks = checks;
-    return make_local_tracer(LocalSource::soft, spec, modules, {.largest_input = 16 << 20});
+    return make_local_tracer(LocalSource::soft, spec, modules, {.largest_input = kLargestChecked});
 }
 
 /// The queue of a campaign.
@@ -28,7 +29,7 @@ std::vector<Bytes> grow_queue(const Words& command, const fs::path& seeds, int s
                                     command));
     std::vector<Bytes> queue;
     for (const InputFile& file : list_inputs(out / "default/queue"))
-        queue.push_back(read_input(file, SIZE_MAX).value_or(Bytes{}));
+        queue.push_back(read_input(file, kLargestChecked).value_or(Bytes{}));
     return queue;
 }
 
@@ -155,8 +156,10 @@ std::size_t count_own_reports(const Application& application, int seconds) {
 }  // namespace
 
 void bench_checks() {
-    compare_on_queues();
-    compare_on_long_runs();
+    on_one_core([](int) {
+        compare_on_queues();
+        compare_on_long_runs();
+    });
 }
 
 void bench_default_checks() {

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <thread>
 
 #include "tests/bench/bench.h"
+#include "tracer/base/cores.h"
 
 namespace branchfuzz::testing {
 
@@ -57,6 +59,20 @@ double seconds_of(const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
     work();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void on_one_core(const std::function<void(int)>& work) {
+    const int core = CoreClaims().choose(1).front();
+    std::exception_ptr failure;
+    std::thread([&] {
+        try {
+            pin_thread(core);
+            work(core);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+    }).join();
+    if (failure) std::rethrow_exception(failure);
 }
 
 std::string Spread::text(int decimals) const {

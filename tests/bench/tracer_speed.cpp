@@ -5,10 +5,8 @@
 #include <zlib.h>
 
 #include <random>
-#include <thread>
 
 #include "tests/bench/bench.h"
-#include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
 
@@ -77,21 +75,6 @@ double microseconds_of_run(Tracer& tracer, ByteView input) {
         throw Error("the benchmark's program {}", describe(outcome));
     }
     return std::chrono::duration<double, std::micro>(outcome.duration).count();
-}
-
-/// Runs `work` on a thread of its own, so that later benchmarks do not inherit its affinity.
-void on_one_core(const std::function<void(int)>& work) {
-    const int core = CoreClaims().choose(1).front();
-    std::exception_ptr failure;
-    std::thread([&] {
-        try {
-            pin_thread(core);
-            work(core);
-        } catch (...) {
-            failure = std::current_exception();
-        }
-    }).join();
-    if (failure) std::rethrow_exception(failure);
 }
 
 std::string xml_document() {

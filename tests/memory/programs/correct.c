@@ -88,6 +88,20 @@ CASE(padding_and_bit_fields) {
     return branch_on(to->tag == 1 && to->value == 2 && to->is_set);
 }
 
+CASE(repeated_stores_keep_the_flags) {
+    for (size_t size = 0; size < 300; ++size) {
+        char* to = block(size);
+        size_t count = size;
+        int is_carry = 0;
+        __asm__ volatile("stc; rep stosb"
+                         : "+D"(to), "+c"(count), "=@ccc"(is_carry)
+                         : "a"(7)
+                         : "memory");
+        if (!is_carry || (size != 0 && to[-1] != 7)) return 1;
+    }
+    return 0;
+}
+
 CASE(masked_away) {
     return branch_on((*(unsigned*)block(4) & HIDE(0U)) == 0);
 }

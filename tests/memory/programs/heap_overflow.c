@@ -91,6 +91,15 @@ CASE(repeated_store) {
     return 0;
 }
 
+CASE(repeated_copy_into_the_next_block) {
+    char* to = block(32);
+    const char* from = letters(800);
+    keep((long)block(800));
+    size_t count = 25;
+    __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+    return 0;
+}
+
 CASE(memcpy_writes) {
     return keep((long)memcpy(block(100), letters(101), HIDE(101)));
 }

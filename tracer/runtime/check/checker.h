@@ -66,6 +66,8 @@ private:
     RegionMap& regions_;
     Heap heap_;
     Reporter reporter_;
+    /// No run has changed the mappings of its blocks.
+    bool is_heap_readable_ = true;
 
     /// Null unless values are being followed.
     Thread* followed_ = nullptr;

@@ -14,8 +14,6 @@ constexpr std::uint64_t kMegabyte = 1 << 20;
 constexpr Address kHeapStart = kHeapWindow + 0x1000'0000;
 constexpr Address kHeapEnd = kHeapWindow + 0xf000'0000;
 
-/// Between two blocks. No access is wider.
-constexpr std::uint64_t kRedZone = 64;
 constexpr std::uint64_t kGranule = 16;
 
 /// At least so much before the first block and after the last is forbidden.
@@ -220,6 +218,10 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
         book.quarantined -= slot.size();
         const std::uint32_t index = std::exchange(book.oldest, oldest.next);
         oldest.next = std::exchange(book.free[oldest.size_class], index);
+        // All of it has left the caches long ago, and is needed soon.
+        __builtin_prefetch(&book.blocks()[book.oldest]);
+        __builtin_prefetch(reinterpret_cast<void*>(slot.start + kRedZone));
+        __builtin_prefetch(shade_of(slot.start + kRedZone));
     }
     const auto index = static_cast<std::uint32_t>(&block - book.blocks());
     (book.oldest != 0 ? book.blocks()[book.newest].next : book.oldest) = index;

@@ -172,6 +172,34 @@ Reads RoutineCall::span() const {
             set_size};
 }
 
+/// Whether a short string ends before any byte of it has a shade. It reads only aligned words, and
+/// only in the string's first page.
+bool is_plain_string(Address start) {
+    constexpr std::uint64_t kLongest = 128;
+    constexpr std::uint64_t kEachByte = 0x0101'0101'0101'0101;
+    if (!is_in_heap_window(start)) return true;
+    const Address end =
+        std::min(Heap::part_of(start, kLongest).end, abi::page_floor(start) + abi::kPageSize);
+    std::uint64_t before = low_bits(8 * (start % 8));
+    for (Address at = start - (start % 8); at < end && start < end; at += 8, before = 0) {
+        std::uint64_t text = 0;
+        std::uint64_t shades = 0;
+        std::memcpy(&text, reinterpret_cast<void*>(at), sizeof text);
+        std::memcpy(&shades, shade_of(at), sizeof shades);
+        text |= before;
+        const std::uint64_t zeroes = (text - kEachByte) & ~text & (kEachByte << 7);
+        if ((shades & ~before & (zeroes ^ (zeroes - 1))) != 0) return false;
+        if (zeroes != 0) return true;
+    }
+    return false;
+}
+
+bool is_plain_memory(Address start, std::uint64_t size) {
+    constexpr std::uint64_t kLongest = 256;
+    const Range range = Heap::part_of(start, size);
+    return range.size() <= kLongest && first_shaded(range) == range.end;
+}
+
 void check_string_store(const Routine& routine, const RoutineCall& call, const Reads& reads,
                         const Inspector& inspector) {
     const Address from = inspector.thread[Reg::rsi];
@@ -234,6 +262,24 @@ static_assert(std::ranges::equal(kRoutines, abi::kRoutineNames, {}, &Routine::na
 
 std::uint64_t string_size_at(Address start) {
     return scan(start, kUnbounded, [](std::string_view piece) { return piece.find('\0'); });
+}
+
+bool is_plain_call(const Routine& routine, Thread& thread) {
+    const Address first = thread[Reg::rdi];
+    const Address second = thread[Reg::rsi];
+    const std::uint64_t bound = routine.bound != Reg::none ? thread[routine.bound] : kUnbounded;
+    if (routine.unit != 1 || bound == 0) return false;
+    switch (routine.shape) {
+        case Shape::copy:
+        case Shape::compare_memory:
+            return is_plain_memory(first, bound) && is_plain_memory(second, bound);
+        case Shape::fill: return is_plain_memory(first, bound);
+        case Shape::to_end:
+        case Shape::to_either: return is_plain_string(first);
+        case Shape::compare:
+        case Shape::compare_folded: return is_plain_string(first) && is_plain_string(second);
+        default: return false;
+    }
 }
 
 void check_routine(const Routine& routine, const Inspector& inspector) {

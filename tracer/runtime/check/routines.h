@@ -41,6 +41,10 @@ struct Routine {
 
 extern const std::array<Routine, abi::kRoutineNames.size()> kRoutines;
 
+/// Whether a quick look shows that the routine, which the thread has just entered, touches only
+/// bytes without a shade. All of the heap must be readable.
+bool is_plain_call(const Routine& routine, Thread& thread);
+
 /// Checks the bytes that the routine, which the thread has just entered, is defined to read and
 /// write. Its own loads are wider, and are not checked.
 void check_routine(const Routine& routine, const Inspector& inspector);

@@ -45,6 +45,10 @@ Address first_uninitialised(Range range) {
                                  static_cast<std::uint8_t>(Shade::undefined));
 }
 
+Address first_shaded(Range range) {
+    return first_with(range, 0xff);
+}
+
 // The shades of a large block are mostly pages that nothing has touched, and stay so.
 void settle(Range range) {
     constexpr std::uint64_t kPiece = abi::kPageSize;

@@ -14,9 +14,10 @@ constexpr std::uint8_t kFreshByte = 0xbe;
 
 void paint(Range range, Shade shade);
 
-/// The first address whose shade is forbidden, or is uninitialised; else the end.
+/// The first address whose shade is forbidden, is uninitialised, or is either; else the end.
 Address first_forbidden(Range range);
 Address first_uninitialised(Range range);
+Address first_shaded(Range range);
 
 /// Makes the uninitialised bytes count as initialised.
 void settle(Range range);

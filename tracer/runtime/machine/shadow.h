@@ -17,6 +17,9 @@ constexpr std::uint64_t kWindowSize = std::uint64_t{1} << 32;
 constexpr Address kShadow = 0x7fff'8000;
 constexpr std::uint64_t kShadowSize = kWindowSize + abi::kPageSize;
 
+/// At least so many bytes between two blocks are forbidden. No access is wider.
+constexpr std::uint64_t kRedZone = 64;
+
 enum class Shade : std::uint8_t {
     initialised = 0,
     /// Nothing has been seen to write it, so it should hold kFreshByte.

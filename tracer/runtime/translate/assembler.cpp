@@ -16,6 +16,7 @@ constexpr unsigned kMovImmediate = 0xb8;
 constexpr unsigned kMovStoreImmediate = 0xc7;
 constexpr unsigned kMovLoadRax = 0xa1;
 constexpr unsigned kXor = 0x33;
+constexpr unsigned kCmp = 0x3b;
 constexpr unsigned kHlt = 0xf4;
 constexpr unsigned kLea = 0x8d;
 constexpr unsigned kPop = 0x58;
@@ -146,6 +147,10 @@ void Assembler::increment_dword(const Mem& counter) {
 
 void Assembler::decrement_dword(const Mem& counter) {
     with_memory(kGroup5, Width::dword, kDecrement, counter);
+}
+
+void Assembler::compare(Reg left, const Mem& right, Width width) {
+    with_memory(kCmp, width, number(left), right);
 }
 
 void Assembler::compare(const Mem& left, std::int32_t value, Width width) {

@@ -82,7 +82,8 @@ public:
     /// These two change all status flags but the carry.
     void increment_dword(const Mem& counter);
     void decrement_dword(const Mem& counter);
-    /// These two change all status flags. The value's sign is extended to a qword.
+    /// These three change all status flags. The value's sign is extended to a qword.
+    void compare(Reg left, const Mem& right, Width width);
     void compare(const Mem& left, std::int32_t value, Width width);
     void bitwise_and(const Mem& to, std::int32_t value, Width width);
     /// These three change all status flags. A shift's count must not be 0.

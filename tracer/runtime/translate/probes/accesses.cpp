@@ -28,6 +28,16 @@ void for_each_piece(unsigned size, unsigned most, Visit visit) {
         visit(std::min(offset, size - piece), static_cast<Width>(std::countr_zero(piece)));
 }
 
+void save_flags(Assembler& out) {
+    out.store(kSavedRax, Reg::rax);
+    out.flags_to_ax();
+}
+
+void restore_flags(Assembler& out) {
+    out.flags_from_ax();
+    out.load(Reg::rax, kSavedRax);
+}
+
 bool may_be_in_heap(const Mem& memory) {
     return memory.segment == Segment::none && !memory.address32 && memory.base != Reg::rsp &&
            (memory.base != Reg::none || memory.index != Reg::none);
@@ -98,18 +108,10 @@ void AccessProbe::emit_look(const Check& check, const std::uint8_t* on_shade) {
 /// It takes `back` if the access is fine after all, and else `exit`.
 void AccessProbe::emit_slow_path(const Check& check, JumpField& back, Exit*& exit) {
     Assembler& out = cache_.cold();
-    const auto restore_flags = [&] {
-        if (check.are_flags_dead) return;
-        out.flags_from_ax();
-        out.load(Reg::rax, kSavedRax);
-    };
     out.load(Reg::rcx, kSavedRcx);
     out.lea(Reg::rcx, check.address);
     out.store(kSavedAddress, Reg::rcx);
-    if (!check.are_flags_dead) {
-        out.store(kSavedRax, Reg::rax);
-        out.flags_to_ax();
-    }
+    if (!check.are_flags_dead) save_flags(out);
 
     std::array<JumpField, 16> to_exit;
     std::size_t jumps = 0;
@@ -126,20 +128,22 @@ void AccessProbe::emit_slow_path(const Check& check, JumpField& back, Exit*& exi
     } else {
         to_exit[jumps++] = out.jump_if(Assembler::kIfZero);
     }
-    restore_flags();
+    if (!check.are_flags_dead) restore_flags(out);
     back = out.jump();
 
     for (const JumpField jump : std::span(to_exit).first(jumps)) jump.aim(out.here());
-    restore_flags();
+    if (!check.are_flags_dead) restore_flags(out);
     out.load(Reg::rcx, kSavedRcx);
     exit = &linker_.emit_exit(out, check.exit);
 }
 
-/// The runtime checks any that starts in the heap.
+/// The runtime checks any that starts in the heap, unless samples of its shades say enough.
 void AccessProbe::emit_string_check(const Operation& operation, const Exit& exit) {
     Assembler& out = cache_.hot();
     Assembler& cold = cache_.cold();
-    const std::uint8_t* const slow_path = cold.here();
+    const std::uint8_t* const restoring_exit = cold.here();
+    restore_flags(cold);
+    const std::uint8_t* const plain_exit = cold.here();
     cold.load(Reg::rcx, kSavedRcx);
     Exit& emitted = linker_.emit_exit(cold, exit);
 
@@ -149,10 +153,40 @@ void AccessProbe::emit_string_check(const Operation& operation, const Exit& exit
         out.store(kSavedAddress, operand.memory.base);
         out.load(Reg::rcx, kSavedHighHalf, Width::dword);
         out.lea(Reg::rcx, Mem::at(Reg::rcx, -kWindowTag), Width::dword);
-        out.jump_if_rcx_zero().aim(slow_path);
+        const bool samples = operation.repeats && !tracks_values_;
+        out.jump_if_rcx_zero().aim(samples ? cold.here() : plain_exit);
+        if (samples) emit_samples(operand, restoring_exit);
     }
     out.load(Reg::rcx, kSavedRcx);
     emitted.resume_at = out.here();
+}
+
+/// Looks at the last byte that the turns will access, at one in each red zone's length before it,
+/// and at the first. Then it goes back to the hot code.
+void AccessProbe::emit_samples(const Operation::Operand& operand, const std::uint8_t* on_shade) {
+    constexpr std::uint8_t kIfAbove = 7;
+    Assembler& out = cache_.cold();
+    const auto look = [&] {
+        out.compare(shade_at(0), 0, Width::byte);
+        out.jump_if(Assembler::kIfNotZero).aim(on_shade);
+    };
+    save_flags(out);
+    out.load(Reg::rcx, kSavedRcx);
+    out.lea(Reg::rcx,
+            {.base = operand.memory.base,
+             .index = Reg::rcx,
+             .scale = static_cast<std::uint8_t>(operand.size),
+             .displacement = -1},
+            Width::dword);
+    const std::uint8_t* const again = out.here();
+    look();
+    out.lea(Reg::rcx, Mem::at(Reg::rcx, -static_cast<std::int64_t>(kRedZone)), Width::dword);
+    out.compare(Reg::rcx, kSavedAddress, Width::dword);
+    out.jump_if(kIfAbove).aim(again);
+    out.move(Reg::rcx, operand.memory.base, Width::dword);
+    look();
+    restore_flags(out);
+    out.jump(cache_.hot().here());
 }
 
 }  // namespace branchfuzz::runtime

@@ -29,6 +29,7 @@ private:
     void emit_look(const Check& check, const std::uint8_t* on_shade);
     void emit_slow_path(const Check& check, JumpField& back, Exit*& exit);
     void emit_string_check(const Operation& operation, const Exit& exit);
+    void emit_samples(const Operation::Operand& operand, const std::uint8_t* on_shade);
 
     CodeCache& cache_;
     Linker& linker_;
