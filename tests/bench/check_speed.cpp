@@ -123,12 +123,14 @@ void compare_on_long_runs() {
     }
 }
 
-/// Prints the program's row, and returns how many of our reports Memcheck does not share.
+/// Prints the program's row, and returns how many of our reports Memcheck does not share. A run
+/// that the checker makes end in another way counts as one.
 std::size_t count_own_reports(const Application& application, int seconds) {
     constexpr std::size_t kAskedOfEach = 2;
     const std::vector<Bytes> queue = grow_queue(application.command, application.seed, seconds);
     ModuleSet modules;
     const auto tracer = checking_tracer(application.command, abi::Checks::all, modules);
+    const auto unchecked = checking_tracer(application.command, abi::Checks::none, modules);
     std::map<std::uint64_t, std::size_t> by_signature;
     std::size_t reports = 0;
     std::size_t own = 0;
@@ -137,14 +139,20 @@ std::size_t count_own_reports(const Application& application, int seconds) {
         const Outcome outcome = run_for_outcome(*tracer, input, kCheckedTimeout);
         if (outcome.kind == Outcome::Kind::refused) throw Error("{}", outcome.refusal);
         has_threads = has_threads || outcome.has_threads;
-        if (!outcome.is_memory_error()) continue;
+        if (!outcome.is_memory_error()) {
+            const Outcome plain = run_for_outcome(*unchecked, input, kCheckedTimeout);
+            if (plain.kind == outcome.kind && plain.status == outcome.status) continue;
+            if (outcome.kind != Outcome::Kind::exited) ++own;
+            fmt::print("    checked it {}; unchecked it {}\n", describe(outcome), describe(plain));
+            continue;
+        }
         ++reports;
         if (++by_signature[outcome.crash.signature] > kAskedOfEach) continue;
         const Verdict verdict = judge_memory_error(outcome.crash.memory);
-        if (memcheck_titles(memcheck_errors(application.command, input)).contains(verdict.title))
-            continue;
-        ++own;
-        fmt::print("    only ours: {} at {}: {}\n", verdict.title,
+        const bool is_shared =
+            memcheck_titles(memcheck_errors(application.command, input)).contains(verdict.title);
+        if (!is_shared) ++own;
+        fmt::print("    {}: {} at {}: {}\n", is_shared ? "both" : "only ours", verdict.title,
                    modules.describe(outcome.crash.location), verdict.detail);
     }
     fmt::print("  {:<13} {:>7} {:>8} {:>7} {:>10}  {}{}\n", application.name, queue.size(), reports,

@@ -46,6 +46,10 @@ bool StartUp::ends_before(const Call& call, Feed::Use use, Candidate candidate) 
     const std::string_view reason = reason_to_end(call, use, candidate);
     if (reason.empty()) return false;
     abi::Text<512>& place = call.kernel.channel().control.snapshots.place;
+    if (use != Feed::Use::none && call.kernel.channel().settings.harness) {
+        place.assign("before the harness gets its input");
+        return true;
+    }
     place.assign("before a call to ");
     for (const std::string_view part : {call.name().view(), std::string_view(", "), reason})
         place.append(part);
