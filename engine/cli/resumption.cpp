@@ -73,6 +73,12 @@ void add_recorded(Words& paths, const Words& recorded) {
     });
 }
 
+/// A campaign's findings and its queue go with the state that its lead-in leaves the program in.
+void keep_lead_in(Target& target, const TargetRecord& earlier) {
+    if (target.record.lead_in.empty() && target.record.target_options == earlier.target_options)
+        target.spec.function.lead_in = target.record.lead_in = earlier.lead_in;
+}
+
 /// Dictionaries and folders add up. Any other option that is typed replaces the recorded one.
 void recall_search(FuzzOptions& given, const CampaignRecord& record) {
     add_recorded(given.dictionaries, record.dictionaries);
@@ -113,10 +119,7 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
             record = earlier->record;
             keep_tracer(target, record);
         }
-        // Its findings and its queue go with the state that this leaves the program in.
-        if (target.record.lead_in.empty() &&
-            target.record.target_options == earlier->record.target.target_options)
-            target.spec.function.lead_in = target.record.lead_in = earlier->record.target.lead_in;
+        keep_lead_in(target, earlier->record.target);
         if (target.spec.guard_heap)
             keep_guard_alignment(earlier->record.target, target.record.environment);
         target.spec.base_environment = target.record.environment;

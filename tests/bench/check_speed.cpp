@@ -124,7 +124,7 @@ void compare_on_long_runs() {
 }
 
 /// Prints the program's row, and returns how many of our reports Memcheck does not share. A run
-/// that the checker makes end in another way counts as one.
+/// that crashes or hangs only under the checker counts as one.
 std::size_t count_own_reports(const Application& application, int seconds) {
     constexpr std::size_t kAskedOfEach = 2;
     const std::vector<Bytes> queue = grow_queue(application.command, application.seed, seconds);

@@ -33,6 +33,17 @@ bool looks_like_usable_size(const FunctionList& functions, CodeRange code) {
            has(", 0x2\n") && !has("call");
 }
 
+/// Of the functions that unmap a block, the inner free takes more than its pointer.
+bool looks_like_free(const FunctionList& functions, CodeRange code,
+                     const std::set<std::uint32_t>& unmappers) {
+    bool unmaps = false;
+    functions.for_each_instruction(code, [&](std::uint32_t, const InstructionOutline& outline) {
+        unmaps = unmaps || unmappers.contains(outline.target);
+    });
+    return unmaps && (disassemble(functions.image(), code.start) == "test rdi, rdi" ||
+                      disassemble(functions.image(), code.start + 4) == "test rdi, rdi");
+}
+
 }  // namespace
 
 bool mentions_allocator(const ElfFile& elf) {
@@ -66,16 +77,8 @@ AllocatorOffsets recognise_allocator(const FunctionList& functions) {
     const std::uint32_t middle = offsets.at(abi::Allocator::malloc);
     for (const CodeRange function : functions.all()) {
         if (function.start + kNear - middle > 2 * kNear) continue;
-        bool unmaps = false;
-        functions.for_each_instruction(function,
-                                       [&](std::uint32_t, const InstructionOutline& outline) {
-                                           unmaps = unmaps || unmappers.contains(outline.target);
-                                       });
-        // Of those that unmap a block, realloc and the inner free take more than its pointer.
-        const bool starts_as_free =
-            disassemble(functions.image(), function.start) == "test rdi, rdi" ||
-            disassemble(functions.image(), function.start + 4) == "test rdi, rdi";
-        if (unmaps && starts_as_free && function.start != offsets.at(abi::Allocator::realloc) &&
+        if (function.start != offsets.at(abi::Allocator::realloc) &&
+            looks_like_free(functions, function, unmappers) &&
             !offsets.emplace(abi::Allocator::free, function.start).second)
             return {};
         if (looks_like_usable_size(functions, function))

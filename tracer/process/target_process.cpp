@@ -47,6 +47,9 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
       placement_{placement.core, spec_.feed->room_for(placement.largest_input), placement.workers},
       warden_(placement_.largest_input + kBatchRoom) {
     channel_.control.snapshot_before = spec_.snapshot_before;
+    // Only the native supervisor can stop untouched code at a function.
+    if (execution_ == abi::Execution::native && spec_.function.is_given())
+        spec_.snapshot_refusal = "only the translator can take a snapshot at a function";
 }
 
 void TargetProcess::choose_counting(bool arrivals, bool compares) {
@@ -108,9 +111,6 @@ void TargetProcess::choose_mode(const Drain& drain, const Discard& discard) {
     const auto try_mode = [&](Mode mode) { return launch(mode, drain, discard, -1); };
 
     Mode wanted = fastest_mode();
-    // Only the native supervisor can stop untouched code at a function.
-    if (execution_ == abi::Execution::native && spec_.function.is_given())
-        spec_.snapshot_refusal = "only the translator can take a snapshot at a function";
     if (wanted == Mode::snapshot && !spec_.snapshot_refusal.empty()) {
         wanted = fastest_without_snapshot();
         mode_reason_ = spec_.snapshot_refusal;

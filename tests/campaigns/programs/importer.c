@@ -8,15 +8,11 @@
 
 #define EXPORTED __attribute__((noinline, visibility("default")))
 
-static volatile int progress;
-
 /* "Fuzz" crashes, and "Over" reads one byte too many. */
 EXPORTED int parse_bytes(int flags, const char* data, size_t size) {
     if (flags != 42) _Exit(9);
     if (size < 4) return 0;
-    if (data[0] == 'F' && (++progress, data[1] == 'u') && (++progress, data[2] == 'z') &&
-        (++progress, data[3] == 'z'))
-        abort();
+    if (memcmp(data, "Fuzz", 4) == 0) abort();
     return memcmp(data, "Over", 4) == 0 ? ((const volatile char*)data)[size] : 1;
 }
 

@@ -23,9 +23,9 @@
 
 static long use_string(char* text, size_t size) {
     char* copy = HIDE(strcpy(block(size), text));
-    long sum = strcmp(text, copy) + strncmp(text, copy, size + 9) + strcasecmp(text, copy) +
-               memcmp(text, copy, size) + (long)strnlen(text, size + 9) + (long)strspn(text, "ab") +
-               (long)strcspn(text, HIDE("xyz"));
+    long sum = (strcmp(text, copy) == 0) + (strncmp(text, copy, size + 9) == 0) +
+               (strcasecmp(text, copy) == 0) + (memcmp(text, copy, size) == 0) +
+               (long)(strnlen(text, size + 9) + strspn(text, "ab") + strcspn(text, HIDE("xyz")));
     sum += !strchr(text, 'z') + !strrchr(text, 'z') + !memchr(text, 0, HIDE(size + 9)) +
            !memrchr(text, 'z', size) + !strstr(text, HIDE("ab")) + !strpbrk(text, HIDE("xy")) +
            !memmem(text, size, "ab", 2) + !strcasestr(text, "AB");
@@ -50,7 +50,7 @@ CASE(wide_strings) {
     for (size_t count = 1; count < 40; ++count) {
         wchar_t* text = HIDE(wmemset((wchar_t*)block(count * sizeof *text), L'a', count));
         text[count - 1] = 0;
-        sum += (long)wcslen(text) + !wcschr(text, L'z') + wcscmp(text, wcsdup(text));
+        sum += (long)wcslen(text) + !wcschr(text, L'z') + (wcscmp(text, wcsdup(text)) == 0);
     }
     return printf("%ld\n", sum) < 0;
 }
@@ -124,11 +124,12 @@ CASE(allocator_promises) {
     void* aligned = HIDE(aligned_alloc(4096, 4096));
     errno = 0;
     const int fails = HIDE(calloc(HIDE((size_t)1 << 40), 1 << 30)) == NULL && errno == ENOMEM;
+    const char* empty = block(0);
     char* roomy = block(21);
     memset(roomy, 1, malloc_usable_size(roomy));
     free(HIDE((void*)NULL));
     return !(strcmp(grown, "kept") == 0 && (uintptr_t)aligned % 4096 == 0 && fails &&
-             (uintptr_t)block(1) % 16 == 0 && block(0) != block(0));
+             (uintptr_t)block(1) % 16 == 0 && block(0) != empty);
 }
 
 CASE(slots_used_again) {

@@ -13,7 +13,7 @@ CASE(field_decides) {
 }
 
 CASE(one_bit_decides) {
-    return branch_on(*(unsigned*)block(4) >> 9 & 1);
+    return branch_on(*(int*)block(4) >> 9 & 1);
 }
 CASE(double_decides) {
     return branch_on(*(double*)block(8) > 1.5);

@@ -20,6 +20,8 @@ CASE(erased_entry) {
 }
 
 CASE(temporary_string) {
-    const char* text = HIDE(std::string(HIDE(40), 'a').c_str());
+    const char* text = [](const std::string& whole) {
+        return HIDE(whole.c_str());
+    }(std::string(HIDE(40), 'a'));
     return keep(text[1]);
 }

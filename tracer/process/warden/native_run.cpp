@@ -50,12 +50,16 @@ bool NativeRun::supervise() {
         if (handled == kMostAtOnce) raise(SIGCHLD);
         if (has_function_ended_ || (handled == 0 && is_conversation_over())) break;
     }
+    finish(timer);
+    return false;
+}
+
+void NativeRun::finish(serve::RunTimer& timer) {
     if (has_function_ended_) timer.first_process_ended(0);
     if (!channel_.control.run.timed_out && (tasks_.empty() || peer_ || has_function_ended_))
         timer.all_ended();
     if (peer_) peer_->finish();
     kill_all();
-    return false;
 }
 
 void NativeRun::on_change(Tracee tracee, int status, serve::RunTimer& timer) {

@@ -37,6 +37,7 @@ private:
         bool maps_code = false;
     };
 
+    void finish(serve::RunTimer& timer);
     void on_change(Tracee tracee, int status, serve::RunTimer& timer);
     void on_stop(Tracee tracee, int status);
     bool is_for_function(Tracee tracee, const siginfo_t& info);

@@ -52,7 +52,8 @@ bool Inspector::use(Address start, std::uint64_t size, Kind kind) const {
         report_misuse(kind, taint.origin);
     Range range = Heap::part_of(start, size);
     range.end = first_forbidden(range);
-    if ((range.start = expose(range)) == range.end) return false;
+    range.start = expose(range);
+    if (range.size() == 0) return false;
     const Shade* const shades = shade_of(range.start);
     range.end =
         range.start + (std::find(shades, shades + range.size(), Shade::initialised) - shades);

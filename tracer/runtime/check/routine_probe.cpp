@@ -43,8 +43,11 @@ struct Behaviour {
 class Bench {
 public:
     Bench() {
-        for (std::size_t i = 0; i < kRoutines.size(); ++i)
-            expected_[i] = observe(dlsym(RTLD_DEFAULT, kRoutines[i].name.data()));
+        for (std::size_t i = 0; i < kRoutines.size(); ++i) {
+            abi::CalleeName name;
+            name.assign(kRoutines[i].name);
+            expected_[i] = observe(dlsym(RTLD_DEFAULT, name.c_str()));
+        }
     }
 
     /// The position of the function's name; nothing if it is none of them, or fails.

@@ -38,7 +38,8 @@ std::uint64_t scan_each(Address start, std::uint64_t most, unsigned unit, IsLast
         for (std::size_t at = 0; at < piece.size(); ++at) {
             value = value >> 8 | std::uint32_t{static_cast<std::uint8_t>(piece[at])}
                                      << (8 * unit - 8);
-            if ((++done & (unit - 1)) == 0 && is_last(done - unit, value)) return at;
+            ++done;
+            if ((done & (unit - 1)) == 0 && is_last(done - unit, value)) return at;
         }
         return piece.size();
     });
@@ -138,7 +139,7 @@ std::uint64_t RoutineCall::compare() const {
             zeroes = left[at] == 0 ? zeroes + 1 : 0;
             ++done;
             if (folded(left[at]) != folded(right[at]) ||
-                (stops_at_end && zeroes >= unit && done % unit == 0))
+                (stops_at_end && zeroes >= unit && (done & (unit - 1)) == 0))
                 return done;
         }
     }

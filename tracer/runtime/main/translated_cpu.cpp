@@ -87,15 +87,19 @@ void TranslatedCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
             return;
         }
         if (exit->kind == Exit::Kind::countdown) break;
-        if (needs_step) note_stop(thread);
-        if (needs_step && checker_->is_hopeless()) {
-            trace_interrupt(thread);
-            end_process(kernel, 0);
-            return;
-        }
+        if (needs_step && !prepare_step(kernel, thread)) return;
         arrival = {.changed = exit->kind == Exit::Kind::changed};
     }
     note_stop(thread);
+}
+
+/// Returns false if the run has been ended instead.
+bool TranslatedCpu::prepare_step(Kernel& kernel, Thread& thread) {
+    note_stop(thread);
+    if (!checker_->is_hopeless()) return true;
+    trace_interrupt(thread);
+    end_process(kernel, 0);
+    return false;
 }
 
 /// Sets where the thread's translated code is. Returns false if the guest went elsewhere instead.

@@ -52,6 +52,7 @@ public:
     [[nodiscard]] const CodeCache& cache() const { return cache_; }
 
 private:
+    bool prepare_step(Kernel& kernel, Thread& thread);
     bool find_code(Kernel& kernel, Thread& thread, const Arrival& arrival, bool needs_step);
     Translator::Entry find_step(Kernel& kernel, Thread& thread, const Arrival& arrival);
     const Exit* run_to_exit(Kernel& kernel, Thread& thread);
