@@ -15,6 +15,7 @@ add_component(cli
             function_options.cpp
             fuzz_options.cpp
             fuzz_verb.cpp
+            known_errors.cpp
             outputs.cpp
             quantities.cpp
             recording_options.cpp

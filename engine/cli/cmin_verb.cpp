@@ -21,7 +21,7 @@ struct Sorted {
 };
 
 bool is_measured(const Outcome& outcome) {
-    return outcome.kind == Outcome::Kind::exited && outcome.trace_whole;
+    return outcome.has_exited() && outcome.trace_whole;
 }
 
 Sorted sort_out(const std::vector<InputResult>& results, const std::vector<std::uint32_t>& chosen) {

@@ -40,6 +40,9 @@ void print_functions(const Diagnosis& functions) {
         fmt::print("{:4.0f}%  {}\n       {} gets {}\n", 100 * function["share"].get<double>(),
                    shell_words(function["options"].get<Words>()),
                    name.empty() ? "it" : printable(name), function["given"].get<std::string>());
+        if (function["share"] < 0.02 && function["options"].size() == 6)
+            fmt::print(
+                "       If it only stores them, add --until with a place after the parsing.\n");
     }
 }
 

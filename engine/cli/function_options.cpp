@@ -3,7 +3,9 @@
 #include "engine/cli/suggestion.h"
 #include "engine/function/function_finder.h"
 #include "tracer/base/error.h"
+#include "tracer/base/log.h"
 #include "tracer/base/text.h"
+#include "tracer/image/named_code.h"
 #include "tracer/image/symbols.h"
 #include "tracer/process/survey.h"
 
@@ -26,18 +28,49 @@ std::uint8_t register_named(const char* option, const std::string& text) {
                 printable(text));
 }
 
-/// "Did you mean ...? ", for a name that the modules lack.
-std::string similar_symbol(const std::string& typed, std::span<const fs::path> paths) {
+/// "Did you mean ...? ", for a place that the modules lack.
+std::string similar_place(const std::string& typed, std::span<const fs::path> paths) {
+    const NamedCode place(typed);
     ModuleSet modules;
     const Symbolizer symbolizer(modules);
     Words names;
+    const auto offer = [](const std::string& text) {
+        return fmt::format("Did you mean {}? ", printable(text));
+    };
     for (const fs::path& path : paths) {
-        if (path.empty() || abi::is_runtime_library(path.filename().c_str())) continue;
+        if (path.empty()) continue;
+        const std::string file = path.filename();
+        if (place.offset && file.ends_with(fs::path(place.name).filename().native()))
+            return offer(fmt::format("{}+{:#x}", as_field(file), *place.offset));
         for (const Symbol& symbol : symbolizer.of(modules.add_file(path)).functions()) {
-            if (!symbol.is_stub) names.emplace_back(symbol.name);
+            if (symbol.is_stub) continue;
+            const std::string plain = demangle(symbol.name);
+            const std::string name = plain.substr(0, plain.find('('));
+            if (!abi::is_runtime_library(file.c_str())) {
+                if (name.ends_with("::" + typed)) return offer(name);
+                names.push_back(name);
+            } else if (name == typed) {
+                return fmt::format("{0} has it, but is not covered; add --module {0}. ",
+                                   printable(file));
+            }
         }
     }
     return printable(suggestion(typed, names));
+}
+
+void check_end(const Target& target, const FunctionSurvey& survey) {
+    const std::string& until = target.spec.function.until;
+    if (until.empty() || survey.is_end_reached || survey.outcome.kind == Outcome::Kind::crashed)
+        return;
+    if (!survey.is_end_loaded) {
+        throw Error(
+            "--until {} is never reached: neither {} nor a library that it has loaded has such a "
+            "place.\n{}"
+            "A place is a symbol, or MODULE+0xOFFSET.",
+            printable(until), target.name(), similar_place(until, survey.modules));
+    }
+    warn(fmt::format("--until {} is not reached after the function on the first input: {} {}",
+                     printable(until), target.name(), describe(survey.outcome)));
 }
 
 std::string likely_function(const TargetSpec& spec, ByteView sample) {
@@ -56,7 +89,7 @@ std::string likely_function(const TargetSpec& spec, ByteView sample) {
         throw Error(
             "--function {} is never reached: neither {} nor a library that it has loaded has such "
             "a place.\n{}{}",
-            place, target.name(), similar_symbol(spec.function.place, survey.modules),
+            place, target.name(), similar_place(spec.function.place, survey.modules),
             likely_function(spec, sample));
     }
     throw Error("--function {} is never reached: {} {} without calling it.\nGive {}. {}", place,
@@ -96,6 +129,7 @@ void settle_function(Target& target, std::span<const Bytes> samples) {
         // Without --data, a crash on the way there is a finding too.
         const bool has_crashed =
             !function.has_data() && survey.outcome.kind == Outcome::Kind::crashed;
+        if (survey.is_reached) check_end(target, survey);
         if (survey.is_reached || has_crashed || survey.outcome.kind == Outcome::Kind::refused)
             return;
         if (!first) first = std::move(survey);

@@ -153,6 +153,9 @@ CampaignOptions FuzzOptions::for_campaign(const Target& resolved) const {
     options.may_show_screen = !no_screen;
     options.banner = program_name(resolved.record);
     options.ignored_input_message = resolved.ignored_input_message();
+    if (resolved.spec.function.has_data())
+        options.failure_advice =
+            " If the function frees its buffer, or reads past it, take its caller.";
     options.find_module_problem = [&resolved](const Words& seen) {
         return find_module_problem(resolved.spec, seen);
     };

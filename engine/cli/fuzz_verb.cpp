@@ -2,6 +2,7 @@
 
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/function_options.h"
+#include "engine/cli/known_errors.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/resumption.h"
 #include "engine/cli/server_inputs.h"
@@ -43,12 +44,15 @@ void check_streams(const FuzzOptions& given, const Target& target, const Campaig
                         .mutators = given.mutators});
 }
 
+std::vector<Bytes> campaign_samples(const FuzzOptions& given, const CampaignOptions& options) {
+    const bool has_only_queue = options.seeds.empty() && is_instance(given.instance());
+    return samples_of(has_only_queue ? list_inputs(given.instance()) : options.seeds);
+}
+
 void settle_campaign(Target& target, CampaignRecord& record, const FuzzOptions& given,
                      const CampaignOptions& options) {
     if (!target.is_tracer_open && !target.spec.function.is_given()) return;
-    const bool has_only_queue = options.seeds.empty() && is_instance(given.instance());
-    const std::vector<Bytes> samples =
-        samples_of(has_only_queue ? list_inputs(given.instance()) : options.seeds);
+    const std::vector<Bytes> samples = campaign_samples(given, options);
     settle_function(target, samples);
     record.target.lead_in = target.record.lead_in;
     if (!target.is_tracer_open) return;
@@ -74,13 +78,16 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
     };
     const bool checks_queue = !given.no_memory_checks && !target.agent &&
                               target.spec.checks == abi::Checks::none && !has_own_heap(target.spec);
-    const auto make_checked_tracers = [&]() -> CheckedTracers {
-        const Target checked = with_address_checks(target);
+    const auto make_checked_tracers = [&](bool seeks_known_errors) -> CheckedTracers {
+        Target checked = with_address_checks(target);
+        if (seeks_known_errors) learn_known_errors(checked, campaign_samples(given, options));
         const Placement placement{cores.front(), options.largest_input, cores.size()};
         remember_as_own({checked.record});
         return {checked.make_tracer(modules, placement),
                 make_examiner_tracers(checked, modules, placement)};
     };
+    if (target.spec.checks != abi::Checks::none)
+        learn_known_errors(target, campaign_samples(given, options));
     options.make_checked_tracers = nullptr;
     if (checks_queue) options.make_checked_tracers = make_checked_tracers;
     const auto make_all_tracers = [&] {

@@ -73,6 +73,18 @@ void add_recorded(Words& paths, const Words& recorded) {
     });
 }
 
+/// It may only have moved, in a new build.
+void mention_other_function(const Target& target, const TargetRecord& earlier) {
+    const std::string before = TargetSettings::from_words(earlier.target_options).function;
+    const std::string& now = target.spec.function.place;
+    if (!before.empty() && !now.empty() && before != now) {
+        warn(
+            fmt::format("this campaign has fuzzed {}, and from now on fuzzes {}.\nIf that is "
+                        "another function, stop, and give it a folder of its own.",
+                        printable(before), printable(now)));
+    }
+}
+
 /// A campaign's findings and its queue go with the state that its lead-in leaves the program in.
 void keep_lead_in(Target& target, const TargetRecord& earlier) {
     if (target.record.lead_in.empty() && target.record.target_options == earlier.target_options)
@@ -119,6 +131,7 @@ Resumption resume_or_begin(FuzzOptions& given, const Words& command) {
             record = earlier->record;
             keep_tracer(target, record);
         }
+        mention_other_function(target, earlier->record.target);
         keep_lead_in(target, earlier->record.target);
         if (target.spec.guard_heap)
             keep_guard_alignment(earlier->record.target, target.record.environment);

@@ -87,6 +87,7 @@ TargetSpec spec_of(const TargetPlan& plan) {
         .checks = given.check_memory      ? abi::Checks::all
                   : given.check_addresses ? abi::Checks::addresses
                                           : abi::Checks::none,
+        .known_errors = given.known_errors,
         .modules = given.modules,
         .memory_limit = memory_limit(given.memory),
         .input_file = given.input_file,

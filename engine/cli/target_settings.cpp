@@ -24,6 +24,8 @@ void for_each_option(Settings& self, Visit visit) {
     visit("--check-memory", "", self.check_memory, "Find heap errors that do not crash");
     visit("--check-addresses", "", self.check_addresses,
           "The same, for only bad accesses and frees");
+    visit("--known-error", "PLACE", self.known_errors,
+          "Report a memory error there only if a run has no other; repeatable");
     visit("--guard-heap", "", self.guard_heap, "Make heap overruns and use after free crash");
     visit("--crash-status", "N", self.crash_statuses, "An exit status that is a crash; repeatable");
     visit("--module", "NAME", self.modules,

@@ -31,6 +31,7 @@ struct TargetSettings {
     std::string data;
     std::string size;
     std::string until;
+    Words known_errors;
     Words modules;
     std::string timeout;
     std::string memory;

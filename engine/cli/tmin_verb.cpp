@@ -101,7 +101,9 @@ int tmin_verb(const Arguments& arguments) {
     Reducer::Test keeps;
     if (first.record.crashed()) {
         examiner.count_reproductions(first.record, timeout);
-        note("keeping the crash: " + verdict_line(examiner.guide(), first.record));
+        note(fmt::format("keeping the {}: {}",
+                         first.record.outcome.is_memory_error() ? "memory error" : "crash",
+                         verdict_line(examiner.guide(), first.record)));
         keeps = same_crash(first, examiner, *tracer, timeout);
     } else {
         note(fmt::format("keeping the edges, since the input does not crash: the program {}",

@@ -140,7 +140,9 @@ std::vector<FunctionSuggestion> find_functions(TargetSpec spec, ByteView input) 
     // Of wrappers around the same code, one with a name comes first, and then the outermost.
     std::ranges::stable_sort(takers, std::greater(), [&](const Taker& taker) {
         const bool has_name = !guide.name_of(taker.function).function.empty();
-        return taker.fit * std::ceil(100 * taker.share) * (has_name ? 1.05 : 1);
+        // All of the input with its size is worth trying, however little code is below.
+        const double bonus = taker.size && taker.length == input.size() ? 15 : 0;
+        return taker.fit * (std::ceil(100 * taker.share) + bonus) * (has_name ? 1.05 : 1);
     });
 
     std::vector<FunctionSuggestion> suggestions;

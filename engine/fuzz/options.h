@@ -61,8 +61,9 @@ struct CampaignOptions {
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 
-    /// Null unless the queue is to be checked for memory errors on the side.
-    std::function<CheckedTracers()> make_checked_tracers;
+    /// Null unless the queue is to be checked for memory errors on the side. It takes
+    /// longer if it is to rank the errors that all seeds make below others.
+    std::function<CheckedTracers(bool seeks_known_errors)> make_checked_tracers;
 
     bool may_show_screen = true;
     /// As `build_of` gives it.
@@ -73,6 +74,8 @@ struct CampaignOptions {
     std::string command_line;
     /// The error for a target that does not touch its input.
     std::string ignored_input_message;
+    /// More to try if it fails on every input, after a space; or empty.
+    std::string failure_advice;
     /// Given the modules that have been loaded, the error for a --module that matches none.
     std::function<std::optional<std::string>(const std::vector<std::string>&)> find_module_problem;
 };

@@ -49,19 +49,28 @@ void QueueCheck::check_until(Duration spent) {
     }
 }
 
+void QueueCheck::make_tracers(bool seeks_known_errors) {
+    CheckedTracers made = state_.options.make_checked_tracers(seeks_known_errors);
+    tracer_ = std::move(made.checked);
+    investigator_.emplace(Examiner(std::move(made.examiner), state_.modules, state_.symbolizer),
+                          state_.options, state_.progress, state_.findings);
+}
+
 void QueueCheck::check(const Shelf::Item& item) {
     // A checked run is slower, and a mere timeout here says nothing.
     constexpr int kSlowdown = 4;
     const Duration start = state_.progress.elapsed();
     const bool is_first = !tracer_;
-    if (is_first) {
-        CheckedTracers made = state_.options.make_checked_tracers();
-        tracer_ = std::move(made.checked);
-        investigator_.emplace(Examiner(std::move(made.examiner), state_.modules, state_.symbolizer),
-                              state_.options, state_.progress, state_.findings);
-    }
+    if (is_first) make_tracers(false);
     const Bytes input = read_input(item.file, state_.options.largest_input).value_or(Bytes{});
-    const Outcome outcome = run_for_outcome(*tracer_, input, state_.options.timeout * kSlowdown);
+    const auto run = [&] {
+        return run_for_outcome(*tracer_, input, state_.options.timeout * kSlowdown);
+    };
+    Outcome outcome = run();
+    if (is_first && outcome.is_memory_error()) {
+        make_tracers(true);
+        outcome = run();
+    }
     spent_ += state_.progress.elapsed() - start;
 
     if (is_first && outcome.kind == Outcome::Kind::refused)

@@ -22,6 +22,7 @@ public:
 private:
     [[nodiscard]] Duration share_of(Duration time) const;
     void check_until(Duration spent);
+    void make_tracers(bool seeks_known_errors);
     void check(const Shelf::Item& item);
     void give_up(std::string_view reason);
 

@@ -154,8 +154,8 @@ void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     if (state.scheduler.empty()) {
         throw Error(
             "there is nothing to fuzz from: on every input, the program {}\n"
-            "Give -i a seed that it accepts, or raise -t or -m.",
-            describe(seeder.last_failure()));
+            "Give -i a seed that it accepts, or raise -t or -m.{}",
+            describe(seeder.last_failure()), options.failure_advice);
     }
 
     if (state.coverage.totals().edges == 0) warn("no covered code has run so far; check --module");

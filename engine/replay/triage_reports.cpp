@@ -25,7 +25,10 @@ std::string group_text(const Group& group, CodeGuide& guide) {
     std::string text = verdict_line(guide, record) + '\n';
     const char* const relation = record.outcome.crash.stack_overflow ? "with" : "called at";
     for (std::size_t i = 1; i < record.places.size(); ++i)
-        text += fmt::format("   {:<12}{}\n", relation, place_text(guide, record.places[i]));
+        text += fmt::format(
+            "   {:<12}{}\n",
+            record.places[i] == record.outcome.crash.memory.later_crash ? "crashes at" : relation,
+            place_text(guide, record.places[i]));
     text += fmt::format("   {:<12}{}\n", "inputs", with_commas(group.inputs.size()));
     text += fmt::format("   {:<12}{} ({})\n", "smallest", shown(group.smallest.path),
                         count_of(group.smallest.size, "byte", "bytes"));
@@ -211,8 +214,12 @@ std::string triage_text(const Triage& triage, CodeGuide& guide) {
                             printable(describe(triage.others[i].outcome)));
     }
     if (triage.others.size() > kMostOthers) text += "   ... --format json lists them all\n";
-    return fmt::format("{} in {}\n{}", count_of(crashes, "crash", "crashes"),
-                       count_of(triage.groups.size(), "group", "groups"), text);
+    const bool are_all_crashes = std::ranges::none_of(
+        triage.groups, [](const Group& group) { return group.record.outcome.has_exited(); });
+    return fmt::format(
+        "{} in {}\n{}",
+        are_all_crashes ? count_of(crashes, "crash", "crashes") : counted(crashes, "finding"),
+        count_of(triage.groups.size(), "group", "groups"), text);
 }
 
 std::string triage_json(const Triage& triage, CodeGuide& guide) {

@@ -95,6 +95,25 @@ TEST_F(OneFunction, ARunEndsAtTheReturnOfTheFirstCallOrAtUntil) {
         ::testing::EndsWith("text of 3\nimported\n"));
 }
 
+TEST_F(OneFunction, ARunAlsoEndsAtAJumpOutOfItOrAtItsNextCall) {
+    EXPECT_THAT(output_of("abc", {"--function", "parse_or_jump", "--data", "arg1"}, "jump"),
+                ::testing::EndsWith("text of 3\n"));
+    const Words until_next{"--function", "parse_text", "--data", "arg1", "--until", "parse_text"};
+    EXPECT_THAT(output_of("abc", until_next, "twice"), ::testing::EndsWith("text of 3\n"));
+    EXPECT_THAT(verb({"replay", "-i", "input"}, until_next, "twice").out,
+                HasSubstr("exited with status 0"));
+}
+
+TEST_F(OneFunction, ItsReturnInAChildEndsTheRunThoughTheParentLivesOn) {
+    const Finished campaign =
+        verb({"fuzz", "-i", "in", "-o", "out", "-j", "1", "-E", "5"}, parser_, "child");
+    ASSERT_EQ(campaign.status, 0) << campaign.err;
+    EXPECT_THAT(contents("queue"), ::testing::Contains("a harmless document"));
+    EXPECT_THAT(saved("hangs"), ::testing::IsEmpty());
+    EXPECT_THAT(verb({"replay", "-i", "in/a"}, parser_, "child").out,
+                HasSubstr("exited with status 0"));
+}
+
 TEST_F(OneFunction, WithoutDataItReadsTheInputsFile) {
     folder_.write("input", "Fuzz");
     EXPECT_THAT(verb({"replay", "-i", "input"}, {"--function", "parse_file"}, "file").out,
@@ -137,6 +156,11 @@ TEST_F(OneFunction, BadArgumentsAreRefused) {
     const auto error = [&](const Words& function) {
         return verb({"cov", "-i", "in"}, function, "bytes").err;
     };
+    EXPECT_THAT(error({"--function", "parse_bytes", "--until", "say_goodby"}),
+                HasSubstr("Did you mean say_goodbye?"));
+    EXPECT_THAT(error({"--function", "parse_bytes", "--until", "never_called"}),
+                HasSubstr("is not reached"));
+    EXPECT_THAT(error({"--function", "fread"}), HasSubstr("add --module libc.so.6"));
     EXPECT_THAT(error({"--data", "arg1"}), HasSubstr("Name it with --function"));
     EXPECT_THAT(error({"--function", "parse_bytes", "--data", "arg7"}), HasSubstr("arg1 to arg6"));
     EXPECT_THAT(error({"--function", "parse_bytes", "--size", "arg3"}), HasSubstr("--data"));

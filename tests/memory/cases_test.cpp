@@ -41,12 +41,13 @@ TEST_P(MemoryCase, GetsMemchecksVerdict) {
     const std::string program = test_program("memory/" + GetParam());
     std::string title = GetParam().substr(0, GetParam().find('.'));
     std::ranges::replace(title, '_', ' ');
-    const std::set<std::string> theirs = memcheck_titles(run(under_memcheck({program})).err);
-    // Memcheck cannot throw from new, and takes bytes past a block for uninitialised ones if an
-    // aligned load has read them.
+    // Memcheck cannot throw from new, is slow to shadow gigabytes, and takes bytes past a block for
+    // uninitialised ones if an aligned load has read them.
     const std::set<std::string> beyond_memcheck{"correct.exceptions_and_threads",
+                                                "correct.block_beyond_the_heap",
                                                 "heap_overflow.aligned_word_decides_a_branch"};
     if (!beyond_memcheck.contains(GetParam())) {
+        const std::set<std::string> theirs = memcheck_titles(run(under_memcheck({program})).err);
         EXPECT_TRUE(title == "correct" ? theirs.empty() : theirs.contains(title))
             << ::testing::PrintToString(theirs);
     }

@@ -52,6 +52,19 @@ TEST_F(MemoryFindings, ACheckedCampaignFindsEachKindOnceAndCallsOnlyACrashACrash
                 AllOf(HasSubstr("4 groups"), HasSubstr("double free"), HasSubstr("uninitialised")));
 }
 
+TEST_F(MemoryFindings, WhatEveryRunDoesHidesNoOtherError) {
+    for (const char* text : {"a", "b"}) seed(text, text);
+    for (const Words& options : {Words{"-E", "4"}, Words{"-E", "4", "--check-addresses"}}) {
+        fs::remove_all(folder_ / "out");
+        ASSERT_EQ(fuzz(options, {test_program("careless"), "@@", "always"}).status, 0);
+        EXPECT_EQ(saved("memory-errors").size(), 1U);
+        ASSERT_EQ(
+            verb({"fuzz", "-i", "-", "-o", "out", "-j", "1", "-s", "1", "-E", "20000"}).status, 0);
+        EXPECT_THAT(verb({"triage", "-i", "out"}).out,
+                    AllOf(HasSubstr("use after free"), HasSubstr("offset 10 of a block")));
+    }
+}
+
 TEST_F(MemoryFindings, AReportHasTheBlockAndThreeStacksAlsoFromItsRecord) {
     folder_.write("input", "F");
     const auto is_whole =
@@ -93,6 +106,8 @@ TEST_F(MemoryFindings, CoverageIsTheSameUnderTheChecker) {
     };
     EXPECT_THAT(edges({}), HasSubstr("careless+"));
     EXPECT_EQ(edges({"--check-memory"}), edges({}));
+    EXPECT_THAT(verb({"cmin", "-i", "in", "-o", "few", "--check-memory"}, careless_).out,
+                HasSubstr("kept 3"));
 }
 
 TEST_F(MemoryFindings, AnUnknownAllocatorIsNamedAndTheCampaignGoesOn) {

@@ -270,8 +270,10 @@ struct RunReport {
     std::atomic<std::int32_t> panic_status;
     /// It has needed a process that the snapshot left behind, and is to be made again.
     std::atomic<bool> is_void;
-    /// The function of --function has been entered.
+    /// The function of --function has been entered; and its run has come to its end, which is that
+    /// of all processes.
     std::atomic<bool> has_entered_function;
+    std::atomic<bool> has_ended_function;
     /// The instruction before which the run has been ended, at that function's return or --until.
     Place stop;
     /// Unless 0, `Control::memory_error` is this run's. Only one of higher rank replaces it.

@@ -18,11 +18,13 @@ namespace branchfuzz::abi {
 
 struct CodeMark {
     enum class Kind : std::uint8_t {
-        /// Those of --function and --until.
-        function,
+        /// Those of --until and --function. At one place they come in this order.
         until,
+        function,
         /// A function whose arguments are searched for the input (function.h).
         surveyed,
+        /// That of --known-error: an instruction, or a call of code that is not covered.
+        known_error,
         /// One of kAllocatorNames. `detail` is the offset of a RET that it can leave by.
         allocator,
         /// One of the C++ library's, as Operator names them.
@@ -68,6 +70,7 @@ struct MarkList {
     std::atomic<bool> has_question;
     /// The program has its own operator new or delete, which the C++ library's may lead to.
     bool has_own_operators;
+    bool has_known_errors;
     std::array<Part, ModuleList::kCapacity> parts;
     std::array<CodeMark, 1U << 20> all;
 };

@@ -67,11 +67,24 @@ std::vector<abi::CodeMark> ModuleMarker::marks_of(const abi::ModuleRecord& modul
     if (surveys) add_surveyed(*elf, marks);
     if (settings.checks == abi::Checks::none) return marks;
 
+    if (module.covered && !known_errors_.empty()) add_known_errors(*elf, path, marks);
     const LibraryMarks found = find_library_marks(*elf);
     marks.insert(marks.end(), found.marks.begin(), found.marks.end());
     if (found.has_own_malloc) other_malloc_ = path.filename();
     if (found.has_own_operators) channel_.marks.has_own_operators = true;
     return marks;
+}
+
+// One that a new build lacks does no harm.
+void ModuleMarker::add_known_errors(const ElfFile& elf, const std::filesystem::path& path,
+                                    std::vector<abi::CodeMark>& marks) const {
+    const Module module{path.filename(), CodeImage::parse(elf.content()), path};
+    const Symbols symbols(module);
+    for (const std::string& place : known_errors_) {
+        for (const std::uint32_t offset : NamedCode(place).find_in(module, symbols).code)
+            marks.push_back({.offset = offset, .kind = abi::CodeMark::Kind::known_error});
+    }
+    channel_.marks.has_known_errors = true;
 }
 
 void ModuleMarker::add_places(const abi::ModuleRecord& module,

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tracer/abi/channel.h"
+#include "tracer/image/elf_file.h"
 #include "tracer/marks/function_place.h"
 
 namespace branchfuzz {
@@ -11,8 +12,12 @@ namespace branchfuzz {
 class ModuleMarker {
 public:
     /// Their texts may be empty. The channel's settings say what else is to be marked.
-    ModuleMarker(abi::Channel& channel, FunctionPlace function, FunctionPlace until)
-        : channel_(channel), function_(std::move(function)), until_(std::move(until)) {}
+    ModuleMarker(abi::Channel& channel, FunctionPlace function, FunctionPlace until,
+                 std::vector<std::string> known_errors)
+        : channel_(channel),
+          function_(std::move(function)),
+          until_(std::move(until)),
+          known_errors_(std::move(known_errors)) {}
 
     /// Throws an Error if a place is in a module that is asked about, and is no good.
     void answer();
@@ -27,11 +32,14 @@ public:
 
 private:
     std::vector<abi::CodeMark> marks_of(const abi::ModuleRecord& module);
+    void add_known_errors(const ElfFile& elf, const std::filesystem::path& path,
+                          std::vector<abi::CodeMark>& marks) const;
     void add_places(const abi::ModuleRecord& module, std::vector<abi::CodeMark>& marks) const;
 
     abi::Channel& channel_;
     FunctionPlace function_;
     FunctionPlace until_;
+    std::vector<std::string> known_errors_;
     std::size_t used_ = 0;
     unsigned kinds_ = 0;
     /// The file name of a module that has a malloc of its own.

@@ -31,8 +31,9 @@ const abi::MemoryErrorReport* memory_error_of(const abi::Control& control) {
     const bool may_be_cause =
         found.error.is_grave() || found.error.kind == abi::MemoryError::Kind::uninitialised_address;
     const bool has_failed = run.crashed || run.timed_out;
-    return !has_failed || (run.memory_error_rank > abi::kRankBeforeInput && may_be_cause) ? &found
-                                                                                          : nullptr;
+    const bool is_fatal = run.crashed && run.crash.pc == found.crash.pc;
+    const bool is_by_input = run.memory_error_rank > abi::kRankBeforeInput;
+    return !has_failed || is_fatal || (is_by_input && may_be_cause) ? &found : nullptr;
 }
 
 }  // namespace

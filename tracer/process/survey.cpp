@@ -119,7 +119,7 @@ ProgramSurvey ProgramSurveyor::survey() {
 FunctionSurvey survey_function(TargetSpec spec, ByteView input) {
     spec = for_programs(std::move(spec));
     spec.surveys = false;
-    spec.function.only_reaches = true;
+    spec.function.only_reaches = spec.function.until.empty();
     const Duration patience = spec.snapshot_patience;
     TargetProcess process(std::move(spec), abi::Execution::counters, room_for(input));
     process.start([] {}, [] {});
@@ -127,7 +127,9 @@ FunctionSurvey survey_function(TargetSpec spec, ByteView input) {
     const abi::Channel& channel = process.channel();
     FunctionSurvey survey{process.run({&input, 1}, patience, [] {}),
                           channel.control.run.has_entered_function,
-                          process.marker().has_marked(abi::CodeMark::Kind::function)};
+                          process.marker().has_marked(abi::CodeMark::Kind::function),
+                          channel.control.run.has_ended_function,
+                          process.marker().has_marked(abi::CodeMark::Kind::until)};
     process.stop();
     const std::size_t sightings =
         std::min<std::size_t>(channel.sightings.count, channel.sightings.all.size());

@@ -63,13 +63,16 @@ struct CostSurvey {
 /// Runs the target on `input` for about half a second, after one run that translates its code.
 CostSurvey survey_costs(TargetSpec spec, ByteView input, Duration timeout, int core);
 
-/// What one run, up to the start of the spec's function if it has one, shows of the target's
+/// What one run, up to the spec's --until or else the start of its function, shows of the target's
 /// functions.
 struct FunctionSurvey {
     Outcome outcome;
     /// The function has been entered; and a module that has it has been loaded.
     bool is_reached = false;
     bool is_loaded = false;
+    /// The same for the place of --until.
+    bool is_end_reached = false;
+    bool is_end_loaded = false;
     /// Only if the spec `finds_functions`.
     std::vector<abi::Sighting> sightings{};
     /// The paths of the modules, by the numbers in those.

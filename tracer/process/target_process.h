@@ -119,7 +119,8 @@ private:
     WardenProcess warden_;
     abi::Channel& channel_ = warden_.channel();
 
-    ModuleMarker marker_{channel_, spec_.function.start(), spec_.function.end()};
+    ModuleMarker marker_{channel_, spec_.function.start(), spec_.function.end(),
+                         spec_.known_errors};
     std::function<void(pid_t)> attach_;
     Mode mode_ = Mode::automatic;
     bool bind_now_ = true;

@@ -67,6 +67,8 @@ struct TargetSpec {
     bool guard_heap = false;
     /// Only the translator makes them.
     abi::Checks checks = abi::Checks::none;
+    /// The places of memory errors that any other outranks.
+    std::vector<std::string> known_errors{};
     /// Patterns that choose the covered modules.
     std::vector<std::string> modules;
     /// In bytes; 0 is no limit.

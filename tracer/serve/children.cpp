@@ -168,7 +168,8 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
             if (WIFSTOPPED(status)) {
                 sys(SYS_kill, pid, SIGCONT);
             } else if (pid == first_process) {
-                timer.first_process_ended(status);
+                timer.first_process_ended(control.run.has_ended_function ? 0 : status);
+                if (control.run.has_ended_function) return kill_rest_of_run(channel);
             }
         }
         // The other processes of a daemon would wait for the one that has given up.

@@ -1,10 +1,12 @@
 /* importer HOW FILE: an application whose parsers sit behind a dialogue on standard input.
- * HOW is bytes, text, thread, library, nested or file. */
+ * HOW is bytes, text, thread, library, nested, jump, child, twice or file. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define EXPORTED __attribute__((noinline, visibility("default")))
 
@@ -30,6 +32,13 @@ EXPORTED int parse_nested(const char* text, int is_outermost) {
     printf("%d", depth);
     fflush(stdout);
     return depth;
+}
+
+static jmp_buf on_error;
+
+EXPORTED void parse_or_jump(const char* text) {
+    parse_text(text);
+    longjmp(on_error, 1);
 }
 
 EXPORTED int parse_file(const char* path) {
@@ -66,6 +75,14 @@ static void import(const char* how, const char* path) {
         parse_text(document);
     } else if (strcmp(how, "nested") == 0) {
         parse_nested(document, 1);
+    } else if (strcmp(how, "twice") == 0) {
+        parse_text(document);
+        parse_text("again");
+    } else if (strcmp(how, "jump") == 0) {
+        if (setjmp(on_error) == 0) parse_or_jump(document);
+    } else if (strcmp(how, "child") == 0) {
+        while (fork() != 0) pause();
+        parse_bytes(42, document, document_size);
     } else if (strcmp(how, "thread") == 0) {
         pthread_t thread;
         pthread_create(&thread, NULL, parse_aside, NULL);

@@ -1,4 +1,5 @@
-/* careless FILE: the file's first letter chooses a mistake. Only that of 'D' makes it crash. */
+/* careless FILE [always]: the file's first letter chooses a mistake. Only that of 'D' makes it
+ * crash. With `always`, every run makes two others first. */
 #include "case.h"
 
 #define SEPARATE __attribute__((noinline))
@@ -20,6 +21,7 @@ int main(int argc, char** argv) {
     FILE* file = argc > 1 ? fopen(argv[1], "r") : NULL;
     const int letter = file != NULL ? fgetc(file) : EOF;
     char* name = make_name();
+    if (argc > 2) keep(name[11] + (long)strlen(name));
     if (letter == 'O') use_name(name, 10);
     if (letter == 'U') branch_on(block(4)[0]);
     drop_name(HIDE(name));

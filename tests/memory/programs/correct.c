@@ -102,6 +102,25 @@ CASE(repeated_stores_keep_the_flags) {
     return 0;
 }
 
+CASE(unused_lanes) {
+    int* numbers = (int*)block(16);
+    numbers[0] = numbers[1] = 2;
+    const __m128i all = _mm_load_si128((__m128i*)HIDE(numbers));
+    const __m128i sums = _mm_add_epi32(all, _mm_shuffle_epi32(all, 0xe1));
+    return branch_on(_mm_cvtsi128_si32(_mm_unpacklo_epi64(sums, all)) == 4);
+}
+
+CASE(block_beyond_the_heap) {
+    const size_t size = ((size_t)2 << 30) + 4096;
+    char* vast = block(size);
+    // A small machine refuses it.
+    if (vast == NULL)
+        return HIDE(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) != MAP_FAILED;
+    vast[0] = vast[size - 1] = 1;
+    vast = HIDE(realloc(HIDE(vast), 10));
+    return vast[0] != 1;
+}
+
 CASE(masked_away) {
     return branch_on((*(unsigned*)block(4) & HIDE(0U)) == 0);
 }

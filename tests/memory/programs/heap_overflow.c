@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -170,4 +171,17 @@ CASE(stat_call) {
 CASE(writev_call) {
     const struct iovec parts[] = {{letters(4), 4}, {letters(4), 5}};
     return keep(writev(STDOUT_FILENO, parts, 2));
+}
+
+CASE(pipe_call) {
+    return keep(pipe((int*)block(4)));
+}
+CASE(clock_call) {
+    return keep(clock_gettime(CLOCK_REALTIME, (struct timespec*)block(8)));
+}
+
+CASE(list_of_arguments) {
+    char** words = (char**)block(sizeof *words);
+    words[0] = HIDE("none");
+    return keep(execv("/nonexistent", words));
 }

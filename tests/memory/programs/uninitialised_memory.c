@@ -1,3 +1,5 @@
+#include <emmintrin.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "case.h"
@@ -99,4 +101,41 @@ CASE(after_a_short_read) {
     char* text = block(16);
     if (pipe(ends) != 0 || write(ends[1], "abc", 3) != 3 || read(ends[0], text, 16) != 3) return 1;
     return branch_on(text[3] == 'd');
+}
+
+CASE(put_as_a_character) {
+    return keep(putchar(block(4)[1]));
+}
+CASE(offset_of_a_call) {
+    return keep(lseek(STDIN_FILENO, *(long*)block(8), SEEK_SET));
+}
+CASE(quotient_decides) {
+    return branch_on(*(unsigned*)block(4) / HIDE(7U) == 3);
+}
+CASE(atomic_sum_decides) {
+    return branch_on(__sync_add_and_fetch((int*)block(4), 1) == 5);
+}
+
+CASE(events_of_a_poll) {
+    struct pollfd* wanted = (struct pollfd*)block(sizeof *wanted);
+    wanted->fd = STDOUT_FILENO;
+    return keep(poll(wanted, 1, 0));
+}
+
+CASE(bit_field_decides) {
+    struct Flags {
+        unsigned set : 3;
+        unsigned unset : 3;
+    }* flags = (struct Flags*)block(sizeof *flags);
+    flags->set = 1;
+    return branch_on(HIDE(flags)->unset == 2);
+}
+
+CASE(sum_of_lanes_decides) {
+    int* numbers = (int*)letters(32);
+    memcpy(numbers + 6, block(4), HIDE(4));
+    __m128i sums =
+        _mm_add_epi32(_mm_load_si128((__m128i*)numbers), _mm_load_si128((__m128i*)numbers + 1));
+    sums = _mm_add_epi32(sums, _mm_shuffle_epi32(sums, 0xee));
+    return branch_on(_mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_si128(sums, 4))) == 7);
 }

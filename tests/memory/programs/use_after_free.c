@@ -52,3 +52,7 @@ CASE(closed_stream) {
     fclose(HIDE(stream));
     return keep(feof(stream));
 }
+
+CASE(middle_of_a_large_block) {
+    return keep(freed(8 << 20)[4 << 20]);
+}

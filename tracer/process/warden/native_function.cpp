@@ -27,7 +27,14 @@ void NativeFunction::note_new_code(Tracee tracee) {
 
 void NativeFunction::plant(Tracee tracee, std::uint64_t address, Purpose purpose) {
     const std::uint8_t original = tracee.exchange_byte(address, kBreakpoint);
-    if (original != kBreakpoint) breakpoints_[address] = {purpose, original};
+    if (original != kBreakpoint) {
+        breakpoints_[address] = {purpose, original};
+    } else if (const auto known = breakpoints_.find(address);
+               known != breakpoints_.end() && known->second.purpose == Purpose::until &&
+               purpose == Purpose::function) {
+        known->second.purpose = purpose;
+        ends_at_start_ = true;
+    }
 }
 
 NativeFunction::Stop NativeFunction::on_signal(Tracee tracee, const siginfo_t& info) {
@@ -35,7 +42,7 @@ NativeFunction::Stop NativeFunction::on_signal(Tracee tracee, const siginfo_t& i
         info.si_signo == SIGTRAP && info.si_code != SI_KERNEL && info.si_code > 0;
     if (has_stepped && is_mapping_ && tracee.tid() == caller_) {
         pass_input(tracee);
-        return Stop::goes_on;
+        return leave_start();
     }
     if (const auto step = stepping_.extract(tracee.tid())) {
         tracee.exchange_byte(step.mapped(), kBreakpoint);
@@ -78,7 +85,8 @@ NativeFunction::Stop NativeFunction::on_breakpoint(Tracee tracee, const user_reg
     channel_.control.run.has_entered_function = true;
     if (!settings.has_until)
         plant(tracee, tracee.read_word(registers.rsp), Purpose::return_address);
-    if (!settings.has_data()) return Stop::goes_on;
+    if (!settings.has_data()) return leave_start();
+    channel_.control.run.input_touched = true;
 
     is_mapping_ = true;
     tracee.set_registers(Tracee::set_to_call(
@@ -86,6 +94,13 @@ NativeFunction::Stop NativeFunction::on_breakpoint(Tracee tracee, const user_reg
         {settings.buffer_start(), abi::kFunctionInputEnd - settings.buffer_start(),
          PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
          abi::to_word(-1)}));
+    return Stop::steps;
+}
+
+NativeFunction::Stop NativeFunction::leave_start() {
+    if (!ends_at_start_) return Stop::goes_on;
+    breakpoints_.at(at_entry_.rip).purpose = Purpose::until;
+    stepping_[caller_] = at_entry_.rip;
     return Stop::steps;
 }
 
@@ -105,7 +120,6 @@ void NativeFunction::pass_input(Tracee tracee) {
     settings.pass(input.size(), values);
     set_general_registers(registers, values);
     tracee.set_registers(registers);
-    channel_.control.run.input_touched = true;
     is_mapping_ = false;
     for (const int signal : held_signals_) abi::sys(SYS_tkill, caller_, signal);
 }

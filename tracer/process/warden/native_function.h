@@ -42,6 +42,7 @@ private:
 
     void plant(Tracee tracee, std::uint64_t address, Purpose purpose);
     Stop on_breakpoint(Tracee tracee, const user_regs_struct& registers, Breakpoint breakpoint);
+    Stop leave_start();
     void pass_input(Tracee tracee);
 
     abi::Channel& channel_;
@@ -54,6 +55,8 @@ private:
     /// The thread that has called the function, or 0; and its registers then.
     pid_t caller_ = 0;
     user_regs_struct at_entry_{};
+    /// The place of --until is the function's own.
+    bool ends_at_start_ = false;
     /// That thread is being stepped through the call that maps the input's memory.
     bool is_mapping_ = false;
     std::vector<int> held_signals_;

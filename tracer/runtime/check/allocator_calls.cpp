@@ -59,7 +59,7 @@ Address AllocatorCall::allocate(std::uint64_t size, std::uint64_t alignment, boo
                       {"the memory checker has no room for the program's heap.\nIt holds up to 3.5 "
                        "GiB, and takes twice that of what -m allows."});
     }
-    return 0;
+    return size != 0 ? Heap::vast_blocks().allocate(kernel, thread_, size) : 0;
 }
 
 HeapBlock* AllocatorCall::live_block_at(Address address) {
@@ -89,19 +89,24 @@ void AllocatorCall::retire(HeapBlock& block) const {
 }
 
 void AllocatorCall::release(Address address) {
+    if (Heap::vast_blocks().size_at(address) != 0)
+        return Heap::vast_blocks().release(inspector_.kernel, thread_, address);
     if (HeapBlock* const block = address != 0 ? live_block_at(address) : nullptr) retire(*block);
 }
 
 // It always moves the block, so that a pointer to the old one is found out.
 std::optional<Address> AllocatorCall::reallocate(Address address, std::uint64_t size) {
-    HeapBlock* const old = address != 0 ? live_block_at(address) : nullptr;
+    const std::uint64_t vast_size = Heap::vast_blocks().size_at(address);
+    HeapBlock* const old = address != 0 && vast_size == 0 ? live_block_at(address) : nullptr;
     const Address moved = address != 0 && size == 0 ? 0 : allocate(size);
     if (moved == 0 && size != 0) return std::nullopt;
-    if (old == nullptr) return moved;
-    const std::uint64_t kept = std::min<std::uint64_t>(size, old->size);
+    const std::uint64_t kept = std::min(size, old != nullptr ? old->size : vast_size);
     read_guest(address, reinterpret_cast<void*>(moved), kept);
-    if (inspector_.heap.tracks_values() && kept != 0) copy_shades(moved, {address, address + kept});
-    retire(*old);
+    if (inspector_.heap.tracks_values() && kept != 0 && is_in_heap_window(moved))
+        old != nullptr ? copy_shades(moved, {address, address + kept})
+                       : settle({moved, moved + kept});
+    if (old != nullptr) retire(*old);
+    if (vast_size != 0) release(address);
     return moved;
 }
 
@@ -155,7 +160,8 @@ bool stand_in_for(abi::Allocator function, const Inspector& inspector) {
             break;
         case usable_size: {
             const HeapBlock* const block = Heap::block_at(first);
-            result = block != nullptr && !block->is_freed ? block->size : 0;
+            result = block != nullptr && !block->is_freed ? block->size
+                                                          : Heap::vast_blocks().size_at(first);
         }
     }
     return true;

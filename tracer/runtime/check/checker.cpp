@@ -50,7 +50,8 @@ std::optional<abi::MemoryError> judge_step(const Operation& operation, Thread& t
         if (!is_in_heap_window(access.start) ||
             (!operand.writes && is_partial_load(operation, access)))
             continue;
-        if (const auto error = judge_access(access.start, access.size, operand.writes))
+        const Address base = operand.memory.base != Reg::none ? thread[operand.memory.base] : 0;
+        if (const auto error = judge_access(access.start, access.size, operand.writes, base))
             return error;
     }
     return std::nullopt;
@@ -161,7 +162,7 @@ bool Checker::lets_pass(Kernel& kernel, Thread& thread, const Region& region, co
     const bool checks_loads =
         serve::mark_around(channel_, region.file_place_of(step.pc)) == nullptr;
     if (const auto error = judge_step(operation, thread, checks_loads)) {
-        if (reporter_.is_news(*error)) return false;
+        if (reporter_.is_news(*error, thread)) return false;
         inspector.report(*error);
         if (channel_.control.run.input_touched) ++channel_.control.run.bad_accesses;
     } else if (heap_.tracks_values() && checks_loads && needs_following(thread, region, step)) {
@@ -186,7 +187,7 @@ Checker::Way Checker::take_call(Kernel& kernel, Thread& thread, const abi::CodeM
         return has_result ? Way::returns : Way::runs_on;
     }
     const Routine& routine = kRoutines[mark.which % kRoutines.size()];
-    if (!follows(thread) && is_heap_readable_ && is_plain_call(routine, thread))
+    if (!follows(thread) && !Heap::has_holes() && is_plain_call(routine, thread))
         return Way::runs_on;
     if (routine.shape == Routine::Shape::copy && heap_.tracks_values() && !follows(thread) &&
         !is_in_heap_window(thread[Reg::rdi])) {
@@ -255,7 +256,7 @@ void Checker::note_call(const Call& call) {
     if ((call.number == SYS_mprotect || call.number == SYS_pkey_mprotect ||
          call.number == SYS_munmap || call.number == SYS_mmap) &&
         is_in_heap_window(call.args[0]))
-        is_heap_readable_ = false;
+        Heap::has_holes() = true;
     const abi::Text<32> name = call.name();
     check_system_call(call, inspector_for(call.kernel, call.thread, name.view()));
 }
@@ -269,8 +270,22 @@ void Checker::note_result(const Call& call, long result) {
     for (const Reg reg : {Reg::rax, Reg::rcx, Reg::r11}) taints_.of(reg) = {};
 }
 
-void Checker::note_vdso_call(Thread& thread) {
-    for (const Reg reg : {Reg::rdi, Reg::rsi}) forget_structure_at(thread[reg], taints_);
+void Checker::note_vdso_call(Kernel& kernel, Thread& thread, long number) {
+    const std::array arguments{thread[Reg::rdi], thread[Reg::rsi], thread[Reg::rdx]};
+    check_signature(number, arguments, inspector_for(kernel, thread, row_of(number).name));
+    note_signature(number, arguments, taints_);
+}
+
+void Checker::note_fault(Kernel& kernel, Thread& thread) {
+    constexpr std::uint64_t kWriteBit = 2;
+    const std::optional<siginfo_t>& fault = thread.signals.fault;
+    if (!fault || fault->si_signo != SIGSEGV) return;
+    const Address address = abi::to_word(fault->si_addr);
+    abi::MemoryError error =
+        error_at(Inspector::Kind::use_after_free, {address, address + 1}, address);
+    error.writes = (thread.signals.error_code & kWriteBit) != 0;
+    if (error.is_freed && address - error.block_start < error.block_size)
+        inspector_for(kernel, thread).report(error);
 }
 
 bool Checker::is_hopeless() const {

@@ -51,7 +51,9 @@ public:
     void note_call(const Call& call);
     void note_result(const Call& call, long result);
     /// The thread is about to call a function of the vDSO.
-    void note_vdso_call(Thread& thread);
+    void note_vdso_call(Kernel& kernel, Thread& thread, long number);
+    /// A signal has stopped it. That may be a fault in the middle of a large freed block.
+    void note_fault(Kernel& kernel, Thread& thread);
 
     /// The run has made so many bad accesses that it had better end.
     [[nodiscard]] bool is_hopeless() const;
@@ -66,8 +68,6 @@ private:
     RegionMap& regions_;
     Heap heap_;
     Reporter reporter_;
-    /// No run has changed the mappings of its blocks.
-    bool is_heap_readable_ = true;
 
     /// Null unless values are being followed.
     Thread* followed_ = nullptr;

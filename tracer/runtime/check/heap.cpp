@@ -22,7 +22,7 @@ constexpr std::uint64_t kMargin = 64 << 10;
 constexpr std::uint64_t kQuarantineSize = 32 * kMegabyte;
 
 /// A larger block has only its first megabyte and its end painted, since a mutant often asks for a
-/// vast one and uses none of it.
+/// vast one and uses none of it. When it is freed, the rest is made to fault.
 constexpr std::uint64_t kLargestPainted = 4 * kMegabyte;
 constexpr std::uint64_t kLargestRequest = std::uint64_t{2} << 30;
 
@@ -63,6 +63,8 @@ struct Ledger {
     std::array<std::uint32_t, kClasses> free;
 
     Heap::Budgets budgets;
+    bool has_holes;
+    VastBlocks vast_blocks;
 };
 
 constexpr Address kLedger = kHeapWindow + kWindowSize;
@@ -206,6 +208,11 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
     if (slot_of(block).size() > kLargestPainted) {
         paint(head_of(block.range(), kMegabyte), Shade::forbidden);
         paint(tail_of(block.range(), kMargin), Shade::forbidden);
+        const Range range = block.range();
+        kernel.map_for_guest(
+            thread, {abi::page_floor(range.start + kMegabyte), abi::page_ceil(range.end - kMargin)},
+            PROT_NONE);
+        book.has_holes = true;
     } else {
         paint(block.range(), Shade::forbidden);
     }
@@ -214,7 +221,6 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
     while (book.quarantined > kQuarantineSize) {
         HeapBlock& oldest = book.blocks()[book.oldest];
         const Range slot = slot_of(oldest);
-        if (slot.size() > kLargestPainted) kernel.discard_for_guest(thread, slot);
         book.quarantined -= slot.size();
         const std::uint32_t index = std::exchange(book.oldest, oldest.next);
         oldest.next = std::exchange(book.free[oldest.size_class], index);
@@ -232,7 +238,7 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
 HeapBlock* Heap::block_at(Address address) {
     Ledger& book = ledger();
     if (address < kHeapStart + kMargin || address > book.top) return nullptr;
-    const std::uint32_t hint = hint_before(address & -kGranule);
+    const std::uint32_t hint = book.has_holes ? 0 : hint_before(address & -kGranule);
     HeapBlock* block = hint != 0 && hint <= book.slots ? &book.blocks()[hint] : nullptr;
     if (block == nullptr || block->range().start != address) block = block_near(address);
     return block != nullptr && block->range().start == address ? block : nullptr;
@@ -254,6 +260,14 @@ Range Heap::part_of(Address start, std::uint64_t size) {
     const bool is_inside =
         is_in_heap_window(start) && start >= kHeapStart && start < ledger().limit;
     return {start, is_inside ? start + std::min(size, ledger().limit - start) : start};
+}
+
+bool& Heap::has_holes() {
+    return ledger().has_holes;
+}
+
+VastBlocks& Heap::vast_blocks() {
+    return ledger().vast_blocks;
 }
 
 Heap::Budgets& Heap::budgets() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tracer/runtime/check/shades.h"
-#include "tracer/runtime/kernel/kernel.h"
+#include "tracer/runtime/check/vast_blocks.h"
 
 namespace branchfuzz::runtime::check {
 
@@ -64,6 +64,9 @@ public:
     static Range part_of(Address start, std::uint64_t size);
 
     static Budgets& budgets();
+    /// Whether some of its memory may not be readable.
+    static bool& has_holes();
+    static VastBlocks& vast_blocks();
 
     [[nodiscard]] bool tracks_values() const { return tracks_values_; }
 

@@ -14,12 +14,17 @@ abi::MemoryError error_at(abi::MemoryError::Kind kind, Range range, Address near
     return error;
 }
 
-std::optional<abi::MemoryError> judge_access(Address start, std::uint64_t size, bool writes) {
+std::optional<abi::MemoryError> judge_access(Address start, std::uint64_t size, bool writes,
+                                             Address base) {
     using enum abi::MemoryError::Kind;
     const Range range = Heap::part_of(start, size);
     const Address bad = first_forbidden(range);
     if (bad == range.end) return std::nullopt;
     abi::MemoryError error = error_at(past_block, {start, start + size}, bad);
+    const abi::MemoryError by_base = error_at(past_block, {start, start + size}, base);
+    if (base - by_base.block_start < by_base.block_size &&
+        bad - (by_base.block_start - kRedZone) < by_base.block_size + (2 * kRedZone))
+        error = by_base;
     error.writes = writes;
     if (bad < error.block_start) {
         error.kind = before_block;
@@ -79,6 +84,7 @@ void Inspector::copy(Address to, Address from, std::uint64_t size) const {
     if (is_in_heap_window(thread[Reg::rsp])) {
         taints.forget({to, to + source.size()});
     } else if (in_heap.size() != 0 && Heap::part_of(to, in_heap.size()).size() == in_heap.size()) {
+        taints.forget_all_but_shades({to, to + source.size()});
         copy_shades(to, in_heap);
     } else if (is_following) {
         taints.copy(to, source);

@@ -8,8 +8,10 @@ namespace branchfuzz::runtime::check {
 /// An error at `range`, with what is known of the block that it is in or nearest to `near`.
 abi::MemoryError error_at(abi::MemoryError::Kind kind, Range range, Address near);
 
-/// What is wrong with an access of `size` bytes, if it reaches a forbidden one.
-std::optional<abi::MemoryError> judge_access(Address start, std::uint64_t size, bool writes);
+/// What is wrong with an access of `size` bytes, if it reaches a forbidden one. `base` is the
+/// pointer that the address is counted from, which tells the two blocks beside a red zone apart.
+std::optional<abi::MemoryError> judge_access(Address start, std::uint64_t size, bool writes,
+                                             Address base = 0);
 
 /// Checks, and keeps the shades and taints in step with, what one instruction, function or system
 /// call is about to do to memory. Any address may be outside the heap.

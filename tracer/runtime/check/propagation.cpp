@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "tracer/runtime/check/number_taints.h"
+#include "tracer/runtime/check/vector_flow.h"
 
 namespace branchfuzz::runtime::check {
 namespace {
@@ -21,9 +22,15 @@ public:
         : operation_(operation), context_(context), taints_(taints) {}
 
     void carry_out() {
-        if (!follow_move() && !follow_arithmetic()) follow_vectors();
+        if (!follow_move() && !follow_arithmetic()) {
+            const VectorResult result = follow_vectors(operation_, context_, taints_);
+            bytes_ = result.bytes;
+            bits_ = result.bits;
+            undecided_ = result.undecided;
+        }
         clear_results(operation_, context_, taints_, true);
         if (bits_) taints_.set_bits(*result_, context_, bits_);
+        if (second_bits_) taints_.set_bits(result_[1], context_, second_bits_);
         if (bytes_) taints_.set_bytes(*result_, context_, bytes_);
         if (undecided_) taints_.undecided = undecided_;
     }
@@ -46,7 +53,6 @@ private:
     }
 
     Taint bits(const Operand& operand) { return taints_.bits_of(operand, context_); }
-    Taint bytes(const Operand& operand) { return taints_.bytes_of(operand, context_); }
     Number number(const Operand& operand);
     Number sum_in(const Mem& memory);
 
@@ -54,9 +60,8 @@ private:
     void follow_choice();
     bool follow_arithmetic();
     void follow_shift(const Number& value, const Number& count);
-    void follow_vectors();
-    void follow_unpacking(unsigned element, bool is_high);
-
+    void follow_division();
+    void follow_bit_search();
     void give(const Number& result, std::uint8_t conditions) {
         if (first().writes) bits_ = result.taint;
         undecided_ = result.taint.with(conditions);
@@ -67,6 +72,8 @@ private:
     Taints& taints_;
     const Operand* result_ = &first();
     Taint bits_;
+    /// For the operand after `result_`.
+    Taint second_bits_;
     Taint bytes_;
     Taint undecided_;
 };
@@ -141,8 +148,7 @@ void Flow::follow_choice() {
     const Number kept = number(first());
     const Number other = number(last());
     if (is_open(operation_.condition)) {
-        bits_ = taints_.undecided.with((kept.value ^ other.value) | kept.taint.parts |
-                                       other.taint.parts);
+        bits_ = taints_.undecided.with(kept.all);
     } else {
         bits_ = holds(operation_.condition, context_.flags) ? other.taint : kept.taint;
     }
@@ -175,6 +181,23 @@ bool Flow::follow_arithmetic() {
                 give(difference_of(minuend, subtrahend), open_after_compare(minuend, subtrahend));
             }
             break;
+        case ZYDIS_MNEMONIC_XADD:
+            second_bits_ = bits(first());
+            both(sum_of);
+            break;
+        case ZYDIS_MNEMONIC_BT:
+            if (!number(last()).taint) {
+                const Taint taint = bits(first());
+                undecided_ = taint.with(
+                    (taint.parts >> number(last()).value % (8 * first().size) & 1) != 0 ? kBelow
+                                                                                        : 0);
+            }
+            break;
+        case ZYDIS_MNEMONIC_BSF:
+        case ZYDIS_MNEMONIC_TZCNT: follow_bit_search(); break;
+        case ZYDIS_MNEMONIC_POPCNT: bits_ = bits(last()).with(bits(last()) ? 1 : 0); break;
+        case ZYDIS_MNEMONIC_DIV:
+        case ZYDIS_MNEMONIC_IDIV: follow_division(); break;
         case ZYDIS_MNEMONIC_IMUL:
             if (operation_.visible > 1) bits_ = product_of(number(left()), number(last())).taint;
             break;
@@ -208,65 +231,21 @@ void Flow::follow_shift(const Number& value, const Number& count) {
     }
 }
 
-void Flow::follow_vectors() {
-    const ZydisMnemonic mnemonic = operation_.mnemonic;
-    const auto whole = [&](Taint taint) { return taint.with(taint ? ~std::uint64_t{0} : 0); };
-    // clang-format off
-    if (is_one_of(mnemonic, {
-            ZYDIS_MNEMONIC_MOVUPS, ZYDIS_MNEMONIC_MOVAPS, ZYDIS_MNEMONIC_MOVUPD, ZYDIS_MNEMONIC_MOVAPD,
-            ZYDIS_MNEMONIC_MOVDQU, ZYDIS_MNEMONIC_MOVDQA, ZYDIS_MNEMONIC_MOVD, ZYDIS_MNEMONIC_MOVQ,
-            ZYDIS_MNEMONIC_MOVSS, ZYDIS_MNEMONIC_MOVSD, ZYDIS_MNEMONIC_VMOVUPS, ZYDIS_MNEMONIC_VMOVAPS,
-            ZYDIS_MNEMONIC_VMOVUPD, ZYDIS_MNEMONIC_VMOVAPD, ZYDIS_MNEMONIC_VMOVDQU,
-            ZYDIS_MNEMONIC_VMOVDQA, ZYDIS_MNEMONIC_VMOVDQU8, ZYDIS_MNEMONIC_VMOVDQU32,
-            ZYDIS_MNEMONIC_VMOVDQU64, ZYDIS_MNEMONIC_VMOVDQA64, ZYDIS_MNEMONIC_VMOVD,
-            ZYDIS_MNEMONIC_VMOVQ, ZYDIS_MNEMONIC_VMOVSS, ZYDIS_MNEMONIC_VMOVSD})) {
-        bytes_ = bytes(last());
-    } else if (is_one_of(mnemonic, {
-            ZYDIS_MNEMONIC_PADDB, ZYDIS_MNEMONIC_PADDW, ZYDIS_MNEMONIC_PADDD, ZYDIS_MNEMONIC_PADDQ,
-            ZYDIS_MNEMONIC_PXOR, ZYDIS_MNEMONIC_VPADDD, ZYDIS_MNEMONIC_VPADDQ, ZYDIS_MNEMONIC_VPXOR})) {
-        const Taint one = bytes(left());
-        const Taint other = bytes(last());
-        if (!is_with_itself()) bytes_ = either(one, other).with(one.parts | other.parts);
-    } else if (is_one_of(mnemonic, {
-            ZYDIS_MNEMONIC_ADDSD, ZYDIS_MNEMONIC_SUBSD, ZYDIS_MNEMONIC_MULSD, ZYDIS_MNEMONIC_DIVSD,
-            ZYDIS_MNEMONIC_ADDSS, ZYDIS_MNEMONIC_SUBSS, ZYDIS_MNEMONIC_MULSS, ZYDIS_MNEMONIC_DIVSS})) {
-        bytes_ = whole(either(bytes(first()), bytes(last())));
-    } else if (is_one_of(mnemonic, {
-            ZYDIS_MNEMONIC_CVTSI2SD, ZYDIS_MNEMONIC_CVTSI2SS, ZYDIS_MNEMONIC_CVTSS2SD,
-            ZYDIS_MNEMONIC_CVTSD2SS, ZYDIS_MNEMONIC_CVTTSD2SI, ZYDIS_MNEMONIC_CVTTSS2SI})) {
-        bytes_ = whole(bytes(last()));
-    } else if (is_one_of(mnemonic, {
-            ZYDIS_MNEMONIC_COMISD, ZYDIS_MNEMONIC_UCOMISD, ZYDIS_MNEMONIC_COMISS,
-            ZYDIS_MNEMONIC_UCOMISS, ZYDIS_MNEMONIC_VCOMISD, ZYDIS_MNEMONIC_VUCOMISD,
-            ZYDIS_MNEMONIC_VCOMISS, ZYDIS_MNEMONIC_VUCOMISS})) {
-        const Taint taint = either(bytes(first()), bytes(last()));
-        undecided_ = taint.with(taint ? kBelow | kEqual | kBelowOrEqual | kParity : 0);
-    }
-    // clang-format on
-    switch (mnemonic) {
-        case ZYDIS_MNEMONIC_PSRLDQ:
-            bytes_ = bytes(first());
-            bytes_.parts >>= std::min<std::uint64_t>(last().memory.displacement & 0xff, 16);
-            break;
-        case ZYDIS_MNEMONIC_PUNPCKLBW: follow_unpacking(1, false); break;
-        case ZYDIS_MNEMONIC_PUNPCKHBW: follow_unpacking(1, true); break;
-        case ZYDIS_MNEMONIC_PUNPCKLWD: follow_unpacking(2, false); break;
-        case ZYDIS_MNEMONIC_PUNPCKHWD: follow_unpacking(2, true); break;
-        case ZYDIS_MNEMONIC_PUNPCKLDQ: follow_unpacking(4, false); break;
-        case ZYDIS_MNEMONIC_PUNPCKHDQ: follow_unpacking(4, true); break;
-        default: break;
-    }
+/// As for Memcheck, quotient and remainder are wholly open.
+void Flow::follow_division() {
+    const Number divisor = number(first());
+    Operand dividend{.kind = Operand::Kind::general, .size = first().size};
+    const Taint taint = either(bits(dividend), divisor.taint);
+    if (first().size < 4 || !taint) return;
+    result_ = &operation_.all[1];
+    bits_ = second_bits_ = taint.with(low_bits(8 * first().size));
 }
 
-/// It is how compilers widen the elements of a vector.
-void Flow::follow_unpacking(unsigned element, bool is_high) {
-    if (first().kind != Operand::Kind::vector) return;
-    Operand whole = first();
-    whole.size = 16;
-    const Taint source = bytes(whole);
-    bytes_ = source.with(0);
-    for (unsigned at = 0; at < 8; at += element)
-        bytes_.parts |= (source.parts >> (at + (is_high ? 8 : 0)) & low_bits(element)) << 2 * at;
+/// It is open if an open bit comes before the first that is known to be set.
+void Flow::follow_bit_search() {
+    const Number source = number(last());
+    const std::uint64_t before = (source.least() ^ (source.least() - 1)) & source.all;
+    if ((source.taint.parts & before) != 0) bits_ = source.taint.with(0x1f);
 }
 
 }  // namespace

@@ -15,8 +15,9 @@ std::optional<Misuse> find_misuse(const Operation& operation, Context& context, 
 
 /// Gives what it will write the taints of what it reads.
 ///
-/// A bit is tainted only if the uninitialised bits can change it, and the results of instructions
-/// that are not known here count as initialised. So a misuse can be missed, but is not made up.
+/// In sums, logic and comparisons, a bit is tainted only if the uninitialised bits can change it.
+/// The results of instructions that are not known here count as initialised. So a misuse can be
+/// missed, but none is made up where Memcheck would see none.
 void propagate(const Operation& operation, Context& context, Taints& taints);
 
 /// For one whose data is not followed: its results have no taints. Those in memory are left alone

@@ -8,15 +8,17 @@
 namespace branchfuzz::runtime::check {
 
 /// Tells the engine of a run's memory error. The program goes on after one, and of several the
-/// first is told. But a grave error outranks a lesser one, and any after the first use of the input
-/// outranks those before, so that what every run does cannot hide what one input does.
+/// first is told. But a grave error outranks a lesser one; and one before the first use of the
+/// input, or at a place of --known-error, ranks below all others, so that what every run does hides
+/// nothing.
 class Reporter {
 public:
     Reporter(abi::Channel& channel, const RegionMap& regions)
         : channel_(channel), regions_(regions) {}
 
     /// Whether the error would take the place of the run's.
-    [[nodiscard]] bool is_news(const abi::MemoryError& error) const;
+    [[nodiscard]] bool is_news(const abi::MemoryError& error, Thread& thread,
+                               bool is_in_callee = false) const;
 
     /// The thread is before the guilty instruction, or at the start of the function `callee`, or in
     /// that system call.
@@ -28,7 +30,11 @@ public:
 
 private:
     [[nodiscard]] std::atomic<std::uint8_t>& rank_so_far() const;
-    [[nodiscard]] std::uint8_t rank_of(const abi::MemoryError& error) const;
+    [[nodiscard]] std::uint8_t rank_of(const abi::MemoryError& error, Thread& thread,
+                                       bool is_in_callee) const;
+    [[nodiscard]] bool is_known(Thread& thread, bool is_in_callee) const;
+    /// The words near the top of the stack that point into covered code.
+    void find_callers(Thread& thread, std::span<abi::Place> callers) const;
     [[nodiscard]] abi::Place place_of(Address address) const;
     void describe(abi::CrashReport& crash, Thread& thread, bool is_in_callee) const;
 

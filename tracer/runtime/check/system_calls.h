@@ -11,7 +11,10 @@ void check_system_call(const Call& call, const Inspector& inspector);
 /// Notes what it has written.
 void note_system_call(const Call& call, long result, Taints& taints);
 
-/// For a call of which that is not known: a structure that `argument` points to may be filled in.
-void forget_structure_at(Address argument, Taints& taints);
+/// The parts of those two that need no row, and so serve for the vDSO too. A call that has no
+/// signature may fill in a structure at any argument.
+void check_signature(long number, std::span<const std::uint64_t> arguments,
+                     const Inspector& inspector);
+void note_signature(long number, std::span<const std::uint64_t> arguments, Taints& taints);
 
 }  // namespace branchfuzz::runtime::check

@@ -135,8 +135,8 @@ Taint Taints::load(Range range, bool as_bits) {
 }
 
 Taint Taints::byte_at(Address address) const {
-    if (is_in_heap(address))
-        return {*shade_of(address) != Shade::initialised ? 0xffU : 0, {address, address + 1}};
+    if (is_in_heap(address) && *shade_of(address) != Shade::initialised)
+        return {0xff, {address, address + 1}};
     const auto held =
         std::ranges::find(granules_, address / kGranuleSize * kGranuleSize, &Granule::address);
     if (held == granules_.end()) return {};
@@ -144,9 +144,8 @@ Taint Taints::byte_at(Address address) const {
 }
 
 void Taints::set_byte(Address address, Taint taint) {
-    if (is_in_heap(address)) {
-        if (taint.parts == 0xff && *shade_of(address) != Shade::forbidden)
-            *shade_of(address) = Shade::undefined;
+    if (is_in_heap(address) && taint.parts == 0xff) {
+        if (*shade_of(address) != Shade::forbidden) *shade_of(address) = Shade::undefined;
         return;
     }
     const Address start = address / kGranuleSize * kGranuleSize;
@@ -171,6 +170,10 @@ Taint Taints::first_in(Range range) const {
 
 void Taints::forget(Range range) {
     settle(Heap::part_of(range.start, range.size()));
+    forget_all_but_shades(range);
+}
+
+void Taints::forget_all_but_shades(Range range) {
     granules_.erase_if([&](Granule& granule) {
         const Range part = intersection(range, {granule.address, granule.address + kGranuleSize});
         if (part.start < part.end)
@@ -185,7 +188,10 @@ void Taints::copy(Address to, Range from) {
     std::array<Taint, kMostBytes> bytes;
     const std::size_t count = std::min(from.size(), kMostBytes);
     expose(Heap::part_of(from.start, count));
-    for (std::size_t i = 0; i < count; ++i) bytes[i] = byte_at(from.start + i);
+    for (std::size_t i = 0; i < count; ++i) {
+        bytes[i] = byte_at(from.start + i);
+        if (is_in_heap(from.start)) bytes[i].origin = from;
+    }
     forget({to, to + from.size()});
     for (std::size_t i = 0; i < count; ++i) {
         if (bytes[i]) set_byte(to + i, bytes[i]);

@@ -31,8 +31,8 @@ constexpr std::uint64_t low_bits(unsigned count) {
 /// read. Returns the first of them, or the end.
 Address expose(Range range);
 
-/// Where uninitialised values are, outside the heap. To forget one is always safe, so there is room
-/// for few, and a byte of the heap that is only partly uninitialised counts as initialised.
+/// Where uninitialised values are, apart from the whole bytes that the shadow knows of. To forget
+/// one is always safe, so there is room for few.
 class Taints {
 public:
     using Operand = Operation::Operand;
@@ -56,6 +56,7 @@ public:
     /// For memory anywhere.
     [[nodiscard]] Taint first_in(Range range) const;
     void forget(Range range);
+    void forget_all_but_shades(Range range);
     /// To memory outside the heap, from memory anywhere; and from outside to the heap.
     void copy(Address to, Range from);
 
@@ -64,7 +65,7 @@ public:
     void age(Address stack_pointer);
 
 private:
-    /// Eight aligned bytes outside the heap.
+    /// Eight aligned bytes.
     struct Granule {
         Address address;
         Taint taint;

@@ -4,11 +4,32 @@
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
+namespace {
+
+/// Whether an exception or a longjmp has left the frame at `frame`. A coroutine's switch has not,
+/// so both stack pointers must be on the thread's own stack: the first one, at the top of memory,
+/// or one that the C library has put below the thread's storage.
+bool has_unwound(Thread& thread, Address frame) {
+    constexpr std::uint64_t kDeepest = 8 << 20;
+    const Address now = thread[Reg::rsp];
+    const Address first_top = AddressSpace::slot_of(*thread.host).kernel->space().first_stack().end;
+    Address own_top = 0;
+    if (!read_guest(thread.guest_fs, own_top) || own_top != thread.guest_fs) own_top = 0;
+    return std::ranges::any_of(std::array{first_top, own_top}, [&](Address top) {
+        return frame < now && now < top && top - frame < kDeepest;
+    });
+}
+
+}  // namespace
 
 Feed::Passage FunctionFeed::passage_at(Waypoint point, Thread& thread) {
     if (call_.tid == 0)
         return point == Waypoint::function ? Passage::takes_input : Passage::nothing;
     if (settings_.has_until) return point == Waypoint::until ? Passage::ends_run : Passage::nothing;
+    if (point == Waypoint::new_stack)
+        return thread.tid == call_.tid && has_unwound(thread, call_.stack_pointer)
+                   ? Passage::ends_run
+                   : Passage::nothing;
     // A recursive call has the same return address, and a lower stack pointer.
     const bool has_returned = point == Waypoint::return_address && thread.tid == call_.tid &&
                               thread.pc == call_.return_address &&

@@ -111,23 +111,14 @@ long Kernel::call_from_vdso(Thread& thread, long number) {
     return number < 0 ? -ENOSYS : call.row.handler(call);
 }
 
-bool Kernel::map_for_guest(Thread& thread, Range range) {
+bool Kernel::map_for_guest(Thread& thread, Range range, int protection) {
     constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
     Call call{*this,
               thread,
               row_of(SYS_mmap),
               SYS_mmap,
-              {range.start, range.size(), PROT_READ | PROT_WRITE, kFlags, abi::to_word(-1)}};
+              {range.start, range.size(), abi::to_word(protection), kFlags, abi::to_word(-1)}};
     return !abi::failed(supervisor().map_for_guest(call));
-}
-
-void Kernel::discard_for_guest(Thread& thread, Range range) {
-    Call call{*this,
-              thread,
-              row_of(SYS_madvise),
-              SYS_madvise,
-              {range.start, range.size(), MADV_DONTNEED}};
-    supervisor().map_for_guest(call);
 }
 
 Thread& Kernel::next_thread(HostTask& host) {

@@ -5,6 +5,8 @@
 /// kernel only sees to it that no call on them blocks while another thread could run.
 #pragma once
 
+#include <sys/mman.h>
+
 #include "tracer/runtime/kernel/cpu.h"
 #include "tracer/runtime/kernel/descriptors/descriptors.h"
 #include "tracer/runtime/kernel/in_place_loader.h"
@@ -80,9 +82,7 @@ public:
     long call_from_vdso(Thread& thread, long number);
 
     /// Maps zeroed memory for the guest, in place of what is there, as a snapshot can undo.
-    bool map_for_guest(Thread& thread, Range range);
-    /// Lets Linux have the pages of such memory back.
-    void discard_for_guest(Thread& thread, Range range);
+    bool map_for_guest(Thread& thread, Range range, int protection = PROT_READ | PROT_WRITE);
 
     /// The call that the thread is in, and its end with a result that is known without an attempt.
     Call call_of(Thread& thread);

@@ -7,8 +7,9 @@
 
 namespace branchfuzz::runtime {
 
-/// The places of --function and --until, and one that was given to `Cpu::watch_return`.
-enum class Waypoint : std::uint8_t { function, until, return_address };
+/// The places of --function and --until; one that was given to `Cpu::watch_return`; and from then
+/// on, any after a load of the stack pointer.
+enum class Waypoint : std::uint8_t { function, until, return_address, new_stack };
 
 /// Whoever makes runs out of a guest: it sees each system call, and decides what an exit means.
 class Supervisor {

@@ -64,7 +64,7 @@ struct Context {
     /// The signal handler has something for the guest.
     std::atomic<std::uint32_t> signal_waits;
     /// Translated code is to come back whenever it loads the stack pointer.
-    std::uint32_t in_crash_handler;
+    std::uint32_t watches_stack;
     void (*enter_runtime)();
     HostCode resume_at;
     std::uint64_t host_sp;
@@ -106,7 +106,7 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
               offsetof(Context, signal_waits) == CONTEXT_SIGNAL_WAITS &&
-              offsetof(Context, in_crash_handler) == CONTEXT_IN_CRASH_HANDLER &&
+              offsetof(Context, watches_stack) == CONTEXT_WATCHES_STACK &&
               offsetof(Context, enter_runtime) == CONTEXT_ENTER_RUNTIME &&
               offsetof(Context, resume_at) == CONTEXT_RESUME_AT &&
               offsetof(Context, host_sp) == CONTEXT_HOST_SP &&

@@ -56,6 +56,10 @@ bool RunSupervisor::reach(Waypoint point, Kernel& kernel, Thread& thread) {
     }
     if (passage != Feed::Passage::ends_run) return true;
     kernel.cpu().trace_interrupt(thread);
+    channel().control.run.has_ended_function = true;
+    if (const ProcessTable& all = kernel.run().processes;
+        all.has_others() && all.first_id() != sys(SYS_getpid))
+        sys(SYS_kill, all.first_id(), SIGKILL);
     end_process(kernel, 0);
     return false;
 }

@@ -79,7 +79,9 @@ void TranslatedCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
             continue;
         }
         // The supervisor has sent it to the kernel, and it may no longer be the same thread.
-        if (exit->kind == Exit::Kind::mark || exit->kind == Exit::Kind::hook) return;
+        if (exit->kind == Exit::Kind::mark || exit->kind == Exit::Kind::hook ||
+            exit->kind == Exit::Kind::new_stack)
+            return;
         thread.pc = exit->pc;
         if (exit->kind == Exit::Kind::instruction) {
             if (exit->instruction == Instruction::Kind::syscall) trace_.write(thread);
@@ -91,6 +93,7 @@ void TranslatedCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
         arrival = {.changed = exit->kind == Exit::Kind::changed};
     }
     note_stop(thread);
+    if (checker_ != nullptr) checker_->note_fault(kernel, thread);
 }
 
 /// Returns false if the run has been ended instead.
@@ -109,7 +112,7 @@ bool TranslatedCpu::find_code(Kernel& kernel, Thread& thread, const Arrival& arr
     thread.unlogged = 0;
     if (const std::optional<long> call = vdso_.call_at(thread.pc)) {
         translator_.leave_coverage(arrival);
-        if (checker_ != nullptr) checker_->note_vdso_call(thread);
+        if (checker_ != nullptr) checker_->note_vdso_call(kernel, thread, *call);
         if (Vdso::carry_out(kernel, thread, *call)) return false;
     } else if (const Translator::Entry entry =
                    checker_ != nullptr && (needs_step || checker_->follows(thread))
@@ -140,7 +143,7 @@ Translator::Entry TranslatedCpu::find_step(Kernel& kernel, Thread& thread, const
 /// Runs up to an exit that needs more than a note; null if a signal has stopped the thread.
 const Exit* TranslatedCpu::run_to_exit(Kernel& kernel, Thread& thread) {
     for (;;) {
-        thread.in_crash_handler = thread.handled_crash.is_active() ? 1 : 0;
+        thread.watches_stack = thread.handled_crash.is_active() || watches_return_ ? 1 : 0;
         space_.unlock();
         run_translated();
         space_.lock();
@@ -160,7 +163,9 @@ bool TranslatedCpu::lets_pass(Kernel& kernel, Thread& thread, const Exit& exit) 
     if (exit.resume_at == nullptr) return false;
     thread.pc = exit.pc;
     switch (exit.kind) {
-        case Exit::Kind::new_stack: thread.handled_crash.observe(0, thread[Reg::rsp]); return true;
+        case Exit::Kind::new_stack:
+            thread.handled_crash.observe(0, thread[Reg::rsp]);
+            return !watches_return_ || pass_waypoint(Waypoint::new_stack, kernel, thread);
         case Exit::Kind::hook: return pass_waypoint(Waypoint::return_address, kernel, thread);
         case Exit::Kind::mark: return pass_mark(kernel, thread, exit);
         case Exit::Kind::access: {

@@ -25,7 +25,10 @@ public:
     void set_gs(Kernel& kernel, Thread& thread, Address base) override;
     void note_call(Call& call) override;
     void note_result(const Call& call, long result) override;
-    void watch_return(Address pc) override { translator_.add_hook(pc); }
+    void watch_return(Address pc) override {
+        translator_.add_hook(pc);
+        watches_return_ = true;
+    }
     void leave_program() override { translator_.save(); }
     void count_loops() override { translator_.require(Countdown::loops); }
     void count_decisions() override { translator_.require(Countdown::decisions); }
@@ -69,6 +72,7 @@ private:
     BranchTrace trace_;
     /// Null unless memory is checked.
     check::Checker* checker_ = nullptr;
+    bool watches_return_ = false;
     Address stop_ = 0;
     std::uint32_t code_at_fork_ = 0;
 };

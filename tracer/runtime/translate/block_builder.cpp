@@ -131,11 +131,12 @@ void BlockBuilder::emit(const Instruction& instruction) {
     }
 }
 
-/// A jump or a throw out of a crash handler makes no system call that would tell of it.
+/// A jump or a throw out of a crash handler, or out of the function that is fuzzed, makes no system
+/// call that would tell of it.
 void BlockBuilder::emit_handler_check(Address next) {
     Assembler& cold = cache_.cold();
     out_.store(Mem::context(CONTEXT_SPILL_RCX), Reg::rcx);
-    out_.load(Reg::rcx, Mem::context(CONTEXT_IN_CRASH_HANDLER), Width::dword);
+    out_.load(Reg::rcx, Mem::context(CONTEXT_WATCHES_STACK), Width::dword);
     out_.jump_unless_rcx_zero().aim(cold.here());
     out_.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));
     cold.load(Reg::rcx, Mem::context(CONTEXT_SPILL_RCX));

@@ -15,7 +15,7 @@ struct Exit {
         changed,       ///< The guest has rewritten the block at `pc`.
         instruction,   ///< The runtime must carry out the instruction at `pc`.
         log_call,      ///< Before the call at `pc`: probes/compares.h.
-        new_stack,     ///< A crash handler has loaded the stack pointer, just before `pc`.
+        new_stack,     ///< A watched thread has loaded the stack pointer, just before `pc`.
         x87_stored,    ///< The x87 environment is at the context's first operand; `pc` is next.
         cpuid,         ///< In place of that instruction; `pc` is next.
         hook,          ///< Before the instruction at `pc`. `resume_at` is past the hook.

@@ -118,7 +118,8 @@ Operation operation_of(const Instruction& instruction) {
     for (const ZydisDecodedOperand& given : std::span(full.operands).first(decoded.operand_count)) {
         Operand operand{.reads = (given.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
                         .writes = (given.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
-                        .size = static_cast<std::uint16_t>(given.size / 8)};
+                        .size = static_cast<std::uint16_t>(given.size / 8),
+                        .element_size = static_cast<std::uint8_t>(given.element_size / 8)};
         if (given.type == ZYDIS_OPERAND_TYPE_MEMORY) {
             describe_memory(full, given, instruction, operand);
         } else if (given.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
@@ -126,6 +127,9 @@ Operation operation_of(const Instruction& instruction) {
             operand.memory.displacement = given.imm.value.s;
         } else if (given.type == ZYDIS_OPERAND_TYPE_REGISTER &&
                    !describe_register(given.reg.value, operand)) {
+            // A mask is the result, so the operands would be misread.
+            if (operand.writes && given.visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+                operation.mnemonic = ZYDIS_MNEMONIC_INVALID;
             continue;
         }
         if (operation.count == operation.all.size()) break;

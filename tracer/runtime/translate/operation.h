@@ -31,8 +31,9 @@ struct Operation {
         /// A register's number, and the bit at which the operand starts in it.
         std::uint8_t reg = 0;
         std::uint8_t shift = 0;
-        /// In bytes.
+        /// In bytes; the second is that of a vector's lane.
         std::uint16_t size = 0;
+        std::uint8_t element_size = 0;
         /// The displacement of a RIP-relative operand is its address, and that of an immediate its
         /// value.
         Mem memory;
