@@ -21,9 +21,9 @@ Duration QueueCheck::share_of(Duration time) const {
 }
 
 void QueueCheck::finish() {
-    constexpr Duration kGrace = std::chrono::milliseconds(500);
+    constexpr Duration kLeast = std::chrono::milliseconds(300);
     try {
-        check_until(std::max(spent_, share_of(state_.progress.elapsed())) + kGrace);
+        check_until(std::max(share_of(state_.progress.elapsed()), kLeast));
     } catch (const Interrupted&) {
         return;
     }

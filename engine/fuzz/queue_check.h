@@ -16,7 +16,7 @@ public:
     /// Checks as many inputs as there is time for by now.
     void catch_up() { check_until(share_of(state_.progress.elapsed())); }
 
-    /// At the campaign's end. It takes a moment more, so that a short campaign is checked too.
+    /// At the campaign's end. A very short one gets more than its share, so that it is checked too.
     void finish();
 
 private:

@@ -171,7 +171,7 @@ void bench_checks() {
 }
 
 void bench_default_checks() {
-    const int seconds = campaign_seconds(20);
+    const int seconds = campaign_seconds(10);
     fmt::print("Runs a second in campaigns of {} s, against --no-memory-checks:\n", seconds);
     std::vector<double> ratios;
     for (const BenchProgram& program : bench_programs()) {
@@ -181,7 +181,7 @@ void bench_default_checks() {
             return campaign_speed(program.seeds, options, seconds);
         };
         ratios.push_back(compare(
-            program.name, "runs/s", 3, [&] { return speed_with({}); },
+            program.name, "runs/s", 5, [&] { return speed_with({}); },
             [&] { return speed_with({"--no-memory-checks"}); }));
     }
     fmt::print("  geometric mean: {:.3f} times\n", geometric_mean(ratios));

@@ -56,3 +56,7 @@ CASE(closed_stream) {
 CASE(middle_of_a_large_block) {
     return keep(freed(8 << 20)[4 << 20]);
 }
+
+CASE(string_in_a_large_block) {
+    return keep((long)strlen(freed(8 << 20) + (4 << 20)));
+}

@@ -187,8 +187,7 @@ Checker::Way Checker::take_call(Kernel& kernel, Thread& thread, const abi::CodeM
         return has_result ? Way::returns : Way::runs_on;
     }
     const Routine& routine = kRoutines[mark.which % kRoutines.size()];
-    if (!follows(thread) && !Heap::has_holes() && is_plain_call(routine, thread))
-        return Way::runs_on;
+    if (!follows(thread) && is_plain_call(routine, thread)) return Way::runs_on;
     if (routine.shape == Routine::Shape::copy && heap_.tracks_values() && !follows(thread) &&
         !is_in_heap_window(thread[Reg::rdi])) {
         const Range source = Heap::part_of(thread[Reg::rsi], thread[Reg::rdx]);
@@ -256,7 +255,7 @@ void Checker::note_call(const Call& call) {
     if ((call.number == SYS_mprotect || call.number == SYS_pkey_mprotect ||
          call.number == SYS_munmap || call.number == SYS_mmap) &&
         is_in_heap_window(call.args[0]))
-        Heap::has_holes() = true;
+        Heap::note_hole(Range::of_pages(call.args[0], call.args[1]));
     const abi::Text<32> name = call.name();
     check_system_call(call, inspector_for(call.kernel, call.thread, name.view()));
 }

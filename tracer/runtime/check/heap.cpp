@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <bit>
+#include <bitset>
 #include <cstring>
 
 namespace branchfuzz::runtime::check {
@@ -63,7 +64,8 @@ struct Ledger {
     std::array<std::uint32_t, kClasses> free;
 
     Heap::Budgets budgets;
-    bool has_holes;
+    /// By megabyte of the window.
+    std::bitset<kWindowSize / kMegabyte> holes;
     VastBlocks vast_blocks;
 };
 
@@ -208,11 +210,10 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
     if (slot_of(block).size() > kLargestPainted) {
         paint(head_of(block.range(), kMegabyte), Shade::forbidden);
         paint(tail_of(block.range(), kMargin), Shade::forbidden);
-        const Range range = block.range();
-        kernel.map_for_guest(
-            thread, {abi::page_floor(range.start + kMegabyte), abi::page_ceil(range.end - kMargin)},
-            PROT_NONE);
-        book.has_holes = true;
+        const Range middle{abi::page_floor(block.range().start + kMegabyte),
+                           abi::page_ceil(block.range().end - kMargin)};
+        kernel.map_for_guest(thread, middle, PROT_NONE);
+        note_hole(middle);
     } else {
         paint(block.range(), Shade::forbidden);
     }
@@ -238,7 +239,8 @@ void Heap::release(Kernel& kernel, Thread& thread, HeapBlock& block) {
 HeapBlock* Heap::block_at(Address address) {
     Ledger& book = ledger();
     if (address < kHeapStart + kMargin || address > book.top) return nullptr;
-    const std::uint32_t hint = book.has_holes ? 0 : hint_before(address & -kGranule);
+    const std::uint32_t hint =
+        may_be_hole(address - kGranule) ? 0 : hint_before(address & -kGranule);
     HeapBlock* block = hint != 0 && hint <= book.slots ? &book.blocks()[hint] : nullptr;
     if (block == nullptr || block->range().start != address) block = block_near(address);
     return block != nullptr && block->range().start == address ? block : nullptr;
@@ -262,8 +264,15 @@ Range Heap::part_of(Address start, std::uint64_t size) {
     return {start, is_inside ? start + std::min(size, ledger().limit - start) : start};
 }
 
-bool& Heap::has_holes() {
-    return ledger().has_holes;
+void Heap::note_hole(Range range) {
+    // A reader may look a little further than the address that it has asked about.
+    for (Address at = range.start - abi::kPageSize;
+         is_in_heap_window(at) && at < range.end + kMegabyte; at += kMegabyte)
+        ledger().holes.set((at - kHeapWindow) / kMegabyte);
+}
+
+bool Heap::may_be_hole(Address address) {
+    return ledger().holes[static_cast<std::uint32_t>(address) / kMegabyte];
 }
 
 VastBlocks& Heap::vast_blocks() {

@@ -64,8 +64,9 @@ public:
     static Range part_of(Address start, std::uint64_t size);
 
     static Budgets& budgets();
-    /// Whether some of its memory may not be readable.
-    static bool& has_holes();
+    /// A hole is memory of the heap that may not be readable.
+    static void note_hole(Range range);
+    static bool may_be_hole(Address address);
     static VastBlocks& vast_blocks();
 
     [[nodiscard]] bool tracks_values() const { return tracks_values_; }

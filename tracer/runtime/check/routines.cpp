@@ -179,6 +179,7 @@ bool is_plain_string(Address start) {
     constexpr std::uint64_t kLongest = 128;
     constexpr std::uint64_t kEachByte = 0x0101'0101'0101'0101;
     if (!is_in_heap_window(start)) return true;
+    if (Heap::may_be_hole(start)) return false;
     const Address end =
         std::min(Heap::part_of(start, kLongest).end, abi::page_floor(start) + abi::kPageSize);
     std::uint64_t before = low_bits(8 * (start % 8));

@@ -42,7 +42,7 @@ struct Routine {
 extern const std::array<Routine, abi::kRoutineNames.size()> kRoutines;
 
 /// Whether a quick look shows that the routine, which the thread has just entered, touches only
-/// bytes without a shade. All of the heap must be readable.
+/// bytes without a shade.
 bool is_plain_call(const Routine& routine, Thread& thread);
 
 /// Checks the bytes that the routine, which the thread has just entered, is defined to read and

@@ -1,3 +1,3 @@
 add_component(machine IN_TARGET
-    SOURCES switch.S
+    SOURCES quick_looks.S switch.S
     USES abi)

@@ -29,5 +29,9 @@
 #define CONTEXT_OPERATORS 288
 #define CONTEXT_XSAVE 320
 
+// shadow.h explains these.
+#define HEAP_WINDOW_TAG 0x5000
+#define SHADOW_START 0x7fff8000
+
 // What guest_syscall returns when a signal must be delivered first. No errno has this value.
 #define SYSCALL_INTERRUPTED (-512)

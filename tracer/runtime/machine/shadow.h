@@ -10,11 +10,11 @@
 
 namespace branchfuzz::runtime {
 
-constexpr Address kHeapWindow = 0x5000'0000'0000;
+constexpr Address kHeapWindow = Address{HEAP_WINDOW_TAG} << 32;
 constexpr std::uint64_t kWindowSize = std::uint64_t{1} << 32;
 
 /// The largest displacement that an instruction can hold, less room for a wide access.
-constexpr Address kShadow = 0x7fff'8000;
+constexpr Address kShadow = SHADOW_START;
 constexpr std::uint64_t kShadowSize = kWindowSize + abi::kPageSize;
 
 /// At least so many bytes between two blocks are forbidden. No access is wider.
@@ -37,5 +37,18 @@ constexpr bool is_in_heap_window(Address address) {
 inline Shade* shade_of(Address address) {
     return reinterpret_cast<Shade*>(kShadow + static_cast<std::uint32_t>(address));
 }
+
+/// Code to be copied to the start of a routine of the C library. It sets ZF if the routine will
+/// touch only a few bytes of the heap, and none with a shade. It changes rax, r10, r11, xmm0 and
+/// xmm1.
+struct QuickLook {
+    std::uint8_t size;
+    std::array<std::uint8_t, 255> code;
+};
+
+// Defined in quick_looks.S. The last is for routines whose third argument is a size.
+extern "C" const QuickLook look_at_one_string;
+extern "C" const QuickLook look_at_two_strings;
+extern "C" const QuickLook look_at_two_ranges;
 
 }  // namespace branchfuzz::runtime

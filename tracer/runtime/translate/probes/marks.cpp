@@ -1,9 +1,22 @@
 #include "tracer/runtime/translate/probes/marks.h"
 
 #include "tracer/abi/c_library.h"
+#include "tracer/runtime/machine/shadow.h"
 #include "tracer/serve/module_marks.h"
 
 namespace branchfuzz::runtime {
+namespace {
+
+/// Null if the runtime must see every call.
+const QuickLook* quick_look_for(const abi::CodeMark& mark) {
+    if (mark.kind != abi::CodeMark::Kind::routine) return nullptr;
+    const std::string_view name = abi::kRoutineNames[mark.which % abi::kRoutineNames.size()];
+    if (name == "strlen" || name == "strchr") return &look_at_one_string;
+    if (name == "strcmp") return &look_at_two_strings;
+    return name == "memcpy" || name == "memset" || name == "memcmp" ? &look_at_two_ranges : nullptr;
+}
+
+}  // namespace
 
 void MarkProbe::emit_before(Spot& spot, const Instruction& instruction) {
     using Kind = abi::CodeMark::Kind;
@@ -30,6 +43,12 @@ void MarkProbe::emit_before(Spot& spot, const Instruction& instruction) {
 
 void MarkProbe::emit_heap_call(Spot& spot, const abi::CodeMark& mark, const Exit& exit) {
     Assembler& out = cache_.hot();
+    const QuickLook* const look = quick_look_for(mark);
+    JumpField if_plain;
+    if (look != nullptr) {
+        out.copy({look->code.data(), look->size});
+        if_plain = out.jump_if(Assembler::kIfZero);
+    }
     // A trace in order must be told of what the runtime does in the function's place.
     const bool is_brief = cache_.channel().settings.execution != abi::Execution::packets;
     Exit& emitted =
@@ -42,6 +61,7 @@ void MarkProbe::emit_heap_call(Spot& spot, const abi::CodeMark& mark, const Exit
         linker_.link(out.jump(), linker_.block_at(spot.region, way_out));
     }
     emitted.resume_at = out.here();
+    if (look != nullptr) if_plain.aim(out.here());
 }
 
 }  // namespace branchfuzz::runtime
