@@ -44,6 +44,16 @@ bool looks_like_free(const FunctionList& functions, CodeRange code,
                       disassemble(functions.image(), code.start + 4) == "test rdi, rdi");
 }
 
+/// Each goes on to the end of its segment.
+std::vector<std::string_view> texts_used_by(const FunctionList& functions, CodeRange code) {
+    std::vector<std::string_view> texts;
+    functions.for_each_instruction(code, [&](std::uint32_t, const InstructionOutline& outline) {
+        if (outline.reference != kNone)
+            texts.push_back(as_text(functions.elf().data_at(outline.reference)));
+    });
+    return texts;
+}
+
 }  // namespace
 
 bool mentions_allocator(const ElfFile& elf) {
@@ -54,20 +64,15 @@ bool mentions_allocator(const ElfFile& elf) {
 }
 
 AllocatorOffsets recognise_allocator(const FunctionList& functions) {
-    std::multimap<abi::Allocator, std::uint32_t> found;
+    std::set<std::pair<abi::Allocator, std::uint32_t>> found;
     std::set<std::uint32_t> unmappers;
     for (const CodeRange function : functions.all()) {
-        std::set<abi::Allocator> named;
-        functions.for_each_instruction(
-            function, [&](std::uint32_t, const InstructionOutline& outline) {
-                if (outline.reference == kNone) return;
-                const std::string_view text = as_text(functions.elf().data_at(outline.reference));
-                if (text.starts_with(kUnmapMessage)) unmappers.insert(function.start);
-                for (const auto& [which, name] : kAssertedNames) {
-                    if (text.starts_with(name)) named.insert(which);
-                }
-            });
-        for (const abi::Allocator which : named) found.emplace(which, function.start);
+        for (const std::string_view text : texts_used_by(functions, function)) {
+            if (text.starts_with(kUnmapMessage)) unmappers.insert(function.start);
+            for (const auto& [which, name] : kAssertedNames) {
+                if (text.starts_with(name)) found.emplace(which, function.start);
+            }
+        }
     }
     AllocatorOffsets offsets(found.begin(), found.end());
     if (found.size() != kAssertedNames.size() || offsets.size() != found.size()) return {};

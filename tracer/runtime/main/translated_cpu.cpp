@@ -16,6 +16,15 @@ Address traced_pc(const Thread& thread) {
     return thread.pc - (thread.signals.fault && thread.signals.fault->si_signo == SIGTRAP ? 1 : 0);
 }
 
+bool is_waypoint(const Exit& exit) {
+    using enum Exit::Kind;
+    return exit.kind == mark || exit.kind == hook || exit.kind == new_stack;
+}
+
+bool is_check(const Exit& exit) {
+    return exit.kind == Exit::Kind::access || exit.kind == Exit::Kind::heap_call;
+}
+
 }  // namespace
 
 TranslatedCpu::TranslatedCpu(CodeCache& cache, AddressSpace& space)
@@ -73,15 +82,13 @@ void TranslatedCpu::run_to_kernel(Kernel& kernel, Thread& thread) {
         const Exit* const exit = run_to_exit(kernel, thread);
         if (exit == nullptr) break;
 
-        needs_step = exit->kind == Exit::Kind::access || exit->kind == Exit::Kind::heap_call;
+        needs_step = is_check(*exit);
         if (exit->kind == Exit::Kind::no_pad) {
             arrival = {.needs_pad = true, .site = exit->site};
             continue;
         }
         // The supervisor has sent it to the kernel, and it may no longer be the same thread.
-        if (exit->kind == Exit::Kind::mark || exit->kind == Exit::Kind::hook ||
-            exit->kind == Exit::Kind::new_stack)
-            return;
+        if (is_waypoint(*exit)) return;
         thread.pc = exit->pc;
         if (exit->kind == Exit::Kind::instruction) {
             if (exit->instruction == Instruction::Kind::syscall) trace_.write(thread);
