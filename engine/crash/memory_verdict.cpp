@@ -2,18 +2,16 @@
 
 #include <fmt/format.h>
 
+#include "tracer/base/numbers.h"
+
 namespace branchfuzz {
 namespace {
 
 using ErrorKind = MemoryError::Kind;
 
-std::string bytes_text(std::uint64_t count) {
-    return fmt::format("{} byte{}", count, count == 1 ? "" : "s");
-}
-
 std::string block_text(const MemoryError& error) {
     return fmt::format("a {}block of {}", error.is_freed ? "freed " : "",
-                       bytes_text(error.block_size));
+                       counted(error.block_size, "byte"));
 }
 
 std::string offset_text(const MemoryError& error) {
@@ -26,10 +24,11 @@ std::string offset_text(const MemoryError& error) {
 std::string detail_of(const MemoryError& error) {
     constexpr std::array kAllocators{"malloc", "new", "new[]"};
     constexpr std::array kReleasers{"free", "delete", "delete[]"};
-    const std::string bytes = fmt::format("{} at {}", bytes_text(error.size), offset_text(error));
+    const std::string bytes =
+        fmt::format("{} at {}", counted(error.size, "byte"), offset_text(error));
     switch (error.kind) {
         case ErrorKind::double_free:
-            return "a second free of a block of " + bytes_text(error.block_size);
+            return "a second free of a block of " + counted(error.block_size, "byte");
         case ErrorKind::invalid_free:
             return fmt::format("a free of {}{}", offset_text(error),
                                error.block == 0 ? ", which is not in the heap" : "");

@@ -68,11 +68,10 @@ std::optional<Taker> taker_of(const abi::Sighting& seen, Location function, cons
         argument.is_string};
     if (taker.size) taker.length = static_cast<std::uint32_t>(seen.arguments[*taker.size].value);
     // No option gives a pointer to the end.
-    for (std::size_t i = 0; i < kArguments && !taker.size; ++i) {
-        if (taken[i] && i == data + 1 &&
-            seen.arguments[i].value - argument.value <= argument.length)
-            return std::nullopt;
-    }
+    if (const std::size_t next = data + 1;
+        !taker.size && next < kArguments && taken[next] &&
+        seen.arguments[next].value - argument.value <= argument.length)
+        return std::nullopt;
     const double part = static_cast<double>(taker.length) / static_cast<double>(input_size);
     taker.fit = (0.5 + (part / 2)) * (taker.size ? 1 : taker.is_string ? 0.9 : 0.25);
     return taker;

@@ -1,20 +1,13 @@
 #include "tracer/image/named_code.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
 #include "tracer/image/debug_info.h"
 
 namespace branchfuzz {
 namespace {
-
-std::optional<std::uint32_t> number_in(std::string_view text, int base) {
-    if (base == 16 && (text.starts_with("0x") || text.starts_with("0X"))) text.remove_prefix(2);
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 /// Whether `wanted` is `whole`, or all of it up to one of `separators`.
 bool is_start_of(std::string_view wanted, std::string_view whole, std::string_view separators) {
@@ -66,8 +59,8 @@ void find_function(const NamedCode& place, const Symbols& symbols, NamedCode::Of
 NamedCode::NamedCode(std::string_view whole) : text(whole), name(whole) {
     const std::size_t split = whole.find_last_of("+:");
     if (split == std::string_view::npos) return;
-    if (whole[split] == '+') offset = number_in(whole.substr(split + 1), 16);
-    if (whole[split] == ':') line = number_in(whole.substr(split + 1), 10);
+    if (whole[split] == '+') offset = number_in<std::uint32_t>(whole.substr(split + 1), 16);
+    if (whole[split] == ':') line = number_in<std::uint32_t>(whole.substr(split + 1), 10);
     if (offset || line) name = whole.substr(0, split);
 }
 

@@ -1,9 +1,9 @@
 #include "tracer/marks/function_place.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "tracer/base/error.h"
+#include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
 #include "tracer/image/named_code.h"
 #include "tracer/marks/function_list.h"
@@ -12,10 +12,7 @@ namespace branchfuzz {
 namespace {
 
 std::optional<std::uint64_t> hexadecimal_in(std::string_view text) {
-    if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, 16);
-    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+    return number_in<std::uint64_t>(text, 16);
 }
 
 /// An address as disassemblers write it, also in the name that they give a function.

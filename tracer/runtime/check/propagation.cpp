@@ -11,10 +11,6 @@ namespace {
 
 using Operand = Operation::Operand;
 
-bool is_one_of(ZydisMnemonic mnemonic, std::initializer_list<ZydisMnemonic> list) {
-    return std::ranges::find(list, mnemonic) != list.end();
-}
-
 /// Works out the taints of one instruction's results, before any of them is set.
 class Flow {
 public:
@@ -48,10 +44,6 @@ private:
         return &left() != &last() && !last().is_memory() && left().kind == last().kind &&
                left().reg == last().reg && left().shift == last().shift;
     }
-    [[nodiscard]] bool is_open(std::uint8_t condition) const {
-        return (taints_.undecided.parts >> condition / 2 & 1) != 0;
-    }
-
     Taint bits(const Operand& operand) { return taints_.bits_of(operand, context_); }
     Number number(const Operand& operand);
     Number sum_in(const Mem& memory);
@@ -134,7 +126,7 @@ bool Flow::follow_move() {
         case ZYDIS_MNEMONIC_POP: bits_ = first().is_memory() ? Taint{} : bits(*stack_slot()); break;
         default:
             if (operation_.family == Operation::Family::set_if) {
-                bits_ = taints_.undecided.with(is_open(operation_.condition) ? 1 : 0);
+                bits_ = taints_.undecided.with(taints_.is_undecided(operation_.condition) ? 1 : 0);
             } else if (operation_.family == Operation::Family::move_if) {
                 follow_choice();
             } else {
@@ -147,7 +139,7 @@ bool Flow::follow_move() {
 void Flow::follow_choice() {
     const Number kept = number(first());
     const Number other = number(last());
-    if (is_open(operation_.condition)) {
+    if (taints_.is_undecided(operation_.condition)) {
         bits_ = taints_.undecided.with(kept.all);
     } else {
         bits_ = holds(operation_.condition, context_.flags) ? other.taint : kept.taint;
@@ -252,8 +244,7 @@ void Flow::follow_bit_search() {
 
 std::optional<Misuse> find_misuse(const Operation& operation, Context& context, Taints& taints) {
     using enum abi::MemoryError::Kind;
-    if (operation.family == Operation::Family::jump_if &&
-        (taints.undecided.parts >> operation.condition / 2 & 1) != 0)
+    if (operation.family == Operation::Family::jump_if && taints.is_undecided(operation.condition))
         return Misuse{uninitialised_branch, taints.undecided.origin};
     Taint address;
     for (const Operand& operand : operation.operands()) {
@@ -261,7 +252,8 @@ std::optional<Misuse> find_misuse(const Operation& operation, Context& context, 
         address = either(address,
                          either(taints.of(operand.memory.base), taints.of(operand.memory.index)));
     }
-    if (!address && is_one_of(operation.mnemonic, {ZYDIS_MNEMONIC_JMP, ZYDIS_MNEMONIC_CALL}))
+    if (!address &&
+        (operation.mnemonic == ZYDIS_MNEMONIC_JMP || operation.mnemonic == ZYDIS_MNEMONIC_CALL))
         address = taints.bits_of(operation.all[0], context);
     if (!address) return std::nullopt;
     return Misuse{uninitialised_address, address.origin};

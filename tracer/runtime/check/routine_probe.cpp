@@ -139,9 +139,10 @@ void identify_routines(std::span<abi::CodeMark> marks, Address base) {
         // This variant may need instructions that the CPU lacks. Another then speaks for it.
         const std::optional<std::uint8_t> which = bench->identify(base + mark.offset);
         mark.kind = wide_loads;
-        for (abi::CodeMark& variant : which ? marks : marks.first(0)) {
+        if (!which) continue;
+        for (abi::CodeMark& variant : marks) {
             if (!variant.has_extent() || variant.detail != mark.detail) continue;
-            variant.which = which.value_or(0);
+            variant.which = *which;
             variant.kind = routine;
         }
     }

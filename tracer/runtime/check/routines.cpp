@@ -29,7 +29,7 @@ std::uint64_t scan(Address start, std::uint64_t most, Find find) {
     return done;
 }
 
-/// The same for characters of `unit` bytes, up to the first at which `is_last(offset, value)`.
+/// The same for characters of `unit` bytes, up to the first at which `is_last(value)`.
 template <typename IsLast>
 std::uint64_t scan_each(Address start, std::uint64_t most, unsigned unit, IsLast is_last) {
     std::uint64_t done = 0;
@@ -39,7 +39,7 @@ std::uint64_t scan_each(Address start, std::uint64_t most, unsigned unit, IsLast
             value = value >> 8 | std::uint32_t{static_cast<std::uint8_t>(piece[at])}
                                      << (8 * unit - 8);
             ++done;
-            if ((done & (unit - 1)) == 0 && is_last(done - unit, value)) return at;
+            if ((done & (unit - 1)) == 0 && is_last(value)) return at;
         }
         return piece.size();
     });
@@ -98,7 +98,7 @@ Reads RoutineCall::measure() const {
 
 std::uint64_t RoutineCall::find(Address start, std::uint32_t value, bool stops_at_end) const {
     if (routine_.unit != 1) {
-        return scan_each(start, most_, routine_.unit, [&](std::uint64_t, std::uint32_t each) {
+        return scan_each(start, most_, routine_.unit, [&](std::uint32_t each) {
             return each == value || (stops_at_end && each == 0);
         });
     }
@@ -160,16 +160,14 @@ Reads RoutineCall::search() const {
 
 Reads RoutineCall::span() const {
     std::bitset<256> members;
-    const std::uint64_t set_size =
-        scan_each(second_, most_, 1, [&](std::uint64_t, std::uint32_t each) {
-            members.set(each);
-            return each == 0;
-        });
+    const std::uint64_t set_size = scan_each(second_, most_, 1, [&](std::uint32_t each) {
+        members.set(each);
+        return each == 0;
+    });
     const bool is_last_a_member = routine_.shape == Shape::span_others;
-    return {scan_each(first_, most_, 1,
-                      [&](std::uint64_t, std::uint32_t each) {
-                          return each == 0 || members[each] == is_last_a_member;
-                      }),
+    return {scan_each(
+                first_, most_, 1,
+                [&](std::uint32_t each) { return each == 0 || members[each] == is_last_a_member; }),
             set_size};
 }
 

@@ -52,6 +52,9 @@ public:
     /// A bit for each pair of conditions, in the order of their encoding, that the flags leave
     /// open.
     Taint undecided;
+    [[nodiscard]] bool is_undecided(std::uint8_t condition) const {
+        return (undecided.parts >> condition / 2 & 1) != 0;
+    }
 
     /// For memory anywhere.
     [[nodiscard]] Taint first_in(Range range) const;

@@ -44,6 +44,15 @@
         wrfsbase rax
 .endm
 
+// Saves the guest's general registers, and goes to the runtime's stack. It changes no flag.
+.macro  leave_guest
+        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 1
+        for_plain_registers save
+        save rcx, 1
+        save rsp, 4
+        mov rsp, gs:[CONTEXT_HOST_SP]
+.endm
+
 entry run_translated
         leave_host
         push qword ptr gs:[CONTEXT_FLAGS]
@@ -63,11 +72,7 @@ resume_guest:
         jmp qword ptr gs:[CONTEXT_RESUME_AT]
 
 entry enter_runtime
-        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 1
-        for_plain_registers save
-        save rcx, 1
-        save rsp, 4
-        mov rsp, gs:[CONTEXT_HOST_SP]
+        leave_guest
         pushfq
         pop qword ptr gs:[CONTEXT_FLAGS]
         push 0                                  // The guest may have set DF or AC.
@@ -86,11 +91,7 @@ return_to_host:
         ret
 
 entry call_briefly
-        mov dword ptr gs:[CONTEXT_IN_RUNTIME], 1
-        for_plain_registers save
-        save rcx, 1
-        save rsp, 4
-        mov rsp, gs:[CONTEXT_HOST_SP]
+        leave_guest
         and rsp, -16
         call qword ptr [rip + brief_handler]
         test al, al

@@ -12,7 +12,7 @@ void report(Kernel& kernel, abi::CrashReport crash, Address culprit) {
     serve::publish(kernel.channel(), crash);
 }
 
-bool is_watches_stack(Thread& thread) {
+bool is_in_crash_handler(Thread& thread) {
     serve::HandledCrash& handled = thread.handled_crash;
     handled.observe(0, thread[Reg::rsp]);
     return handled.is_active() && handled.is_frame_intact(0);
@@ -21,7 +21,7 @@ bool is_watches_stack(Thread& thread) {
 void run_handler(Kernel& kernel, Thread& thread, const siginfo_t& info,
                  const SignalAction& action) {
     const int signal = info.si_signo;
-    const bool first_crash = abi::is_crash_signal(signal) && !is_watches_stack(thread);
+    const bool first_crash = abi::is_crash_signal(signal) && !is_in_crash_handler(thread);
     const Address pc = thread.pc;
     const abi::Registers registers = thread.registers;
     const Address culprit = kernel.cpu().culprit_of(thread);
@@ -122,7 +122,7 @@ void raise_fetch_fault(Thread& thread, Address address) {
 }
 
 bool report_handled_crash(Kernel& kernel, Thread& thread) {
-    if (!thread.handled_crash.is_active() || !is_watches_stack(thread)) return false;
+    if (!thread.handled_crash.is_active() || !is_in_crash_handler(thread)) return false;
     report(kernel, thread.handled_crash.crash(), thread.handled_culprit);
     return true;
 }
