@@ -19,12 +19,19 @@ protected:
         return run(branchfuzz_command(options, target), folder_.path());
     }
 
+    /// A campaign checks only what its share of the time allows, and leaves the rest to a resume.
+    void check_rest_of_queue() {
+        for (int i = 0; i < 20 && stat("corpus_checked") < stat("corpus_count"); ++i)
+            ASSERT_EQ(verb({"fuzz", "-i", "-", "-o", "out", "-j", "1", "-E", "0"}).status, 0);
+    }
+
     const Words careless_{test_program("careless"), "@@"};
 };
 
 TEST_F(MemoryFindings, ADefaultCampaignFindsSilentErrorsButNoUninitialisedBytes) {
     for (const char* text : {"plain", "Over", "Freed", "Unset"}) seed(text, text);
     ASSERT_EQ(fuzz({"-E", "4", "--stop-on-crash"}, careless_).status, 0);
+    check_rest_of_queue();
     EXPECT_THAT(contents("memory-errors"), UnorderedElementsAre("Over", "Freed"));
     EXPECT_THAT(saved("crashes"), IsEmpty());
     EXPECT_EQ(stat("saved_crashes"), 0);
@@ -60,6 +67,7 @@ TEST_F(MemoryFindings, WhatEveryRunDoesHidesNoOtherError) {
         EXPECT_EQ(saved("memory-errors").size(), 1U);
         ASSERT_EQ(
             verb({"fuzz", "-i", "-", "-o", "out", "-j", "1", "-s", "1", "-E", "20000"}).status, 0);
+        if (options.back() != "--check-addresses") check_rest_of_queue();
         EXPECT_THAT(verb({"triage", "-i", "out"}).out,
                     AllOf(HasSubstr("use after free"), HasSubstr("offset 10 of a block")));
     }
