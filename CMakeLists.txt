@@ -23,10 +23,12 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
-foreach(folder abi base model image marks encode decode serve process runtime harness sources windows)
+foreach(folder abi base model image marks encode decode serve process runtime harness sources history
+               windows)
     add_subdirectory(tracer/${folder})
 endforeach()
-foreach(folder edit capture feedback store status crash function mutate fuzz replay coverage cli)
+foreach(folder edit capture feedback store status crash cause debug function mutate fuzz replay
+               coverage cli)
     add_subdirectory(engine/${folder})
 endforeach()
 add_subdirectory(driver)

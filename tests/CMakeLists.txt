@@ -73,7 +73,7 @@ function(add_test_program name label)
                                     ENVIRONMENT XDG_STATE_HOME=${CMAKE_BINARY_DIR}/state)
 endfunction()
 
-foreach(folder behaviours bench campaigns coverage defaults fuzzers hardware kernel memory operation
+foreach(folder behaviours bench campaigns causes coverage defaults fuzzers hardware kernel memory operation
                oracle packets puzzles replay servers unit windows)
     add_subdirectory(${folder})
 endforeach()

@@ -8,6 +8,7 @@ add_component(cli
             corpus_runs.cpp
             cov_options.cpp
             cov_verb.cpp
+            debug_verb.cpp
             diagnosis.cpp
             diagnosis_text.cpp
             doctor_verb.cpp
@@ -27,6 +28,7 @@ add_component(cli
             status_verb.cpp
             suggestion.cpp
             target.cpp
+            target_history.cpp
             target_options.cpp
             target_plan.cpp
             target_settings.cpp
@@ -35,7 +37,7 @@ add_component(cli
             tmin_verb.cpp
             tracer_choice.cpp
             triage_verb.cpp
-    USES capture function fuzz replay coverage sources
+    USES capture debug function fuzz replay coverage sources
     LIBRARIES CLI11::CLI11)
 
 add_executable(branchfuzz main.cpp)

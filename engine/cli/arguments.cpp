@@ -86,20 +86,4 @@ void check_format(const std::string& format, const Words& known) {
                 suggestion(format, known), fmt::join(known, " or "));
 }
 
-std::string shell_words(const Words& words) {
-    std::string line;
-    for (const std::string& word : words) {
-        const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
-            return std::isalnum(letter) != 0 ||
-                   std::string_view("@%+=:,./_-").find(static_cast<char>(letter)) !=
-                       std::string_view::npos;
-        });
-        std::string quoted = "'";
-        for (const char letter : printable(word))
-            quoted += letter == '\'' ? "'\\''" : std::string{letter};
-        line += (line.empty() ? "" : " ") + (plain ? word : quoted + '\'');
-    }
-    return line;
-}
-
 }  // namespace branchfuzz

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tracer/base/text.h"
+
 namespace CLI {
 class App;
 }
@@ -54,8 +56,5 @@ struct Arguments {
 
 /// Throws an Error unless the value of --format is one of `known`.
 void check_format(const std::string& format, const Words& known);
-
-/// As a shell would take them, with nothing that a terminal acts on.
-std::string shell_words(const Words& words);
 
 }  // namespace branchfuzz

@@ -24,7 +24,8 @@ struct Verb {
 constexpr std::array kVerbs{
     Verb{"fuzz", "Fuzz a program", fuzz_verb},
     Verb{"status", "Sum up a campaign's instances", status_verb},
-    Verb{"replay", "Show how a run ended, and how it got there", replay_verb},
+    Verb{"replay", "Show how a run ended, why, and how it got there", replay_verb},
+    Verb{"debug", "Go through a run in gdb, forwards and backwards", debug_verb},
     Verb{"triage", "Sort crashes into groups, one for each bug", triage_verb},
     Verb{"tmin", "Shorten an input", tmin_verb},
     Verb{"cov", "Report what inputs cover", cov_verb},

@@ -86,8 +86,8 @@ CampaignResult fuzz_build(Target& target, CampaignOptions& options, CampaignFold
         return {checked.make_tracer(modules, placement),
                 make_examiner_tracers(checked, modules, placement)};
     };
-    if (target.spec.checks != abi::Checks::none)
-        learn_known_errors(target, campaign_samples(given, options));
+    options.checks_all_runs = target.spec.checks != abi::Checks::none;
+    if (options.checks_all_runs) learn_known_errors(target, campaign_samples(given, options));
     options.make_checked_tracers = nullptr;
     if (checks_queue) options.make_checked_tracers = make_checked_tracers;
     const auto make_all_tracers = [&] {

@@ -17,7 +17,11 @@ std::string common_error_of(const Target& target, std::span<const Bytes> samples
     for (const Bytes& sample : samples) {
         const Outcome outcome = run_for_outcome(*tracer, sample, target.spec.snapshot_patience);
         if (!outcome.is_memory_error() || !outcome.has_exited()) return {};
-        const std::vector<Location> places = group_without_history(modules, outcome.crash).places;
+        const Crash& crash = outcome.crash;
+        const std::vector<Location> places =
+            crash.memory.callee.empty() && !crash.location.is_outside()
+                ? std::vector{crash.location}
+                : sites_on_stack(modules, crash);
         if (places.empty() || places[0].is_outside() ||
             (!common.is_outside() && common != places[0]))
             return {};

@@ -1,6 +1,11 @@
 #include "engine/cli/replay_sources.h"
 
 #include "engine/cli/examiner_tracers.h"
+#include "engine/cli/function_options.h"
+#include "engine/cli/server_inputs.h"
+#include "engine/cli/target_history.h"
+#include "engine/cli/target_study.h"
+#include "engine/cli/tracer_choice.h"
 #include "engine/crash/portable_record.h"
 #include "engine/store/campaign_folder.h"
 #include "engine/store/crash_inputs.h"
@@ -28,17 +33,19 @@ CrashRecord ReplaySources::read(const RecordingSpec& spec) {
     return record;
 }
 
-CrashRecord ReplaySources::open(const InputFile& file) {
+const Target& ReplaySources::target_for(const fs::path& input) const {
+    if (target_) return *target_;
+    throw Error(
+        "{} is no crash record, and no program is at hand to run it.\nReplay it with "
+        "--format record, and give --against that.",
+        shown(input));
+}
+
+Examination ReplaySources::run(const InputFile& file) {
     const bool is_record = is_crash_record(file.path);
-    if (is_record && !runs_records_) return read({.trace = file.path});
-    if (!target_) {
-        throw Error(
-            "{} is no crash record, and --trace names no program to run it.\nReplay it with "
-            "--format record, and give --against that.",
-            shown(file.path));
-    }
-    const Target& target = *target_;
-    CrashRecord record = run(target, file);
+    const Target& target = target_for(file.path);
+    Examination examined = examine(target, file);
+    const CrashRecord& record = examined.record;
     if (!record.crashed() && !target.withheld.empty() &&
         (is_record || is_crash_record(record_path_of(file.path)))) {
         throw Error(
@@ -47,10 +54,18 @@ CrashRecord ReplaySources::open(const InputFile& file) {
             shown(file.path), shell_words(target.withheld));
     }
     compare_with_earlier(record, is_record ? file.path : record_path_of(file.path));
-    return record;
+    return examined;
 }
 
-CrashRecord ReplaySources::run(const Target& target, const InputFile& file) {
+CauseSearch ReplaySources::cause_of(const Examination& run) {
+    return search_cause(target_for({}), modules_, {run.record, run.failed_check}, guide_);
+}
+
+std::unique_ptr<History> ReplaySources::history_of(const CrashRecord& record) {
+    return branchfuzz::history_of(target_for({}), modules_, record);
+}
+
+Examination ReplaySources::examine(const Target& target, const InputFile& file) {
     const Bytes input = read_crash_input(file);
     Examiner::Request request{.input = input,
                               .timeout = examining_timeout(target),
@@ -60,7 +75,8 @@ CrashRecord ReplaySources::run(const Target& target, const InputFile& file) {
     schedule_.apply(file.path, request);
     Examiner examiner(make_examiner_tracers(target, modules_, {.largest_input = input.size()}),
                       modules_, symbolizer_);
-    CrashRecord record = examiner.examine(request).record;
+    Examination examined = examiner.examine(request);
+    CrashRecord& record = examined.record;
     mention_other_schedule(request, record);
     target.check_modules(examiner.modules_seen());
     if (!record.outcome.input_touched) warn(target.ignored_input_message());
@@ -69,7 +85,7 @@ CrashRecord ReplaySources::run(const Target& target, const InputFile& file) {
                          record.tracer));
     if (record.crashed()) examiner.count_reproductions(record, request.timeout);
     identify_files(record);
-    return record;
+    return examined;
 }
 
 /// Says what has changed since the record at `path` was written, if there is one.
@@ -88,11 +104,20 @@ void ReplaySources::compare_with_earlier(const CrashRecord& now, const fs::path&
             warn_if_rebuilt(recorded.at(old_id), modules_.at(new_id));
     }
     if (earlier.crashed() && !now.crashed()) {
-        warn(
-            "this input no longer crashes. The crash that it gave is kept:\nbranchfuzz replay "
-            "--trace " +
-            shell_words({path}));
+        warn(fmt::format(
+            "this input {}. The crash that it gave is kept:\nbranchfuzz replay --trace {}",
+            now.outcome.kind == Outcome::Kind::timed_out ? "now hangs, which is no fix"
+                                                         : "no longer crashes",
+            shell_words({path})));
     }
+}
+
+void prepare_to_run(Target& target, std::span<InputFile> files) {
+    for (InputFile& each : files) each = open_capture(target, each);
+    const std::vector<Bytes> samples = samples_of(files);
+    settle_function(target, samples);
+    choose_tracer(target, samples, TakesPt::if_refused);
+    study_target(target, samples.front());
 }
 
 }  // namespace branchfuzz

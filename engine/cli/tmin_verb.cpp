@@ -1,7 +1,9 @@
+#include "engine/cause/same_cause.h"
 #include "engine/cli/examiner_tracers.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/schedule_option.h"
 #include "engine/cli/server_inputs.h"
+#include "engine/cli/target_history.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/crash/sameness.h"
@@ -104,7 +106,11 @@ int tmin_verb(const Arguments& arguments) {
         note(fmt::format("keeping the {}: {}",
                          first.record.outcome.is_memory_error() ? "memory error" : "crash",
                          verdict_line(examiner.guide(), first.record)));
-        keeps = same_crash(first, examiner, *tracer, timeout);
+        const CrashTest keeps_cause = same_cause(first, [&](const CauseRequest& asked) {
+            return search_cause(target, modules, asked, examiner.guide());
+        });
+        if (keeps_cause) note("keeping the bytes that its bad value comes from");
+        keeps = same_crash(first, examiner, *tracer, timeout, keeps_cause);
     } else {
         note(fmt::format("keeping the edges, since the input does not crash: the program {}",
                          describe(first.record.outcome)));

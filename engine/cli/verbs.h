@@ -14,6 +14,7 @@ constexpr std::size_t kLargestInput = 1U << 30;
 // Each returns the exit status, or throws an Error.
 int fuzz_verb(const Arguments& arguments);
 int replay_verb(const Arguments& arguments);
+int debug_verb(const Arguments& arguments);
 int triage_verb(const Arguments& arguments);
 int tmin_verb(const Arguments& arguments);
 int cov_verb(const Arguments& arguments);

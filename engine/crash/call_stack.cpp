@@ -29,7 +29,7 @@ void CallStack::on_branch(const Branch& branch) {
         case BranchKind::jump:
         case BranchKind::indirect_jump: on_jump(branch, in_stub); break;
         case BranchKind::ret: on_return(branch); break;
-        default: break;
+        default: decision_ = {branch.from, branch.to}; break;
     }
     last_branch_ = branch;
 }
@@ -53,6 +53,7 @@ void CallStack::on_jump(const Branch& branch, bool in_stub) {
         in_stub_ = !outside_ && (!arrived || target.is_stub);
         return;
     }
+    if (indirect && !outside_ && !target.starts_function) decision_ = {branch.from, branch.to};
     if (!outside_ && guide_->facts_of(branch.from).function == target.function) return;
     if (outside_ || target.starts_function) {
         push_without_return({{FrameKind::tail_call, branch.from, branch.to}});
@@ -67,7 +68,7 @@ void CallStack::on_jump(const Branch& branch, bool in_stub) {
 }
 
 void CallStack::on_return(const Branch& branch) {
-    if (!outside_ && return_to(branch.to)) return;
+    if (!outside_ && return_to(branch.to, false)) return;
     if (leave_handler()) return;
     const std::size_t depth = depth_without_tail_calls();
     if (depth == 0) {
@@ -124,7 +125,7 @@ void CallStack::on_entered_from_outside(Location location) {
             returned_signal_ = 0;
             if (!std::exchange(outside_, false)) return;
         }
-        if (return_to(location) || unwind_into(location)) return;
+        if (return_to(location, true) || unwind_into(location)) return;
         if (frames_.empty() && (partial_ || facts.function != location)) {
             partial_ = true;
             return;
@@ -171,6 +172,12 @@ void CallStack::push(const Frame& frame) {
     }
     if (observer_ != nullptr) observer_->on_push(frame, frames_.size());
     frames_.push_back(frame);
+    frames_.back().decision = std::exchange(decision_, {});
+    first_throw_.on_call(role_of(frame));
+}
+
+CodeGuide::ExceptionRole CallStack::role_of(const Frame& frame) {
+    return guide_->facts_of(frame.callee.is_outside() ? frame.site : frame.callee).role;
 }
 
 /// Nothing shows the end of a callback that jumps to a library, and tail calls can go round for
@@ -191,6 +198,7 @@ void CallStack::push_without_return(const Frame& frame) {
 
 void CallStack::pop_to(std::size_t depth) {
     while (frames_.size() > depth) {
+        decision_ = frames_.back().decision;
         frames_.pop_back();
         if (observer_ != nullptr) observer_->on_pop();
     }
@@ -206,10 +214,21 @@ bool CallStack::leave_handler() {
     return true;
 }
 
-bool CallStack::return_to(Location location) {
+// Code for an exception often starts just after a call that cannot return.
+bool CallStack::return_to(Location location, bool may_unwind) {
+    bool passes_call = false;
     for (std::size_t above = 0; above < std::min(frames_.size(), kDeepestSearch); ++above) {
         const std::size_t depth = frames_.size() - 1 - above;
-        if (frames_[depth].returns_to != location) continue;
+        if (frames_[depth].returns_to != location) {
+            passes_call = passes_call || frames_[depth].kind == FrameKind::call;
+            continue;
+        }
+        if (may_unwind &&
+            (passes_call || role_of(frames_.back()) == CodeGuide::ExceptionRole::throws)) {
+            first_throw_.on_landing(frames_, depth);
+        } else {
+            first_throw_.on_return(depth);
+        }
         pop_to(depth);
         return true;
     }
@@ -223,6 +242,9 @@ bool CallStack::unwind_into(Location location) {
         const Frame& frame = frames_[depth - 1];
         if (frame.kind != FrameKind::call || guide_->facts_of(frame.site).function != function)
             continue;
+        // A longjmp goes to where setjmp has returned.
+        if (frame.returns_to == location || !return_addresses_.contains(location))
+            first_throw_.on_landing(frames_, depth - 1);
         pop_to(depth - 1);
         return true;
     }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/crash/code_guide.h"
+#include "engine/crash/first_throw.h"
 
 namespace branchfuzz {
 
@@ -12,14 +12,7 @@ namespace branchfuzz {
 /// memory, which a bug may have overwritten.
 class CallStack {
 public:
-    struct Frame : StackFrame {
-        /// Outside, unless it is a call.
-        Location returns_to{};
-        /// For a call: it came straight after a check of the stack protector's canary.
-        bool after_canary_check = false;
-        /// For a signal: it came while the thread was in code that is not covered.
-        bool was_outside = false;
-    };
+    using Frame = ActiveCall;
 
     /// Hears of each frame as it comes and goes. `depth` counts the frames below it.
     class Observer {
@@ -45,6 +38,9 @@ public:
     [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
     [[nodiscard]] bool is_partial() const { return partial_; }
     [[nodiscard]] const Branch& last_branch() const { return last_branch_; }
+    /// As a frame has it, for the innermost function.
+    [[nodiscard]] Edge decision() const { return decision_; }
+    FirstThrow& first_throw() { return first_throw_; }
     /// The branch by which the thread last left covered code, or the call if that was a stub's.
     [[nodiscard]] Location last_exit() const { return last_exit_; }
     /// A recent return that went where no call had come from.
@@ -64,7 +60,8 @@ private:
     void push_without_return(const Frame& frame);
     void pop_to(std::size_t depth);
     bool leave_handler();
-    bool return_to(Location location);
+    bool return_to(Location location, bool may_unwind);
+    CodeGuide::ExceptionRole role_of(const Frame& frame);
     bool unwind_into(Location location);
 
     CodeGuide* guide_;
@@ -73,6 +70,8 @@ private:
     bool partial_ = false;
     Branch last_branch_;
     Location last_exit_;
+    Edge decision_;
+    FirstThrow first_throw_;
     std::uint64_t branches_ = 0;
     /// Every address that a call has left to return to. Coroutines return to them out of order.
     DenseIndex<Location> return_addresses_;

@@ -22,6 +22,42 @@ bool follows_canary_check(const CodeImage& image, std::uint32_t offset) {
            "\x2b\x33\x3b"sv.find(code[2]) != std::string_view::npos;
 }
 
+using ExceptionRole = CodeGuide::ExceptionRole;
+
+/// `name` is demangled.
+ExceptionRole role_by_name(std::string_view name) {
+    if (name == "__cxa_begin_catch") return ExceptionRole::begins_catch;
+    if (name == "__cxa_end_catch") return ExceptionRole::ends_catch;
+    if (name.starts_with("std::rethrow_exception")) return ExceptionRole::rethrows_pointer;
+    const bool throws = name.starts_with("__cxa_throw") || name == "__cxa_rethrow" ||
+                        name == "_Unwind_Resume" || name.starts_with("std::__throw_");
+    return throws ? ExceptionRole::throws : ExceptionRole::none;
+}
+
+/// In the GNU library without names. Both functions of a catch look at the exception's class soon,
+/// and only the first keeps an argument. The one that throws again has no way back.
+ExceptionRole role_by_code(const CodeImage& image, std::uint32_t start) {
+    constexpr std::size_t kLongest = 256;
+    const std::string_view code = as_text(image.code_at(start)).substr(0, kLongest);
+    const auto has = [&](std::string_view constant) {
+        const std::size_t at = code.find(constant);
+        return at != std::string_view::npos && image.function_start(start + at) == start;
+    };
+    if (has(kDependentClass)) return ExceptionRole::rethrows_pointer;
+    if (!has(kNegatedClass)) return ExceptionRole::none;
+    bool returns = false;
+    for (Instruction each = instruction_at(image, start);
+         each.length != 0 && image.function_start(each.offset) == start;
+         each = instruction_at(image, each.end()))
+        returns = returns || each.flow == Flow::ret;
+    const std::vector<Instruction> first = straight_code(image, start);
+    if (!returns || first.empty() || !first.back().is_call()) return ExceptionRole::none;
+    const bool keeps_argument = std::ranges::any_of(first, [&](const Instruction& each) {
+        return disassemble(image, each.offset).ends_with(", rdi");
+    });
+    return keeps_argument ? ExceptionRole::begins_catch : ExceptionRole::ends_catch;
+}
+
 }  // namespace
 
 CodeGuide::Facts CodeGuide::facts_of(Location location) {
@@ -34,9 +70,19 @@ CodeGuide::Facts CodeGuide::find_facts(Location location) {
     if (location.is_outside()) return {};
     const CodeImage& image = image_of(location);
     const bool stub = is_stub(image, location.offset);
+    const bool starts_function = stub || image.function_start(location.offset) == location.offset;
     return {stub || is_unlisted(location) ? location : function_of(modules_, location),
-            stub || image.function_start(location.offset) == location.offset, stub,
-            follows_canary_check(image, location.offset)};
+            starts_function, stub, follows_canary_check(image, location.offset),
+            role_at(location, starts_function)};
+}
+
+ExceptionRole CodeGuide::role_at(Location location, bool starts_function) {
+    if (const std::string import = import_at(location); !import.empty())
+        return role_by_name(import);
+    if (!starts_function) return ExceptionRole::none;
+    const Symbol* const symbol = symbols_of(location).function_at(location.offset);
+    return symbol != nullptr ? role_by_name(demangle(symbol->name))
+                             : role_by_code(image_of(location), location.offset);
 }
 
 /// An image knows only where functions start, so it takes such code for part of the one before.
@@ -73,16 +119,24 @@ std::string CodeGuide::callee_of(const StackFrame& frame) {
 std::string CodeGuide::import_at(Location site) {
     if (site.is_outside()) return {};
     const Instruction branch = instruction_at(image_of(site), site.offset);
-    const ModuleFile* file = symbolizer_.of(site.module).file();
-    if (!branch.reads_slot() || file == nullptr) return {};
-    const auto [imports, is_new] = imports_.try_emplace(site.module);
-    if (is_new) {
-        for (const auto& [offset, slot] : file->slots()) {
-            if (!slot.symbol.empty()) imports->second.emplace(offset, slot.symbol);
-        }
-    }
-    const auto found = imports->second.find(branch.target);
-    return found != imports->second.end() ? demangle(found->second) : "";
+    const ModuleFile::Slot* const slot =
+        branch.reads_slot() ? slot_at(site.with_offset(branch.target)) : nullptr;
+    return slot != nullptr ? demangle(slot->symbol) : "";
+}
+
+std::optional<std::uint32_t> CodeGuide::target_of_slot(Location slot) {
+    const ModuleFile::Slot* const found = slot_at(slot);
+    // One with a symbol may be bound to another module's.
+    return found != nullptr && found->symbol.empty() ? found->target : std::nullopt;
+}
+
+const ModuleFile::Slot* CodeGuide::slot_at(Location slot) {
+    const ModuleFile* file = symbols_of(slot).file();
+    if (file == nullptr) return nullptr;
+    const auto [slots, is_new] = slots_.try_emplace(slot.module);
+    if (is_new) slots->second = file->slots();
+    const auto found = slots->second.find(slot.offset);
+    return found != slots->second.end() ? &found->second : nullptr;
 }
 
 Location function_of(const ModuleSet& modules, Location location) {

@@ -3,24 +3,19 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <ranges>
 #include <set>
 
 #include "engine/crash/memory_verdict.h"
-#include "engine/crash/panic_site.h"
+#include "engine/crash/own_place.h"
 #include "tracer/base/hash.h"
 #include "tracer/image/code_walk.h"
+#include "tracer/image/elf_file.h"
 
 namespace branchfuzz {
 namespace {
 
 using Places = std::vector<Location>;
-
-constexpr std::size_t kAbortSites = 3;
-
-Places first(Places places, std::size_t count) {
-    places.resize(std::min(count, places.size()));
-    return places;
-}
 
 /// Modules' ids depend on which was seen first, and a group's key must not.
 Places in_lasting_order(const ModuleSet& modules, Places places) {
@@ -37,92 +32,81 @@ Places functions_of(const ModuleSet& modules, const Places& locations) {
     return in_lasting_order(modules, {functions.begin(), functions.end()});
 }
 
-Places functions_in_cycle(const ModuleSet& modules, const Crash& crash, const Ending& ending) {
+/// The first is the one by which the recursion is entered. Inputs differ in which others they take.
+Places functions_in_cycle(CodeGuide& guide, const Crash& crash, const Ending& ending) {
     if (lacks_recursion(crash, ending) && !crash.callers.empty())
-        return functions_of(modules, crash.callers);
+        return functions_of(guide.modules(), crash.callers);
     // The outer half may be the way to the cycle, and the last few calls are not part of it.
     constexpr std::size_t kLeastRepeats = 3;
     std::map<Location, std::size_t> repeats;
-    for (const StackFrame& frame : std::span(ending.stack).first(ending.stack.size() / 2)) {
-        if (!frame.callee.is_outside()) ++repeats[frame.callee];
-    }
+    for (const StackFrame& frame : std::span(ending.stack).first(ending.stack.size() / 2))
+        ++repeats[frame.callee];
     Places functions;
-    for (const auto& [function, count] : repeats) {
-        if (count >= kLeastRepeats) functions.push_back(function);
+    for (const StackFrame& frame : ending.stack | std::views::reverse) {
+        if (std::exchange(repeats[frame.callee], 0) >= kLeastRepeats &&
+            !guide.runtime().contains(frame.callee))
+            functions.push_back(frame.callee);
     }
-    return in_lasting_order(modules, std::move(functions));
+    return functions;
 }
 
-/// As glibc's allocator words them. A program's own `parse(): bad header` is none.
-bool ends_with_heap_error(std::string_view text) {
-    if (text.ends_with('\n')) text.remove_suffix(1);
-    const std::string_view line = text.substr(text.rfind('\n') + 1);
-    constexpr std::array<std::string_view, 9> kWords{
-        "free(): ",         "alloc(): ",      "_chunk(): ",
-        "_consolidate(): ", "memalign(): ",   "_shutdown(): ",
-        "double free or",   "corrupted size", "corrupted double-linked"};
-    return std::ranges::any_of(
-        kWords, [&](std::string_view words) { return line.find(words) != std::string_view::npos; });
+/// Whether the program holds the text, which thus owes nothing to the input.
+bool is_constant(CodeGuide& guide, Location place, std::string_view text) {
+    const std::unique_ptr<ElfFile> file = ElfFile::open(guide.modules().at(place.module).path);
+    return file && as_text(file->content()).find(text) != std::string_view::npos;
 }
 
-/// Where the C library is covered, as in a static program, the innermost calls of an abort are its
-/// own, and alike for every bug. Its last words tell how many there are.
-std::size_t calls_in_library(std::string_view standard_error) {
-    constexpr std::size_t kLastWords = 512;
-    constexpr std::size_t kInAbort = 2;
-    constexpr std::size_t kInAllocator = 4;
-    constexpr std::array<std::pair<std::string_view, std::size_t>, 3> kBeforeAbort{
-        {{"terminate called", 4}, {"Assertion `", 2}, {"***: terminated", 3}}};
-    standard_error.remove_prefix(std::max(standard_error.size(), kLastWords) - kLastWords);
-    for (const auto& [words, calls] : kBeforeAbort) {
-        if (standard_error.find(words) != std::string_view::npos) return kInAbort + calls;
+Grouping at_places(int signal, const Places& places) {
+    return {{signal, places}, places};
+}
+
+/// For a finding whose place is that of one of the `levels`.
+Grouping group_by_levels(CodeGuide& guide, const Crash& crash, std::vector<Level> levels,
+                         FailureWords words) {
+    using enum FailureWords::Kind;
+    if (crash.is_fault || crash.signal == kMemoryErrorSignal) words = {};
+    const OwnPlace own =
+        words.kind != go_panic ? find_own_place(guide, std::move(levels), words) : OwnPlace{};
+    Grouping found = at_places(crash.signal == SIGBUS ? SIGSEGV : crash.signal, own.places);
+    found.check = own.check;
+    found.site = found.group.label = words.site;
+    if (!words.site.empty() && !words.is_site_shared && own.has_named_site) {
+        // A helper that is inlined has one site, and may yet be given its message.
+        if (words.kind == rust_panic && is_constant(guide, own.places.front(), words.message))
+            found.group.label += " " + words.message;
+        found.group.places.clear();
     }
-    return kInAbort + (ends_with_heap_error(standard_error) ? kInAllocator : 0);
-}
-
-Places abort_sites(const ThreadState& thread_state, std::size_t calls_skipped) {
-    Places sites;
-    for (const StackFrame& frame : thread_state.ending.stack) {
-        if (calls_skipped > 0) {
-            calls_skipped -= frame.kind == StackFrame::Kind::call ? 1 : 0;
-        } else if (!frame.site.is_outside() && sites.size() < kAbortSites) {
-            sites.push_back(frame.site);
-        }
+    if (crash.signal == kExitSignal)
+        found.site = found.group.label =
+            fmt::format("status {}", static_cast<unsigned>(crash.code));
+    if (crash.signal == kMemoryErrorSignal) {
+        found.group.label = title_of(crash.memory);
+        if (!crash.memory.later_crash.is_outside() &&
+            !guide.runtime().contains(crash.memory.later_crash))
+            found.group.places.push_back(crash.memory.later_crash);
+        found.places = found.group.places;
     }
-    return sites.empty() ? first(thread_state.call_sites(), kAbortSites) : sites;
+    return found;
 }
 
-Places places_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
-                 std::string_view standard_error) {
-    const Places sites = thread_state.call_sites();
-    const bool in_covered_code = !crash.location.is_outside();
-    if (crash.wild_pc && !thread_state.last_exit.is_outside()) return {thread_state.last_exit};
-    if (crash.stack_overflow) {
-        if (Places cycle = functions_in_cycle(modules, crash, thread_state.ending); !cycle.empty())
-            return cycle;
-        if (in_covered_code) return {function_of(modules, crash.location)};
-    }
-    if (crash.is_fault && in_covered_code) return {crash.location};
-    // If main or a thread's function has returned, the one call that is left says nothing. A return
-    // address that is overwritten in part still leads into the C library.
-    const bool has_returned = thread_state.last_branch.kind == BranchKind::ret && sites.size() <= 1;
-    if (crash.is_fault)
-        return has_returned ? Places{thread_state.last_branch.from} : first(sites, 1);
-    // That call stands in for the return, which would have been wild.
-    if (thread_state.canary_call) return {*thread_state.canary_call};
-    const bool in_abort = in_covered_code && crash.signal == SIGABRT && crash.exception == 0;
-    return abort_sites(thread_state, in_abort ? calls_in_library(standard_error) : 0);
+/// The instruction that has failed; outside if the finding is in a call, or in no covered code.
+Location failed_instruction(const Crash& crash) {
+    const bool has_failed =
+        crash.signal == kMemoryErrorSignal ? crash.memory.callee.empty() : crash.is_fault;
+    // The pc is past an INT3.
+    return has_failed && !crash.location.is_outside()
+               ? crash.location.with_offset(crash.location.offset -
+                                            (crash.signal == SIGTRAP ? 1 : 0))
+               : Location{};
 }
 
-/// `sites` are those of the active calls, the innermost first.
-CrashGroup group_of_memory_error(const Crash& crash, const Places& sites) {
-    const MemoryError& error = crash.memory;
-    CrashGroup group{crash.signal, {crash.location}};
-    // Programs free through helpers of their own, which say nothing of the bug.
-    if (!error.callee.empty() || crash.location.is_outside())
-        group.places = first(sites, error.callee == "free" ? kAbortSites : 1);
-    if (!error.later_crash.is_outside()) group.places.push_back(error.later_crash);
-    return group;
+std::optional<Grouping> group_of_overflow(CodeGuide& guide, const Crash& crash,
+                                          const Ending& ending) {
+    Places cycle = functions_in_cycle(guide, crash, ending);
+    if (cycle.empty() && !guide.runtime().contains(crash.location))
+        cycle = {function_of(guide.modules(), crash.location)};
+    if (cycle.empty()) return std::nullopt;
+    return Grouping{{crash.signal, {cycle.front()}}, cycle};
 }
 
 }  // namespace
@@ -135,34 +119,52 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
     return fmt::format("{:016x}", hash_bytes(as_bytes(text)));
 }
 
-CrashGroup group_of(const ModuleSet& modules, const Crash& crash, const ThreadState& thread_state,
-                    std::string_view standard_error) {
-    if (crash.signal == kMemoryErrorSignal)
-        return group_of_memory_error(crash, thread_state.call_sites());
-    if (!is_real_signal(crash.signal)) return {crash.signal, abort_sites(thread_state, 0)};
-    if (thread_state.wild_return) return {SIGSEGV, {*thread_state.wild_return}};
-    return {crash.signal, places_of(modules, crash, thread_state, standard_error)};
+Grouping group_of(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state,
+                  std::string_view standard_error) {
+    if (is_real_signal(crash.signal)) {
+        if (thread_state.wild_return) return at_places(SIGSEGV, {*thread_state.wild_return});
+        if (crash.wild_pc && !guide.runtime().contains(thread_state.last_exit))
+            return at_places(crash.signal, {thread_state.last_exit});
+        if (const auto overflow = crash.stack_overflow
+                                      ? group_of_overflow(guide, crash, thread_state.ending)
+                                      : std::nullopt)
+            return *overflow;
+        // If main or a thread's function has returned, the one call that is left says nothing. A
+        // return address that is overwritten in part still leads into the C library.
+        if (crash.is_fault && crash.location.is_outside() &&
+            thread_state.last_branch.kind == BranchKind::ret &&
+            thread_state.call_sites().size() <= 1)
+            return at_places(crash.signal, {thread_state.last_branch.from});
+        // That call stands in for the return, which would have been wild.
+        if (const std::optional<Location> call = thread_state.canary_call;
+            call && !crash.is_fault) {
+            const auto frame = std::ranges::find(thread_state.calls, *call, &ActiveCall::site);
+            return {{crash.signal, {*call}},
+                    {*call},
+                    {},
+                    frame != thread_state.calls.end() ? frame->decision.from : Location{}};
+        }
+    }
+    const FailureWords words = read_failure_words(standard_error);
+    const bool is_of_exception = !thread_state.thrown_from.empty() && !crash.is_fault &&
+                                 crash.signal != kMemoryErrorSignal && words.site.empty();
+    return group_by_levels(guide, crash,
+                           is_of_exception
+                               ? levels_of(guide, thread_state.thrown_from)
+                               : levels_of(guide, thread_state.calls, failed_instruction(crash),
+                                           thread_state.decision),
+                           words);
 }
 
-CrashGroup group_without_history(const ModuleSet& modules, const Crash& crash) {
-    if (crash.signal == kMemoryErrorSignal)
-        return group_of_memory_error(crash, sites_on_stack(modules, crash));
+Grouping group_without_history(CodeGuide& guide, const Crash& crash,
+                               std::string_view standard_error) {
     if (crash.stack_overflow && !crash.callers.empty())
-        return {crash.signal, functions_of(modules, crash.callers)};
-    if (crash.is_fault && !crash.location.is_outside()) return {crash.signal, {crash.location}};
-    // As in a static program, where the first of them are the C library's own.
-    const std::size_t sites = kAbortSites * (crash.location.is_outside() ? 1 : 2);
-    return {crash.signal, first(sites_on_stack(modules, crash), crash.is_fault ? 1 : sites)};
-}
-
-void label_group(CrashGroup& group, const Crash& crash, std::string_view standard_error) {
-    if (crash.signal == kExitSignal)
-        group.label = fmt::format("status {}", static_cast<std::uint32_t>(crash.code));
-    if (crash.signal == kMemoryErrorSignal) group.label = title_of(crash.memory);
-    if (crash.signal != kPanicSignal) return;
-    // The innermost calls are those that print the message, and are alike for every bug.
-    group.label = panic_site(standard_error);
-    if (!group.label.empty()) group.places.clear();
+        return at_places(crash.signal, functions_of(guide.modules(), crash.callers));
+    InnerCalls calls;
+    for (const Location site : sites_on_stack(guide.modules(), crash))
+        calls.push_back({{.site = site}});
+    return group_by_levels(guide, crash, levels_of(guide, calls, failed_instruction(crash)),
+                           read_failure_words(standard_error));
 }
 
 std::vector<Location> sites_on_stack(const ModuleSet& modules, const Crash& crash) {
@@ -194,9 +196,11 @@ bool lacks_recursion(const Crash& crash, const Ending& ending) {
     return crash.stack_overflow && ending.stack.size() < kShallow;
 }
 
-bool has_exact_signature(const Crash& crash) {
+bool has_exact_signature(CodeGuide& guide, const Crash& crash) {
+    // A trap is a failure that the program has chosen, as an abort is.
+    const bool is_chosen = crash.signal == SIGILL || crash.signal == SIGTRAP;
     return crash.stack_overflow || crash.signal == kMemoryErrorSignal ||
-           (crash.is_fault && !crash.location.is_outside());
+           (crash.is_fault && !is_chosen && !guide.runtime().contains(crash.location));
 }
 
 std::uint64_t quick_signature(const ModuleSet& modules, const Crash& crash) {

@@ -11,7 +11,8 @@ namespace branchfuzz {
 /// A pipe for a target's standard error, which keeps only the end however much is written.
 class ErrorTail {
 public:
-    static constexpr std::size_t kKept = 4096;
+    /// Go says where it has panicked before it lists all of its goroutines.
+    static constexpr std::size_t kKept = 64 << 10;
 
     ErrorTail();
     ~ErrorTail();

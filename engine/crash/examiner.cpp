@@ -10,6 +10,8 @@ namespace {
 using OutcomeKind = Outcome::Kind;
 using TraceOrigin = CrashRecord::TraceOrigin;
 
+constexpr std::size_t kStandardErrorKept = 4096;
+
 /// Whether the traced run ended as the record's did.
 bool agrees(const CrashRecord& record, const TracedRun& traced) {
     const Outcome& expected = record.outcome;
@@ -208,18 +210,17 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
                                Duration timeout) {
     const ModuleSet& modules = guide_.modules();
     const TracedRun* const own = traced && agrees(record, *traced) ? &*traced : nullptr;
-    CrashGroup group;
+    Grouping grouping;
     if (record.crashed()) {
         const Crash& crash = record.outcome.crash;
-        group = own != nullptr ? group_of(modules, own->outcome.crash, own->thread_state,
-                                          record.standard_error)
-                               : group_without_history(modules, crash);
-        label_group(group, crash, record.standard_error);
-        record.places = group.places;
+        grouping = own != nullptr ? group_of(guide_, own->outcome.crash, own->thread_state,
+                                             record.standard_error)
+                                  : group_without_history(guide_, crash, record.standard_error);
+        record.places = grouping.places;
         record.verdict =
             is_real_signal(crash.signal)
                 ? judge_crash(guide_, crash, own != nullptr ? own->thread_state : ThreadState{})
-                : judge_ending(crash, group.label);
+                : judge_ending(crash, grouping.site);
     } else if (record.outcome.kind == OutcomeKind::timed_out) {
         if (own != nullptr)
             record.places = find_hang_loop(guide_, own->trace, own->thread_state.ending);
@@ -237,7 +238,9 @@ Examination Examiner::conclude(CrashRecord record, std::optional<TracedRun> trac
         record.trace = std::move(traced->trace);
         record.ending = std::move(traced->thread_state.ending);
     }
-    return {std::move(record), std::move(group), own != nullptr};
+    std::string& said = record.standard_error;
+    said.erase(0, said.size() - std::min(said.size(), kStandardErrorKept));
+    return {std::move(record), std::move(grouping.group), own != nullptr, grouping.check};
 }
 
 void Examiner::count_reproductions(CrashRecord& record, Duration timeout) const {

@@ -47,6 +47,8 @@ struct Examination {
     CrashGroup group;
     /// The group comes from the crash's own branches.
     bool has_history = false;
+    /// The conditional branch by which the program has chosen to fail; outside if none is known.
+    Location failed_check{};
 };
 
 /// Decides whether a finding is the program's own, which one it is, and how it came about.

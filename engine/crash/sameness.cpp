@@ -42,7 +42,7 @@ struct EdgeSet final : TraceSink {
 }  // namespace
 
 Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
-                         Duration timeout) {
+                         Duration timeout, const CrashTest& also) {
     const CrashRecord& record = crash.record;
     const int signal = record.outcome.crash.signal;
     const auto has_signal = [signal](const Outcome& outcome) {
@@ -70,7 +70,8 @@ Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& q
         own.input = input;
         const Examination found = examiner.examine(own);
         return (is_race || is_silent || found.is_confirmed()) && has_signal(found.record.outcome) &&
-               found.group == crash.group && (found.has_history || !crash.has_history);
+               found.group == crash.group && (found.has_history || !crash.has_history) &&
+               (!also || also(found));
     };
 }
 

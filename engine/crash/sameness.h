@@ -6,12 +6,14 @@
 
 namespace branchfuzz {
 
+using CrashTest = std::function<bool(const Examination&)>;
+
 /// The untouched program crashes with the signal of `crash`, and in its group; or if `crash` has a
 /// seeded schedule, the run under that does; or if it is a memory error that does not crash, the
 /// checked run makes that. `quick` is any tracer for the same target, which turns
-/// most inputs away sooner.
+/// most inputs away sooner. Unless it is null, `also` must pass the crash too.
 Reducer::Test same_crash(const Examination& crash, Examiner& examiner, Tracer& quick,
-                         Duration timeout);
+                         Duration timeout, const CrashTest& also);
 
 /// The run exits or hangs as that of `input` does, with any status, and takes the same edges. Edges
 /// that come and go from one run of `input` to the next are left out.

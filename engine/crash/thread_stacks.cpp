@@ -55,7 +55,10 @@ void ThreadStacks::on_branches(std::span<const Branch> branches) {
 
 void ThreadStacks::on_event(const Event& event) {
     switch (event.kind) {
-        case Event::Kind::thread: thread_ = event.number; break;
+        case Event::Kind::thread:
+            stack_of(event.number).first_throw().follow(current().first_throw());
+            thread_ = event.number;
+            break;
         case Event::Kind::gap: current().on_gap(); break;
         case Event::Kind::entered: {
             const auto parent = forks_.find(event.location);
@@ -75,9 +78,15 @@ void ThreadStacks::on_event(const Event& event) {
 }
 
 ThreadState ThreadStacks::state_of(std::uint32_t thread) {
-    const CallStack& stack = stack_of(thread);
-    ThreadState thread_state{ending_of(stack), stack.last_branch(), stack.last_exit(),
-                             stack.wild_return(), find_canary_call(guide_, stack.frames())};
+    CallStack& stack = stack_of(thread);
+    ThreadState thread_state{ending_of(stack),
+                             stack.last_branch(),
+                             stack.last_exit(),
+                             stack.wild_return(),
+                             find_canary_call(guide_, stack.frames()),
+                             innermost_of(stack.frames()),
+                             stack.decision(),
+                             stack.first_throw().calls()};
     thread_state.ending.thread = thread;
     thread_state.ending.position = position_;
     return thread_state;

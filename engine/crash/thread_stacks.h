@@ -19,6 +19,10 @@ struct ThreadState {
     std::optional<Location> wild_return;
     /// The active call by which the stack protector reports an overwritten canary.
     std::optional<Location> canary_call;
+    InnerCalls calls{};
+    Edge decision{};
+    /// As FirstThrow has them.
+    InnerCalls thrown_from{};
 };
 
 /// Follows the call stacks of all of a run's threads and processes.

@@ -1,10 +1,10 @@
 #include "engine/crash/verdict.h"
 
-#include <Zydis/Zydis.h>
 #include <fmt/core.h>
 
 #include <csignal>
 
+#include "engine/crash/culprit.h"
 #include "engine/crash/instruction.h"
 #include "engine/crash/memory_verdict.h"
 #include "tracer/abi/function.h"
@@ -17,88 +17,8 @@ constexpr std::uint64_t kNullPages = 64 << 10;
 
 constexpr const char* kSmashed = "smashed return address";
 
-bool is_canonical(std::uint64_t address) {
-    return (address + (std::uint64_t{1} << 47)) >> 48 == 0;
-}
-
-struct Access {
-    /// Unknown if it depends on a segment's base or on a vector.
-    std::optional<std::uint64_t> address;
-    std::uint64_t size = 0;
-    bool writes = false;
-};
-
-/// The instruction that a crash stopped at, with the registers that it had.
-class Culprit {
-public:
-    explicit Culprit(const Crash& crash) : crash_(crash) {
-        ZydisDecoder decoder;
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, crash.instruction.data(),
-                                                 crash.instruction.size(), &decoded_,
-                                                 operands_.data()))) {
-            decoded_ = {};
-        }
-    }
-
-    [[nodiscard]] ZydisMnemonic mnemonic() const { return decoded_.mnemonic; }
-    [[nodiscard]] bool is_privileged() const {
-        return (decoded_.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0;
-    }
-
-    [[nodiscard]] std::vector<Access> accesses() const {
-        std::vector<Access> all;
-        for (const ZydisDecodedOperand& each : std::span(operands_).first(decoded_.operand_count)) {
-            if (each.type != ZYDIS_OPERAND_TYPE_MEMORY || each.mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-                continue;
-            all.push_back({address_of(each), each.size / 8U,
-                           (each.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0});
-        }
-        return all;
-    }
-
-    /// Whether a division failed for the size of its result. Nothing if that cannot be told.
-    [[nodiscard]] std::optional<bool> division_overflowed() const {
-        const ZydisDecodedOperand& divisor = operands_[0];
-        if (divisor.type == ZYDIS_OPERAND_TYPE_REGISTER) return value_of(divisor.reg.value) != 0;
-        const std::uint64_t least = std::uint64_t{1} << (std::max<int>(divisor.size, 1) - 1) % 64;
-        const bool is_least = (crash_.registers[0] & (least * 2 - 1)) == least;
-        return mnemonic() == ZYDIS_MNEMONIC_IDIV && is_least ? std::nullopt : std::optional(false);
-    }
-
-private:
-    [[nodiscard]] std::optional<std::uint64_t> value_of(ZydisRegister name) const {
-        constexpr ZydisMachineMode kMode = ZYDIS_MACHINE_MODE_LONG_64;
-        if (name == ZYDIS_REGISTER_NONE) return 0;
-        if (name == ZYDIS_REGISTER_RIP)
-            return static_cast<std::uint64_t>(crash_.pc) + decoded_.length;
-        const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(kMode, name);
-        if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15) return std::nullopt;
-        const bool is_high_byte = name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH;
-        return crash_.registers[whole - ZYDIS_REGISTER_RAX] >> (is_high_byte ? 8 : 0) &
-               UINT64_MAX >> (64 - ZydisRegisterGetWidth(kMode, name));
-    }
-
-    [[nodiscard]] std::optional<std::uint64_t> address_of(const ZydisDecodedOperand& each) const {
-        const std::optional<std::uint64_t> base = value_of(each.mem.base);
-        const std::optional<std::uint64_t> index = value_of(each.mem.index);
-        if (!base || !index || each.mem.segment == ZYDIS_REGISTER_FS ||
-            each.mem.segment == ZYDIS_REGISTER_GS) {
-            return std::nullopt;
-        }
-        const bool pushes = each.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-                            each.mem.base == ZYDIS_REGISTER_RSP &&
-                            (each.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-        return *base + (*index * each.mem.scale) + each.mem.disp.value -
-               (pushes ? each.size / 8 : 0);
-    }
-
-    const Crash& crash_;
-    ZydisDecodedInstruction decoded_{};
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands_{};
-};
-
-Verdict bad_access(std::string_view adjective, const Access& access, std::uint64_t address) {
+Verdict bad_access(std::string_view adjective, const Culprit::Access& access,
+                   std::uint64_t address) {
     const char* const kind = access.writes ? "write" : "read";
     return {fmt::format("{} {}", adjective, kind),
             fmt::format("a {} of {} byte{} at {:#x}", kind, access.size,
@@ -109,11 +29,8 @@ Verdict bad_access(std::string_view adjective, const Access& access, std::uint64
 /// The kernel names the address of a page fault.
 Verdict judge_page_fault(const Crash& crash, const Culprit& culprit) {
     const auto address = static_cast<std::uint64_t>(crash.fault_address);
-    const std::vector<Access> accesses = culprit.accesses();
-    const auto failed = std::ranges::min_element(accesses, {}, [&](const Access& access) {
-        return access.address ? address - *access.address : kNullPages;
-    });
-    if (failed == accesses.end()) return {"wild access", fmt::format("at {:#x}", address)};
+    const std::optional<Culprit::Access> failed = culprit.access_at(address);
+    if (!failed) return {"wild access", fmt::format("at {:#x}", address)};
     Verdict verdict = bad_access(address < kNullPages ? "null" : "wild", *failed, address);
     if (crash.signal == SIGBUS) {
         verdict.title = "bus error";
@@ -128,26 +45,36 @@ Verdict judge_page_fault(const Crash& crash, const Culprit& culprit) {
 
 /// A protection fault comes with no address, so it is worked out from the registers.
 Verdict judge_protection_fault(const Culprit& culprit) {
-    const std::vector<Access> accesses = culprit.accesses();
-    for (const Access& access : accesses) {
-        if (access.address && !is_canonical(*access.address))
-            return bad_access("wild", access, *access.address);
+    if (const std::optional<Culprit::Access> access = culprit.refused_access()) {
+        const std::uint64_t address = access->address.value_or(0);
+        return bad_access(abi::is_canonical(address) ? "misaligned" : "wild", *access, address);
     }
-    if (culprit.mnemonic() == ZYDIS_MNEMONIC_RET)
+    const Decoded& decoded = culprit.decoded();
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_RET)
         return {kSmashed, "a return to an impossible address", "execute"};
-    if (culprit.mnemonic() == ZYDIS_MNEMONIC_CALL || culprit.mnemonic() == ZYDIS_MNEMONIC_JMP)
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_JMP)
         return {"wild jump", "a branch to an impossible address", "execute"};
-    for (const Access& access : accesses) {
-        if (access.address && access.size >= 16 && *access.address % access.size != 0)
-            return bad_access("misaligned", access, *access.address);
-    }
-    return {culprit.is_privileged() ? "privileged instruction" : "protection fault"};
+    const bool is_privileged = (decoded.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0;
+    return {is_privileged ? "privileged instruction" : "protection fault"};
+}
+
+/// Whether a division failed for the size of its result. Nothing if that cannot be told.
+std::optional<bool> has_overflowed(const Culprit& culprit) {
+    const ZydisDecodedOperand& divisor = culprit.decoded().all_operands[0];
+    if (divisor.type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return culprit.value_of(divisor.reg.value) != 0;
+    const std::uint64_t least = std::uint64_t{1} << (std::max<int>(divisor.size, 1) - 1) % 64;
+    const bool is_least =
+        (culprit.value_of(ZYDIS_REGISTER_RAX).value_or(0) & (least * 2 - 1)) == least;
+    return culprit.decoded().mnemonic == ZYDIS_MNEMONIC_IDIV && is_least ? std::nullopt
+                                                                         : std::optional(false);
 }
 
 Verdict judge_arithmetic(const Culprit& culprit) {
-    if (culprit.mnemonic() != ZYDIS_MNEMONIC_DIV && culprit.mnemonic() != ZYDIS_MNEMONIC_IDIV)
+    const ZydisMnemonic mnemonic = culprit.decoded().mnemonic;
+    if (mnemonic != ZYDIS_MNEMONIC_DIV && mnemonic != ZYDIS_MNEMONIC_IDIV)
         return {"floating-point exception"};
-    const std::optional<bool> overflowed = culprit.division_overflowed();
+    const std::optional<bool> overflowed = has_overflowed(culprit);
     if (!overflowed) return {"division by zero", "a division of the least integer, by 0 or by -1"};
     return *overflowed ? Verdict{"division overflow", "a quotient that does not fit"}
                        : Verdict{"division by zero"};
@@ -158,7 +85,8 @@ Verdict judge_fault(const Crash& crash) {
     switch (crash.signal) {
         case SIGFPE: return judge_arithmetic(culprit);
         case SIGILL:
-            return {culprit.mnemonic() == ZYDIS_MNEMONIC_UD2 ? "trap" : "illegal instruction"};
+            return {culprit.decoded().mnemonic == ZYDIS_MNEMONIC_UD2 ? "trap"
+                                                                     : "illegal instruction"};
         case SIGTRAP: return {"breakpoint"};
         case SIGSYS: return {"bad system call"};
         default: break;
@@ -205,14 +133,14 @@ Verdict judge(CodeGuide& guide, const Crash& crash, const ThreadState& thread_st
 
 }  // namespace
 
-Verdict judge_ending(const Crash& crash, const std::string& label) {
+Verdict judge_ending(const Crash& crash, const std::string& site) {
     if (crash.signal == kMemoryErrorSignal) {
         Verdict verdict = judge_memory_error(crash.memory);
         if (crash.memory.callee.empty()) verdict.instruction = disassemble_culprit(crash);
         return verdict;
     }
-    if (crash.signal == kExitSignal) return {"crash status", "the program exited with " + label};
-    return {"panic", "the program panicked" + (label.empty() ? "" : " at " + label)};
+    if (crash.signal == kExitSignal) return {"crash status", "the program exited with " + site};
+    return {"panic", "the program panicked" + (site.empty() ? "" : " at " + site)};
 }
 
 Verdict judge_crash(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state) {

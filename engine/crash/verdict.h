@@ -8,7 +8,7 @@ namespace branchfuzz {
 /// known.
 Verdict judge_crash(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state);
 
-/// The same for a crash with no signal, whose group has `label`.
-Verdict judge_ending(const Crash& crash, const std::string& label);
+/// The same for a crash with no signal, whose Grouping has `site`.
+Verdict judge_ending(const Crash& crash, const std::string& site);
 
 }  // namespace branchfuzz

@@ -1,9 +1,8 @@
 #include "engine/function/argument_use.h"
 
-#include <Zydis/Zydis.h>
-
 #include <set>
 
+#include "tracer/image/decoded.h"
 #include "tracer/image/disassembly.h"
 
 namespace branchfuzz {
@@ -12,14 +11,9 @@ namespace {
 enum class RegisterUse : std::uint8_t { none, reads, overwrites };
 
 RegisterUse use_of_register(ByteView code, ZydisRegister wanted) {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecodedInstruction decoded;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded,
-                                             operands.data())) ||
-        decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
-        return RegisterUse::none;
+    const Decoded decoded(code);
+    const auto& operands = decoded.all_operands;
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP) return RegisterUse::none;
     const auto is_wanted = [&](ZydisRegister reg) {
         return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) == wanted;
     };
@@ -28,14 +22,13 @@ RegisterUse use_of_register(ByteView code, ZydisRegister wanted) {
         decoded.mnemonic == ZYDIS_MNEMONIC_PUSH ||
         (decoded.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].reg.value == operands[1].reg.value);
     RegisterUse use = RegisterUse::none;
-    for (const ZydisDecodedOperand& operand : std::span(operands).first(decoded.operand_count)) {
+    for (const ZydisDecodedOperand& operand : decoded.operands()) {
         if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
             (is_wanted(operand.mem.base) || is_wanted(operand.mem.index)))
             return RegisterUse::reads;
         if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER || !is_wanted(operand.reg.value)) continue;
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0 && !reads_nothing)
-            return RegisterUse::reads;
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) use = RegisterUse::overwrites;
+        if (is_read(operand) && !reads_nothing) return RegisterUse::reads;
+        if (is_written(operand)) use = RegisterUse::overwrites;
     }
     return use;
 }

@@ -4,15 +4,16 @@
 
 #include "engine/fuzz/disk_room.h"
 #include "engine/store/crash_inputs.h"
+#include "engine/store/recorded_target.h"
 #include "tracer/base/log.h"
 #include "tracer/base/numbers.h"
 
 namespace branchfuzz {
 namespace {
 
-Provenance origin_of(const CampaignState& state, std::string_view shelf, const Shelf::Item& item) {
-    return state.progress.stamp({.seed_name = fmt::format("{}-{:06}", shelf, item.id),
-                                 .schedule = schedule_of(item.file.path)});
+Provenance origin_of(const CampaignState& state, const Shelf::Item& item) {
+    return state.progress.stamp(
+        {.seed_name = index_name_of(item.file.path), .schedule = schedule_of(item.file.path)});
 }
 
 /// Earlier hangs are run so that they are not saved again. A crash gets its record if the
@@ -29,7 +30,7 @@ void recall_findings(CampaignState& state, Runner& runner) {
             state.progress.is_over())
             continue;
         if (const auto input = read_input(item.file, largest))
-            runner.investigator().confirm_again(*input, origin_of(state, "unconfirmed", item));
+            runner.investigator().confirm_again(*input, origin_of(state, item));
     }
     for (const Shelf::Item& hang : state.folder.hangs().earlier()) {
         if (state.progress.is_over()) break;
@@ -39,22 +40,75 @@ void recall_findings(CampaignState& state, Runner& runner) {
     }
 }
 
-void rerun_findings(CampaignState& state, Investigator& investigator) {
+/// A memory error shows only under the checker, which this makes when it is first needed.
+class Investigators {
+public:
+    Investigators(CampaignState& state, Investigator& plain) : state_(state), plain_(plain) {}
+
+    /// Null if the finding cannot be checked.
+    Investigator* for_finding(const fs::path& path) {
+        if (!was_checked(path) || state_.options.checks_all_runs) return &plain_;
+        if (!checked_ && state_.options.make_checked_tracers) {
+            checked_.emplace(Examiner(state_.options.make_checked_tracers(true).examiner,
+                                      state_.modules, state_.symbolizer),
+                             state_.options, state_.progress, state_.findings);
+        }
+        return checked_ ? &*checked_ : nullptr;
+    }
+
+private:
+    static bool was_checked(const fs::path& path) {
+        try {
+            const std::optional<RecordedTarget> found = find_recorded_target(record_path_of(path));
+            return path.parent_path().filename() == kMemoryErrorsFolder ||
+                   (found && std::ranges::any_of(found->record.target.target_options,
+                                                 [](const std::string& word) {
+                                                     return word.starts_with("--check-");
+                                                 }));
+        } catch (const Error&) {
+            return false;
+        }
+    }
+
+    CampaignState& state_;
+    Investigator& plain_;
+    std::optional<Investigator> checked_;
+};
+
+/// Those that groups.json lacks have only the key in their name, which other rules may have given.
+void regroup_findings(CampaignState& state, Investigators& investigators, bool is_new_build) {
+    for (const Shelf* shelf : {&state.folder.crashes(), &state.folder.memory_errors()}) {
+        for (const Shelf::Item& item : shelf->earlier()) {
+            const fs::path& path = item.file.path;
+            if (!is_new_build && state.findings.is_indexed(path)) continue;
+            Investigator* const investigator = investigators.for_finding(path);
+            if (const auto input = read_input(item.file, state.options.largest_input);
+                input && investigator != nullptr)
+                investigator->regroup(*input, path, is_new_build);
+        }
+    }
+}
+
+void rerun_findings(CampaignState& state, Investigators& investigators) {
     CampaignFolder& folder = state.folder;
     std::size_t count = 0;
     std::size_t remaining = 0;
-    for (const auto& [kind, shelf] : {std::pair{"crashes", &folder.crashes()},
-                                      {"hangs", &folder.hangs()},
-                                      {"unconfirmed", &folder.unconfirmed()}}) {
+    for (const Shelf* shelf : {&folder.crashes(), &folder.memory_errors(), &folder.hangs(),
+                               &folder.unconfirmed(), &folder.variants()}) {
+        const bool is_grouped = shelf == &folder.crashes() || shelf == &folder.memory_errors();
         for (const Shelf::Item& item : shelf->earlier()) {
+            const fs::path& path = item.file.path;
             const std::optional<Bytes> input = read_input(item.file, state.options.largest_input);
-            if (!input) continue;
+            Investigator* const investigator = investigators.for_finding(path);
+            if (!input || investigator == nullptr) continue;
+            const bool fails = is_grouped
+                                   ? investigator->recheck(*input, path, origin_of(state, item))
+                                   : investigator->confirm_again(*input, origin_of(state, item));
+            if (shelf == &folder.variants()) continue;
             ++count;
-            if (investigator.confirm_again(*input, origin_of(state, kind, item))) {
-                ++remaining;
-            } else if (shelf != &folder.unconfirmed()) {
-                note(fmt::format("the new build no longer fails on {}", shown(item.file.path)));
-            }
+            remaining += fails ? 1 : 0;
+            if (!fails && shelf != &folder.unconfirmed())
+                note(fmt::format("the new build no longer fails on {}", shown(path)));
         }
     }
     if (count != 0)
@@ -62,32 +116,46 @@ void rerun_findings(CampaignState& state, Investigator& investigator) {
                          counted(count, "earlier finding")));
 }
 
-}  // namespace
-
-void take_up_findings(CampaignState& state, Runner& runner) {
-    const Builds earlier = state.folder.builds();
-    Builds builds = earlier;
+Builds builds_now(const CampaignState& state) {
+    Builds builds = state.folder.builds();
     if (!state.options.program_build.empty()) builds[kProgramBuild] = state.options.program_build;
     for (const ModuleId id : state.edges.modules())
         builds[state.modules.at(id).name] = state.modules.at(id).image.identity();
+    return builds;
+}
+
+}  // namespace
+
+void recognise_findings(CampaignState& state, Runner& runner) {
+    const auto earlier = state.folder.builds().find(kProgramBuild);
+    Investigators investigators(state, runner.investigator());
+    regroup_findings(
+        state, investigators,
+        earlier != state.folder.builds().end() && earlier->second != state.options.program_build);
+}
+
+void take_up_findings(CampaignState& state, Runner& runner) {
+    const Builds earlier = state.folder.builds();
+    const Builds builds = builds_now(state);
     std::set<std::string> rebuilt;
     for (const auto& [name, build] : earlier) {
         if (builds.at(name) != build)
             rebuilt.insert(shown(name == kProgramBuild ? state.options.banner : name));
     }
-
     const auto record = [&](const Builds& done) {
         with_room(state.progress, [&] { state.folder.record_target(done); });
     };
     // The new builds are recorded only once all findings have run on them.
     record(rebuilt.empty() ? builds : earlier);
+    Investigators investigators(state, runner.investigator());
     if (!rebuilt.empty()) {
         note(fmt::format("the program has changed: resuming with a new build of {}",
                          fmt::join(rebuilt, " and ")));
         state.progress.corpus_checked = 0;
-        rerun_findings(state, runner.investigator());
+        rerun_findings(state, investigators);
         record(builds);
     }
+    regroup_findings(state, investigators, false);
     recall_findings(state, runner);
 }
 

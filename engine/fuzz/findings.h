@@ -19,8 +19,17 @@ class Findings {
 public:
     Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& progress);
 
-    /// Returns where the input is saved, if it is the first of its group.
+    /// Returns where the input is saved, if it is the first of its group, or one of the first ten
+    /// others whose call stacks are new.
     std::optional<fs::path> save_crash(const Examination& crash, const Provenance& origin);
+    /// Says which finding stops the campaign, once.
+    void name_stopper(const Examination& crash);
+    /// Whether groups.json has the finding at `path`.
+    [[nodiscard]] bool is_indexed(const fs::path& path);
+    /// The finding at `path` has run again, and is this crash still.
+    void regroup(const fs::path& path, const Examination& crash, bool is_new_build);
+    /// Or else it is fixed, or changed.
+    void close(const fs::path& path, IndexedFinding::State state);
     /// Writes the record of the crash that was saved at `input`.
     void save_record(const CrashRecord& record, const fs::path& input);
     void save_hang(ByteView input, const Provenance& origin);
@@ -45,6 +54,10 @@ private:
     std::optional<fs::path> save(Shelf& shelf, ByteView input, const std::string& notes,
                                  const std::string& key);
 
+    std::optional<fs::path> save_variant(const Examination& crash, const std::string& notes);
+    void index(const fs::path& path, const std::function<void(IndexedFinding&)>& change);
+    [[nodiscard]] Shelf& shelf_of(const Examination& crash);
+
     CampaignFolder& folder_;
     const ModuleSet& modules_;
     Progress& progress_;
@@ -52,6 +65,11 @@ private:
     std::mutex mutex_;
     std::set<std::pair<const Shelf*, std::string>> saved_;
     std::vector<SavedCrash> crashes_;
+    bool has_named_stopper_ = false;
+    GroupIndex index_;
+    /// By a group's key, the call stack of its first input, and those of its variants.
+    std::map<std::string, std::string> first_stacks_;
+    std::map<std::string, std::set<std::string>> variant_stacks_;
 };
 
 /// Sixteen hexadecimal digits that stand for the bytes.

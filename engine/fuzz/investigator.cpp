@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/crash/input_sequence.h"
+#include "engine/crash/likeness.h"
 #include "engine/crash/portable_record.h"
 #include "engine/store/crash_inputs.h"
 #include "tracer/base/interrupt.h"
@@ -25,8 +26,8 @@ bool is_retry_due(std::uint64_t sightings, Schedule schedule) {
 }
 
 /// A crash in a library may be another bug next time, for all that its signature can tell.
-bool may_be_another_bug(const Crash& crash, bool new_path) {
-    return new_path && !has_exact_signature(crash);
+bool may_be_another_bug(CodeGuide& guide, const Crash& crash, bool new_path) {
+    return new_path && !has_exact_signature(guide, crash);
 }
 
 bool ends_soon() {
@@ -39,6 +40,13 @@ bool ends_soon() {
 Investigator::Investigator(Examiner examiner, const CampaignOptions& options, Progress& progress,
                            Findings& findings)
     : examiner_(std::move(examiner)), options_(options), progress_(progress), findings_(findings) {}
+
+bool Investigator::Signature::has_new_callers(const Crash& crash) {
+    // Some return addresses on a stack are stale, so there are more of these than of call stacks.
+    constexpr std::size_t kMostTried = 32;
+    return callers.size() < kMostTried &&
+           callers.emplace(crash.callers.begin(), crash.callers.end()).second;
+}
 
 bool Investigator::investigate(ByteView input, const OriginalRun& run, const Profile& profile,
                                const Provenance& origin) {
@@ -70,9 +78,10 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     if ((known.confirmed || known.sightings != 0) && origin.seed_name.empty() && is_short_of_time())
         return false;
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
-    const bool may_be_new = known.confirmed
-                                ? may_be_another_bug(crash, new_path)
-                                : is_retry_due(++known.sightings, origin.schedule) || new_path;
+    const bool has_new_callers = known.has_new_callers(crash);
+    const bool may_be_new =
+        known.confirmed ? has_new_callers || may_be_another_bug(examiner_.guide(), crash, new_path)
+                        : is_retry_due(++known.sightings, origin.schedule) || new_path;
     // A seed that goes on after a memory error is run many times.
     if (!may_be_new && (origin.seed_name.empty() || run.outcome.has_exited())) return false;
     const Duration start = progress_.elapsed();
@@ -130,9 +139,39 @@ void Investigator::finish_timeout(ByteView input, const Profile& profile,
 
 bool Investigator::confirm_again(ByteView input, const Provenance& origin) {
     Examination found = examine(input, nullptr, origin.schedule);
+    return keep(found, origin);
+}
+
+bool Investigator::is_still(const Examination& found, const fs::path& saved) {
+    throw_if_interrupted();
+    if (!found.record.crashed()) return false;
+    const std::optional<Likeness> earlier = recorded_likeness(record_path_of(saved));
+    return !earlier || are_alike(*earlier, likeness_of(examiner_.guide(), found.record));
+}
+
+void Investigator::regroup(ByteView input, const fs::path& saved, bool is_new_build) {
+    const Examination found = examine(input, nullptr, schedule_of(saved));
+    if (is_still(found, saved)) findings_.regroup(saved, found, is_new_build);
+}
+
+bool Investigator::recheck(ByteView input, const fs::path& saved, const Provenance& origin) {
+    Examination found = examine(input, nullptr, origin.schedule);
+    const Outcome& outcome = found.record.outcome;
+    if (is_still(found, saved)) {
+        findings_.regroup(saved, found, true);
+    } else if (outcome.kind != Outcome::Kind::exited) {
+        findings_.close(saved, IndexedFinding::State::changed);
+    } else if (outcome.input_touched) {
+        findings_.close(saved, IndexedFinding::State::fixed);
+    }
+    return keep(found, origin);
+}
+
+/// Returns whether it crashes or hangs.
+bool Investigator::keep(Examination& found, const Provenance& origin) {
     const CrashRecord& record = found.record;
     const bool hangs = record.outcome.kind == Outcome::Kind::timed_out;
-    if (hangs && record.native) findings_.save_hang(input, origin);
+    if (hangs && record.native) findings_.save_hang(record.input, origin);
     return hangs || (record.crashed() && (save(found, origin) || record.needs_schedule()));
 }
 
@@ -158,7 +197,8 @@ bool Investigator::on_refusal(ByteView input, const Outcome& outcome, const Prof
 bool Investigator::on_native_crash(ByteView input, const Crash& crash, bool new_path,
                                    const Provenance& origin) {
     Signature& known = signature_of(crash);
-    if (known.confirmed && !may_be_another_bug(crash, new_path) && origin.seed_name.empty())
+    if (known.confirmed && !may_be_another_bug(examiner_.guide(), crash, new_path) &&
+        origin.seed_name.empty())
         return true;
     const bool confirmed = examine_crash(input, nullptr, origin);
     known.confirmed = known.confirmed || confirmed;
@@ -192,7 +232,10 @@ bool Investigator::examine_crash(ByteView input, const OriginalRun* run, const P
 /// Returns whether it is confirmed.
 bool Investigator::save(Examination& crash, const Provenance& origin) {
     const std::optional<fs::path> saved = findings_.save_crash(crash, origin);
-    if (crash.is_confirmed() && options_.stop_on_crash) progress_.stop();
+    if (crash.is_confirmed() && options_.stop_on_crash) {
+        findings_.name_stopper(crash);
+        progress_.stop();
+    }
     // If the campaign's end has cut its trace short, a resume writes the record.
     if (saved && (crash.has_history || !crash.is_confirmed() || !interrupt_requested()))
         record_crash(crash.record, *saved);

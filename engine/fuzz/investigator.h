@@ -23,6 +23,11 @@ public:
     /// Runs an input on the untouched program, and saves what that finds. Returns whether it
     /// crashes or hangs, there or under the schedule of `origin`.
     bool confirm_again(ByteView input, const Provenance& origin);
+    /// The same in a new build, for the crash or memory error at `saved`. That gets its group in
+    /// this build, or is marked as fixed or changed.
+    bool recheck(ByteView input, const fs::path& saved, const Provenance& origin);
+    /// Only gives it its group, if it is still that crash.
+    void regroup(ByteView input, const fs::path& saved, bool is_new_build);
     /// Looks into a run that timed out earlier, unless it has been explained since.
     void finish_timeout(ByteView input, const Profile& profile, const Provenance& origin);
     /// Saves an input that exits under the usual schedule, and hangs under that of `origin`.
@@ -30,8 +35,12 @@ public:
 
 private:
     struct Signature {
+        /// Whether the crash has come by calls that may give a variant. Only the first few do.
+        bool has_new_callers(const Crash& crash);
+
         std::uint64_t sightings = 0;
         bool confirmed = false;
+        std::set<std::set<Location>> callers;
     };
 
     bool on_crash(ByteView input, const OriginalRun& run, const Profile& profile,
@@ -48,6 +57,8 @@ private:
     Signature& signature_of(const Crash& crash);
     /// `run` is null if only the untouched program has crashed.
     bool examine_crash(ByteView input, const OriginalRun* run, const Provenance& origin);
+    bool is_still(const Examination& found, const fs::path& saved);
+    bool keep(Examination& found, const Provenance& origin);
     bool save(Examination& crash, const Provenance& origin);
     Examination examine(ByteView input, const OriginalRun* run, Schedule schedule);
     [[nodiscard]] Duration patience() const;

@@ -61,6 +61,8 @@ struct CampaignOptions {
     /// The target without snapshots, to check those against.
     std::function<std::unique_ptr<Tracer>()> make_fresh_tracer;
 
+    /// Every run is checked for memory errors.
+    bool checks_all_runs = false;
     /// Null unless the queue is to be checked for memory errors on the side. It takes
     /// longer if it is to rank the errors that all seeds make below others.
     std::function<CheckedTracers(bool seeks_known_errors)> make_checked_tracers;

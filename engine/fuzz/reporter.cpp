@@ -162,7 +162,7 @@ void Reporter::gather() {
     } else {
         status_.history.add(point_of(stats));
     }
-    if (terminal_) status_.crashes = state_.findings.crashes();
+    if (terminal_) status_.crashes = one_of_each_group(state_.findings.crashes());
 }
 
 void Reporter::gather_speed() {

@@ -1,8 +1,8 @@
 /// The views with an entry for each call.
 #include <nlohmann/json.hpp>
 
+#include "engine/crash/instruction_walker.h"
 #include "engine/crash/thread_stacks.h"
-#include "engine/replay/instruction_walker.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/replay.h"
 #include "engine/replay/stopwatch.h"

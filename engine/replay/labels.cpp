@@ -64,14 +64,8 @@ std::string verdict_line(CodeGuide& guide, const CrashRecord& record) {
 }
 
 std::string entry_text(const CrashRecord& record) {
-    const auto value_of = [&](std::string_view option) {
-        for (const std::string& word : record.target.target_options) {
-            if (word.starts_with(option)) return word.substr(option.size());
-        }
-        return std::string();
-    };
-    const std::string function = value_of("--function=");
-    if (function.empty() || value_of("--data=").empty()) return {};
+    const std::string function = record.target.option("--function");
+    if (function.empty() || record.target.option("--data").empty()) return {};
     return fmt::format("the input entered at {}, so this may not be reachable from outside",
                        printable(function));
 }

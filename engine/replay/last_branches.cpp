@@ -1,6 +1,6 @@
 #include "engine/replay/last_branches.h"
 
-#include "engine/replay/instruction_walker.h"
+#include "engine/crash/instruction_walker.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/loop_folding.h"
 #include "engine/replay/stopwatch.h"

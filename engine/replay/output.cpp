@@ -13,6 +13,12 @@ Output::Output(const fs::path& path) : path_(path.empty() ? "standard output" : 
     file_ = open_for_writing(path, 0);
 }
 
+std::string Output::text_of(const std::function<void(Output&)>& produce) {
+    Output out;
+    produce(out);
+    return std::move(out.buffer_);
+}
+
 Output::~Output() {
     if (is_new_ && !is_started_) unlink(path_.c_str());
 }

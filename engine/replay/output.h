@@ -16,6 +16,8 @@ public:
     /// work is wasted; but it keeps what it holds, or stays away, until there is something to
     /// write.
     explicit Output(const fs::path& path);
+    /// All that `produce` writes.
+    static std::string text_of(const std::function<void(Output&)>& produce);
     Output(const Output&) = delete;
     Output& operator=(const Output&) = delete;
     ~Output();
@@ -27,7 +29,7 @@ public:
     void write(std::string_view text) {
         constexpr std::size_t kPieceSize = 1 << 16;
         buffer_ += text;
-        if (buffer_.size() >= kPieceSize) flush();
+        if (buffer_.size() >= kPieceSize && !path_.empty()) flush();
     }
 
     template <typename... Args>
@@ -40,6 +42,7 @@ public:
     [[nodiscard]] const fs::path& name() const { return path_; }
 
 private:
+    Output() = default;
     void flush();
 
     fs::path path_;

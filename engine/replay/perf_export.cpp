@@ -1,13 +1,11 @@
+#include "engine/crash/instruction_walker.h"
 #include "engine/replay/address_plan.h"
-#include "engine/replay/instruction_walker.h"
 #include "engine/store/perf_data_writer.h"
 #include "tracer/base/log.h"
 #include "tracer/encode/packet_writer.h"
 
 namespace branchfuzz {
 namespace {
-
-using Stretch = InstructionWalker::Stretch;
 
 /// One thread's packets, as a CPU writes them with an address filter on the covered modules.
 class ThreadPackets {
@@ -19,7 +17,7 @@ public:
     void set_time(std::uint64_t time) { time_ = std::max(time_, time); }
 
     /// `code` ends with the branch.
-    void on_branch(const Stretch& code, const Branch& branch) {
+    void on_branch(const WalkedCode& code, const Branch& branch) {
         const bool is_direct = branch.kind == BranchKind::jump || branch.kind == BranchKind::call;
         if (is_direct && stamped_ != time_) synchronise_time();
         run_through(code);
@@ -34,7 +32,7 @@ public:
 
     /// Runs `code`, and then leaves for the kernel. If it `faults`, its last instruction has not
     /// run.
-    void stop_after(Stretch code, bool faults) {
+    void stop_after(WalkedCode code, bool faults) {
         run_through(code);
         if (faults && !code.instructions.empty()) next_ -= code.instructions.back().length;
         if (packets_.enabled()) write([&](Cursor& out) { packets_.interrupt(out, next_); });
@@ -58,7 +56,7 @@ public:
 private:
     using Cursor = encode::PacketWriter::Cursor;
 
-    void run_through(const Stretch& code) {
+    void run_through(const WalkedCode& code) {
         for (const Instruction& instruction : code.instructions) {
             const std::uint64_t address = plan_.address_of(code.place_of(instruction));
             if (!packets_.enabled()) enter(address);
@@ -140,7 +138,7 @@ public:
     }
 
     void on_event(const Event& event) override {
-        const Stretch code = walker_.on_event(event);
+        const WalkedCode code = walker_.on_event(event);
         switch (event.kind) {
             case Event::Kind::thread: thread_ = event.number; break;
             case Event::Kind::gap: current().on_gap(); break;
@@ -168,7 +166,7 @@ private:
         return ClockRates{.multiplier = 1, .reference = start_};
     }
 
-    void stop_at_crash(const Stretch& code) {
+    void stop_at_crash(const WalkedCode& code) {
         const Location fault = replay_.record.outcome.crash.location;
         current().stop_after(
             code, !code.instructions.empty() && code.place_of(code.instructions.back()) == fault);

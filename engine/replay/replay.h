@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/crash/code_guide.h"
+#include "engine/cause/cause.h"
 #include "engine/replay/output.h"
 
 namespace branchfuzz {
@@ -24,18 +24,25 @@ struct Replay {
     std::optional<std::uint32_t> thread{};
     /// The address of the program, in the views that have addresses.
     std::optional<std::uint64_t> base{};
+    /// For the views that show it.
+    CauseSearch cause{};
+    /// The run once more, for the views that have registers. Null if there is only the record.
+    History* history = nullptr;
 };
 
 /// Throws an Error that lists the threads, if the one to show is not among them.
 void check_thread(const Replay& replay);
 
-/// One screen: the verdict, the crash, the call stack and the last branches.
+/// The verdict, the crash, its cause, the call stack and the last branches.
 void write_text(const Replay& replay, Output& out);
+void write_json(const Replay& replay, Output& out);
+/// The same as one page that needs no other file, with a script that runs the input.
+void write_html(const Replay& replay, Output& out);
 
 /// `FROM TO KIND` for each branch, and a line that starts with `#` for each event.
 void write_branches(const Replay& replay, Output& out);
 void write_instructions(const Replay& replay, Output& out);
-/// The last unbroken stretch of one thread, since the format has neither threads nor gaps.
+/// One thread, since the format has no others. Without a history it has only addresses.
 void write_tenet(const Replay& replay, Output& out);
 
 void write_calls(const Replay& replay, Output& out);

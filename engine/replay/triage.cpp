@@ -19,10 +19,11 @@ using Group = Triage::Group;
 /// What a native crash tells by itself: its signal, instruction and innermost return addresses.
 using Look = CrashGroup;
 
-Look look_of(const Crash& crash, const CrashGroup& group) {
+Look look_of(CodeGuide& guide, const Crash& crash, const CrashGroup& group) {
     constexpr std::size_t kCallers = 4;
     Look look{crash.signal, crash.callers, group.label};
-    look.places.resize(has_exact_signature(crash) ? 0 : std::min(kCallers, crash.callers.size()));
+    look.places.resize(
+        has_exact_signature(guide, crash) ? 0 : std::min(kCallers, crash.callers.size()));
     look.places.push_back(crash.location);
     return look;
 }
@@ -34,6 +35,7 @@ void merge(Group& into, Group from) {
     if (into.inputs.empty() || rank(from) < rank(into)) {
         into.smallest = std::move(from.smallest);
         into.record = std::move(from.record);
+        into.failed_check = from.failed_check;
     }
     into.inputs.insert(into.inputs.end(), from.inputs.begin(), from.inputs.end());
 }
@@ -41,8 +43,9 @@ void merge(Group& into, Group from) {
 /// Collects examinations. Thread-safe.
 class Sorter {
 public:
-    void add(const fs::path& path, Examination examined) {
+    void add(CodeGuide& guide, const fs::path& path, Examination examined) {
         CrashRecord& record = examined.record;
+        Likeness likeness = record.crashed() ? likeness_of(guide, record) : Likeness{};
         record.trace = {};
         const std::scoped_lock held(mutex_);
         result_.input_touched = result_.input_touched || record.outcome.input_touched;
@@ -50,34 +53,31 @@ public:
             result_.others.push_back({path, record.outcome});
             return;
         }
-        const Look look = look_of(record.outcome.crash, examined.group);
+        result_.likenesses[path] = std::move(likeness);
+        const Look look = look_of(guide, record.outcome.crash, examined.group);
         if (examined.has_history) {
             CrashGroup& known = group_of_look_.try_emplace(look, examined.group).first->second;
             known = std::min(known, examined.group);
         }
         Group& group = examined.has_history ? groups_[examined.group]
                                             : without_history_[{look, examined.group}];
-        merge(group, {{}, {path}, {path, record.input.size()}, std::move(record)});
+        merge(group,
+              {{}, {path}, {path, record.input.size()}, std::move(record), examined.failed_check});
     }
 
     /// A crash that would not happen under the tracer joins one that looks the same and did.
     Triage finish() {
         for (auto& [key, group] : without_history_) {
             const auto known = group_of_look_.find(key.first);
-            merge(groups_[known != group_of_look_.end() ? known->second : key.second],
-                  std::move(group));
+            Group& into = groups_[known != group_of_look_.end() ? known->second : key.second];
+            if (!into.inputs.empty()) group.record.places = into.record.places;
+            merge(into, std::move(group));
         }
         for (auto& [key, group] : groups_) {
             group.group = key;
-            group.record.places = key.places;
             std::ranges::sort(group.inputs);
             result_.groups.push_back(std::move(group));
         }
-        std::ranges::sort(result_.groups, [](const Group& left, const Group& right) {
-            return left.inputs.size() != right.inputs.size()
-                       ? left.inputs.size() > right.inputs.size()
-                       : left.inputs.front() < right.inputs.front();
-        });
         std::ranges::sort(result_.others, {}, &Triage::Other::input);
         return std::move(result_);
     }
@@ -128,27 +128,44 @@ Triage triage(std::deque<TriageJob>& jobs) {
     std::map<fs::path, const TriageJob*> job_of;
     for (TriageJob& job : jobs) {
         for (const InputFile& file : job.files) job_of[file.path] = &job;
-        share_out("running crashes", job.files.size(), job,
-                  [&](Examiner& examiner, std::size_t index) {
-                      const InputFile& file = job.files[index];
-                      const std::optional<Bytes> input = read_or_skip(file);
-                      if (!input) return;
-                      sorter.add(file.path, examiner.examine({.input = *input,
-                                                              .timeout = job.timeout,
-                                                              .tries = kTries,
-                                                              .schedule = schedule_of(file.path)}));
-                  });
+        share_out(
+            "running crashes", job.files.size(), job, [&](Examiner& examiner, std::size_t index) {
+                const InputFile& file = job.files[index];
+                const std::optional<Bytes> input = read_or_skip(file);
+                if (!input) return;
+                sorter.add(
+                    examiner.guide(), file.path,
+                    examiner.examine(
+                        {.input = *input,
+                         .timeout = job.hangs.contains(file.path) ? job.hang_timeout : job.timeout,
+                         .tries = kTries,
+                         .schedule = schedule_of(file.path)}));
+            });
     }
     Triage result = sorter.finish();
     for (TriageJob& job : jobs) {
         share_out("reproducing groups", result.groups.size(), job,
                   [&](Examiner& examiner, std::size_t index) {
                       Group& group = result.groups[index];
-                      if (job_of.at(group.smallest.path) == &job)
-                          examiner.count_reproductions(group.record, job.timeout);
+                      if (job_of.at(group.smallest.path) != &job) return;
+                      examiner.count_reproductions(group.record, job.timeout);
+                      group.cause = job.search_cause({group.record, group.failed_check, false},
+                                                     examiner.guide());
                   });
     }
+    std::ranges::sort(result.groups, [](const Group& left, const Group& right) {
+        return std::tuple(right.rank(), right.inputs.size(), left.inputs.front()) <
+               std::tuple(left.rank(), left.inputs.size(), right.inputs.front());
+    });
     return result;
+}
+
+Fate Triage::fate_of(const Group& group) const {
+    Fate fate = Fate::is_new;
+    for (const Change& change : changes) {
+        if (change.group && &groups[*change.group] == &group) fate = std::min(fate, change.fate);
+    }
+    return fate;
 }
 
 }  // namespace branchfuzz

@@ -1,6 +1,6 @@
 add_component(status
     SOURCES advice.cpp campaign_status.cpp figures.cpp html_status.cpp json_status.cpp
-            line_chart.cpp screen.cpp terminal.cpp text_status.cpp
+            line_chart.cpp page.cpp screen.cpp terminal.cpp text_status.cpp
     USES store
     LIBRARIES nlohmann_json::nlohmann_json)
 

@@ -35,10 +35,11 @@ std::size_t read_crashes(const fs::path& shelf, std::vector<SavedCrash>& crashes
     const std::size_t before = crashes.size();
     std::error_code ignored;
     if (!fs::is_directory(shelf, ignored)) return 0;
+    const GroupIndex index = read_group_index(shelf.parent_path());
     for (const InputFile& file : list_inputs(shelf)) {
         if (!file.path.filename().native().starts_with("id")) continue;
-        crashes.push_back(
-            SavedCrash::at(file.path, recorded_verdict(file.path).value_or(Verdict{}).title));
+        crashes.push_back(SavedCrash::at(
+            file.path, recorded_verdict(file.path).value_or(Verdict{}).title, index));
     }
     return crashes.size() - before;
 }
@@ -61,7 +62,7 @@ InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
 
 void add_up(CampaignStatus& status) {
     CampaignStatus::Totals& totals = status.totals;
-    std::set<std::string> keys;
+    std::vector<SavedCrash> crashes;
     for (const InstanceStatus& instance : status.instances) {
         const Stats& stats = instance.stats;
         totals.running += instance.is_running ? 1 : 0;
@@ -76,26 +77,64 @@ void add_up(CampaignStatus& status) {
         totals.unconfirmed += stats.saved_unconfirmed;
         totals.lost_traces += stats.totals.lost_traces;
         totals.last_find = std::max(totals.last_find, stats.totals.last_find);
-        for (const SavedCrash& crash : instance.crashes) {
-            if (crash.key.empty()) {
-                ++status.ungrouped;
-            } else if (keys.insert(crash.key).second) {
-                status.groups.push_back(crash);
-            }
-        }
+        std::ranges::copy(instance.crashes, std::back_inserter(crashes));
     }
+    status.ungrouped =
+        std::erase_if(crashes, [](const SavedCrash& crash) { return crash.keys.empty(); });
+    status.groups = one_of_each_group(crashes);
 }
 
 }  // namespace
 
-SavedCrash SavedCrash::at(const fs::path& path, std::string verdict) {
+SavedCrash SavedCrash::at(const fs::path& path, std::string verdict, const GroupIndex& index) {
     const std::string name = path.filename();
     const std::uint64_t signal = number_in_name(name, "sig").value_or(NSIG);
-    return {path, note_in_name(name, "key").value_or(""),
-            signal == 0     ? "none"
-            : signal < NSIG ? signal_name(static_cast<int>(signal))
-                            : "",
-            note_in_name(name, "at").value_or(""), std::move(verdict)};
+    SavedCrash crash{path,
+                     {},
+                     signal == 0     ? "none"
+                     : signal < NSIG ? signal_name(static_cast<int>(signal))
+                                     : "",
+                     note_in_name(name, "at").value_or(""),
+                     std::move(verdict)};
+    if (const auto known = index.find(index_name_of(path)); known != index.end()) {
+        crash.keys = known->second.keys;
+        crash.state = known->second.state;
+    } else if (const std::optional<std::string> key = note_in_name(name, "key")) {
+        crash.keys = {*key};
+    }
+    return crash;
+}
+
+std::vector<SavedCrash> one_of_each_group(std::span<const SavedCrash> crashes) {
+    // Each key leads to another of its group, and at last to the one that stands for that.
+    std::map<std::string, std::string> links;
+    const auto root_of = [&](std::string key) {
+        for (auto link = links.find(key); link != links.end(); link = links.find(key))
+            key = link->second;
+        return key;
+    };
+    // The keys of builds that a finding has been taken past.
+    std::set<std::string> outdated;
+    for (const SavedCrash& crash : crashes) {
+        for (const std::string& key : crash.keys) {
+            if (root_of(key) != root_of(crash.keys[0]))
+                links[root_of(key)] = root_of(crash.keys[0]);
+            if (crash.state != IndexedFinding::State::open) outdated.insert(key);
+        }
+    }
+    std::vector<SavedCrash> groups;
+    std::map<std::string, std::size_t> positions;
+    std::set<std::size_t> open;
+    for (const SavedCrash& crash : crashes) {
+        const std::string key = crash.keys.empty() ? crash.path.native() : crash.keys.back();
+        const auto [entry, is_new] = positions.try_emplace(root_of(key), groups.size());
+        if (is_new) groups.push_back(crash);
+        if (!outdated.contains(key)) open.insert(entry->second);
+        SavedCrash& group = groups[entry->second];
+        group.state = open.contains(entry->second) ? IndexedFinding::State::open
+                                                   : std::max(group.state, crash.state);
+    }
+    return groups;
 }
 
 std::string_view InstanceStatus::state() const {

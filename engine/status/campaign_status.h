@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/store/group_index.h"
 #include "engine/store/plot_data.h"
 
 namespace branchfuzz {
@@ -11,16 +12,20 @@ namespace branchfuzz {
 /// A file in `crashes/` or `memory-errors/`. All but its path may be empty, as for one of
 /// afl-fuzz's.
 struct SavedCrash {
-    /// Takes all but the verdict from the file's name.
-    static SavedCrash at(const fs::path& path, std::string verdict);
+    /// Takes all but the verdict from the file's name, unless `index` knows better.
+    static SavedCrash at(const fs::path& path, std::string verdict, const GroupIndex& index = {});
 
     fs::path path;
-    /// The same for the crashes of one group, whichever instance has saved them.
-    std::string key;
+    /// The crashes of one group share one, whichever instance has saved them, from whichever build.
+    std::vector<std::string> keys;
     std::string signal;
     std::string place;
     std::string verdict;
+    IndexedFinding::State state = IndexedFinding::State::open;
 };
+
+/// The first crash of each group. It is fixed if one is, and none has been open in a later build.
+std::vector<SavedCrash> one_of_each_group(std::span<const SavedCrash> crashes);
 
 struct InstanceStatus {
     /// Its activity; "stopped" also if it was killed, or has long been silent on another machine.
@@ -31,7 +36,7 @@ struct InstanceStatus {
     fs::path folder;
     bool is_running = false;
     Stats stats;
-    History history;
+    PlotHistory history;
     std::vector<SavedCrash> crashes;
 };
 

@@ -1,26 +1,12 @@
 #include <fmt/chrono.h>
 
 #include "engine/status/line_chart.h"
-#include "engine/status/page_style.h"
+#include "engine/status/page.h"
 #include "engine/status/reports.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
 namespace {
-
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>branchfuzz: {0}</title>
-<style>{1}</style>
-</head>
-<body>
-<h1>Campaign {0}</h1>
-<p>As of {2:%F %T} UTC</p>
-)";
 
 std::string table_of(std::string_view title, const Rows& rows) {
     std::string html = fmt::format("<h2>{}</h2>\n<div class=\"table\"><table>\n", title);
@@ -69,7 +55,9 @@ std::string plots(const CampaignStatus& status) {
 }  // namespace
 
 std::string html_status(const CampaignStatus& status) {
-    std::string html = fmt::format(kHead, as_markup(status.folder.native()), kPageStyle,
+    std::string html = page_head(status.folder.native()) +
+                       fmt::format("<h1>Campaign {}</h1>\n<p>As of {:%F %T} UTC</p>\n",
+                                   as_markup(status.folder.native()),
                                    fmt::gmtime(static_cast<std::time_t>(status.now)));
     html += "<div class=\"totals\">\n";
     for (const std::vector<std::string>& row : total_rows(status))
@@ -85,7 +73,7 @@ std::string html_status(const CampaignStatus& status) {
     if (const Rows rows = mutator_rows(status); rows.size() > 1) html += table_of("Mutators", rows);
     if (const Rows rows = focus_rows(status); rows.size() > 1) html += table_of("Focus", rows);
     if (!status.groups.empty()) html += table_of("Crash groups", crash_rows(status));
-    return html + "</body>\n</html>\n";
+    return html += kPageEnd;
 }
 
 }  // namespace branchfuzz

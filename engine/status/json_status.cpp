@@ -75,7 +75,9 @@ std::string json_status(const CampaignStatus& status) {
         json["crash_groups"].push_back({{"signal", crash.signal},
                                         {"verdict", printable(crash.verdict)},
                                         {"location", printable(crash.place)},
-                                        {"input", shown(crash.path)}});
+                                        {"input", shown(crash.path)},
+                                        {"state", name_of(crash.state)},
+                                        {"fixed", crash.state == IndexedFinding::State::fixed}});
     }
     return json.dump(2) + '\n';
 }

@@ -81,8 +81,13 @@ Rows focus_rows(const CampaignStatus& status) {
 
 Rows crash_rows(const CampaignStatus& status) {
     Rows rows{{"signal", "verdict", "place", "input"}};
-    for (const SavedCrash& crash : status.groups)
-        rows.push_back({crash.signal, crash.verdict, crash.place, crash.path});
+    for (const SavedCrash& crash : status.groups) {
+        const bool is_open = crash.state == IndexedFinding::State::open;
+        rows.push_back(
+            {crash.signal,
+             is_open ? crash.verdict : fmt::format("{} ({})", crash.verdict, name_of(crash.state)),
+             crash.place, crash.path});
+    }
     return rows;
 }
 

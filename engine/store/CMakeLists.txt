@@ -3,6 +3,7 @@ add_component(store
             campaign_record.cpp
             crash_inputs.cpp
             crash_record.cpp
+            group_index.cpp
             inbox.cpp
             input_files.cpp
             instances.cpp

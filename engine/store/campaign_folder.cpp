@@ -17,6 +17,7 @@ fs::path checked(fs::path instance) {
     if (fs::is_regular_file(instance / kCampaignRecordName, error) &&
         !is_torn_campaign_record(instance))
         read_campaign_record(instance);
+    read_group_index(instance);
     return instance;
 }
 
@@ -35,6 +36,7 @@ CampaignFolder::CampaignFolder(const fs::path& root, const InstanceName& name,
       crashes_(open_shelf(path_, "crashes")),
       hangs_(open_shelf(path_, "hangs")),
       memory_errors_(open_shelf(path_, std::string(kMemoryErrorsFolder))),
+      variants_(open_shelf(path_, std::string(kVariantsFolder))),
       unconfirmed_(open_shelf(path_, "unconfirmed")),
       earlier_totals_(read_fuzzer_stats(path_).totals),
       plot_(path_) {
@@ -64,7 +66,7 @@ void CampaignFolder::recover_totals() {
         earlier_totals_.run_time = std::max(earlier_totals_.run_time, seconds);
         earlier_totals_.execs_done = std::max(earlier_totals_.execs_done, runs);
     };
-    const History history = read_history(path_);
+    const PlotHistory history = read_history(path_);
     if (!history.points().empty())
         reach(history.points().back().seconds, history.points().back().runs);
     for (const Shelf* shelf : {&queue_, &crashes_, &hangs_, &memory_errors_, &unconfirmed_}) {
@@ -118,6 +120,11 @@ void CampaignFolder::write_record(const CrashRecord& record, const ModuleSet& mo
     write_by_rename(path, fill, path_ / ".staging-record", Outlives::machine);
 }
 
+void CampaignFolder::write_group_index(const GroupIndex& index) const {
+    write_by_rename(path_ / kGroupIndexName, as_bytes(format_group_index(index)),
+                    path_ / ".staging-record");
+}
+
 void CampaignFolder::write_stats(const Stats& stats) {
     write(path_ / "fuzzer_stats", format_fuzzer_stats(stats));
 }
@@ -149,10 +156,8 @@ std::optional<Verdict> recorded_verdict(const fs::path& finding) {
 }
 
 fs::path record_path_of(const fs::path& finding) {
-    const fs::path shelf = fs::absolute(finding).lexically_normal().parent_path();
     return (finding.parent_path() / "..").lexically_normal() / "records" /
-           fmt::format("{}-{}.record", shelf.filename().native(),
-                       note_in_name(finding.filename().native(), "id").value_or(""));
+           (index_name_of(finding) + ".record");
 }
 
 }  // namespace branchfuzz

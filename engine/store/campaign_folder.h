@@ -2,6 +2,7 @@
 
 #include "engine/store/campaign_record.h"
 #include "engine/store/crash_record.h"
+#include "engine/store/group_index.h"
 #include "engine/store/instances.h"
 #include "engine/store/plot_data.h"
 #include "engine/store/shelf.h"
@@ -11,6 +12,8 @@ namespace branchfuzz {
 
 /// The shelf of the memory errors that do not crash the untouched program.
 constexpr std::string_view kMemoryErrorsFolder = "memory-errors";
+/// That of more inputs of the groups, which have other call stacks.
+constexpr std::string_view kVariantsFolder = "variants";
 
 /// One instance of a campaign on disk, in AFL++'s layout. docs/formats.md describes it.
 class CampaignFolder {
@@ -36,6 +39,7 @@ public:
     Shelf& crashes() { return crashes_; }
     Shelf& hangs() { return hangs_; }
     Shelf& memory_errors() { return memory_errors_; }
+    Shelf& variants() { return variants_; }
     Shelf& unconfirmed() { return unconfirmed_; }
 
     /// Those that the findings were last run on.
@@ -47,6 +51,8 @@ public:
 
     /// Writes the record of the finding that is saved at `finding`. For one thread at a time.
     void write_record(const CrashRecord& record, const ModuleSet& modules, const fs::path& finding);
+    /// Under the same rule.
+    void write_group_index(const GroupIndex& index) const;
 
     // For one thread at a time.
     void write_stats(const Stats& stats);
@@ -67,6 +73,7 @@ private:
     Shelf crashes_;
     Shelf hangs_;
     Shelf memory_errors_;
+    Shelf variants_;
     Shelf unconfirmed_;
     StatsTotals earlier_totals_;
     PlotWriter plot_;

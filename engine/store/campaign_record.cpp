@@ -37,6 +37,13 @@ bool is_torn_campaign_record(const fs::path& instance) {
     return !nlohmann::json::accept(read_file(instance / kCampaignRecordName, kLargestRecord));
 }
 
+std::string TargetRecord::option(std::string_view name) const {
+    for (const std::string& word : target_options) {
+        if (word.starts_with(std::string(name) + '=')) return word.substr(name.size() + 1);
+    }
+    return {};
+}
+
 std::string build_of(const fs::path& program) {
     std::error_code ignored;
     if (!fs::is_regular_file(program, ignored) || access(program.c_str(), R_OK) != 0) return {};

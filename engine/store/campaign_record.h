@@ -17,6 +17,8 @@ constexpr std::string_view kCampaignRecordName = "campaign.json";
 /// All that it takes to run a target again. A campaign and a crash record each keep one.
 struct TargetRecord {
     bool operator==(const TargetRecord&) const = default;
+    /// The value of an option, by its long name such as `--function`; empty if it is not there.
+    [[nodiscard]] std::string option(std::string_view name) const;
 
     /// Where the command was given.
     fs::path folder;

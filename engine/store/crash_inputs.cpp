@@ -84,6 +84,16 @@ Bytes read_crash_input(const InputFile& file) {
     return read_file(file.path, file.size);
 }
 
+bool is_finding(const fs::path& path) {
+    if (is_crash_record(path)) return record_at(path).outcome.kind != Outcome::Kind::exited;
+    // A copy keeps its name, and one of ours has a key in that.
+    const std::string name = path.filename();
+    const fs::path shelf = fs::absolute(path).lexically_normal().parent_path();
+    return note_in_name(name, "sig") || note_in_name(name, "key") ||
+           (is_instance(shelf.parent_path()) && (shelf.filename().native().starts_with("crashes") ||
+                                                 shelf.filename().native().starts_with("hangs")));
+}
+
 Schedule schedule_of(const fs::path& finding) {
     if (is_crash_record(finding)) return record_at(finding).schedule;
     return static_cast<Schedule>(

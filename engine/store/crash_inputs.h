@@ -13,6 +13,9 @@ std::vector<InputFile> list_crashes(const fs::path& path);
 /// The file, or the input in it if it is a crash record. Throws an Error if it cannot be read.
 Bytes read_crash_input(const InputFile& file);
 
+/// Whether it is a record of a crash or a hang, or a fuzzer has saved it as one.
+bool is_finding(const fs::path& path);
+
 /// The schedule that a finding was made under, from its record or its name. Any other input has the
 /// usual one. Throws an Error if it is a record that cannot be read.
 Schedule schedule_of(const fs::path& finding);

@@ -8,8 +8,8 @@
 namespace branchfuzz {
 namespace {
 
-constexpr std::array kShelves{"queue",       "crashes", "hangs",    "memory-errors",
-                              "unconfirmed", "records", "in-flight"};
+constexpr std::array kShelves{"queue",       "crashes",  "hangs",   "memory-errors",
+                              "unconfirmed", "variants", "records", "in-flight"};
 
 void lock(const Descriptor& held, const fs::path& instance) {
     // A file system with no locks gives another error, and is used without them.

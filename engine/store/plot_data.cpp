@@ -42,7 +42,7 @@ PlotPoint point_of(const Stats& stats) {
             stats.saved_crashes};
 }
 
-void History::add(const PlotPoint& point) {
+void PlotHistory::add(const PlotPoint& point) {
     while (!points_.empty() && points_.back().seconds >= point.seconds) points_.pop_back();
     append(point);
     while (points_.size() > kMostPoints) {
@@ -51,7 +51,7 @@ void History::add(const PlotPoint& point) {
     }
 }
 
-void History::append(const PlotPoint& point) {
+void PlotHistory::append(const PlotPoint& point) {
     const std::size_t count = points_.size();
     if (count >= 2 && points_[count - 1].seconds - points_[count - 2].seconds < step_)
         points_.pop_back();
@@ -76,8 +76,8 @@ std::optional<PlotPoint> parse_plot_row(std::string_view row) {
     return PlotPoint{columns[0], columns[11], columns[12], columns[3], columns[7]};
 }
 
-History read_history(const fs::path& instance) {
-    History history;
+PlotHistory read_history(const fs::path& instance) {
+    PlotHistory history;
     for_each_row(instance / "plot_data", [&](std::string_view row, off_t) {
         if (const std::optional<PlotPoint> point = parse_plot_row(row)) history.add(*point);
     });

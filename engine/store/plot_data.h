@@ -22,7 +22,7 @@ PlotPoint point_of(const Stats& stats);
 
 /// A campaign's course, thinned to a few hundred points however long it is. The first point and
 /// the latest are always kept.
-class History {
+class PlotHistory {
 public:
     static constexpr std::size_t kMostPoints = 400;
 
@@ -45,7 +45,7 @@ std::optional<PlotPoint> parse_plot_row(std::string_view row);
 
 /// That of the instance folder `instance`. Rows that are broken, torn or over 1,023 bytes long are
 /// passed over.
-History read_history(const fs::path& instance);
+PlotHistory read_history(const fs::path& instance);
 
 /// Adds rows to an instance's plot_data, and leaves none torn.
 class PlotWriter {

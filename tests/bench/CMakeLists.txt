@@ -2,6 +2,7 @@ find_package(LibXml2 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_target_program(plain_fork_server.c SHARED)
+add_target_program(long_cause.c)
 add_target_program(library_loop.c LIBRARIES LibXml2::LibXml2 ZLIB::ZLIB)
 
 add_executable(plain_client plain_client.cpp)

@@ -77,6 +77,7 @@ void bench_corpus();
 void bench_page();
 void bench_cmin();
 void bench_replay();
+void bench_cause();
 void bench_triage();
 void bench_windows();
 

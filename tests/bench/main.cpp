@@ -139,6 +139,7 @@ int main(int argc, char** argv) try {
         {"page", bench_page},
         {"cmin", bench_cmin},
         {"replay", bench_replay},
+        {"cause", bench_cause},
         {"triage", bench_triage},
         {"windows", bench_windows},
         {"applications", bench_applications},

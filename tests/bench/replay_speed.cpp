@@ -13,6 +13,7 @@
 #include "tracer/base/cores.h"
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
+#include "tracer/base/text.h"
 
 namespace branchfuzz::testing {
 namespace {
@@ -92,6 +93,66 @@ void bench_replay() {
         "MB\n",
         peak_megabytes(record(kLong)), peak_megabytes(list(kLong)),
         static_cast<double>(fs::file_size(folder / fmt::format("{}.record", kLong))) / 1e6);
+}
+
+void bench_cause() {
+    const TempFolder folder;
+    const std::string input = folder.write("input", std::string(64, 'x') + "AAAAAAAA");
+    const auto command = [&](long branches, Words options) {
+        options.insert(options.end(), {"-i", input});
+        return branchfuzz_command(options, {test_program("long_cause"), std::to_string(branches)});
+    };
+    const auto cause = [&](long branches) {
+        return command(branches, {"replay", "--format", "json"});
+    };
+    // It prints the mean milliseconds of a step back.
+    const auto step_back = [&](long branches) {
+        return Words{"gdb",
+                     "-nx",
+                     "-batch",
+                     "-ex",
+                     "target remote | " + shell_words(command(branches, {"debug", "--serve"})),
+                     "-ex",
+                     "python import time; start = time.time(); gdb.execute('reverse-stepi 100', "
+                     "to_string=True); "
+                     "print('=', (time.time() - start) * 10)"};
+    };
+    constexpr long kLong = 100'000'000;
+    fmt::print("A run of 100 million branches, whose cause is at its start:\n");
+    compare(
+        "the report with its cause, against the record", "ms", 3,
+        [&] {
+            Finished finished;
+            const double time = milliseconds_of([&] { finished = run(cause(kLong)); });
+            if (finished.out.find("bytes 64-71") == std::string::npos)
+                throw Error("no cause: {}", finished.err);
+            return time;
+        },
+        [&] {
+            return milliseconds_of([&] {
+                check_no_error(
+                    run(command(kLong, {"replay", "--format", "record", "-o", folder / "record"})));
+            });
+        });
+    compare(
+        "a step back in gdb, against one plain run", "ms", 3,
+        [&] {
+            const std::string out = run_or_throw(step_back(kLong)).out;
+            return std::stod(out.substr(out.rfind("= ") + 2));
+        },
+        [&] {
+            return milliseconds_of([&] {
+                run({"sh", "-c", R"(ulimit -c 0; exec "$0" $1 < "$2")", test_program("long_cause"),
+                     std::to_string(kLong), input});
+            });
+        });
+    for (const long branches : {kLong / 10, kLong, 3 * kLong}) {
+        fmt::print(
+            "  memory of all processes at {} million: {:.0f} MB for the cause, {:.0f} MB with "
+            "gdb\n",
+            branches / 1'000'000, peak_megabytes(cause(branches)),
+            peak_megabytes(step_back(branches)));
+    }
 }
 
 void bench_triage() {

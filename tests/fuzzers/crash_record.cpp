@@ -2,6 +2,7 @@
 ///
 /// A checksum would turn nearly every mutant away. So an input that does not start as a record does
 /// is taken as the contents of its sections, with a mark before each, and is packed first.
+#include "engine/crash/likeness.h"
 #include "engine/replay/replay.h"
 #include "tests/fuzzers/fuzzer.h"
 
@@ -58,9 +59,10 @@ void read_fuzzed(ByteView input) {
     CodeGuide guide(modules, symbolizer);
     guide.adopt(record.names);
     Output out("/dev/null");
-    for (const auto view :
-         {write_text, write_branches, write_instructions, write_tenet, write_calls, write_perfetto})
+    for (const auto view : {write_text, write_json, write_html, write_branches, write_instructions,
+                            write_tenet, write_calls, write_perfetto})
         view({record, guide}, out);
+    likeness_of(guide, record);
     write_comparison({record, guide}, record, out);
 }
 

@@ -157,13 +157,13 @@ RC_GTEST_PROP(PlotRow, ComesBackAndIsRefusedWithoutItsLastColumn,
 }
 
 RC_GTEST_PROP(PlotHistory, StaysSmallAndInOrderAndKeepsItsEnds, ()) {
-    History history;
+    PlotHistory history;
     const auto step = any_between<std::uint64_t>(1, 100'000);
     const auto count = any_between<std::uint64_t>(1, 1500);
     for (std::uint64_t i = 1; i <= count; ++i) history.add({.seconds = i * step, .runs = i});
     const std::vector<PlotPoint>& points = history.points();
-    RC_ASSERT(points.size() <= History::kMostPoints);
-    RC_ASSERT(points.size() >= std::min(count, History::kMostPoints / 3));
+    RC_ASSERT(points.size() <= PlotHistory::kMostPoints);
+    RC_ASSERT(points.size() >= std::min(count, PlotHistory::kMostPoints / 3));
     RC_ASSERT(std::ranges::is_sorted(points, {}, &PlotPoint::seconds));
     RC_ASSERT(points.front().runs == 1U && points.back().runs == count);
 }

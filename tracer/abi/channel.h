@@ -32,6 +32,7 @@
 #include "tracer/abi/door.h"
 #include "tracer/abi/edge_slots.h"
 #include "tracer/abi/function.h"
+#include "tracer/abi/history.h"
 #include "tracer/abi/marks.h"
 #include "tracer/abi/memory_error.h"
 #include "tracer/abi/modules.h"
@@ -46,6 +47,7 @@ enum class Execution : std::uint8_t {
     native,    ///< The untouched program, under ptrace.
     counters,  ///< Translated, counting edges.
     packets,   ///< Translated, writing PT packets.
+    history,   ///< Translated, keeping a journal (history.h).
     direct,    ///< The untouched code on the processor, with the runtime's kernel (door.h).
     helper,    ///< A program of ours that loads the user's code. It is contained, and is no server.
 };
@@ -402,6 +404,9 @@ struct Channel {
     std::array<std::uint32_t, 1U << 20> earlier_counts;
     EdgeSlots edges;
     CompareLog compares;
+    HistoryLink history;
+    /// Where the history ends. Its `loaded` are the modules that the process had last.
+    CrashReport history_end;
     /// The translations that programs leave for their next process. Few of its pages are touched.
     alignas(kPageSize) std::array<std::byte, 512U << 20> saved_code;
 };

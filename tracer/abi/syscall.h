@@ -51,6 +51,10 @@ constexpr std::uint64_t page_ceil(std::uint64_t address) {
     return page_floor(address + kPageSize - 1);
 }
 
+constexpr bool is_canonical(std::uint64_t address) {
+    return (address + (std::uint64_t{1} << 47)) >> 48 == 0;
+}
+
 /// MADV_GUARD_INSTALL, of Linux 6.13.
 constexpr int kInstallGuard = 102;
 

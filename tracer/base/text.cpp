@@ -90,6 +90,26 @@ std::string as_markup(std::string_view text) {
     return result;
 }
 
+std::string shell_words(const std::vector<std::string>& words) {
+    std::string line;
+    for (const std::string& word : words) {
+        const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+            return std::isalnum(letter) != 0 ||
+                   std::string_view("@%+=:,./_-").find(static_cast<char>(letter)) !=
+                       std::string_view::npos;
+        });
+        const bool has_escapes = printable(word) != word;
+        std::string quoted;
+        for (const char letter : word) {
+            if (has_escapes && (letter == '\\' || letter == '\'')) quoted += '\\';
+            quoted += letter == '\'' && !has_escapes ? "'\\''" : std::string{letter};
+        }
+        line += line.empty() ? "" : " ";
+        line += plain ? word : (has_escapes ? "$'" : "'") + printable(quoted) + '\'';
+    }
+    return line;
+}
+
 std::string_view take_line(std::string_view& text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));

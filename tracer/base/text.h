@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace branchfuzz {
 
@@ -27,6 +28,9 @@ std::string plain_word(std::string_view text, std::size_t longest = 64);
 
 /// For the text or a quoted attribute of HTML or SVG: as `printable`, with entities for markup.
 std::string as_markup(std::string_view text);
+
+/// As a shell would take them, with nothing that a terminal acts on.
+std::string shell_words(const std::vector<std::string>& words);
 
 /// Removes the first line from `text`, and returns it without its end.
 std::string_view take_line(std::string_view& text);

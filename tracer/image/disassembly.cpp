@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "tracer/image/common_instructions.h"
+#include "tracer/image/decoded.h"
 
 namespace branchfuzz {
 namespace {
@@ -147,6 +148,12 @@ std::string with_usual_condition(std::string text) {
 }
 
 }  // namespace
+
+Decoded::Decoded(ByteView code) : ZydisDecodedInstruction{} {
+    if (code.empty() || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), code.data(), code.size(),
+                                                             this, all_operands.data())))
+        static_cast<ZydisDecodedInstruction&>(*this) = {};
+}
 
 InstructionOutline outline_at(const CodeImage& image, std::uint32_t offset) {
     const ByteView code = image.code_at(offset);

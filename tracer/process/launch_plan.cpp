@@ -22,14 +22,6 @@ bool is_present(const fs::path& path) {
     return fs::exists(path, ignored);
 }
 
-/// The input's name in the scratch folder, or its absolute path.
-fs::path input_path_of(const TargetSpec& spec) {
-    if (spec.shares_input_path()) return spec.shared_input_path();
-    if (!spec.input_file.empty()) return fs::path(spec.input_file).lexically_normal();
-    const bool needs_dot = !spec.extension.empty() && !spec.extension.starts_with('.');
-    return "input" + std::string(needs_dot ? "." : "") + spec.extension;
-}
-
 /// Keeps the user's relative paths working although the target runs in a folder of its own. A word
 /// that merely looks like a path must not change, so the folder gets a link to what it names; only
 /// a path that no link can serve is made absolute.
@@ -72,16 +64,6 @@ private:
     fs::path input_;
     std::map<std::string, fs::path> links_;
 };
-
-std::string with_input(std::string argument, const std::string& input) {
-    for (std::size_t at = 0; (at = argument.find("@@", at)) != std::string::npos;
-         at += input.size()) {
-        // In @@@ the first is the program's own, as for a file of arguments.
-        at += (std::min(argument.find_first_not_of('@', at), argument.size()) - at) % 2;
-        argument.replace(at, 2, input);
-    }
-    return argument;
-}
 
 /// Puts `value` first in the list that the variable holds.
 void prepend(std::vector<std::string>& environment, const std::string& name, std::string value) {
@@ -225,7 +207,7 @@ bool mentions_shm(const abi::Channel& channel) {
 void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Channel& channel) {
     abi::Launch& launch = channel.launch;
     abi::Settings& settings = channel.settings;
-    const fs::path input_name = input_path_of(spec);
+    const fs::path input_name = spec.input_path();
     const std::string input =
         input_name.is_absolute() ? input_name.native() : kScratch + '/' + input_name.native();
 

@@ -354,8 +354,8 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
 
     // The server keeps the time. This limit is for a server that has been stopped or wrecked.
     const Duration patience = (timeout * 6) + 30s;
-    const bool served =
-        wait_until([&] { return control.completed == request; }, after(patience), drain);
+    const auto is_over = [&] { return control.completed == request || channel_.history.is_ready; };
+    const bool served = wait_until(is_over, after(patience), drain);
     throw_if_own_fault();
     if (!served || control.wants_restart) stop();
     earlier_runs_ = std::min<std::size_t>(control.earlier_size, batch_size - 1);
@@ -374,6 +374,19 @@ Outcome TargetProcess::run(std::span<const ByteView> inputs, Duration timeout, c
         outcome.kind = Outcome::Kind::killed_server;
     }
     return outcome;
+}
+
+bool TargetProcess::await_player() {
+    const abi::HistoryLink& link = channel_.history;
+    std::uint32_t heartbeat = link.heartbeat;
+    Duration silent_since{};
+    const auto is_dead = [&](Duration waited) {
+        if (std::exchange(heartbeat, link.heartbeat) != link.heartbeat) silent_since = waited;
+        return channel_.control.refused || waited - silent_since >= kStartPatience;
+    };
+    const bool has_answered = wait_until([&] { return link.is_answered.load(); }, is_dead, [] {});
+    throw_if_own_fault();
+    return has_answered;
 }
 
 TargetProcess::EarlierRun TargetProcess::earlier_run(std::size_t index) const {

@@ -52,6 +52,10 @@ public:
     Outcome run(std::span<const ByteView> inputs, Duration timeout, const Drain& drain,
                 std::span<const Schedule> schedules = {});
 
+    /// Under `Execution::history`, a run is over once it has become a player. This then waits until
+    /// a player has answered, and returns false if none will.
+    bool await_player();
+
     /// Ends the server and all below it.
     void stop() { warden_.stop(); }
     /// Frees the memory that holds a large input. For when the last run has been read.

@@ -68,4 +68,21 @@ void TargetSpec::judge_status(Outcome& outcome) const {
                      .code = outcome.status};
 }
 
+fs::path TargetSpec::input_path() const {
+    if (shares_input_path()) return shared_input_path();
+    if (!input_file.empty()) return fs::path(input_file).lexically_normal();
+    const bool needs_dot = !extension.empty() && !extension.starts_with('.');
+    return "input" + std::string(needs_dot ? "." : "") + extension;
+}
+
+std::string with_input(std::string argument, const std::string& input) {
+    for (std::size_t at = 0; (at = argument.find("@@", at)) != std::string::npos;
+         at += input.size()) {
+        // In @@@ the first is the program's own, as for a file of arguments.
+        at += (std::min(argument.find_first_not_of('@', at), argument.size()) - at) % 2;
+        argument.replace(at, 2, input);
+    }
+    return argument;
+}
+
 }  // namespace branchfuzz

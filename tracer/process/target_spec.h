@@ -131,10 +131,15 @@ struct TargetSpec {
     [[nodiscard]] std::filesystem::path shared_input_path() const {
         return resolve(std::filesystem::path(working_folder) / input_file);
     }
+    /// Where the input is put. A relative path starts from the private folder.
+    [[nodiscard]] std::filesystem::path input_path() const;
     /// The value that the program gets for a variable; null if none.
     [[nodiscard]] const char* variable(std::string_view name) const;
     /// Turns an exit with one of `crash_statuses` into a crash.
     void judge_status(Outcome& outcome) const;
 };
+
+/// A word of a command, with `input` for each `@@`.
+std::string with_input(std::string argument, const std::string& input);
 
 }  // namespace branchfuzz

@@ -1,3 +1,3 @@
-foreach(folder machine translate kernel check feed main)
+foreach(folder machine translate kernel check feed journal main)
     add_subdirectory(${folder})
 endforeach()

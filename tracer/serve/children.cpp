@@ -179,9 +179,13 @@ void await_run(abi::Channel& channel, pid_t first_process, std::int64_t start) {
             return;
         }
     }
+    const abi::Execution execution = channel.settings.execution;
+    if (control.run.timed_out && !channel.history.is_claimed &&
+        (execution == abi::Execution::packets || execution == abi::Execution::history))
+        ask_for_last_packets(first_process);
+    // The engine ends the server when it is done with the players.
+    while (channel.history.is_claimed) sys(SYS_pause);
     if (control.run.timed_out) {
-        if (channel.settings.execution == abi::Execution::packets)
-            ask_for_last_packets(first_process);
         sys(SYS_kill, first_process, SIGKILL);
         sys(SYS_wait4, first_process, nullptr, __WALL, nullptr);
     }

@@ -1,11 +1,11 @@
 #include "tracer/image/recovery/jump_tables.h"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstring>
+
+#include "tracer/image/decoded.h"
 
 namespace branchfuzz {
 namespace {
@@ -14,23 +14,13 @@ ZydisRegister whole(ZydisRegister part) {
     return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
 }
 
-struct Decoded {
-    Decoded(const CodeImage& image, std::uint32_t offset) {
-        ZydisDecoder decoder;
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        const ByteView code = image.code_at(offset);
-        ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands.data());
-    }
-
-    [[nodiscard]] ZydisRegister register_at(std::size_t index) const {
-        const bool is_register = index < instruction.operand_count_visible &&
-                                 operands[index].type == ZYDIS_OPERAND_TYPE_REGISTER;
-        return is_register ? whole(operands[index].reg.value) : ZYDIS_REGISTER_NONE;
-    }
-
-    ZydisDecodedInstruction instruction{};
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
-};
+/// The whole of the register that is a visible operand, if it is one.
+ZydisRegister register_at(const Decoded& decoded, std::size_t index) {
+    const ZydisDecodedOperand& operand = decoded.all_operands[index];
+    const bool is_register =
+        index < decoded.operand_count_visible && operand.type == ZYDIS_OPERAND_TYPE_REGISTER;
+    return is_register ? whole(operand.reg.value) : ZYDIS_REGISTER_NONE;
+}
 
 /// The instruction that reads a table's entry.
 struct Load {
@@ -49,23 +39,23 @@ std::optional<Load> as_load(std::uint32_t at, const ZydisDecodedOperand& operand
 /// Follows the jump's register back through additions and moves.
 std::optional<Load> find_load(CodeSweep& sweep, std::uint32_t jump) {
     constexpr int kLookBack = 24;
-    const Decoded last(sweep.image(), jump);
-    if (last.register_at(0) == ZYDIS_REGISTER_NONE) return as_load(jump, last.operands[0]);
+    const Decoded last(sweep.image().code_at(jump));
+    if (register_at(last, 0) == ZYDIS_REGISTER_NONE) return as_load(jump, last.all_operands[0]);
     std::bitset<ZYDIS_REGISTER_MAX_VALUE + 1> wanted;
-    wanted.set(last.register_at(0));
+    wanted.set(register_at(last, 0));
     std::uint32_t at = sweep.previous(jump);
     for (int i = 0; i < kLookBack && at != kNone; ++i, at = sweep.previous(at)) {
-        const Decoded each(sweep.image(), at);
-        const ZydisRegister written = each.register_at(0);
+        const Decoded each(sweep.image().code_at(at));
+        const ZydisRegister written = register_at(each, 0);
         if (written == ZYDIS_REGISTER_NONE || !wanted[written] ||
-            (each.operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) {
+            (each.all_operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) {
             continue;
         }
-        if (const std::optional<Load> load = as_load(at, each.operands[1])) return load;
-        wanted[written] = each.instruction.mnemonic == ZYDIS_MNEMONIC_ADD;
-        wanted.set(each.register_at(1));
-        if (each.instruction.mnemonic == ZYDIS_MNEMONIC_LEA)
-            wanted.set(each.operands[1].mem.base).set(each.operands[1].mem.index);
+        if (const std::optional<Load> load = as_load(at, each.all_operands[1])) return load;
+        wanted[written] = each.mnemonic == ZYDIS_MNEMONIC_ADD;
+        wanted.set(register_at(each, 1));
+        if (each.mnemonic == ZYDIS_MNEMONIC_LEA)
+            wanted.set(each.all_operands[1].mem.base).set(each.all_operands[1].mem.index);
     }
     return std::nullopt;
 }
@@ -87,7 +77,7 @@ std::vector<std::uint32_t> JumpTables::targets_of(std::uint32_t jump, CodeRange 
         return read(offset_of(displacement), std::nullopt);
 
     const auto table_of = [&](const CodeSweep::Reference& reference) {
-        const ZydisRegister loaded = Decoded(sweep_.image(), reference.at).register_at(0);
+        const ZydisRegister loaded = register_at(Decoded(sweep_.image().code_at(reference.at)), 0);
         std::vector<std::uint32_t> targets;
         if (loaded == load->address.base || loaded == load->address.index) {
             targets = read(reference.target + displacement,

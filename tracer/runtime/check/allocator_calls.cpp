@@ -101,7 +101,7 @@ std::optional<Address> AllocatorCall::reallocate(Address address, std::uint64_t 
     const Address moved = address != 0 && size == 0 ? 0 : allocate(size);
     if (moved == 0 && size != 0) return std::nullopt;
     const std::uint64_t kept = std::min(size, old != nullptr ? old->size : vast_size);
-    read_guest(address, reinterpret_cast<void*>(moved), kept);
+    write_guest(moved, reinterpret_cast<void*>(address), kept);
     if (inspector_.heap.tracks_values() && kept != 0 && is_in_heap_window(moved))
         old != nullptr ? copy_shades(moved, {address, address + kept})
                        : settle({moved, moved + kept});

@@ -198,8 +198,10 @@ HeapBlock* Heap::allocate(Kernel& kernel, Thread& thread, const Request& request
         range = head_of(range, is_fresh ? kMegabyte : 0);
     }
     paint(range, is_fresh ? Shade::fresh : Shade::initialised);
-    if (is_fresh || request.is_zeroed)
+    if (is_fresh || request.is_zeroed) {
         std::memset(reinterpret_cast<void*>(range.start), is_fresh ? kFreshByte : 0, range.size());
+        note_guest_write(range.start, 0, range.size());
+    }
     return &block;
 }
 

@@ -39,6 +39,10 @@ public:
     virtual void note_call(Call& /*call*/) {}
     virtual void note_result(const Call& /*call*/, long /*result*/) {}
 
+    /// The runtime has mapped zeroed memory for the guest.
+    virtual void note_mapped_for_guest(Range /*range*/, int /*protection*/) {}
+    /// The process is about to exit or be killed, and any crash of it has been reported.
+    virtual void note_end(Kernel& /*kernel*/) {}
     /// From now on the supervisor hears when a thread comes to `pc`. Only the translator can.
     virtual void watch_return(Address /*pc*/) {}
 

@@ -118,7 +118,9 @@ bool Kernel::map_for_guest(Thread& thread, Range range, int protection) {
               row_of(SYS_mmap),
               SYS_mmap,
               {range.start, range.size(), abi::to_word(protection), kFlags, abi::to_word(-1)}};
-    return !abi::failed(supervisor().map_for_guest(call));
+    if (abi::failed(supervisor().map_for_guest(call))) return false;
+    cpu().note_mapped_for_guest(range, protection);
+    return true;
 }
 
 Thread& Kernel::next_thread(HostTask& host) {

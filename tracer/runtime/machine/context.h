@@ -90,6 +90,8 @@ struct Context {
     /// By abi::Operator: not 0 if it has been entered since the allocator last was. That of a
     /// delete is its pointer.
     std::array<std::uint64_t, 4> operators;
+    /// It falls with each branch that is taken (translate/probes/ticks.h).
+    std::uint64_t ticks_left;
 
     VectorState vectors;
 };
@@ -103,6 +105,7 @@ static_assert(offsetof(Context, spill_rcx) == CONTEXT_SPILL_RCX &&
               offsetof(Context, guest_gs) == CONTEXT_GUEST_GS &&
               offsetof(Context, call_briefly) == CONTEXT_CALL_BRIEFLY &&
               offsetof(Context, operators) == CONTEXT_OPERATORS &&
+              offsetof(Context, ticks_left) == CONTEXT_TICKS_LEFT &&
               offsetof(Context, exit) == CONTEXT_EXIT &&
               offsetof(Context, in_runtime) == CONTEXT_IN_RUNTIME &&
               offsetof(Context, signal_waits) == CONTEXT_SIGNAL_WAITS &&
@@ -179,9 +182,21 @@ void return_from_signal();
 inline bool read_guest(Address from, void* to, std::size_t size) {
     return guarded_copy(to, reinterpret_cast<const void*>(from), size) == 0;
 }
-inline bool write_guest(Address to, const void* from, std::size_t size) {
-    return guarded_copy(reinterpret_cast<void*>(to), from, size) == 0;
+/// Unless it is null, it hears of what the runtime has put into the guest's memory. `from` is 0
+/// unless that is a copy.
+inline void (*guest_write_observer)(Address to, Address from, std::size_t size) = nullptr;
+
+/// For a write that is not made by `write_guest`.
+inline void note_guest_write(Address to, Address from, std::size_t size) {
+    if (guest_write_observer != nullptr) guest_write_observer(to, from, size);
 }
+
+inline bool write_guest(Address to, const void* from, std::size_t size) {
+    const std::size_t left = guarded_copy(reinterpret_cast<void*>(to), from, size);
+    note_guest_write(to, abi::to_word(from), size - left);
+    return left == 0;
+}
+
 template <typename T>
 bool read_guest(Address from, T& value) {
     return read_guest(from, &value, sizeof value);

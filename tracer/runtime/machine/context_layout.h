@@ -27,7 +27,8 @@
 #define CONTEXT_GUEST_GS 272
 #define CONTEXT_CALL_BRIEFLY 280
 #define CONTEXT_OPERATORS 288
-#define CONTEXT_XSAVE 320
+#define CONTEXT_TICKS_LEFT 320
+#define CONTEXT_XSAVE 384
 
 // shadow.h explains these.
 #define HEAP_WINDOW_TAG 0x5000

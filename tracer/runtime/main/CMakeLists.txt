@@ -3,9 +3,9 @@ add_component(main IN_TARGET
             interrupted_runtime.cpp loader.cpp
             native/code_teller.cpp native/door.cpp native/native_cpu.cpp native/native_signals.cpp
             native/stack_watch.cpp packet_stream.cpp prefix_planner.cpp program_record.cpp
-            program_starter.cpp run_supervisor.cpp signal_handler.cpp start_up.cpp takeover.cpp
+            program_starter.cpp recorded_cpu.cpp run_supervisor.cpp signal_handler.cpp start_up.cpp takeover.cpp
             target_output.cpp translated_cpu.cpp vdso.cpp
-    USES feed check)
+    USES feed check journal)
 compile_as_one(branchfuzz_main)
 
 # Each library that the runtime maps makes every fork slower, and lazy binding would run the dynamic

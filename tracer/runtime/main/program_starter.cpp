@@ -6,7 +6,7 @@
 #include "tracer/runtime/main/guest_stack.h"
 #include "tracer/runtime/main/native/native_cpu.h"
 #include "tracer/runtime/main/program_record.h"
-#include "tracer/runtime/main/translated_cpu.h"
+#include "tracer/runtime/main/recorded_cpu.h"
 #include "tracer/serve/module_registry.h"
 
 namespace branchfuzz::runtime {
@@ -56,6 +56,8 @@ ProgramStarter::ProgramStarter(int channel_id, const StartStack& stack)
 ServedCpu& ProgramStarter::make_cpu() {
     if (channel().settings.execution == abi::Execution::direct)
         return arena_.make<NativeCpu>(channel(), space_, stack_.auxiliary);
+    if (channel().settings.execution == abi::Execution::history)
+        return arena_.make<RecordedCpu>(cache_, space_);
     return arena_.make<TranslatedCpu>(cache_, space_);
 }
 

@@ -71,7 +71,7 @@ bool Interruption::empty_full_log(Address address) {
         address - abi::to_word(thread_.log()) - kLogSize >= sizeof(LogRecord))
         return false;
     kernel_.space().lock();
-    cpu_.trace().write(thread_, false);
+    cpu_.empty_log(thread_);
     kernel_.space().unlock();
     registers_[REG_RCX] = 0;
     return true;

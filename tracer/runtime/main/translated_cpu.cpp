@@ -151,9 +151,7 @@ Translator::Entry TranslatedCpu::find_step(Kernel& kernel, Thread& thread, const
 const Exit* TranslatedCpu::run_to_exit(Kernel& kernel, Thread& thread) {
     for (;;) {
         thread.watches_stack = thread.handled_crash.is_active() || watches_return_ ? 1 : 0;
-        space_.unlock();
-        run_translated();
-        space_.lock();
+        execute(kernel, thread);
         if (thread.exit == 0) return nullptr;
 
         const Exit& exit = translator_.linker().exit(thread.exit);
@@ -163,6 +161,12 @@ const Exit* TranslatedCpu::run_to_exit(Kernel& kernel, Thread& thread) {
         if (!lets_pass(kernel, thread, exit)) return &exit;
         thread.resume_at = exit.resume_at;
     }
+}
+
+void TranslatedCpu::execute(Kernel& /*kernel*/, Thread& /*thread*/) {
+    space_.unlock();
+    run_translated();
+    space_.lock();
 }
 
 /// Returns whether the thread is to go on in the block that it has left.

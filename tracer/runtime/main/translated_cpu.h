@@ -12,7 +12,7 @@ namespace branchfuzz::runtime {
 ///
 /// A thread goes there only at places that the guest's own path decides, or for a signal. Whether
 /// its code had to be translated first thus has no effect on time or on the order of threads.
-class TranslatedCpu final : public ServedCpu {
+class TranslatedCpu : public ServedCpu {
 public:
     TranslatedCpu(CodeCache& cache, AddressSpace& space);
 
@@ -51,8 +51,13 @@ public:
     [[nodiscard]] bool has_outgrown_server() const override;
 
     // For the signal handler.
-    BranchTrace& trace() { return trace_; }
+    virtual void empty_log(Thread& thread) { trace_.write(thread, false); }
     [[nodiscard]] const CodeCache& cache() const { return cache_; }
+
+protected:
+    /// Runs translated code up to its next exit of any kind.
+    virtual void execute(Kernel& kernel, Thread& thread);
+    Translator& translator() { return translator_; }
 
 private:
     bool prepare_step(Kernel& kernel, Thread& thread);

@@ -127,6 +127,17 @@ void Assembler::lea(Reg to, const Mem& address, Width width) {
     with_memory(kLea, width, number(to), address);
 }
 
+void Assembler::move_from_mask(Reg to, unsigned mask) {
+    constexpr unsigned kVexPrefix = 0xc4;
+    constexpr unsigned kWideF2 = 0xfb;
+    constexpr unsigned kKmovToRegister = 0x93;
+    byte(kVexPrefix);
+    byte(number(to) >> 3 != 0 ? 0x61 : 0xe1);
+    byte(kWideF2);
+    byte(kKmovToRegister);
+    byte(fields(3, number(to), mask));
+}
+
 void Assembler::push(const Mem& from) {
     with_memory(kGroup5, Width::dword, kPush, from);
 }

@@ -76,6 +76,8 @@ public:
     void move(Reg to, Reg from, Width width = Width::qword);
     void move(Reg to, std::uint64_t value);
     void lea(Reg to, const Mem& address, Width width = Width::qword);
+    /// `mask` is the number of an AVX-512 mask register.
+    void move_from_mask(Reg to, unsigned mask);
     void push(const Mem& from);
     void pop(Reg to);
     void crc32(Reg sum, Reg value);

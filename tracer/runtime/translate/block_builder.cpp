@@ -87,6 +87,7 @@ void BlockBuilder::emit_all(std::span<const Instruction> instructions) {
 }
 
 void BlockBuilder::emit(const Instruction& instruction) {
+    spot_.instruction = &instruction;
     spot_.origin = &cache_.mark(instruction.address, spot_.unlogged);
     for (Probe* probe : probes_) probe->emit_before(spot_, instruction);
     switch (instruction.kind) {

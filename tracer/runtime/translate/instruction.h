@@ -42,6 +42,10 @@ struct Instruction {
     [[nodiscard]] bool is_decision() const {
         return kind == Kind::conditional || kind == Kind::counted_loop;
     }
+    /// Whether it goes to `target` whatever the flags are.
+    [[nodiscard]] bool always_branches() const {
+        return kind == Kind::jump || kind == Kind::call || kind == Kind::transaction;
+    }
     [[nodiscard]] bool falls_through() const {
         return kind == Kind::plain || kind == Kind::read_gs_base || is_decision();
     }

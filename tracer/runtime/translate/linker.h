@@ -23,6 +23,7 @@ struct Exit {
         mark,          ///< As `hook`, for the mark whose number is `slot`: probes/marks.h.
         heap_call,     ///< The same for an allocator or a routine.
         access,        ///< As `hook`, for an access whose shades are not 0: probes/accesses.h.
+        repeat,        ///< Before the repeated string instruction at `pc`: probes/flow_logger.h.
     };
 
     Kind kind;

@@ -136,6 +136,8 @@ Operation operation_of(const Instruction& instruction) {
         operation.all[operation.count++] = operand;
         if (given.visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN) ++operation.visible;
     }
+    if (decoded.avx.mask.reg > ZYDIS_REGISTER_K0)
+        operation.mask = ZydisRegisterGetId(decoded.avx.mask.reg);
     // Only some of its lanes are written, so nothing is known of the result.
     if (is_masked(decoded)) operation.mnemonic = ZYDIS_MNEMONIC_INVALID;
     return operation;

@@ -41,6 +41,9 @@ struct Operation {
 
     [[nodiscard]] std::span<const Operand> operands() const { return {all.data(), count}; }
 
+    [[nodiscard]] bool is_repeated() const {
+        return family == Family::string && (repeats || may_repeat);
+    }
     /// Where an operand in memory is, before the instruction runs.
     static Address address_of(const Operand& operand, Context& context);
 
@@ -52,6 +55,8 @@ struct Operation {
     bool repeats = false;
     bool may_repeat = false;
     bool changes_flags = false;
+    /// The number of the AVX-512 mask that chooses its lanes, or 0.
+    std::uint8_t mask = 0;
 
     /// Those in the assembly text come first. Masks, flags and the pc are left out.
     std::uint8_t visible = 0;

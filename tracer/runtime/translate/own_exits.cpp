@@ -5,10 +5,6 @@
 namespace branchfuzz::runtime {
 namespace {
 
-bool is_canonical(Address address) {
-    return static_cast<Address>(static_cast<std::int64_t>(address << 16) >> 16) == address;
-}
-
 /// The origin of the thread's last branch through a landing pad.
 const Origin* last_branch_of(const CodeCache& cache, const Context& context) {
     const std::uint32_t offset = context.last_uncovered_transfer != 0
@@ -22,7 +18,7 @@ const Origin* last_branch_of(const CodeCache& cache, const Context& context) {
 bool Translator::resolve(Context& context, const Exit& exit) {
     switch (exit.kind) {
         case Exit::Kind::no_pad:
-            return !is_canonical(context.pc) && retract_wild_branch(context, exit.site);
+            return !abi::is_canonical(context.pc) && retract_wild_branch(context, exit.site);
         case Exit::Kind::log_call: log_call(cache_.channel(), context, exit); break;
         case Exit::Kind::x87_stored: mend_x87_pointer(context); break;
         case Exit::Kind::cpuid: cpu_answers_.answer(cache_, context); break;

@@ -91,6 +91,17 @@ void Translator::require(Countdown countdown) {
     if (probes_.has(countdown)) return;
     probes_.add(countdown);
     if (noting_) notes_.require(countdown);
+    drop_all();
+}
+
+void Translator::become_player() {
+    noting_ = false;
+    probes_.choose_for_player();
+    regions_.close_all();
+    drop_all();
+}
+
+void Translator::drop_all() {
     regions_.for_each([&](const Region& region) {
         region.blocks.for_each([&](Block& block) { linker_.drop(block); });
         region.steps.for_each([](Step& step) { step.code = nullptr; });

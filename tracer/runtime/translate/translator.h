@@ -75,6 +75,9 @@ public:
     /// For an execve in place. No region stays open and no hook set.
     void forget_program();
 
+    /// From now on all code is translated as a player needs it, and nothing is noted.
+    void become_player();
+
     RegionMap& regions() { return regions_; }
     Linker& linker() { return linker_; }
     /// From now on, what is translated is noted for the fork server.
@@ -92,6 +95,7 @@ private:
     void mend_x87_pointer(const Context& context);
     void note_arrival(abi::Place to, const Site* site);
     void drop_blocks_at(Address pc);
+    void drop_all();
 
     CodeCache& cache_;
     WarmUpNotes& notes_;

@@ -153,8 +153,10 @@ long refuse_unguarded(Call& call) {
 
 void follow_fork_advice(Kernel& kernel) {
     MemoryLayout& layout = kernel.space().layout();
-    for (const Range range : layout.wiped_by_fork.ranges())
+    for (const Range range : layout.wiped_by_fork.ranges()) {
         sys(SYS_madvise, range.start, range.size(), MADV_DONTNEED);
+        note_guest_write(range.start, 0, range.size());
+    }
     while (!layout.dropped_by_fork.ranges().empty()) {
         const Range range = layout.dropped_by_fork.ranges().back();
         layout.dropped_by_fork.remove(range);

@@ -62,6 +62,7 @@ long end_process(Kernel& kernel, int status) {
     serve::note_exit(kernel.channel(), status);
     if (!report_handled_crash(kernel) && kernel.supervisor().restart_at_exit(kernel, status))
         return kNoResult;
+    kernel.cpu().note_end(kernel);
     if (kernel.run().processes.has_others()) {
         for (Thread* thread : kernel.scheduler().threads())
             threads::release_futexes(kernel, *thread);

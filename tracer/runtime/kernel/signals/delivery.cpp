@@ -65,6 +65,7 @@ void take_host_signal(Kernel& kernel, Thread& thread, siginfo_t info) {
     // The server asks a run that has timed out for the rest of its trace.
     if (kernel.channel().control.run.timed_out) {
         kernel.cpu().trace_interrupt(thread);
+        kernel.cpu().note_end(kernel);
         sys(SYS_kill, sys(SYS_getpid), SIGKILL);
     }
     const bool has_sender =
@@ -101,6 +102,7 @@ void act_by_default(Kernel& kernel, Thread& thread, const siginfo_t& info) {
             report(kernel, crash, kernel.cpu().culprit_of(thread));
         }
     }
+    if (!only_stops) kernel.cpu().note_end(kernel);
     // The lock stays held, so that no other thread is writing its trace when the process ends.
     if (kernel.borrows_memory() && !only_stops) kernel.space().unlock();
     take_default_action(signal);

@@ -16,10 +16,9 @@ public:
     void emit_before(Spot& spot, const Instruction& instruction) override {
         using Kind = Instruction::Kind;
         const Kind kind = instruction.kind;
-        const bool is_direct =
-            kind == Kind::jump || kind == Kind::call || kind == Kind::transaction;
-        if (is_direct ? goes_back(instruction)
-                      : kind == Kind::indirect_jump || kind == Kind::indirect_call) {
+        if (instruction.always_branches()
+                ? goes_back(instruction)
+                : kind == Kind::indirect_jump || kind == Kind::indirect_call) {
             emit_charge(cache_, linker_, spot, instruction.address, Countdown::loops);
         }
     }

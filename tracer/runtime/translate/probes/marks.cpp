@@ -49,8 +49,9 @@ void MarkProbe::emit_heap_call(Spot& spot, const abi::CodeMark& mark, const Exit
         out.copy({look->code.data(), look->size});
         if_plain = out.jump_if(Assembler::kIfZero);
     }
-    // A trace in order must be told of what the runtime does in the function's place.
-    const bool is_brief = cache_.channel().settings.execution != abi::Execution::packets;
+    // A trace in order, or a journal, must be told of what the runtime does in the function's
+    // place.
+    const bool is_brief = cache_.channel().settings.execution == abi::Execution::counters;
     Exit& emitted =
         linker_.emit_exit(out, exit, is_brief ? CONTEXT_CALL_BRIEFLY : CONTEXT_ENTER_RUNTIME);
     emitted.kind = Exit::Kind::heap_call;

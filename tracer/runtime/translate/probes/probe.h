@@ -13,6 +13,8 @@ struct Spot {
     CodeReader& reader;
     /// The code is that of a Step.
     bool is_step = false;
+    /// The last instruction that has been begun. Null for a landing pad.
+    const Instruction* instruction = nullptr;
     /// The origin that a fault in code emitted now leads to.
     Origin* origin = nullptr;
     /// Conditional branches that have fallen through and are not in the branch log yet.

@@ -14,13 +14,20 @@ ProbeList::ProbeList(CodeCache& cache, Linker& linker)
       hooks_(cache, linker),
       marks_(cache, linker),
       accesses_(cache, linker),
-      compares_(cache, linker) {
+      compares_(cache, linker),
+      ticks_(cache, linker),
+      flow_(cache, linker) {
     choose(false, false);
 }
 
 void ProbeList::add(Countdown countdown) {
     choose(countdown == Countdown::loops || has(Countdown::loops),
            countdown == Countdown::decisions || has(Countdown::decisions));
+}
+
+void ProbeList::choose_for_player() {
+    in_use_ = {&flow_, &ticks_};
+    size_ = 2;
 }
 
 bool ProbeList::has(Countdown countdown) const {
@@ -36,7 +43,7 @@ bool ProbeList::contains(const Probe& probe) const {
 // instruction.
 void ProbeList::choose(bool loops, bool decisions) {
     const bool logs = settings_.execution == abi::Execution::packets;
-    const bool counts = !logs && !settings_.log_compares;
+    const bool counts = settings_.execution == abi::Execution::counters && !settings_.log_compares;
     size_ = 0;
     const auto use = [&](Probe& probe, bool wanted) {
         if (wanted) in_use_[size_++] = &probe;
@@ -44,6 +51,7 @@ void ProbeList::choose(bool loops, bool decisions) {
     use(edge_counts_, counts);
     use(arrivals_, counts && settings_.count_arrivals);
     use(branch_logger_, logs);
+    use(ticks_, settings_.execution == abi::Execution::history);
     use(decisions_, decisions);
     use(loops_, loops);
     use(hooks_, true);

@@ -10,9 +10,11 @@
 #include "tracer/runtime/translate/probes/compares.h"
 #include "tracer/runtime/translate/probes/decision_countdown.h"
 #include "tracer/runtime/translate/probes/edge_counts.h"
+#include "tracer/runtime/translate/probes/flow_logger.h"
 #include "tracer/runtime/translate/probes/hooks.h"
 #include "tracer/runtime/translate/probes/loop_countdown.h"
 #include "tracer/runtime/translate/probes/marks.h"
+#include "tracer/runtime/translate/probes/ticks.h"
 
 namespace branchfuzz::runtime {
 
@@ -26,6 +28,8 @@ public:
     [[nodiscard]] auto end() const { return in_use_.begin() + size_; }
 
     void add(Countdown countdown);
+    /// From now on only those that a player needs are in use (abi/history.h).
+    void choose_for_player();
     [[nodiscard]] bool has(Countdown countdown) const;
     /// Whether covered indirect branches need pads of their own.
     [[nodiscard]] bool needs_sites() const { return contains(edge_counts_); }
@@ -46,6 +50,8 @@ private:
     MarkProbe marks_;
     AccessProbe accesses_;
     CompareLogger compares_;
+    TickCounter ticks_;
+    FlowLogger flow_;
     std::array<Probe*, 9> in_use_{};
     std::size_t size_ = 0;
 };

@@ -7,29 +7,30 @@
 
 namespace branchfuzz {
 
+/// Instructions that follow each other. They stay valid for as long as their InstructionWalker
+/// lives.
+struct WalkedCode {
+    [[nodiscard]] Location place_of(const Instruction& instruction) const {
+        return {module, instruction.offset};
+    }
+
+    ModuleId module = ModuleId::none;
+    std::span<const Instruction> instructions;
+};
+
 /// Works out from a record's branches and events which instructions ran between them. It is told
 /// each in order, and answers with the instructions that this one shows to have run.
 class InstructionWalker {
 public:
-    /// Instructions that follow each other. They stay valid for as long as the walker lives.
-    struct Stretch {
-        [[nodiscard]] Location place_of(const Instruction& instruction) const {
-            return {module, instruction.offset};
-        }
-
-        ModuleId module = ModuleId::none;
-        std::span<const Instruction> instructions;
-    };
-
     InstructionWalker(CodeGuide& guide, const CrashRecord& record)
         : guide_(guide), record_(record) {}
 
     /// Up to and with the branch.
-    Stretch on_branch(const Branch& branch);
+    WalkedCode on_branch(const Branch& branch);
     /// At the signal of the crash, up to and with the instruction that faulted.
-    Stretch on_event(const Event& event);
+    WalkedCode on_event(const Event& event);
     /// At the end of the trace: up to the crash, or the system call that ended the run.
-    Stretch finish();
+    WalkedCode finish();
 
 private:
     struct Thread {
@@ -39,11 +40,11 @@ private:
         Location interrupted;
     };
 
-    Stretch code_from(Location start);
+    WalkedCode code_from(Location start);
     /// Nothing unless straight code leads from `start` to `stop`.
-    std::optional<Stretch> code_between(Location start, Location stop, bool with_stop);
-    Stretch on_entered(Location location);
-    Stretch up_to_crash();
+    std::optional<WalkedCode> code_between(Location start, Location stop, bool with_stop);
+    WalkedCode on_entered(Location location);
+    WalkedCode up_to_crash();
 
     CodeGuide& guide_;
     const CrashRecord& record_;

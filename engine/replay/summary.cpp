@@ -1,6 +1,9 @@
+#include "engine/replay/summary.h"
+
 #include <fmt/format.h>
 
 #include "engine/crash/crash_group.h"
+#include "engine/replay/cause_view.h"
 #include "engine/replay/conversation_view.h"
 #include "engine/replay/labels.h"
 #include "engine/replay/last_branches.h"
@@ -12,22 +15,21 @@ namespace {
 
 using TraceOrigin = CrashRecord::TraceOrigin;
 
-void write_row(Output& out, std::string_view label, std::string_view text) {
-    if (!text.empty()) out.print("  {:<12}{}\n", label, text);
-}
+using Rows = std::vector<Row>;
 
-void write_registers(const Crash& crash, Output& out) {
+void add_registers(const Crash& crash, Rows& rows) {
     constexpr std::size_t kInRow = 4;
     const std::size_t width = fmt::formatted_size("{:x}", std::ranges::max(crash.registers));
     for (std::size_t first = 0; first < crash.registers.size(); first += kInRow) {
         std::string row;
         for (std::size_t i = first; i < first + kInRow; ++i)
             row += fmt::format("{:<3} {:<{}x} ", kRegisterNames[i], crash.registers[i], width);
-        write_row(out, first == 0 ? "registers" : "", row.substr(0, row.find_last_not_of(' ') + 1));
+        rows.emplace_back(first == 0 ? "registers" : "",
+                          row.substr(0, row.find_last_not_of(' ') + 1));
     }
 }
 
-void write_error_tail(std::string_view text, Output& out) {
+void add_error_tail(std::string_view text, Rows& rows) {
     constexpr std::size_t kLines = 3;
     constexpr std::size_t kLongestLine = 200;
     // A sanitizer's report ends in a legend, which says nothing of this crash.
@@ -43,7 +45,7 @@ void write_error_tail(std::string_view text, Output& out) {
         text = text.substr(0, std::max<std::size_t>(start, 1) - 1);
     }
     for (std::size_t i = 0; i < lines.size(); ++i)
-        write_row(out, i == 0 ? "stderr" : "", printable(lines[i]));
+        rows.emplace_back(i == 0 ? "stderr" : "", printable(lines[i]));
 }
 
 std::string reproduction_text(const CrashRecord& record) {
@@ -76,49 +78,44 @@ std::string trace_text(const CrashRecord& record) {
     return record.outcome.trace_whole ? text : text + ", with gaps";
 }
 
-void write_block(const Replay& replay, Output& out) {
+void add_block(const Replay& replay, Rows& rows) {
     const MemoryError& error = replay.record.outcome.crash.memory;
     if (error.block != 0) {
-        write_row(out, "block",
-                  fmt::format("{} at {:#x}", count_of(error.block_size, "byte", "bytes"),
-                              error.block_start));
+        rows.emplace_back("block",
+                          fmt::format("{} at {:#x}", count_of(error.block_size, "byte", "bytes"),
+                                      error.block_start));
     }
     if (!error.later_crash.is_outside())
-        write_row(out, "then",
-                  "the checked run crashed at " + place_text(replay.guide, error.later_crash));
+        rows.emplace_back(
+            "then", "the checked run crashed at " + place_text(replay.guide, error.later_crash));
 }
 
-void write_block_stack(const Replay& replay, const char* event, const Ending& ending, Output& out) {
-    if (ending.stack.empty()) return;
-    out.print("\nThe block was {} by thread {}:\n", event, ending.thread);
-    write_stack(replay.guide, ending, "", out);
-}
-
-void write_facts(const Replay& replay, Output& out) {
+Rows fact_rows(const Replay& replay) {
+    Rows rows;
     const CrashRecord& record = replay.record;
-    write_row(out, "instruction", printable(record.verdict.instruction));
+    rows.emplace_back("instruction", printable(record.verdict.instruction));
     if (record.crashed()) {
         const Crash& crash = record.outcome.crash;
         if (is_real_signal(crash.signal) || !record.verdict.instruction.empty())
-            write_registers(crash, out);
-        write_block(replay, out);
+            add_registers(crash, rows);
+        add_block(replay, rows);
     } else if (record.places.size() == 2) {
-        write_row(out, "loop", "from " + place_text(replay.guide, record.places[0]));
-        write_row(out, "", "to " + place_text(replay.guide, record.places[1]));
+        rows.emplace_back("loop", "from " + place_text(replay.guide, record.places[0]));
+        rows.emplace_back("", "to " + place_text(replay.guide, record.places[1]));
     }
-    write_row(out, record.crashed() ? "crashed" : "stopped", last_message_text(record.outcome));
-    write_error_tail(record.standard_error, out);
-    write_row(out, "confirmed", confirmation_text(record));
-    write_row(out, "reproduced", reproduction_text(record));
-    write_row(out, "entry", entry_text(record));
-    write_row(out, "schedule", schedule_text(record));
-    write_row(out, "command", printable(fmt::format("{}", fmt::join(record.target.command, " "))));
-    write_row(out, "trace", trace_text(record));
+    rows.emplace_back(record.crashed() ? "crashed" : "stopped", last_message_text(record.outcome));
+    add_error_tail(record.standard_error, rows);
+    rows.emplace_back("confirmed", confirmation_text(record));
+    rows.emplace_back("reproduced", reproduction_text(record));
+    rows.emplace_back("entry", entry_text(record));
+    rows.emplace_back("schedule", schedule_text(record));
+    rows.emplace_back("trace", trace_text(record));
     if (!record.other_ending.empty()) {
-        write_row(out, "beware",
-                  fmt::format("the traced run {}, so what follows is another history",
-                              printable(record.other_ending)));
+        rows.emplace_back("beware",
+                          fmt::format("the traced run {}, so what follows is another history",
+                                      printable(record.other_ending)));
     }
+    return rows;
 }
 
 /// The last branch of the thread that ends the record.
@@ -159,33 +156,77 @@ std::string innermost_text(const Replay& replay) {
                : pc;
 }
 
-void write_stack_from_memory(const Replay& replay, Output& out) {
+Ending stack_from_memory(const Replay& replay) {
     Ending ending;
     for (const Location site : sites_on_stack(replay.guide.modules(), replay.record.outcome.crash))
         ending.stack.push_back({.site = site});
-    out.write("\nReturn addresses in the stack's memory, some of which may be stale:\n");
-    write_stack(replay.guide, ending, innermost_text(replay), out);
+    return ending;
+}
+
+SummaryPart section_of(std::string title, const Rows& rows) {
+    SummaryPart section{std::move(title)};
+    for (const Row& row : rows) {
+        if (!row.text.empty()) section.lines += fmt::format("  {:<12}{}\n", row.label, row.text);
+    }
+    return section;
+}
+
+/// `write` gives an empty line, a heading with a colon, and the rest; or nothing.
+void add_written(std::vector<SummaryPart>& sections, const std::function<void(Output&)>& write) {
+    const std::string text = Output::text_of(write);
+    if (const std::size_t end = text.find(":\n"); end != std::string::npos)
+        sections.push_back({text.substr(1, end - 1), text.substr(end + 2)});
+}
+
+void add_stacks(const Replay& replay, std::vector<SummaryPart>& sections) {
+    const CrashRecord& record = replay.record;
+    const auto add = [&](std::string title, const Ending& ending, const std::string& innermost) {
+        sections.push_back({std::move(title), Output::text_of([&](Output& out) {
+                                write_stack(replay.guide, ending, innermost, out);
+                            })});
+    };
+    const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
+    if (record.origin == TraceOrigin::recording ||
+        (record.origin != TraceOrigin::none && !has_ended)) {
+        add(fmt::format("Call stack of thread {}, from the trace", record.ending.thread),
+            record.ending, innermost_text(replay));
+    }
+    if (record.crashed() && (record.origin == TraceOrigin::none ||
+                             lacks_recursion(record.outcome.crash, record.ending))) {
+        add("Return addresses in the stack's memory, some of which may be stale",
+            stack_from_memory(replay), innermost_text(replay));
+    }
+    for (const auto& [ending, event] :
+         {std::pair(&record.release, "freed"), std::pair(&record.allocation, "allocated")}) {
+        if (!ending->stack.empty())
+            add(fmt::format("The block was {} by thread {}", event, ending->thread), *ending, "");
+    }
 }
 
 }  // namespace
 
-void write_text(const Replay& replay, Output& out) {
+std::vector<SummaryPart> summarise(const Replay& replay) {
     const CrashRecord& record = replay.record;
-    out.print("{}\n", verdict_line(replay.guide, record));
-    write_facts(replay, out);
-    write_conversation(record, out);
-    const bool has_ended = record.outcome.kind == Outcome::Kind::exited;
-    if (record.origin == TraceOrigin::recording ||
-        (record.origin != TraceOrigin::none && !has_ended)) {
-        out.print("\nCall stack of thread {}, from the trace:\n", record.ending.thread);
-        write_stack(replay.guide, record.ending, innermost_text(replay), out);
+    std::vector<SummaryPart> sections{section_of("", fact_rows(replay))};
+    if (record.crashed()) {
+        sections.push_back(section_of("Cause", cause_rows(replay)));
+        sections.back().lead = cause_line(replay.cause);
     }
-    if (record.crashed() && (record.origin == TraceOrigin::none ||
-                             lacks_recursion(record.outcome.crash, record.ending)))
-        write_stack_from_memory(replay, out);
-    write_block_stack(replay, "freed", record.release, out);
-    write_block_stack(replay, "allocated", record.allocation, out);
-    write_last_branches(replay, out);
+    add_written(sections, [&](Output& out) { write_conversation(record, out); });
+    add_stacks(replay, sections);
+    add_written(sections, [&](Output& out) { write_last_branches(replay, out); });
+    if (!record.target.command.empty())
+        sections.push_back(section_of("Conditions", condition_rows(record.target)));
+    return sections;
+}
+
+void write_text(const Replay& replay, Output& out) {
+    out.print("{}\n", verdict_line(replay.guide, replay.record));
+    for (const SummaryPart& section : summarise(replay)) {
+        if (!section.title.empty())
+            out.print("\n{}:{}{}\n", section.title, section.lead.empty() ? "" : " ", section.lead);
+        out.write(section.lines);
+    }
 }
 
 }  // namespace branchfuzz

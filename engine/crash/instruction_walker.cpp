@@ -1,19 +1,17 @@
-#include "engine/replay/instruction_walker.h"
+#include "engine/crash/instruction_walker.h"
 
 #include <algorithm>
 #include <csignal>
 
 namespace branchfuzz {
 
-using Stretch = InstructionWalker::Stretch;
-
-Stretch InstructionWalker::on_branch(const Branch& branch) {
-    const std::optional<Stretch> walked =
+WalkedCode InstructionWalker::on_branch(const Branch& branch) {
+    const std::optional<WalkedCode> walked =
         code_between(std::exchange(thread_->next, branch.to), branch.from, true);
     return walked ? *walked : code_from(branch.from);
 }
 
-Stretch InstructionWalker::on_event(const Event& event) {
+WalkedCode InstructionWalker::on_event(const Event& event) {
     switch (event.kind) {
         case Event::Kind::thread:
             thread_id_ = event.number;
@@ -29,9 +27,9 @@ Stretch InstructionWalker::on_event(const Event& event) {
     return {};
 }
 
-Stretch InstructionWalker::finish() {
+WalkedCode InstructionWalker::finish() {
     if (record_.crashed()) return up_to_crash();
-    Stretch rest = code_from(std::exchange(thread_->next, {}));
+    WalkedCode rest = code_from(std::exchange(thread_->next, {}));
     const auto call = std::ranges::find(rest.instructions, true, &Instruction::is_system_call);
     if (call == rest.instructions.end()) return {};
     rest.instructions = {rest.instructions.begin(), call + 1};
@@ -39,9 +37,9 @@ Stretch InstructionWalker::finish() {
 }
 
 // The trace does not say where a signal came, so the instructions before it are told on the return.
-Stretch InstructionWalker::on_entered(Location location) {
+WalkedCode InstructionWalker::on_entered(Location location) {
     const Location earlier = std::exchange(thread_->next, location);
-    if (const std::optional<Stretch> walked = code_between(earlier, location, false))
+    if (const std::optional<WalkedCode> walked = code_between(earlier, location, false))
         return *walked;
     if (!earlier.is_outside()) {
         thread_->interrupted = earlier;
@@ -52,17 +50,18 @@ Stretch InstructionWalker::on_entered(Location location) {
     return {};
 }
 
-Stretch InstructionWalker::up_to_crash() {
+WalkedCode InstructionWalker::up_to_crash() {
     const Crash& crash = record_.outcome.crash;
     if (!record_.crashed() || thread_id_ != record_.ending.thread) return {};
     // After a trap or a system call, the pc is that of the next instruction.
     const bool pc_has_run = crash.is_fault && crash.signal != SIGTRAP;
-    const std::optional<Stretch> walked = code_between(thread_->next, crash.location, pc_has_run);
+    const std::optional<WalkedCode> walked =
+        code_between(thread_->next, crash.location, pc_has_run);
     if (walked) thread_->next = {};
-    return walked.value_or(Stretch{});
+    return walked.value_or(WalkedCode{});
 }
 
-Stretch InstructionWalker::code_from(Location start) {
+WalkedCode InstructionWalker::code_from(Location start) {
     if (start.is_outside()) return {};
     const std::uint32_t number = starts_.intern(start);
     if (number == code_.size())
@@ -70,13 +69,13 @@ Stretch InstructionWalker::code_from(Location start) {
     return {start.module, code_[number]};
 }
 
-std::optional<Stretch> InstructionWalker::code_between(Location start, Location stop,
-                                                       bool with_stop) {
+std::optional<WalkedCode> InstructionWalker::code_between(Location start, Location stop,
+                                                          bool with_stop) {
     if (start.module != stop.module) return std::nullopt;
     const std::span<const Instruction> code = code_from(start).instructions;
     const auto at = std::ranges::lower_bound(code, stop.offset, {}, &Instruction::offset);
     if (at == code.end() || at->offset != stop.offset) return std::nullopt;
-    return Stretch{start.module, {code.begin(), at + (with_stop ? 1 : 0)}};
+    return WalkedCode{start.module, {code.begin(), at + (with_stop ? 1 : 0)}};
 }
 
 }  // namespace branchfuzz

@@ -1,0 +1,3 @@
+add_component(debug
+    SOURCES gdb_link.cpp gdb_registers.cpp gdb_server.cpp local_gdb.cpp run_control.cpp
+    USES history)

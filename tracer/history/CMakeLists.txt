@@ -1,0 +1,1 @@
+add_component(history SOURCES chunk.cpp history.cpp players.cpp USES sources)
