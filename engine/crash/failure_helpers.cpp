@@ -198,6 +198,7 @@ HelperRole Inspector::role_by_work() {
         }
         work.add(Decoded(image_.code_at(offset)), has_frame_pointer_);
     }
+    found_.has_other_end = other_ends != 0;
     found_.has_only_frame = !work.touches_memory && !work.reads_globals && !work.computes;
     if (work.instructions > kMostInstructions || work.touches_memory || work.computes ||
         own_calls != 0 || other_ends > 1 || (!level_.is_call && !is_fatal_))

@@ -27,6 +27,8 @@ struct Inspection {
     /// It is as a compiler leaves it without optimising, and touches no memory but its frame.
     bool is_unoptimised = false;
     bool has_only_frame = false;
+    /// It can also fail elsewhere.
+    bool has_other_end = false;
     /// The conditional branch that has sent it to fail; outside if there is none.
     Location check{};
     /// A compiler merges the ends of paths that fail. If it has here, what tells this one apart.

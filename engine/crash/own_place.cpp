@@ -58,6 +58,9 @@ public:
           reader_(guide),
           is_in_rust_hook_(words.kind == WordsKind::rust_panic) {}
 
+    /// Passes over the levels of a Rust panic that come before the one that has named its site, and
+    /// gives the rest. If none has, it gives all.
+    std::span<const Level> skip_to_named_site(std::span<const Level> levels);
     /// Returns whether it is no helper.
     bool take(const Level& level);
     OwnPlace place_at(const Level& level);
@@ -73,6 +76,8 @@ private:
     Location check_;
     /// The last helper's entry.
     Location helper_;
+    /// Where a helper has failed that can do so in two places.
+    Location helpers_end_;
     bool is_in_rust_hook_;
     int templates_ = 0;
 };
@@ -91,8 +96,27 @@ bool Walk::is_library_template(const Level& level) {
         level.decision.to.is_outside()
             ? std::vector<Instruction>()
             : straight_code(guide_.image_of(level.site), level.decision.to.offset);
+    if (way.size() == 2 &&
+        disassemble(guide_.image_of(level.site), way[0].offset).starts_with("mov edi, "))
+        return false;
     return !found_.check.is_outside() && found_.references.size() == 1 && !way.empty() &&
            guide_.facts_of(level.callee).role == CodeGuide::ExceptionRole::none;
+}
+
+std::span<const Level> Walk::skip_to_named_site(std::span<const Level> levels) {
+    if (words_.kind != WordsKind::rust_panic) return levels;
+    for (std::size_t i = 1; i < levels.size(); ++i) {
+        if (!names_rust_site(guide_, levels[i].site,
+                             inspect(guide_, reader_, levels[i], {true, true}), words_.site))
+            continue;
+        // Such as `unwrap` is given its caller's site, and makes the test.
+        const Inspection called = inspect(guide_, reader_, levels[i - 1], {true, true});
+        if (!called.cannot_return) check_ = called.check;
+        callee_ = {called.cannot_return, true};
+        is_in_rust_hook_ = false;
+        return levels.subspan(i);
+    }
+    return levels;
 }
 
 bool Walk::take(const Level& level) {
@@ -110,6 +134,8 @@ bool Walk::take(const Level& level) {
     templates_ += is_template ? 1 : 0;
     callee_ = {found_.role == Inspection::Role::never_returns, true};
     helper_ = level.entry;
+    if (found_.role == Inspection::Role::tests_argument && found_.has_other_end)
+        helpers_end_ = level.site;
     return false;
 }
 
@@ -117,6 +143,8 @@ OwnPlace Walk::place_at(const Level& level) {
     const CodeImage& image = guide_.image_of(level.site);
     OwnPlace place{{level.is_call ? level.site : first_of_unrolled(image, level.site)}, check_};
     if (!found_.way.is_outside()) place.places.push_back(found_.way);
+    if (!helpers_end_.is_outside() && helpers_end_ != level.site)
+        place.places.push_back(helpers_end_);
     // One call through a table of functions may lead to many bugs.
     const Instruction call = instruction_at(image, level.site.offset);
     if (!helper_.is_outside() && helper_ != level.entry &&
@@ -151,13 +179,14 @@ std::vector<Level> levels_of(CodeGuide& guide, const InnerCalls& calls, Location
 
 OwnPlace find_own_place(CodeGuide& guide, std::vector<Level> levels, const FailureWords& words) {
     const auto is_runtime = [&](const Level& level) {
-        return guide.runtime().contains(level.site);
+        // A function's cold part lies among those of all others.
+        return guide.runtime().contains(level.site) || guide.runtime().contains(level.entry);
     };
     // If all that is covered is a run-time library, that is the user's subject.
     const bool has_own = !std::ranges::all_of(levels, is_runtime);
     Walk walk(guide, words);
     const Level* last = nullptr;
-    for (const Level& level : levels) {
+    for (const Level& level : walk.skip_to_named_site(levels)) {
         // Rust's library has to be walked, to find the end of the hook.
         const bool is_passed = has_own && is_runtime(level);
         if (is_passed && words.kind != WordsKind::rust_panic) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/fuzz/disk_room.h"
+#include "engine/fuzz/earlier_findings.h"
 #include "engine/fuzz/importer.h"
 #include "engine/fuzz/late_starts.h"
 #include "engine/fuzz/pipeline.h"
@@ -147,6 +148,7 @@ CampaignResult run_campaign(const CampaignOptions& options, CampaignFolder& fold
     try {
         for (WorkerTracers& set : make_tracers())
             workers.emplace_back(state, std::move(set), workers.size());
+        if (!options.seeds.empty()) recognise_findings(state, workers.front().runner());
         CheckedTarget checked = check_target(state, workers);
         const Tracer::Description tracer = workers.front().tracer().describe();
         announce(state, tracer, workers.size());

@@ -147,7 +147,6 @@ void take_up_solved(CampaignState& state) {
 void seed_corpus(CampaignState& state, std::deque<Worker>& workers) {
     const CampaignOptions& options = state.options;
     Seeder seeder(state, workers);
-    if (!options.seeds.empty()) recognise_findings(state, workers.front().runner());
     seeder.load_queue_and_seeds();
     const auto cut_short = [&] { return state.progress.is_stopped() || seeder.is_out_of_time(); };
     if (state.scheduler.empty() && !cut_short()) seeder.load_one_byte();

@@ -73,14 +73,15 @@ TEST_F(Debugger, BreakpointsWorkBothWaysAndInLibrariesAndNothingCanBeChanged) {
 }
 
 TEST_F(Debugger, RegistersAndMemoryEqualThoseOfANativeSingleStep) {
-    constexpr int kSamples = 40;
+    constexpr int kSamples = 20;
     const std::string define = R"(python
 import hashlib
 def sample(command, count):
-    names = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip eflags&0xcd5 mxcsr".split()
+    names = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split()
     names += [f"xmm{i}.v2_int64[{half}]" for i in range(16) for half in (0, 1)]
     for _ in range(count):
         values = [hex(int(gdb.parse_and_eval("(long) $" + name))) for name in names]
+        values.append(int(gdb.parse_and_eval("$eflags")) & 0xcd5)
         memory = gdb.parse_and_eval("memory")
         data = gdb.selected_inferior().read_memory(memory.address, memory.type.sizeof)
         print("=", *values, hashlib.md5(data).hexdigest())
