@@ -124,7 +124,9 @@ void BackwardSlice::pass(const CodeStretch& stretch) {
         if (has_anchor && anchor_ && (*anchor_ == 0 || executed.instruction.pc == *anchor_)) {
             anchor_.reset();
             anchor_moment_ = stretch.at(executed.instruction.pc);
-            data_.mark_register(register_file::kSubject, 8, mark_for(Root::subject));
+            follow_registers(anchored_registers_);
+            if (anchored_registers_ == 0)
+                data_.mark_register(register_file::kSubject, 8, mark_for(Root::subject));
         }
         if ((executed.instruction.effects.units_written & data_.marked_units()) != 0 ||
             std::ranges::any_of(executed.records, stores_to_mark))

@@ -45,6 +45,12 @@ public:
     /// What the instruction at `pc` has last branched on; for 0, the last instruction of all.
     void follow_subject_at(std::uint64_t pc) { anchor_ = pc; }
 
+    /// What these registers held when it last ran.
+    void follow_registers_at(std::uint64_t pc, std::uint16_t numbers) {
+        anchor_ = pc;
+        anchored_registers_ = numbers;
+    }
+
     /// Returns false if it has given up, since a value depends on most of a long run.
     bool run();
     [[nodiscard]] Origin origin_of(Root root) const;
@@ -65,6 +71,7 @@ private:
     ThreadView thread_;
     MarkedData data_{MarkedData::Direction::backward};
     std::optional<std::uint64_t> anchor_;
+    std::uint16_t anchored_registers_ = 0;
     std::optional<Moment> anchor_moment_;
     std::uint64_t work_ = 0;
     std::vector<Step> steps_;

@@ -62,7 +62,7 @@ void add_forward_facts(History& history, HistoryCode& code, std::optional<Moment
                      step(facts.compare->branch), facts.compare->is_taken};
 }
 
-bool may_have_cause(const CauseRequest& request) {
+bool may_have_cause(const CauseRequest& request, CodeGuide& guide) {
     const CrashRecord& record = request.record;
     const Crash& crash = record.outcome.crash;
     if (!record.crashed()) return false;
@@ -71,28 +71,26 @@ bool may_have_cause(const CauseRequest& request) {
         (crash.is_fault && crash.signal != SIGILL && crash.signal != SIGTRAP) ||
         record.verdict.title == "smashed return address";
     return is_of_value || crash.signal == kMemoryErrorSignal || is_panic_of_fault(record) ||
-           !request.failed_check.is_outside();
+           !request.failed_check.is_outside() || !sized_call_of(record, guide).is_outside();
 }
 
-CauseSearch find_cause(const CauseRequest& request, History& history, CodeGuide& guide) {
-    const Crash& expected = request.record.outcome.crash;
-    const Crash& crash = history.outcome().crash;
-    if (expected.signal != kExitSignal && crash.signal != expected.signal && !crash.wild_pc)
-        return {{}, "under the translator, the program " + describe(history.outcome())};
-    history.go_to(history.end());
-    HistoryCode code(history, guide);
-    BackwardSlice slice(history, code);
-    const std::optional<SubjectChoice> choice = choose_subject(request, history, slice);
-    if (!choice) return {{}, kNoValue};
-
-    Cause cause{choice->subject, choice->value};
+/// `slice` has been told what to follow.
+Cause follow(const CauseRequest& request, const SubjectChoice& choice, History& history,
+             HistoryCode& code, BackwardSlice& slice) {
+    const Crash& crash = request.record.outcome.crash;
+    Cause cause{choice.subject, choice.value};
+    // The untouched program's memory may lie elsewhere, and it is that one's crash that is shown.
+    if (crash.is_fault && crash.code != SI_KERNEL && choice.subject == Cause::Subject::address)
+        cause.value = static_cast<std::uint64_t>(crash.fault_address);
+    if (crash.wild_pc && choice.subject == Cause::Subject::target)
+        cause.value = static_cast<std::uint64_t>(crash.pc);
     cause.is_partial = !slice.run();
     const BackwardSlice::Origin origin = slice.origin_of(BackwardSlice::Root::subject);
     cause.input_bytes = origin.input_bytes;
     cause.written_bytes = slice.origin_of(BackwardSlice::Root::written).input_bytes;
-    if (choice->control && !cause.input_bytes.empty()) cause.controls.push_back(*choice->control);
+    if (choice.control && !cause.input_bytes.empty()) cause.controls.push_back(*choice.control);
     if (!cause.written_bytes.empty()) cause.controls.push_back(Cause::Control::written_value);
-    if (!request.is_whole) return {std::move(cause)};
+    if (!request.is_whole) return cause;
 
     cause.steps = few_of(history, origin.steps);
     if (!cause.value) cause.value = value_at_anchor(history, slice, origin, cause.subject);
@@ -105,7 +103,33 @@ CauseSearch find_cause(const CauseRequest& request, History& history, CodeGuide&
                        store->store.size(), store->thread};
     }
     add_forward_facts(history, code, stored, cause);
-    return {std::move(cause)};
+    return cause;
+}
+
+CauseSearch find_cause(const CauseRequest& request, History& history, CodeGuide& guide) {
+    constexpr std::uint64_t kLowestMapping = 1 << 16;
+    const Crash& expected = request.record.outcome.crash;
+    const Crash& crash = history.outcome().crash;
+    if (expected.signal != kExitSignal && crash.signal != expected.signal && !crash.wild_pc)
+        return {{}, "under the translator, the program " + describe(history.outcome())};
+    const Location call = sized_call_of(request.record, guide);
+    HistoryCode code(history, guide);
+    CauseSearch found{{}, kNoValue};
+    if (call.is_outside() || crash.signal != SIGABRT) {
+        history.go_to(history.end());
+        BackwardSlice slice(history, code);
+        if (const std::optional<SubjectChoice> choice = choose_subject(request, history, slice))
+            found = {follow(request, *choice, history, code, slice)};
+    }
+    // A copy that has run off its memory has counted its own way there.
+    if (call.is_outside() ||
+        (found.cause && (!found.cause->input_bytes.empty() || found.cause->value < kLowestMapping)))
+        return found;
+    history.go_to(history.end());
+    BackwardSlice slice(history, code);
+    Cause by_size = follow(request, choose_size(request.record, history.address_of(call), slice),
+                           history, code, slice);
+    return by_size.input_bytes.empty() && found.cause ? found : CauseSearch{std::move(by_size)};
 }
 
 }  // namespace
@@ -129,7 +153,7 @@ std::unique_ptr<History> history_of(const CrashRecord& record, TargetSpec spec, 
 CauseSearch search_cause(const CauseRequest& request,
                          const std::function<std::unique_ptr<History>()>& make_history,
                          CodeGuide& guide) {
-    if (!may_have_cause(request)) return {{}, kNoValue};
+    if (!may_have_cause(request, guide)) return {{}, kNoValue};
     try {
         return find_cause(request, *make_history(), guide);
     } catch (const NoHistory& error) {

@@ -109,8 +109,11 @@ std::optional<SubjectChoice> follow_instruction(History& history, const Crash& c
 }
 
 SubjectChoice choice_for_check(const CrashRecord& record) {
+    // If several threads have panicked, the test is the last one's.
+    const std::size_t last = record.standard_error.rfind("panicked at");
     const auto says = [&](std::string_view words) {
-        return record.standard_error.find(words) != std::string::npos;
+        return record.standard_error.find(words, last != std::string::npos ? last : 0) !=
+               std::string::npos;
     };
     if (record.verdict.title == "smashed return address")
         return {Subject::canary, Control::written_value};
@@ -125,6 +128,26 @@ SubjectChoice choice_for_check(const CrashRecord& record) {
 bool is_panic_of_fault(const CrashRecord& record) {
     return record.outcome.crash.signal == kPanicSignal &&
            record.standard_error.find("\n[signal SIG") != std::string::npos;
+}
+
+Location sized_call_of(const CrashRecord& record, CodeGuide& guide) {
+    constexpr std::array<std::string_view, 7> kNames{"memcpy", "memmove", "mempcpy", "memset",
+                                                     "memcmp", "strncpy", "stpncpy"};
+    if (record.ending.stack.empty() || record.ending.stack.front().site.is_outside()) return {};
+    const StackFrame& frame = record.ending.stack.front();
+    const std::string callee = guide.callee_of(frame);
+    const bool is_sized = std::ranges::any_of(kNames, [&](std::string_view name) {
+        return callee == name || callee.starts_with(fmt::format("__{}_", name));
+    });
+    return is_sized ? frame.site : Location{};
+}
+
+SubjectChoice choose_size(const CrashRecord& record, std::uint64_t call, BackwardSlice& slice) {
+    slice.follow_registers_at(call, 1U << kRdx);
+    // A fortified function has refused to write.
+    if (!record.outcome.crash.is_fault) return {Subject::index};
+    return {Subject::address,
+            record.verdict.access == "write" ? Control::write_address : Control::read_address};
 }
 
 std::vector<std::uint64_t> operand_values(History& history) {

@@ -16,6 +16,12 @@ struct SubjectChoice {
 /// Whether Go has turned a fault into the record's panic.
 bool is_panic_of_fault(const CrashRecord& record);
 
+/// The program's call of `memcpy` or its like, if the crash is in that; else outside.
+Location sized_call_of(const CrashRecord& record, CodeGuide& guide);
+
+/// Has `slice` follow the size that such a call was given.
+SubjectChoice choose_size(const CrashRecord& record, std::uint64_t call, BackwardSlice& slice);
+
 /// Has `slice` follow the value. Nothing if there is none. The history must be at its end.
 std::optional<SubjectChoice> choose_subject(const CauseRequest& request, History& history,
                                             BackwardSlice& slice);

@@ -37,6 +37,7 @@ private:
     bool add_partial_moves();
     bool add_widening();
     bool add_shuffles();
+    void add_pack();
     void add_unpack();
     void add_shuffle();
     void add_byte_shift();
@@ -126,6 +127,17 @@ bool VectorBuilder::add_widening() {
     return true;
 }
 
+/// Each lane of the result has the first source's elements at half their size, and then the last's.
+void VectorBuilder::add_pack() {
+    const unsigned narrow = element_of(name_);
+    for (unsigned at = 0; at < to_.size; at += narrow) {
+        const Part from = at % kLane < kLane / 2 ? first_ : last_;
+        const unsigned from_at = (at / kLane * kLane) + (at % (kLane / 2) * 2);
+        // Compilers clear the upper half first, so that nothing saturates.
+        copy(at, from, from_at, narrow);
+    }
+}
+
 void VectorBuilder::add_unpack() {
     const unsigned element = is({"punpck"}) ? element_of(name_.substr(0, 8)) : element_of(name_);
     const unsigned half = is({"punpckh", "unpckh"}) ? kLane / 2 : 0;
@@ -164,7 +176,9 @@ void VectorBuilder::add_byte_shift() {
 }
 
 bool VectorBuilder::add_shuffles() {
-    if (is({"punpck", "unpck"})) {
+    if (is({"pack"})) {
+        add_pack();
+    } else if (is({"punpck", "unpck"})) {
         add_unpack();
     } else if (is({"pshufd", "pshuflw", "pshufhw", "shufp"})) {
         add_shuffle();
@@ -204,6 +218,14 @@ bool VectorBuilder::add_lanes() {
                        last_.piece(0, is_vector(last_) ? source : last_.size), Link::Rule::mix});
         if (!has_one_source)
             effects_.link({to_.piece(0, element), first_.piece(0, element), Link::Rule::mix});
+        return true;
+    }
+    if (operands_.constant && is({"psll", "psrl"}) && is_vector(to_)) {
+        const unsigned element = element_of(name_);
+        for (unsigned at = 0; at < to_.size && constant_ < element * 8; at += element)
+            effects_.link({to_.piece(at, element), last_.piece(at, element),
+                           is({"psll"}) ? Link::Rule::shift_left : Link::Rule::shift_right,
+                           static_cast<int>(constant_)});
         return true;
     }
     if (!is_vector(to_) || name_.find("str") != std::string_view::npos ||

@@ -122,7 +122,9 @@ std::string CrashGroup::key(const ModuleSet& modules) const {
 Grouping group_of(CodeGuide& guide, const Crash& crash, const ThreadState& thread_state,
                   std::string_view standard_error) {
     if (is_real_signal(crash.signal)) {
-        if (thread_state.wild_return) return at_places(SIGSEGV, {*thread_state.wild_return});
+        // A function may have several returns.
+        if (const std::optional<Location> wild = thread_state.wild_return)
+            return {{SIGSEGV, {guide.facts_of(*wild).function}}, {*wild}};
         if (crash.wild_pc && !guide.runtime().contains(thread_state.last_exit))
             return at_places(crash.signal, {thread_state.last_exit});
         if (const auto overflow = crash.stack_overflow

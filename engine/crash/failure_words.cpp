@@ -39,10 +39,11 @@ FailureWords assertion_in(std::string_view text) {
     const std::string_view expression =
         text.substr(at + kStart.size(), text.size() - kEnd.size() - at - kStart.size());
     std::string_view place = text.substr(0, at);
+    const std::string_view function = place.substr(std::min(place.rfind(": "), place.size()));
     place = place.substr(0, place.rfind(": "));
     place = place.substr(place.find_last_of(" \n") + 1);
     return {FailureWords::Kind::assertion, std::string(place), tests_only_a_name(expression),
-            std::string(expression)};
+            std::string(expression).append(function)};
 }
 
 FailureWords rust_panic_in(std::string_view text) {

@@ -15,7 +15,7 @@ struct FailureWords {
     std::string site;
     /// The site is in a library, or tests only a value that it has been given.
     bool is_site_shared = false;
-    /// The first line of a panic's message, or an assertion's expression.
+    /// The first line of a panic's message, or an assertion's expression and function.
     std::string message;
 };
 

@@ -88,7 +88,8 @@ std::string words_of(const CrashRecord& record) {
     const FailureWords said = read_failure_words(record.standard_error);
     if (said.kind == FailureWords::Kind::none || record.outcome.crash.is_fault) return {};
     std::string words = said.message;
-    std::erase_if(words, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+    if (said.kind != FailureWords::Kind::assertion)
+        std::erase_if(words, [](unsigned char letter) { return std::isdigit(letter) != 0; });
     return printable(words);
 }
 
@@ -104,7 +105,7 @@ double similarity_of(std::span<const std::uint16_t> left, std::span<const std::u
         }
     }
     return static_cast<double>(common.back()) /
-           static_cast<double>(std::max(left.size(), right.size()));
+           static_cast<double>(std::max({left.size(), right.size(), std::size_t{1}}));
 }
 
 /// Where a bad pointer leads, and so which signal it gives, depends on the build.
@@ -116,15 +117,29 @@ std::string_view kind_of(std::string_view verdict) {
 bool are_alike_sites(const Likeness::Site& earlier, const Likeness::Site& now, bool has_same_detail,
                      bool of_one_input) {
     constexpr double kLeastSame = 0.6;
+    constexpr double kLeastSameInFunction = 0.8;
     // Less than this is what another compiler, or other options, leave.
     constexpr double kRecompiled = 0.4;
+    // A line stays the same when its function is inlined.
+    if (!earlier.source.empty() && earlier.source == now.source) return true;
     const bool are_named = !earlier.function.empty() && !now.function.empty();
     if (are_named && earlier.function != now.function) return false;
     if (earlier.code.empty() || now.code.empty()) return true;
     const bool is_same_instruction = earlier.code.front() == now.code.front();
     const double similarity = similarity_of(earlier.code, now.code);
     if (are_named) return is_same_instruction || (has_same_detail && similarity < kRecompiled);
-    return is_same_instruction && (similarity >= kLeastSame || !of_one_input);
+    return is_same_instruction &&
+           (similarity >= kLeastSame || !of_one_input ||
+            similarity_of(std::span(earlier.code).first(earlier.own),
+                          std::span(now.code).first(now.own)) >= kLeastSameInFunction);
+}
+
+/// Where the stack runs out is chance, so only the names of the functions count.
+bool are_alike_recursions(const Likeness& earlier, const Likeness& now) {
+    return std::ranges::any_of(earlier.sites, [&](const Likeness::Site& site) {
+        return site.function.empty() || now.sites[0].function.empty() ||
+               std::ranges::count(now.sites, site.function, &Likeness::Site::function) != 0;
+    });
 }
 
 }  // namespace
@@ -147,12 +162,22 @@ Likeness likeness_of(CodeGuide& guide, const CrashRecord& record) {
         record.trace.play(ways, end - std::min(end, kBranchesLookedAt), end);
         ways.finish();
     }
-    Likeness likeness{record.verdict.title, record.verdict.detail, words_of(record)};
+    Likeness likeness{record.verdict.title, record.verdict.detail, words_of(record),
+                      read_failure_words(record.standard_error).is_site_shared};
     for (std::size_t i = 0; i < places.size(); ++i) {
         if (places[i].is_outside()) continue;
-        Likeness::Site& site =
-            likeness.sites.emplace_back(function_in(guide.name_of(places[i]).function));
-        for (const Location place : ways.ways[i]) site.code.push_back(token_of(guide, place));
+        const PlaceName name = guide.name_of(places[i]);
+        Likeness::Site& site = likeness.sites.emplace_back(function_in(name.function));
+        // A line in a library's header is that of many bugs.
+        if (!name.file.empty() && !name.file.starts_with("/usr/") &&
+            !name.file.starts_with("/rustc/"))
+            site.source = fmt::format("{}:{}", shown(fs::path(name.file).filename()), name.line);
+        for (const Location place : ways.ways[i]) {
+            if (site.own == site.code.size() &&
+                guide.facts_of(place).function == guide.facts_of(places[i]).function)
+                ++site.own;
+            site.code.push_back(token_of(guide, place));
+        }
     }
     return likeness;
 }
@@ -172,9 +197,9 @@ bool are_alike(const Likeness& earlier, const Likeness& now, bool of_one_input) 
     if (kind_of(earlier.verdict) != kind_of(now.verdict)) return false;
     if (!earlier.words.empty() && earlier.words != now.words) return false;
     if (earlier.sites.empty() || now.sites.empty()) return true;
-    // An assertion's expression says more than the code around it does.
-    if (!earlier.words.empty() && earlier.verdict == "abort" &&
-        earlier.words.find(' ') != std::string::npos)
+    if (earlier.verdict == "stack overflow") return are_alike_recursions(earlier, now);
+    // An assertion's words say more than the code around it does, unless it is a helper's.
+    if (earlier.verdict == "abort" && !earlier.words.empty() && !earlier.are_words_shared)
         return true;
     // A record may have a helper's call before the place that counts.
     return std::ranges::any_of(earlier.sites, [&](const Likeness::Site& site) {
@@ -186,9 +211,12 @@ nlohmann::ordered_json likeness_json(const Likeness& likeness) {
     nlohmann::ordered_json json{{"verdict", likeness.verdict},
                                 {"detail", likeness.detail},
                                 {"words", likeness.words},
+                                {"shared", likeness.are_words_shared},
                                 {"sites", nlohmann::ordered_json::array()}};
     for (const Likeness::Site& site : likeness.sites) {
         json["sites"].push_back({{"function", site.function},
+                                 {"source", site.source},
+                                 {"own", site.own},
                                  {"code", fmt::format("{:04x}", fmt::join(site.code, ""))}});
     }
     return json;
@@ -196,13 +224,15 @@ nlohmann::ordered_json likeness_json(const Likeness& likeness) {
 
 Likeness likeness_from(const nlohmann::json& json) {
     constexpr std::size_t kDigits = 4;
-    Likeness likeness{json.at("verdict"), json.at("detail"), json.at("words")};
+    Likeness likeness{json.at("verdict"), json.at("detail"), json.at("words"), json.at("shared")};
     for (const nlohmann::json& each : json.at("sites")) {
         Likeness::Site& site = likeness.sites.emplace_back(each.at("function").get<std::string>());
         const std::string code = each.at("code");
         for (std::size_t at = 0; at + kDigits <= code.size() && site.code.size() < kCodeKept;
              at += kDigits)
             std::from_chars(&code[at], &code[at + kDigits], site.code.emplace_back(), 16);
+        site.own = std::min(each.at("own").get<std::size_t>(), site.code.size());
+        site.source = each.at("source");
     }
     return likeness;
 }

@@ -14,12 +14,18 @@ struct Likeness {
         /// A hash for each of the last instructions that ran up to it, the last first. Registers,
         /// addresses and offsets in the frame are no part of one.
         std::vector<std::uint16_t> code{};
+        /// How many of those, from the first, are in its own function.
+        std::size_t own = 0;
+        /// Such as `reader.c:12`.
+        std::string source{};
     };
 
     std::string verdict;
     std::string detail{};
-    /// An assertion's expression or a panic's message, without digits.
+    /// An assertion's expression and function, or a panic's message without digits.
     std::string words{};
+    /// They are a helper's, which many places may call.
+    bool are_words_shared = false;
     /// One for each of its places.
     std::vector<Site> sites{};
 };

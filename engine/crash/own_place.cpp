@@ -79,6 +79,8 @@ private:
     /// Where a helper has failed that can do so in two places.
     Location helpers_end_;
     bool is_in_rust_hook_;
+    /// The level that has named a panic's site has called a function that could have returned.
+    bool is_library_call_ = false;
     int templates_ = 0;
 };
 
@@ -109,10 +111,13 @@ std::span<const Level> Walk::skip_to_named_site(std::span<const Level> levels) {
         if (!names_rust_site(guide_, levels[i].site,
                              inspect(guide_, reader_, levels[i], {true, true}), words_.site))
             continue;
-        // Such as `unwrap` is given its caller's site, and makes the test.
-        const Inspection called = inspect(guide_, reader_, levels[i - 1], {true, true});
-        if (!called.cannot_return) check_ = called.check;
-        callee_ = {called.cannot_return, true};
+        // Such as `unwrap` and `index` are given their caller's site, and make the test.
+        for (std::size_t inner = i; inner > 0; --inner) {
+            if (inspect(guide_, reader_, levels[inner - 1], {}).cannot_return) break;
+            check_ = inspect(guide_, reader_, levels[inner - 1], {true, true}).check;
+            is_library_call_ = true;
+        }
+        callee_ = {true, true};
         is_in_rust_hook_ = false;
         return levels.subspan(i);
     }
@@ -130,7 +135,8 @@ bool Walk::take(const Level& level) {
     if (check_.is_outside() && found_.role != Inspection::Role::never_returns)
         check_ = found_.check;
     const bool is_template = is_library_template(level);
-    if (found_.role == Inspection::Role::own_logic && !is_template) return true;
+    if ((found_.role == Inspection::Role::own_logic || is_library_call_) && !is_template)
+        return true;
     templates_ += is_template ? 1 : 0;
     callee_ = {found_.role == Inspection::Role::never_returns, true};
     helper_ = level.entry;
@@ -142,7 +148,7 @@ bool Walk::take(const Level& level) {
 OwnPlace Walk::place_at(const Level& level) {
     const CodeImage& image = guide_.image_of(level.site);
     OwnPlace place{{level.is_call ? level.site : first_of_unrolled(image, level.site)}, check_};
-    if (!found_.way.is_outside()) place.places.push_back(found_.way);
+    if (!found_.way.is_outside() && !is_library_call_) place.places.push_back(found_.way);
     if (!helpers_end_.is_outside() && helpers_end_ != level.site)
         place.places.push_back(helpers_end_);
     // One call through a table of functions may lead to many bugs.

@@ -1,6 +1,5 @@
 #include "engine/debug/gdb_server.h"
 
-#include <elf.h>
 #include <fmt/ranges.h>
 
 #include <charconv>
@@ -8,7 +7,9 @@
 #include <cstring>
 
 #include "engine/debug/gdb_registers.h"
+#include "engine/debug/guest_layout.h"
 #include "engine/debug/run_control.h"
+#include "tracer/base/log.h"
 
 namespace branchfuzz {
 namespace {
@@ -40,37 +41,18 @@ int gdb_signal_of(const Outcome& outcome) {
     return signal == SIGSYS ? kGdbSys : signal;
 }
 
-/// It is on the first stack, after the arguments and the environment.
-std::vector<Elf64_auxv_t> read_auxiliary_vector(History& history) {
-    history.go_to(history.start());
-    std::uint64_t at = history.running_thread().registers[abi::kStackPointer] + sizeof at;
-    const auto next = [&] {
-        std::uint64_t word = 0;
-        const Bytes bytes = history.read(std::exchange(at, at + sizeof word), sizeof word);
-        std::ranges::copy(bytes, reinterpret_cast<std::uint8_t*>(&word));
-        return word;
-    };
-    for (int lists = 0; lists < 2;) lists += next() == 0 ? 1 : 0;
-    std::vector<Elf64_auxv_t> entries;
-    while (entries.empty() || entries.back().a_type != AT_NULL)
-        entries.push_back({next(), {next()}});
-    history.go_to(history.end());
-    return entries;
-}
-
 class GdbServer {
 public:
-    GdbServer(GdbLink& link, History& history, const ModuleSet& modules)
+    GdbServer(GdbLink& link, History& history, const ModuleSet& modules,
+              std::vector<Elf64_auxv_t> auxiliary)
         : link_(link),
           history_(history),
-          auxiliary_(read_auxiliary_vector(history)),
+          auxiliary_(std::move(auxiliary)),
           control_(history, [&] { return link.wants_stop(); }),
           selected_(history.running_thread().id),
           last_stop_(
               fmt::format("T{:02x}thread:{:x};", gdb_signal_of(history.outcome()), selected_)) {
-        const auto entry = std::ranges::find(auxiliary_, AT_ENTRY, &Elf64_auxv_t::a_type);
-        const Location place =
-            entry != auxiliary_.end() ? history.locate(entry->a_un.a_val) : Location{};
+        const Location place = history.locate(auxiliary_value(auxiliary_, AT_ENTRY));
         if (!place.is_outside()) program_ = modules.at(place.module).path;
     }
 
@@ -95,7 +77,10 @@ public:
             case 'G':
             case 'P':
             case 'M':
-            case 'X': return std::string(kRefused);
+            case 'X':
+                if (!std::exchange(has_refused_, true))
+                    note("the run is over, so nothing in it can be changed");
+                return std::string(kRefused);
             default: return query(packet);
         }
     }
@@ -207,6 +192,16 @@ private:
         return (part.size() < rest.size() ? 'm' : 'l') + std::string(part);
     }
 
+    /// `words` is `THREAD,OFFSET,LINK_MAP`.
+    std::string thread_local_address(std::string_view words) {
+        const std::optional<ThreadView> thread = find_thread(take_hex(words));
+        const std::uint64_t offset = take_hex(words);
+        const auto block = thread
+                               ? find_thread_locals(history_, auxiliary_, *thread, take_hex(words))
+                               : std::nullopt;
+        return block ? fmt::format("{:x}", *block + offset) : std::string(kRefused);
+    }
+
     /// In parts, since there may be thousands.
     std::string list_threads(bool is_first) {
         constexpr std::size_t kInPart = 1000;
@@ -227,6 +222,8 @@ private:
         if (packet.starts_with(kTransfer)) return transfer(packet.substr(kTransfer.size()));
         if (packet == "qfThreadInfo" || packet == "qsThreadInfo")
             return list_threads(packet[1] == 'f');
+        if (packet.starts_with("qGetTLSAddr:"))
+            return thread_local_address(packet.substr(packet.find(':') + 1));
         if (packet == "qC") return fmt::format("QC{:x}", selected_);
         if (packet.starts_with("qAttached")) return "1";
         if (packet == "QStartNoAckMode") {
@@ -250,13 +247,16 @@ private:
     std::int32_t selected_;
     std::int32_t resumed_ = 0;
     std::string last_stop_;
+    bool has_refused_ = false;
     std::vector<ThreadView> unlisted_;
 };
 
 }  // namespace
 
 void serve_gdb(GdbLink& link, History& history, const ModuleSet& modules) {
-    GdbServer server(link, history, modules);
+    std::vector<Elf64_auxv_t> auxiliary = read_auxiliary_vector(history);
+    history.go_to(history.end());
+    GdbServer server(link, history, modules, std::move(auxiliary));
     while (const std::optional<std::string> packet = link.receive()) {
         if (*packet == "k") return;
         if (packet->starts_with('D') || packet->starts_with("vKill")) return link.send("OK");

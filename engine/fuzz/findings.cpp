@@ -76,6 +76,11 @@ Findings::Findings(CampaignFolder& folder, const ModuleSet& modules, Progress& p
             for (const std::string& key : crashes_.back().keys) saved_.emplace(shelf, key);
         }
     }
+    for (const Shelf* shelf : {&folder.crashes(), &folder.memory_errors(), &folder.variants()}) {
+        for (const Shelf::Item& item : shelf->earlier())
+            earlier_contents_.insert(
+                content_key(read_input(item.file, item.file.size).value_or(Bytes{})));
+    }
     for (const auto& [name, finding] : index_)
         first_stacks_.emplace(finding.keys.back(), finding.stack);
 }
@@ -134,7 +139,8 @@ std::optional<fs::path> Findings::save_variant(const Examination& crash, const s
         const auto first = first_stacks_.find(key);
         std::set<std::string>& others = variant_stacks_[key];
         if (!crash.has_history || first == first_stacks_.end() || first->second == stack ||
-            others.size() >= kMostVariants || !others.insert(stack).second)
+            others.size() >= kMostVariants || !others.insert(stack).second ||
+            earlier_contents_.contains(content_key(crash.record.input)))
             return std::nullopt;
     }
     return with_room(progress_, [&] {

@@ -70,6 +70,8 @@ private:
     /// By a group's key, the call stack of its first input, and those of its variants.
     std::map<std::string, std::string> first_stacks_;
     std::map<std::string, std::set<std::string>> variant_stacks_;
+    /// The `content_key` of each input that earlier runs have saved with a group.
+    std::set<std::string> earlier_contents_;
 };
 
 /// Sixteen hexadecimal digits that stand for the bytes.

@@ -14,6 +14,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Group = Triage::Group;
 
+constexpr const char* kLeftoverRule = "not-fixed";
+
 std::string uri_of(const fs::path& path) {
     std::string uri = path.is_absolute() ? "file://" : "";
     for (const unsigned char letter : path.native()) {
@@ -129,6 +131,18 @@ Json sarif_result(const Group& group, CodeGuide& guide) {
     return result;
 }
 
+/// For what has become a hang, or could not be checked. Without a result, it would pass for fixed.
+Json sarif_leftover(const Triage::Change& change) {
+    Json result{{"ruleId", kLeftoverRule},
+                {"level", "warning"},
+                {"message", sarif_message(fmt::format("{}: now {}. Input: {}", change.finding,
+                                                      change.outcome, shown(change.input)))},
+                {"baselineState", change.fate == Fate::is_new ? "new" : "updated"}};
+    result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] = uri_of(change.input);
+    if (!change.old_key.empty()) result["partialFingerprints"]["crashGroup/v1"] = change.old_key;
+    return result;
+}
+
 const char* baseline_state(const Triage& triage, const Group& group) {
     const Fate fate = triage.fate_of(group);
     if (fate == Fate::still_there) return "unchanged";
@@ -146,6 +160,14 @@ std::string triage_sarif(const Triage& triage, CodeGuide& guide) {
             rules.push_back(sarif_rule(group.record));
         results.push_back(sarif_result(group, guide));
         if (triage.has_baseline) results.back()["baselineState"] = baseline_state(triage, group);
+    }
+    for (const Triage::Change& change : triage.changes) {
+        if (change.group || change.fate == Fate::fixed) continue;
+        if (titles.insert(kLeftoverRule).second)
+            rules.push_back(
+                {{"id", kLeftoverRule},
+                 {"shortDescription", sarif_message("An input hangs, or could not be checked.")}});
+        results.push_back(sarif_leftover(change));
     }
     Json run;
     run["tool"]["driver"] = {

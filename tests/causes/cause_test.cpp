@@ -17,6 +17,7 @@ const std::map<char, Offsets> kPlantedBytes{{'a', {24, 25, 26, 27, 28, 29, 30, 3
                                             {'h', {5, 6}},
                                             {'i', {37}},
                                             {'j', {7}},
+                                            {'k', {48, 49}},
                                             {'l', {9}},
                                             {'m', {13}},
                                             {'n', {23}},
@@ -84,6 +85,12 @@ TEST_F(Causes, ANullPointerOwesNothingToTheInputAndAFailedTestHasNoBadValue) {
     const Json assertion = cause_of(planted_input('H'), planted());
     EXPECT_THAT(assertion["input_bytes"], IsEmpty());
     EXPECT_THAT(assertion["checked_bytes"], ElementsAre(0));
+}
+
+TEST_F(Causes, AFillThatRunsOffItsMemoryComesFromItsSize) {
+    const Json cause = cause_of(planted_input('O'), planted());
+    EXPECT_THAT(cause["input_bytes"], ElementsAre(44));
+    EXPECT_THAT(cause["controls"], ElementsAre("write-address"));
 }
 
 TEST_F(Causes, AServersBytesAreCountedInItsFileOfMessages) {

@@ -48,6 +48,13 @@ TEST_F(Debugger, AWatchpointLeadsBackToTheStoreOfAnotherThread) {
                       ContainsRegex("Thread 100 .*futex"), HasSubstr("received signal SIGSEGV")));
 }
 
+TEST_F(Debugger, EachThreadHasItsOwnVariables) {
+    const std::string show = "printf \"=%d\\n\", own_number\n";
+    EXPECT_THAT(answers_in(debug(planted_input('h'), planted(),
+                                 show + "watch -l state.offset\nreverse-continue\n" + show)),
+                ElementsAre("7", "8"));
+}
+
 TEST_F(Debugger, AWatchpointLeadsBackToTheStoreOfAnEarlierMessage) {
     const std::string out =
         debug(list_of({"hi", "N" + std::string(24, 'A'), "hi", "G"}), {test_program("greeter")},

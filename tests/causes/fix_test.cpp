@@ -42,13 +42,13 @@ protected:
     }
 
     const Words program_{"./program"};
-    const std::map<char, std::string> fates_{{'s', "still there"}, {'a', "still there"},
-                                             {'f', "fixed"},       {'c', "changed"},
-                                             {'h', "changed"},     {'n', "new"}};
+    const std::map<char, std::string> fates_{
+        {'s', "still there"}, {'a', "still there"}, {'f', "fixed"},  {'c', "changed"},
+        {'h', "changed"},     {'n', "new"},         {'t', "changed"}};
 };
 
 TEST_F(Fixes, AReportsGroupsAreKnownAgainThoughEveryAddressHasMoved) {
-    seed("sfcha");
+    seed("sfchat");
     folder_.write("later/n", "n0");
     for (const std::string kind : {"", "named_"}) {
         install(kind + "1");
@@ -65,7 +65,7 @@ TEST_F(Fixes, AReportsGroupsAreKnownAgainThoughEveryAddressHasMoved) {
 }
 
 TEST_F(Fixes, ACampaignIsABaselineToo) {
-    seed("sfchamx");
+    seed("sfchatmx");
     install("1");
     fuzz();
     install("2");
@@ -77,7 +77,9 @@ TEST_F(Fixes, ACampaignIsABaselineToo) {
                "status"),
         expected);
     EXPECT_THAT(branchfuzz({"triage", "--baseline", "out", "-t", "200"}).out,
-                HasSubstr("Against the baseline: 2 fixed, 2 still there, 2 changed"));
+                HasSubstr("Against the baseline: 2 fixed, 2 still there, 3 changed"));
+    EXPECT_THAT(branchfuzz({"triage", "--baseline", "out", "-t", "200", "--format", "sarif"}).out,
+                HasSubstr("now the program hangs"));
 }
 
 TEST_F(Fixes, FailOnSetsTheStatus) {
@@ -167,6 +169,9 @@ TEST_F(Fixes, UpToTenOtherCallStacksOfAGroupAreKept) {
         EXPECT_TRUE(
             callers.insert(read_text(folder_ / ("out/default/variants/" + name))[1] % 12).second);
     EXPECT_EQ(callers.size(), 11);
+    install("2");
+    fuzz();
+    EXPECT_EQ(names_in("variants").size(), 10);
 }
 
 TEST_F(Fixes, FindingsThatOtherRulesHaveKeyedAreRegroupedAndLeftAsTheyAre) {

@@ -31,7 +31,7 @@ protected:
 class PlantedBuilds : public PlantedBugs, public ::testing::WithParamInterface<const char*> {};
 
 TEST_P(PlantedBuilds, EachBugInCIsOneGroup) {
-    expect_one_group_each("abcdefghijlmnopqrsABCDEFGHIJKLMN", planted(GetParam())[0]);
+    expect_one_group_each("abcdefghijklmnopqrsABCDEFGHIJKLMNO", planted(GetParam())[0]);
 }
 
 TEST_P(PlantedBuilds, EachFirstThrowIsOneGroup) {
@@ -51,11 +51,13 @@ TEST_F(PlantedBugs, EachPanicInRustIsOneGroup) {
         SCOPED_TRACE(options[0] + options[1]);
         compile({"rustc", "--edition=2021", "-Dwarnings", "-Cstrip=symbols", options[0], options[1],
                  cause_source("planted.rs")});
-        expect_one_group_each("abcdefgh", "./planted");
+        expect_one_group_each("abcdefghi", "./planted");
+        for (const auto& [bug, offset] : {std::pair{'a', 10}, {'i', 9}}) {
+            const Json cause = cause_of(planted_input(bug), {"./planted", "@@"});
+            EXPECT_EQ(cause["subject"], "index");
+            EXPECT_THAT(cause["input_bytes"], ElementsAre(offset));
+        }
     }
-    const Json cause = cause_of(planted_input('a'), {"./planted", "@@"});
-    EXPECT_EQ(cause["subject"], "index");
-    EXPECT_THAT(cause["input_bytes"], ElementsAre(10));
 }
 
 TEST_F(PlantedBugs, EachPanicInGoIsOneGroup) {

@@ -213,8 +213,8 @@ TEST_F(Resume, ARebuiltTargetKeepsTheInputsAndGetsItsOwnCoverage) {
     const double edges = stat("edges_found");
     const std::size_t crashes = saved("crashes").size();
     build_and_fuzz("-O0", {"-E", "0"});
-    // Each bug is saved once more, for the new build.
-    EXPECT_EQ(check_kept(files).size(), files.size() + crashes);
+    // Other code for a stripped program's bug may not be known again, and is then saved once more.
+    EXPECT_LE(check_kept(files).size(), files.size() + crashes);
     EXPECT_NE(stat("edges_found"), edges);
     const double resumed_edges = stat("edges_found");
     ASSERT_EQ(

@@ -102,8 +102,10 @@ TEST_F(Records, ReadTheSameWithoutTheProgram) {
         branchfuzz({"cov", "-i", "out/default/crashes", "--format", "edges"}).out;
 
     fs::remove(folder_ / "zoo");
-    // Registers hold addresses and process ids, which need not repeat.
-    views["text"].erase(0, views["text"].find("  stderr"));
+    // Registers hold addresses and process ids, which need not repeat; and a cause takes the
+    // program.
+    views["text"].erase(0, views["text"].find("Call stack"));
+    EXPECT_THAT(read(record_).out, HasSubstr("fatal: bad header"));
     for (const auto& [format, view] : views) {
         const Finished finished = read(record_, {"--format", format});
         EXPECT_EQ(finished.status, 1);

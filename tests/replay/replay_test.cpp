@@ -35,7 +35,7 @@ TEST_F(Replaying, EachKindOfCrashHasItsVerdict) {
         EXPECT_EQ(finished.status, 1) << finished.err;
         EXPECT_THAT(finished.out,
                     AllOf(StartsWith(start), HasSubstr(detail), HasSubstr("10 of 10 runs")));
-        EXPECT_LE(lines_of(finished.out).size(), 45) << finished.out;
+        EXPECT_LE(lines_of(finished.out).size(), 70) << finished.out;
     }
 }
 
@@ -127,7 +127,21 @@ TEST_F(Replaying, TenetHasAnAddressForEachInstruction) {
         if (line.starts_with("bug_zoo+0x")) expected.push_back("rip=0x7000" + line.substr(10, 4));
     }
     ASSERT_GT(expected.size(), 100);
-    EXPECT_EQ(lines_of(replay("w44", {"--format", "tenet", "--rebase", "70000000"}).out), expected);
+    const auto addresses = [&](Words options) {
+        options.insert(options.end(), {"--format", "tenet", "--rebase", "70000000"});
+        Words lines = lines_of(replay("w44", options).out);
+        for (std::string& line : lines) line.erase(0, line.rfind("rip="));
+        return lines;
+    };
+    EXPECT_EQ(addresses({}), expected);
+    const Words last = addresses({"--last", "5"});
+    ASSERT_THAT(last.size(), AllOf(::testing::Gt(5), ::testing::Lt(100)));
+    EXPECT_EQ(last, Words(expected.end() - std::ssize(last), expected.end()));
+    replay("w44", {"--format", "record", "-o", "record"});
+    EXPECT_EQ(lines_of(branchfuzz({"replay", "--trace", "record", "--format", "tenet", "--rebase",
+                                   "70000000"})
+                           .out),
+              expected);
 }
 
 TEST_F(Replaying, PerfettoCallsNestAndNoTimeIsInvented) {

@@ -3,6 +3,7 @@
 //
 //   s  stays      f  is fixed      c  becomes another of its kind      h  becomes a hang
 //   a  is an assertion that stays  m  is a memory error that is fixed  n  is new
+//   t  is an assertion that gives way to another
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,10 @@ APART static void handle(int bug) {
 #line 1000
 #endif
     assert(bug != 'a');
+#if RELEASE == 1
+    assert(bug + 1 != 117);
+#endif
+    assert(bug + 3 != 119);
 }
 
 #define CALLER(number)                         \

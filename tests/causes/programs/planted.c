@@ -18,6 +18,7 @@
 static unsigned char input[64];
 static const char* input_path;
 static volatile long sink;
+static _Thread_local volatile int own_number = 7;
 static char* volatile nowhere;
 static volatile size_t name_size = 24;
 
@@ -52,6 +53,7 @@ static long through(int to, int from, const unsigned char* bytes, size_t size) {
 }
 
 static void* in_thread(void* unused) {
+    own_number = 8;
     state.offset = input[5] * 256 + input[6];
     return unused;
 }
@@ -99,6 +101,10 @@ APART static void take(int bug) {
             state.offset = (long)(word >> 8 & 0xff);
             break;
         case 'j': state.callback = kHandlers[input[7]]; break;
+        case 'k':
+            for (size_t i = 0; i < sizeof state.name; ++i)
+                state.name[i] = (char)(input[30 + (2 * i)] << 4 | (input[31 + (2 * i)] & 15));
+            break;
         case 'l': state.offset = (long)(input[9] * 2.5); break;
         case 'o': state.offset = input[2] + input[3]; break;
         case 'q': state.copy = (unsigned char*)strdup((const char*)input + 38); break;
@@ -121,6 +127,7 @@ READER(use_f, state.copy[22])
 READER(use_g, state.offset)
 READER(use_h, state.offset << 16)
 READER(use_i, state.offset)
+READER(use_k, state.name[9])
 READER(use_l, state.offset)
 READER(use_m, state.offset)
 READER(use_n, state.copy[23])
@@ -194,6 +201,7 @@ APART static void fail_in_library(int bug) {
     if (bug == 'K') memcpy(nowhere, source, (size_t)1 << (3 * input[1]));
     release(block);
     if (bug == 'L') release(block);
+    if (bug == 'O') memset(source, 0, ((size_t)input[44] << 24) + sizeof source);
     sink = 1;
     if (bug == 'M') release(block);
     sink = 2;
@@ -219,7 +227,7 @@ APART static void parse_value(unsigned depth) {
 APART static void use(int bug) {
     static void (*const kUses[128])(void) = {
         ['a'] = use_a, use_b, use_c, use_d, use_e, use_f, use_g, use_h, use_i, use_j,
-        NULL,          use_l, use_m, use_n, use_o, use_p, use_q, use_r, use_s};
+        use_k,         use_l, use_m, use_n, use_o, use_p, use_q, use_r, use_s};
     if (kUses[bug % 128] != NULL) kUses[bug % 128]();
     fail_by_helpers(bug);
     fail_at_once(bug);

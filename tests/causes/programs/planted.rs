@@ -11,12 +11,19 @@ fn check(holds: bool) {
 }
 
 #[inline(never)]
+fn look_up(input: &[u8]) -> u8 {
+    let table = input[..8].to_vec();
+    table[usize::from(input[9])]
+}
+
+#[inline(never)]
 fn compute(input: &[u8]) -> u8 {
     match input[0] {
         b'a' => input[usize::from(input[10]) + 100],
         b'b' => input[usize::from(input[11]) + 200] / 2,
         b'c' => 100 / (input[12] ^ b'x'),
         b'd' => input.iter().find(|byte| **byte == 0xff).copied().unwrap(),
+        b'i' => look_up(input),
         _ => 0,
     }
 }
