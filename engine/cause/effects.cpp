@@ -15,8 +15,16 @@ Part general_part(int number, unsigned size = 8) {
     return Part{}.piece(number * 8, size);
 }
 
+/// A pop counts as -1.
+int x87_pushes(std::string_view name) {
+    if ((name.starts_with("fld") && name != "fldcw" && name != "fldenv") || name == "fild")
+        return 1;
+    if (name.ends_with("pp")) return -2;
+    return name.ends_with('p') && name != "fnop" ? -1 : 0;
+}
+
 Part part_of(ZydisRegister name, unsigned size) {
-    const int id = ZydisRegisterGetId(name);
+    const int id = static_cast<unsigned char>(ZydisRegisterGetId(name));
     switch (ZydisRegisterGetClass(name)) {
         case ZYDIS_REGCLASS_XMM:
         case ZYDIS_REGCLASS_YMM:
@@ -148,11 +156,7 @@ void EffectsBuilder::add_string() {
 /// The registers are a stack, so a push or a pop renames them all.
 void EffectsBuilder::add_x87() {
     constexpr int kDepth = 8;
-    const std::string_view name = operands_.name;
-    const bool pushes =
-        (name.starts_with("fld") && name != "fldcw" && name != "fldenv") || name == "fild";
-    const bool pops = name.ends_with('p') && name != "fnop";
-    const int shift = pushes ? 1 : name.ends_with("pp") ? -2 : pops ? -1 : 0;
+    const int shift = x87_pushes(operands_.name);
     std::vector<Part> results;
     for (std::size_t i = 0; i < operands_.parts.size(); ++i) {
         if (!is_written(*operands_.given[i]) || part(i).size == 0) continue;

@@ -12,6 +12,10 @@ std::uint64_t low_bits(unsigned count) {
     return count >= 64 ? UINT64_MAX : (std::uint64_t{1} << count) - 1;
 }
 
+std::uint64_t rotated_left(std::uint64_t bits, unsigned width, unsigned by) {
+    return by % width == 0 ? bits : (bits << (by % width)) | (bits >> (width - (by % width)));
+}
+
 /// The bits of a result that marks on `bits` of its operand go to; or backwards, the reverse.
 std::uint64_t bits_after(const Link& link, std::uint64_t bits, std::uint64_t note,
                          bool is_forward) {
@@ -20,9 +24,6 @@ std::uint64_t bits_after(const Link& link, std::uint64_t bits, std::uint64_t not
                        std::max(width, 32U);
     const std::uint64_t sign = std::uint64_t{1} << (width - 1);
     const std::uint64_t filled = ~(low_bits(width) >> count);
-    const auto rotate_left = [&](unsigned by) {
-        return by % width == 0 ? bits : (bits << (by % width)) | (bits >> (width - (by % width)));
-    };
     switch (link.rule) {
         case Link::Rule::carry:
             return is_forward ? ~low_bits(std::countr_zero(bits)) : low_bits(std::bit_width(bits));
@@ -31,8 +32,10 @@ std::uint64_t bits_after(const Link& link, std::uint64_t bits, std::uint64_t not
         case Link::Rule::shift_signed:
             return is_forward ? (bits >> count) | ((bits & sign) != 0 ? filled : 0)
                               : (bits << count) | ((bits & filled) != 0 ? sign : 0);
-        case Link::Rule::rotate_left: return rotate_left(is_forward ? count : (4 * width) - count);
-        case Link::Rule::rotate_right: return rotate_left(is_forward ? (4 * width) - count : count);
+        case Link::Rule::rotate_left:
+            return rotated_left(bits, width, is_forward ? count : (4 * width) - count);
+        case Link::Rule::rotate_right:
+            return rotated_left(bits, width, is_forward ? (4 * width) - count : count);
         default: break;
     }
     const std::uint64_t lowest = note != 0 ? note & -note : UINT64_MAX;

@@ -42,6 +42,8 @@ private:
     void add_shuffle();
     void add_byte_shift();
     bool add_lanes();
+    void add_scalar();
+    void add_bit_shift();
     void add_sign_bits(unsigned element);
 
     const Operands& operands_;
@@ -199,6 +201,24 @@ void VectorBuilder::add_sign_bits(unsigned element) {
     }
 }
 
+void VectorBuilder::add_scalar() {
+    const unsigned element = element_of(name_);
+    const bool has_one_source = is({"cvt", "sqrt", "round"});
+    const unsigned source = is({"cvtss", "cvtsi"}) ? 4 : is({"cvtsd"}) ? 8 : element;
+    effects_.link({to_.piece(0, element), last_.piece(0, is_vector(last_) ? source : last_.size),
+                   Link::Rule::mix});
+    if (!has_one_source)
+        effects_.link({to_.piece(0, element), first_.piece(0, element), Link::Rule::mix});
+}
+
+void VectorBuilder::add_bit_shift() {
+    const unsigned element = element_of(name_);
+    for (unsigned at = 0; at < to_.size && constant_ < element * 8; at += element)
+        effects_.link({to_.piece(at, element), last_.piece(at, element),
+                       is({"psll"}) ? Link::Rule::shift_left : Link::Rule::shift_right,
+                       static_cast<int>(constant_)});
+}
+
 bool VectorBuilder::add_lanes() {
     const bool is_bitwise = is({"pxor", "por", "pand", "xorp", "orp", "andp", "andnp"});
     if (first_ == last_ && !operands_.constant && is({"pxor", "xorp", "psub", "pcmp", "pandn"}))
@@ -211,21 +231,11 @@ bool VectorBuilder::add_lanes() {
     }
     const bool is_scalar = name_.ends_with("ss") || name_.ends_with("sd") || is({"cvtsi2"});
     if (is_vector(to_) && is_scalar && !is({"p", "comi", "ucomi"})) {
-        const unsigned element = element_of(name_);
-        const bool has_one_source = is({"cvt", "sqrt", "round"});
-        const unsigned source = is({"cvtss", "cvtsi"}) ? 4 : is({"cvtsd"}) ? 8 : element;
-        effects_.link({to_.piece(0, element),
-                       last_.piece(0, is_vector(last_) ? source : last_.size), Link::Rule::mix});
-        if (!has_one_source)
-            effects_.link({to_.piece(0, element), first_.piece(0, element), Link::Rule::mix});
+        add_scalar();
         return true;
     }
     if (operands_.constant && is({"psll", "psrl"}) && is_vector(to_)) {
-        const unsigned element = element_of(name_);
-        for (unsigned at = 0; at < to_.size && constant_ < element * 8; at += element)
-            effects_.link({to_.piece(at, element), last_.piece(at, element),
-                           is({"psll"}) ? Link::Rule::shift_left : Link::Rule::shift_right,
-                           static_cast<int>(constant_)});
+        add_bit_shift();
         return true;
     }
     if (!is_vector(to_) || name_.find("str") != std::string_view::npos ||

@@ -147,6 +147,23 @@ void save(CrashRecord& record, CodeGuide& guide, Output& out) {
     write_crash_record(record, guide.modules(), [&](ByteView bytes) { out.write(as_text(bytes)); });
 }
 
+/// What is to be shown, and then any run to compare it with.
+std::vector<InputFile> find_files(const ReplayArguments& given,
+                                  const std::optional<RecordingSpec>& recording) {
+    if (!recording && given.input.empty())
+        throw Error("replay needs -i INPUT or --trace FILE.\nSee `branchfuzz replay --help`.");
+    const InputFile file =
+        recording ? InputFile{recording->trace} : find_one_crash(given.input, "replay");
+    if (given.format == "input" && !is_crash_record(file.path))
+        throw Error(
+            "--format input takes the input out of a crash record, and {} is none.\nGive a file in "
+            "a campaign's records/.",
+            shown(file.path));
+    std::vector<InputFile> files{file};
+    if (!given.against.empty()) files.push_back(find_one_crash(given.against, "--against"));
+    return files;
+}
+
 /// Nothing if the input is a record whose program cannot be run here, and no other is named.
 std::optional<Target> find_target(const ReplayArguments& given, const Words& command,
                                   const InputFile& file) {
@@ -196,17 +213,8 @@ int replay_verb(const Arguments& arguments) {
     const Format& format = check_arguments(given);
     const std::optional<RecordingSpec> recording = given.recording.resolve(
         !given.input.empty() || !arguments.command.empty(), given.target.modules(), "");
-    if (!recording && given.input.empty())
-        throw Error("replay needs -i INPUT or --trace FILE.\nSee `branchfuzz replay --help`.");
-    const InputFile file =
-        recording ? InputFile{recording->trace} : find_one_crash(given.input, "replay");
-    if (given.format == "input" && !is_crash_record(file.path))
-        throw Error(
-            "--format input takes the input out of a crash record, and {} is none.\nGive a file in "
-            "a campaign's records/.",
-            shown(file.path));
-    std::vector<InputFile> files{file};
-    if (!given.against.empty()) files.push_back(find_one_crash(given.against, "--against"));
+    std::vector<InputFile> files = find_files(given, recording);
+    const InputFile file = files.front();
 
     std::optional<Target> target =
         recording ? std::nullopt : find_target(given, arguments.command, file);

@@ -11,8 +11,13 @@ using GraphNode = FunctionGraph::Node;
 /// What a set of instructions does besides moving values about in its frame.
 struct Work {
     void add(const Decoded& instruction, bool has_frame_pointer);
+    void add_memory(const ZydisDecodedOperand& operand, bool has_frame_pointer);
 
     std::size_t instructions = 0;
+    std::size_t runtime_calls = 0;
+    std::size_t own_calls = 0;
+    /// Its other ways to fail.
+    std::size_t other_ends = 0;
     bool touches_memory = false;
     bool reads_globals = false;
     bool takes_frame_address = false;
@@ -20,6 +25,18 @@ struct Work {
     bool adds = false;
     bool computes = false;
 };
+
+void Work::add_memory(const ZydisDecodedOperand& operand, bool has_frame_pointer) {
+    const ZydisRegister base = operand.mem.base;
+    const bool is_in_frame =
+        base == ZYDIS_REGISTER_RSP || (base == ZYDIS_REGISTER_RBP && has_frame_pointer);
+    const bool is_global = base == ZYDIS_REGISTER_RIP;
+    if (!is_accessed(operand)) {
+        (is_in_frame ? takes_frame_address : is_global ? has_constants : adds) = true;
+    } else if (!is_in_frame || operand.mem.index != ZYDIS_REGISTER_NONE) {
+        (is_global && !is_written(operand) ? reads_globals : touches_memory) = true;
+    }
+}
 
 void Work::add(const Decoded& instruction, bool has_frame_pointer) {
     ++instructions;
@@ -31,15 +48,7 @@ void Work::add(const Decoded& instruction, bool has_frame_pointer) {
     for (const ZydisDecodedOperand& operand : instruction.operands()) {
         if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.segment == ZYDIS_REGISTER_FS)
             continue;
-        const ZydisRegister base = operand.mem.base;
-        const bool is_in_frame =
-            base == ZYDIS_REGISTER_RSP || (base == ZYDIS_REGISTER_RBP && has_frame_pointer);
-        const bool is_global = base == ZYDIS_REGISTER_RIP;
-        if (!is_accessed(operand)) {
-            (is_in_frame ? takes_frame_address : is_global ? has_constants : adds) = true;
-        } else if (!is_in_frame || operand.mem.index != ZYDIS_REGISTER_NONE) {
-            (is_global && !is_written(operand) ? reads_globals : touches_memory) = true;
-        }
+        add_memory(operand, has_frame_pointer);
     }
     switch (instruction.meta.category) {
         case ZYDIS_CATEGORY_DATAXFER:
@@ -75,6 +84,7 @@ private:
     void find_ways();
     [[nodiscard]] bool is_bare(std::uint32_t way) const;
     [[nodiscard]] bool has_one_end() const;
+    [[nodiscard]] Work work_besides_failing();
     [[nodiscard]] HelperRole role_by_work();
 
     CodeGuide& guide_;
@@ -175,12 +185,8 @@ bool Inspector::has_one_end() const {
     return others <= 1 && ways_ <= 1;
 }
 
-HelperRole Inspector::role_by_work() {
-    constexpr std::size_t kMostInstructions = 48;
+Work Inspector::work_besides_failing() {
     Work work;
-    std::size_t runtime_calls = 0;
-    std::size_t own_calls = 0;
-    std::size_t other_ends = 0;
     // What a tail call leads to is no work of this function's.
     const bool jumps_on =
         !is_fatal_ && instruction_at(image_, level_.site.offset).flow == Flow::jump;
@@ -191,26 +197,34 @@ HelperRole Inspector::role_by_work() {
         const bool is_indirect =
             node.flow == Flow::indirect_jump || node.flow == Flow::indirect_call;
         if (node.successors.empty() && !node.returns) {
-            ++other_ends;
+            ++work.other_ends;
         } else if (node.is_call() || is_indirect) {
             const bool is_unknown = is_indirect && !node.reads_slot();
-            ++(!is_unknown && guide_.runtime().contains(callee) ? runtime_calls : own_calls);
+            ++(!is_unknown && guide_.runtime().contains(callee) ? work.runtime_calls
+                                                                : work.own_calls);
         }
         work.add(Decoded(image_.code_at(offset)), has_frame_pointer_);
     }
-    found_.has_other_end = other_ends != 0;
+    return work;
+}
+
+HelperRole Inspector::role_by_work() {
+    constexpr std::size_t kMostInstructions = 48;
+    const Work work = work_besides_failing();
+    found_.has_other_end = work.other_ends != 0;
     found_.has_only_frame = !work.touches_memory && !work.reads_globals && !work.computes;
     if (work.instructions > kMostInstructions || work.touches_memory || work.computes ||
-        own_calls != 0 || other_ends > 1 || (!level_.is_call && !is_fatal_))
+        work.own_calls != 0 || work.other_ends > 1 || (!level_.is_call && !is_fatal_))
         return HelperRole::own_logic;
     if (is_fatal_) {
         // One that has printed something may then ask a setting whether to go on.
-        const bool tests_state = work.reads_globals && runtime_calls == 0;
+        const bool tests_state = work.reads_globals && work.runtime_calls == 0;
         return ways_ == 1 && !tests_state ? HelperRole::tests_argument : HelperRole::own_logic;
     }
     const bool has_own_values = work.reads_globals || work.takes_frame_address ||
                                 (!calls_helper_ && (work.has_constants || work.adds));
-    return runtime_calls == 0 && !has_own_values ? HelperRole::passes_on : HelperRole::own_logic;
+    return work.runtime_calls == 0 && !has_own_values ? HelperRole::passes_on
+                                                      : HelperRole::own_logic;
 }
 
 Inspection Inspector::inspect() {

@@ -16,7 +16,8 @@ namespace {
 constexpr char kInterruptByte = 3;
 
 std::uint8_t sum_of(std::string_view text) {
-    return std::accumulate(text.begin(), text.end(), std::uint8_t{0});
+    const ByteView bytes = as_bytes(text);
+    return std::accumulate(bytes.begin(), bytes.end(), std::uint8_t{0});
 }
 
 }  // namespace

@@ -44,6 +44,13 @@ const RunControl::Watch* RunControl::watch_on(const FlowRecord& record) const {
     return nullptr;
 }
 
+const RunControl::Watch* RunControl::watch_in(const CodeStretch& stretch) const {
+    for (const FlowRecord& record : stretch.records) {
+        if (const Watch* const watch = watch_on(record)) return watch;
+    }
+    return nullptr;
+}
+
 /// A watchpoint stops after its instruction, and a breakpoint before. None is before `from`.
 std::optional<RunControl::Hit> RunControl::first_hit(const CodeStretch& stretch,
                                                      Moment from) const {
@@ -97,10 +104,8 @@ RunControl::Stop RunControl::step_forward(const Motion& motion) {
     if (const std::optional<Stop> stop = run_to_thread(motion, motion.stepped)) return *stop;
     last_thread_ = motion.stepped;
     for (const CodeStretch& stretch : history_.step()) {
-        for (const FlowRecord& record : stretch.records) {
-            if (const Watch* const watch = watch_on(record))
-                return {Reason::watch, motion.stepped, *watch};
-        }
+        if (const Watch* const watch = watch_in(stretch))
+            return {Reason::watch, motion.stepped, *watch};
     }
     return run_to_thread(motion, motion.stepped).value_or(Stop{Reason::step, motion.stepped});
 }
@@ -143,10 +148,8 @@ RunControl::Stop RunControl::backward(const Motion& motion) {
     history_.scan_backward(history_.now(), [&](const Chunk& chunk) {
         for (const CodeStretch& stretch : chunk | std::views::reverse) {
             if (stretch.is_kernels()) {
-                for (const FlowRecord& record : stretch.records) {
-                    if (const Watch* const watch = watch_on(record))
-                        by_kernel = {Reason::watch, later_thread, *watch};
-                }
+                if (const Watch* const watch = watch_in(stretch))
+                    by_kernel = {Reason::watch, later_thread, *watch};
                 continue;
             }
             later_thread = stretch.thread;

@@ -59,6 +59,7 @@ private:
     [[nodiscard]] std::optional<Hit> first_hit(const CodeStretch& stretch, Moment from) const;
     std::optional<Hit> last_hit(const CodeStretch& stretch, const Motion& motion);
     [[nodiscard]] const Watch* watch_on(const FlowRecord& record) const;
+    [[nodiscard]] const Watch* watch_in(const CodeStretch& stretch) const;
     Moment last_moment_of(const CodeStretch& stretch);
     Stop arrive(Hit hit);
 

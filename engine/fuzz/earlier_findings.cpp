@@ -75,12 +75,34 @@ private:
     std::optional<Investigator> checked_;
 };
 
+/// A recursion takes seconds to trace again, and its record's call stack is enough for its group.
+/// Returns whether the finding is one.
+bool regroup_recursion(Findings& findings, const fs::path& finding) try {
+    const fs::path path = record_path_of(finding);
+    ModuleSet modules;
+    Examination crash{read_crash_record(Spool::of_file(path), path, modules, as_recorded)};
+    const CrashRecord& record = crash.record;
+    if (!record.outcome.crash.stack_overflow || !record.other_ending.empty() ||
+        record.ending.stack.empty())
+        return false;
+    const Symbolizer symbolizer(modules);
+    CodeGuide guide(modules, symbolizer);
+    crash.group = group_of(guide, record.outcome.crash, {record.ending}, "").group;
+    if (!findings.is_indexed(finding)) findings.regroup(finding, crash, modules, false);
+    return true;
+} catch (const DiskFull&) {
+    throw;
+} catch (const Error&) {
+    return false;
+}
+
 /// Those that groups.json lacks have only the key in their name, which other rules may have given.
 void regroup_findings(CampaignState& state, Investigators& investigators, bool is_new_build) {
     for (const Shelf* shelf : {&state.folder.crashes(), &state.folder.memory_errors()}) {
         for (const Shelf::Item& item : shelf->earlier()) {
             const fs::path& path = item.file.path;
             if (!is_new_build && state.findings.is_indexed(path)) continue;
+            if (regroup_recursion(state.findings, path)) continue;
             Investigator* const investigator = investigators.for_finding(path);
             if (const auto input = read_input(item.file, state.options.largest_input);
                 input && investigator != nullptr)

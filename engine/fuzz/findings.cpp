@@ -122,7 +122,7 @@ std::optional<fs::path> Findings::save_crash(const Examination& crash, const Pro
         const std::scoped_lock held(mutex_);
         crashes_.push_back(SavedCrash::at(*path, record.verdict.title));
     }
-    regroup(*path, crash, false);
+    regroup(*path, crash, modules_, false);
     return path;
 }
 
@@ -165,13 +165,14 @@ bool Findings::is_indexed(const fs::path& path) {
     return index_.contains(index_name_of(path));
 }
 
-void Findings::regroup(const fs::path& path, const Examination& crash, bool is_new_build) {
-    const std::string key = crash.group.key(modules_);
+void Findings::regroup(const fs::path& path, const Examination& crash, const ModuleSet& modules,
+                       bool is_new_build) {
+    const std::string key = crash.group.key(modules);
     index(path, [&](IndexedFinding& finding) {
         if (!is_new_build) finding.keys.clear();
         std::erase(finding.keys, key);
         finding.keys.push_back(key);
-        finding.stack = stack_key(crash.record, modules_);
+        finding.stack = stack_key(crash.record, modules);
         finding.state = IndexedFinding::State::open;
         saved_.emplace(&shelf_of(crash), key);
         first_stacks_.emplace(key, finding.stack);

@@ -26,8 +26,9 @@ public:
     void name_stopper(const Examination& crash);
     /// Whether groups.json has the finding at `path`.
     [[nodiscard]] bool is_indexed(const fs::path& path);
-    /// The finding at `path` has run again, and is this crash still.
-    void regroup(const fs::path& path, const Examination& crash, bool is_new_build);
+    /// The finding at `path` is this crash, whose locations are in `modules`.
+    void regroup(const fs::path& path, const Examination& crash, const ModuleSet& modules,
+                 bool is_new_build);
     /// Or else it is fixed, or changed.
     void close(const fs::path& path, IndexedFinding::State state);
     /// Writes the record of the crash that was saved at `input`.

@@ -78,7 +78,11 @@ bool Investigator::on_crash(ByteView input, const OriginalRun& run, const Profil
     if ((known.confirmed || known.sightings != 0) && origin.seed_name.empty() && is_short_of_time())
         return false;
     const bool new_path = adds_edge(findings_.crash_coverage, profile);
-    const bool has_new_callers = known.has_new_callers(crash);
+    // A variant is not worth much of the campaign's time, and a recursion takes long to trace.
+    const bool has_new_callers =
+        !crash.stack_overflow &&
+        examining_time_ < std::chrono::seconds(1) + progress_.elapsed() / 8 &&
+        known.has_new_callers(crash);
     const bool may_be_new =
         known.confirmed ? has_new_callers || may_be_another_bug(examiner_.guide(), crash, new_path)
                         : is_retry_due(++known.sightings, origin.schedule) || new_path;
@@ -151,14 +155,15 @@ bool Investigator::is_still(const Examination& found, const fs::path& saved) {
 
 void Investigator::regroup(ByteView input, const fs::path& saved, bool is_new_build) {
     const Examination found = examine(input, nullptr, schedule_of(saved));
-    if (is_still(found, saved)) findings_.regroup(saved, found, is_new_build);
+    if (is_still(found, saved))
+        findings_.regroup(saved, found, examiner_.guide().modules(), is_new_build);
 }
 
 bool Investigator::recheck(ByteView input, const fs::path& saved, const Provenance& origin) {
     Examination found = examine(input, nullptr, origin.schedule);
     const Outcome& outcome = found.record.outcome;
     if (is_still(found, saved)) {
-        findings_.regroup(saved, found, true);
+        findings_.regroup(saved, found, examiner_.guide().modules(), true);
     } else if (outcome.kind != Outcome::Kind::exited) {
         findings_.close(saved, IndexedFinding::State::changed);
     } else if (outcome.input_touched) {

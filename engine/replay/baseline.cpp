@@ -65,6 +65,7 @@ void compare_with_baseline(const Baseline& baseline, CodeGuide& guide, Triage& t
     std::set<std::size_t> known;
     for (const Baseline::Group& old : baseline.groups) {
         std::vector<Change> changes;
+        changes.reserve(old.inputs.size());
         for (const Baseline::Input& input : old.inputs) changes.push_back(judge.judge(old, input));
         const Change& change = *std::ranges::max_element(
             changes, {}, [](const Change& each) { return weight_of(each.fate); });

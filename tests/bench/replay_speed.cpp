@@ -106,6 +106,10 @@ void bench_cause() {
         return command(branches, {"replay", "--format", "json"});
     };
     // It prints the mean milliseconds of a step back.
+    const std::string timed_steps =
+        "python import time; start = time.time(); gdb.execute('reverse-stepi 100', "
+        "to_string=True); "
+        "print('=', (time.time() - start) * 10)";
     const auto step_back = [&](long branches) {
         return Words{"gdb",
                      "-nx",
@@ -113,9 +117,7 @@ void bench_cause() {
                      "-ex",
                      "target remote | " + shell_words(command(branches, {"debug", "--serve"})),
                      "-ex",
-                     "python import time; start = time.time(); gdb.execute('reverse-stepi 100', "
-                     "to_string=True); "
-                     "print('=', (time.time() - start) * 10)"};
+                     timed_steps};
     };
     constexpr long kLong = 100'000'000;
     fmt::print("A run of 100 million branches, whose cause is at its start:\n");

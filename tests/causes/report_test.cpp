@@ -105,7 +105,7 @@ TEST_F(Reports, ABaselineOpensAsAnEditorOrAShellHasSavedIt) {
         wide += letter == '\n' ? std::string{'\r', 0, '\n', 0} : std::string{letter, 0};
     for (const std::string& text : {"\xef\xbb\xbf" + clean, wide})
         EXPECT_EQ(read_baseline(folder_.write("saved", text)).groups.at(0).key,
-                  Json::parse(clean)["groups"][0]["key"]);
+                  Json::parse(clean)["groups"][0]["key"].get<std::string>());
     EXPECT_THAT(branchfuzz({"triage", "--baseline", "input"}, planted()).err,
                 HasSubstr("input is no report of triage"));
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 
 static int* volatile nowhere;
 static volatile int sink;
@@ -44,7 +44,9 @@ APART static void handle(int bug) {
     change(bug);
     change_later(bug);
     if (bug == 'h' && RELEASE == 1) __builtin_trap();
-    while (bug == 'h') sink = 1;
+    if (bug == 'h') {
+        for (;;) sink = 1;
+    }
 #if RELEASE == 2
     if (bug == 'n') sink = nowhere[4];
 #line 1000
