@@ -148,7 +148,7 @@ void bench_cause() {
                      std::to_string(kLong), input});
             });
         });
-    for (const long branches : {kLong / 10, kLong, 3 * kLong}) {
+    for (const long branches : {kLong / 10, kLong, 2 * kLong}) {
         fmt::print(
             "  memory of all processes at {} million: {:.0f} MB for the cause, {:.0f} MB with "
             "gdb\n",

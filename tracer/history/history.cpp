@@ -21,7 +21,7 @@ TargetSpec for_history(TargetSpec spec) {
 /// At worst each has a copy of all of the process's memory.
 std::size_t checkpoints_for(std::uint64_t memory) {
     constexpr std::uint64_t kRoom = std::uint64_t{2} << 30;
-    return std::clamp<std::uint64_t>(kRoom / std::max<std::uint64_t>(memory, 1), 3, 48);
+    return std::clamp<std::uint64_t>(kRoom / std::max<std::uint64_t>(memory, 1), 3, 24);
 }
 
 /// For the chunk after one of `ticks` whose stretches are `chunk`.

@@ -12,7 +12,7 @@ namespace branchfuzz {
 /// One run of a Linux program, in which any moment can be gone to (abi/history.h). It is that of
 /// the process with the finding, from the start of its program up to the finding.
 ///
-/// To go back is to go on from a checkpoint. A few dozen are kept, densest around the last moment
+/// To go back is to go on from a checkpoint. Up to 24 are kept, densest around the last moment
 /// that was asked for. Any method may throw NoHistory.
 class History {
 public:
