@@ -153,13 +153,13 @@ std::string function_in(std::string_view place) {
 
 Likeness likeness_of(CodeGuide& guide, const CrashRecord& record) {
     // A panic prints its message after its place, and Go a traceback too.
-    constexpr std::uint64_t kBranchesLookedAt = 1 << 18;
+    constexpr std::uint64_t kBranchesSearched = 1 << 18;
     const std::span places =
         std::span(record.places).first(std::min(record.places.size(), kSitesKept));
     WaysThere ways(guide, record, places);
     const std::uint64_t end = record.ending.position;
     if (record.other_ending.empty()) {
-        record.trace.play(ways, end - std::min(end, kBranchesLookedAt), end);
+        record.trace.play(ways, end - std::min(end, kBranchesSearched), end);
         ways.finish();
     }
     Likeness likeness{record.verdict.title, record.verdict.detail, words_of(record),
