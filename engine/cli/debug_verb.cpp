@@ -39,6 +39,7 @@ int debug_verb(const Arguments& arguments) {
     ReplaySources sources(target, false, schedule);
     const CrashRecord record = sources.run(file).record;
     const std::unique_ptr<History> history = sources.history_of(record);
+    // The first way there makes the checkpoints, and may take longer than gdb waits unasked.
     history->go_to(history->end());
     patience = {};
     note(verdict_line(sources.guide(), record));

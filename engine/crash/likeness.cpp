@@ -84,8 +84,7 @@ private:
     std::size_t count_ = 0;
 };
 
-std::string words_of(const CrashRecord& record) {
-    const FailureWords said = read_failure_words(record.standard_error);
+std::string words_of(const CrashRecord& record, const FailureWords& said) {
     if (said.kind == FailureWords::Kind::none || record.outcome.crash.is_fault) return {};
     std::string words = said.message;
     if (said.kind != FailureWords::Kind::assertion)
@@ -162,8 +161,9 @@ Likeness likeness_of(CodeGuide& guide, const CrashRecord& record) {
         record.trace.play(ways, end - std::min(end, kBranchesSearched), end);
         ways.finish();
     }
-    Likeness likeness{record.verdict.title, record.verdict.detail, words_of(record),
-                      read_failure_words(record.standard_error).is_site_shared};
+    const FailureWords said = read_failure_words(record.standard_error);
+    Likeness likeness{record.verdict.title, record.verdict.detail, words_of(record, said),
+                      said.is_site_shared};
     for (std::size_t i = 0; i < places.size(); ++i) {
         if (places[i].is_outside()) continue;
         const PlaceName name = guide.name_of(places[i]);

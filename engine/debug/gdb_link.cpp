@@ -29,9 +29,7 @@ GdbPacketReader::Event GdbPacketReader::take(char byte) {
         return Event::none;
     }
     switch (state_) {
-        case State::between:
-            if (byte == kInterruptByte) return Event::interrupt;
-            return byte == '-' ? Event::resend : Event::none;
+        case State::between: return byte == '-' ? Event::resend : Event::none;
         case State::data:
             if (byte == '#') state_ = State::first_digit;
             if (byte != '#' && data_.size() <= kLargestGdbPacket) data_ += byte;

@@ -20,7 +20,6 @@ public:
         bad_packet,
         /// gdb wants our last one again.
         resend,
-        interrupt,
     };
 
     Event take(char byte);

@@ -4,26 +4,13 @@
 
 #include <algorithm>
 
+#include "tracer/model/outcome.h"
+
 namespace branchfuzz {
 namespace {
 
-/// gdb's order, with each one's number in the instructions' encoding.
-constexpr std::array<std::pair<const char*, int>, 16> kGeneralRegisters{{{"rax", 0},
-                                                                         {"rbx", 3},
-                                                                         {"rcx", 1},
-                                                                         {"rdx", 2},
-                                                                         {"rsi", 6},
-                                                                         {"rdi", 7},
-                                                                         {"rbp", 5},
-                                                                         {"rsp", 4},
-                                                                         {"r8", 8},
-                                                                         {"r9", 9},
-                                                                         {"r10", 10},
-                                                                         {"r11", 11},
-                                                                         {"r12", 12},
-                                                                         {"r13", 13},
-                                                                         {"r14", 14},
-                                                                         {"r15", 15}}};
+/// The general registers in gdb's order, by their numbers in the instructions' encoding.
+constexpr std::array kGdbOrder{0, 3, 1, 2, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /// The selectors that Linux gives a 64-bit process.
 constexpr std::array<std::pair<const char*, int>, 6> kSelectors{
@@ -72,8 +59,9 @@ std::string core_xml() {
                                     {"OF", 11}})
         xml += fmt::format(R"(<field name="{0}" start="{1}" end="{1}"/>)", name, bit);
     xml += "</flags>";
-    for (const auto& [name, number] : kGeneralRegisters)
-        xml += register_xml(name, 64, number == 4 || number == 5 ? "data_ptr" : "int64");
+    for (const int number : kGdbOrder)
+        xml += register_xml(kRegisterNames[number], 64,
+                            number == 4 || number == 5 ? "data_ptr" : "int64");
     xml += register_xml("rip", 64, "code_ptr") + register_xml("eflags", 32, "i386_eflags");
     for (const auto& [name, value] : kSelectors) xml += register_xml(name, 32, "int32");
     for (int i = 0; i < 8; ++i) xml += register_xml(fmt::format("st{}", i), 80, "i387_ext");
@@ -141,7 +129,7 @@ Bytes register_bytes(const abi::ThreadView& thread) {
     const auto add_saved = [&](std::size_t offset, std::size_t size) {
         std::ranges::copy(std::span(thread.legacy).subspan(offset, size), std::back_inserter(all));
     };
-    for (const auto& [name, number] : kGeneralRegisters) add_number(thread.registers[number], 8);
+    for (const int number : kGdbOrder) add_number(thread.registers[number], 8);
     add_number(thread.pc, 8);
     add_number(thread.flags, 4);
     for (const auto& [name, value] : kSelectors) add_number(value, 4);

@@ -5,7 +5,7 @@
 
 namespace branchfuzz {
 
-/// Answers gdb until it leaves. The history must be at its end. Nothing in it can be changed.
+/// Answers gdb until it leaves. It starts at the end of the history, and can change nothing in it.
 void serve_gdb(GdbLink& link, History& history, const ModuleSet& modules);
 
 }  // namespace branchfuzz

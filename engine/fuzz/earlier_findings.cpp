@@ -47,7 +47,7 @@ public:
 
     /// Null if the finding cannot be checked.
     Investigator* for_finding(const fs::path& path) {
-        if (!was_checked(path) || state_.options.checks_all_runs) return &plain_;
+        if (state_.options.checks_all_runs || !was_checked(path)) return &plain_;
         if (!checked_ && state_.options.make_checked_tracers) {
             checked_.emplace(Examiner(state_.options.make_checked_tracers(true).examiner,
                                       state_.modules, state_.symbolizer),
@@ -85,10 +85,11 @@ bool regroup_recursion(Findings& findings, const fs::path& finding) try {
     if (!record.outcome.crash.stack_overflow || !record.other_ending.empty() ||
         record.ending.stack.empty())
         return false;
+    if (findings.is_indexed(finding)) return true;
     const Symbolizer symbolizer(modules);
     CodeGuide guide(modules, symbolizer);
     crash.group = group_of(guide, record.outcome.crash, {record.ending}, "").group;
-    if (!findings.is_indexed(finding)) findings.regroup(finding, crash, modules, false);
+    findings.regroup(finding, crash, modules, false);
     return true;
 } catch (const DiskFull&) {
     throw;

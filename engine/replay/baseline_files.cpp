@@ -10,16 +10,6 @@ std::string finding_text(const std::string& verdict, const std::string& place) {
     return printable((verdict.empty() ? "crash" : verdict) + (place.empty() ? "" : " at " + place));
 }
 
-std::vector<fs::path> shelved_in(const fs::path& shelf) {
-    std::vector<fs::path> paths;
-    std::error_code ignored;
-    if (!fs::is_directory(shelf, ignored)) return paths;
-    for (InputFile& file : list_inputs(shelf)) {
-        if (file.path.filename().native().starts_with("id")) paths.push_back(std::move(file.path));
-    }
-    return paths;
-}
-
 Baseline read_campaign(const fs::path& folder) {
     const CampaignStatus status = read_campaign_status(folder);
     Baseline baseline;

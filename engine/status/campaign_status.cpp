@@ -31,17 +31,13 @@ bool is_running(const fs::path& instance, const Stats& stats, std::uint64_t now)
 }
 
 /// Returns how many it has added.
-std::size_t read_crashes(const fs::path& shelf, std::vector<SavedCrash>& crashes) {
-    const std::size_t before = crashes.size();
-    std::error_code ignored;
-    if (!fs::is_directory(shelf, ignored)) return 0;
-    const GroupIndex index = read_group_index(shelf.parent_path());
-    for (const InputFile& file : list_inputs(shelf)) {
-        if (!file.path.filename().native().starts_with("id")) continue;
-        crashes.push_back(SavedCrash::at(
-            file.path, recorded_verdict(file.path).value_or(Verdict{}).title, index));
-    }
-    return crashes.size() - before;
+std::size_t read_crashes(const fs::path& shelf, const GroupIndex& index,
+                         std::vector<SavedCrash>& crashes) {
+    const std::vector<fs::path> paths = shelved_in(shelf);
+    for (const fs::path& path : paths)
+        crashes.push_back(
+            SavedCrash::at(path, recorded_verdict(path).value_or(Verdict{}).title, index));
+    return paths.size();
 }
 
 InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
@@ -50,9 +46,10 @@ InstanceStatus read_instance(const fs::path& folder, std::uint64_t now) {
         instance.stats = read_fuzzer_stats(folder);
         instance.is_running = is_running(folder, instance.stats, now);
         instance.history = read_history(folder);
-        instance.stats.saved_crashes = read_crashes(folder / "crashes", instance.crashes);
+        const GroupIndex index = read_group_index(folder);
+        instance.stats.saved_crashes = read_crashes(folder / "crashes", index, instance.crashes);
         instance.stats.saved_memory_errors =
-            read_crashes(folder / kMemoryErrorsFolder, instance.crashes);
+            read_crashes(folder / kMemoryErrorsFolder, index, instance.crashes);
     } catch (const Error& error) {
         const std::string_view message = error.what();
         warn(message.substr(0, message.find('\n')));
@@ -85,6 +82,16 @@ void add_up(CampaignStatus& status) {
 }
 
 }  // namespace
+
+std::vector<fs::path> shelved_in(const fs::path& shelf) {
+    std::vector<fs::path> paths;
+    std::error_code ignored;
+    if (!fs::is_directory(shelf, ignored)) return paths;
+    for (InputFile& file : list_inputs(shelf)) {
+        if (file.path.filename().native().starts_with("id")) paths.push_back(std::move(file.path));
+    }
+    return paths;
+}
 
 SavedCrash SavedCrash::at(const fs::path& path, std::string verdict, const GroupIndex& index) {
     const std::string name = path.filename();

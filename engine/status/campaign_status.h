@@ -24,6 +24,9 @@ struct SavedCrash {
     IndexedFinding::State state = IndexedFinding::State::open;
 };
 
+/// The inputs on a shelf of ours or of afl-fuzz's; none if there is no such folder.
+std::vector<fs::path> shelved_in(const fs::path& shelf);
+
 /// The first crash of each group. It is fixed if one is, and none has been open in a later build.
 std::vector<SavedCrash> one_of_each_group(std::span<const SavedCrash> crashes);
 

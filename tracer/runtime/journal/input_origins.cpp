@@ -39,11 +39,10 @@ Address find_in_input(const Call& call, Range bytes, std::uint64_t expected) {
                             : 0;
 }
 
-bool is_older_than_target(const Call& call) {
+bool has_old_file(const Call& call) {
     struct stat file{};
     return sys(SYS_fstat, call.fd(), &file) == 0 &&
-           (file.st_ctim.tv_sec * abi::kSecond) + file.st_ctim.tv_nsec <
-               call.kernel.channel().settings.launch_time;
+           is_older_than_target(file, call.kernel.channel().settings);
 }
 
 }  // namespace
@@ -97,7 +96,7 @@ Address InputOrigins::of_read(const Call& call, Range start, std::uint64_t size)
     if (!only_peeks(call)) stream->read += size;
     if (const Address input = in_file ? of_file(call, call.fd(), offset) : 0) return input;
     if (offset < stream->written) return address_of(*stream, offset);
-    return in_file && is_older_than_target(call) ? 0 : find_in_input(call, start, offset);
+    return in_file && has_old_file(call) ? 0 : find_in_input(call, start, offset);
 }
 
 Address InputOrigins::of_write(const Call& call, std::uint64_t size) {

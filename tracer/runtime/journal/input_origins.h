@@ -5,6 +5,11 @@
 
 namespace branchfuzz::runtime::journal {
 
+/// Whether the file was last changed before the target was launched.
+inline bool is_older_than_target(const struct stat& file, const abi::Settings& settings) {
+    return (file.st_ctim.tv_sec * abi::kSecond) + file.st_ctim.tv_nsec < settings.launch_time;
+}
+
 /// Tells which bytes of the input, or of an earlier write, a descriptor gives. Its answers are
 /// addresses as abi/history.h has them, or 0 where it cannot tell.
 class InputOrigins {

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "tracer/runtime/journal/input_origins.h"
 #include "tracer/runtime/kernel/descriptors/descriptors.h"
 #include "tracer/runtime/kernel/memory/memory_calls.h"
 #include "tracer/serve/memory_map.h"
@@ -107,8 +108,7 @@ void MemoryRecorder::note_mmap(const Call& call, Address start, Address source) 
     if ((flags & MAP_ANONYMOUS) != 0 || sys(SYS_fstat, call.fd(4), &file) != 0 ||
         !S_ISREG(file.st_mode))
         return note_file(map, {});
-    const bool is_old =
-        (file.st_ctim.tv_sec * abi::kSecond) + file.st_ctim.tv_nsec < channel_.settings.launch_time;
+    const bool is_old = is_older_than_target(file, channel_.settings);
     const bool is_shared_for_writing =
         (flags & MAP_SHARED) != 0 && (map.protection & PROT_WRITE) != 0;
     if (abi::Path path; is_old && file.st_nlink != 0 && source == 0 && !is_shared_for_writing &&
