@@ -7,6 +7,7 @@ add_component(cli
             command_line.cpp
             corpus_runs.cpp
             cov_options.cpp
+            cov_study.cpp
             cov_verb.cpp
             debug_verb.cpp
             diagnosis.cpp

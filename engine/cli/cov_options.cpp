@@ -38,7 +38,8 @@ bool CovOptions::parse(const Words& words) {
     std::string top_text;
     Words rename_texts;
     parser.add_value("-i,--input", "INPUTS", inputs, "A file, a folder or a campaign");
-    parser.add_value("--format", "NAME", format, "text, json, edges, html, drcov, modoff or lcov");
+    parser.add_value("--format", "NAME", format,
+                     "text, json, edges, html, drcov, modoff, lcov or dictionary");
     parser.add_value("-o,--output", "PATH", output,
                      "Write the report there, not to standard output");
     parser.add_value("--reaches", "PLACE", reaches,
@@ -56,7 +57,8 @@ bool CovOptions::parse(const Words& words) {
     recording.add_to(parser);
     if (!parser.parse(words)) return false;
 
-    check_format(format, {"text", "json", "edges", "html", "drcov", "modoff", "lcov"});
+    check_format(format,
+                 {"text", "json", "edges", "html", "drcov", "modoff", "lcov", "dictionary"});
     if (!top_text.empty())
         top = top_text == "all" ? SIZE_MAX : parse_number("--top", top_text, 1, UINT32_MAX);
     for (const std::string& text : rename_texts) {

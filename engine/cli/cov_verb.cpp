@@ -2,12 +2,12 @@
 
 #include "engine/cli/corpus_runs.h"
 #include "engine/cli/cov_options.h"
+#include "engine/cli/cov_study.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/server_inputs.h"
 #include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
 #include "engine/coverage/formats/edges.h"
-#include "engine/coverage/formats/html.h"
 #include "engine/coverage/formats/json.h"
 #include "engine/coverage/formats/lcov.h"
 #include "engine/coverage/formats/lighthouse.h"
@@ -62,7 +62,7 @@ std::string lighthouse_report(const CovOptions& options, LighthouseWriter& write
 }
 
 std::string whole_report(const CovOptions& options, const Corpus& corpus, const ModuleSet& modules,
-                         const std::string& command) {
+                         const RunOrigin& origin) {
     const std::string& format = options.format;
     if (format == "edges") return edges_report(measure(corpus, Arrivals::without), modules);
     const CorpusCoverage measured = measure(corpus, Arrivals::with);
@@ -76,10 +76,8 @@ std::string whole_report(const CovOptions& options, const Corpus& corpus, const 
 
     const ProgramCode code(modules, {&measured});
     const ProgramCoverage coverage(code, measured);
-    if (format == "json") return json_report(coverage, command);
-    if (format == "html") return html_report(coverage, command);
     if (format == "lcov") return lcov_report(coverage);
-    return text_report(coverage, options.top);
+    return studied_report(options, coverage, origin);
 }
 
 std::string comparison_report(const CovOptions& options, const Corpus& first, const Corpus& second,
@@ -124,7 +122,7 @@ void write_per_input(const CovOptions& options, const Corpus& corpus, const Modu
 
 void report(
     const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
-    const ModuleSet& modules, const std::string& command,
+    const ModuleSet& modules, const RunOrigin& origin,
     const std::function<void()>& prepare = [] {}) {
     if (options.per_input) {
         make_empty_folder(options.output);
@@ -140,7 +138,7 @@ void report(
     } else if (!options.reaches.empty()) {
         text = reach_report(options, corpus, modules);
     } else {
-        text = whole_report(options, corpus, modules, command);
+        text = whole_report(options, corpus, modules, origin);
     }
     out.fill([&] { out.write(text); });
 }
@@ -168,7 +166,7 @@ void cover_recording(const CovOptions& options, const RecordingSpec& recording) 
     std::error_code unknown;
     const std::uintmax_t size = fs::file_size(recording.trace, unknown);
     report(options, {recording.trace, {{recording.trace, unknown ? 0 : size}}, play}, std::nullopt,
-           modules, shell_words({recording.trace}));
+           modules, {shell_words({recording.trace}), modules});
 }
 
 void cover_inputs(const CovOptions& options, const Words& command) {
@@ -201,11 +199,13 @@ void cover_inputs(const CovOptions& options, const Words& command) {
         return results;
     };
     if (against) against->run = corpus.run;
-    report(options, corpus, against, modules, shell_words(target.spec.command), [&] {
-        open_streams(target);
-        settle_target(target, corpus.files);
-        runner = make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
-    });
+    report(options, corpus, against, modules, {shell_words(target.spec.command), modules, &target},
+           [&] {
+               open_streams(target);
+               settle_target(target, corpus.files);
+               runner =
+                   make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
+           });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/coverage/blockers.h"
+#include "engine/coverage/formats/json_document.h"
 #include "engine/coverage/listing.h"
 #include "engine/store/json_text.h"
 
@@ -11,47 +12,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormat = 1;
-
 Json optional_text(std::string_view text) {
     return text.empty() ? Json() : text_json(text);
 }
-
-/// Writes an object a row at a time, and so never holds a large one as a tree.
-class Document {
-public:
-    Document() { append(kFormat); }
-
-    void add(std::string_view key, const Json& value) {
-        text_ += fmt::format(",\n\"{}\": ", key);
-        append(value);
-    }
-
-    template <typename Rows, typename Convert>
-    void add_rows(std::string_view key, const Rows& rows, Convert convert) {
-        text_ += fmt::format(",\n\"{}\": [", key);
-        for (const auto& row : rows) {
-            text_ += text_.back() == '[' ? "\n  " : ",\n  ";
-            append(convert(row));
-        }
-        text_ += "\n]";
-    }
-
-    std::string finish() { return std::move(text_ += "\n}\n"); }
-
-private:
-    void append(const Json& value) {
-        for (const char each : value.dump(-1, ' ', true)) {
-            if (each == '<') {
-                text_ += "\\u003c";
-            } else {
-                text_ += each;
-            }
-        }
-    }
-
-    std::string text_ = "{\n\"format\": ";
-};
 
 Json share_json(const Share& share) {
     return {{"covered", share.covered}, {"total", share.total}};
@@ -171,7 +134,7 @@ Json input_json(const ProgramCoverage& coverage, const InputCoverage& input,
     return json;
 }
 
-void add_inputs(Document& document, const ProgramCoverage& coverage) {
+void add_inputs(JsonDocument& document, const ProgramCoverage& coverage) {
     const CorpusCoverage& corpus = coverage.corpus;
     std::vector<std::vector<const EdgeCoverage*>> unique(corpus.inputs.size());
     for (const EdgeCoverage* each : in_report_order(corpus.edges, coverage.code.module_set())) {
@@ -241,7 +204,7 @@ Json block_json(const ProgramCoverage& coverage, const ModuleCoverage& module,
 }  // namespace
 
 std::string json_report(const ProgramCoverage& coverage, std::string_view command) {
-    Document document;
+    JsonDocument document;
     document.add("command", text_json(command));
     document.add("totals", totals_json({{"is_estimate", true}}, coverage.totals));
     document.add_rows("modules", coverage.modules, [](const ModuleCoverage& each) {
@@ -272,14 +235,14 @@ std::string json_report(const ProgramCoverage& coverage, std::string_view comman
 }
 
 std::string json_report(const Surplus& inputs, const Surplus& against) {
-    Document document;
+    JsonDocument document;
     document.add("only_in_inputs", surplus_json(inputs));
     document.add("only_in_against", surplus_json(against));
     return document.finish();
 }
 
 std::string json_report(std::string_view place, const std::vector<InputFile>& inputs) {
-    Document document;
+    JsonDocument document;
     document.add("place", text_json(place));
     document.add_rows("inputs", inputs, [](const InputFile& file) {
         return Json{{"path", text_json(file.path.native())}, {"size", file.size}};
