@@ -36,6 +36,7 @@
 #include "tracer/abi/marks.h"
 #include "tracer/abi/memory_error.h"
 #include "tracer/abi/modules.h"
+#include "tracer/abi/path_log.h"
 #include "tracer/abi/survey.h"
 #include "tracer/abi/syscall.h"
 #include "tracer/abi/text.h"
@@ -96,6 +97,8 @@ struct Settings {
     Threading threading;
     /// The translator fills in `Channel::survey`, which slows runs.
     bool surveys;
+    /// The guest kernel fills in `Channel::paths`.
+    bool logs_paths;
     /// Counters also count an edge from nowhere for each arrival in covered code.
     bool count_arrivals;
     /// The translator fills in `Channel::sightings`.
@@ -407,6 +410,7 @@ struct Channel {
     HistoryLink history;
     /// Where the history ends. Its `loaded` are the modules that the process had last.
     CrashReport history_end;
+    PathLog paths;
     /// The translations that programs leave for their next process. Few of its pages are touched.
     alignas(kPageSize) std::array<std::byte, 512U << 20> saved_code;
 };

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "tracer/base/error_stream.h"
 #include "tracer/base/text.h"
@@ -15,6 +16,7 @@ namespace {
 
 std::mutex log_mutex;
 std::function<void(const std::string&)> diversion;
+LogCopy* log_copy = nullptr;
 
 void write_text(const std::string& text, bool is_progress) {
     static bool progress_shown = false;
@@ -27,9 +29,7 @@ void write_text(const std::string& text, bool is_progress) {
     progress_shown = is_progress;
 }
 
-}  // namespace
-
-void log_line(std::string_view label, std::string_view message) {
+void print_message(std::string_view label, std::string_view message) {
     std::string text = label.empty() ? "" : std::string(label) + ": ";
     const std::string indent(text.size(), ' ');
     for (std::size_t end = 0; (end = message.find('\n')) != std::string_view::npos;) {
@@ -37,6 +37,30 @@ void log_line(std::string_view label, std::string_view message) {
         message.remove_prefix(end + 1);
     }
     write_text(text + printable(message) + '\n', false);
+}
+
+}  // namespace
+
+void log_line(std::string_view label, std::string_view message) {
+    if (const std::scoped_lock held(log_mutex); log_copy != nullptr) {
+        log_copy->messages_.push_back({std::string(label), std::string(message)});
+        if (log_copy->original_ == LogCopy::Original::dropped) return;
+    }
+    print_message(label, message);
+}
+
+void note_delay(std::string_view message) {
+    print_message("", message);
+}
+
+LogCopy::LogCopy(Original original) : original_(original) {
+    const std::scoped_lock held(log_mutex);
+    outer_ = std::exchange(log_copy, this);
+}
+
+LogCopy::~LogCopy() {
+    const std::scoped_lock held(log_mutex);
+    log_copy = outer_;
 }
 
 void warn_once(const std::string& message) {
@@ -48,7 +72,7 @@ void warn_once(const std::string& message) {
 
 void show_progress(std::string_view line) {
     if (!log_is_terminal()) {
-        note(line);
+        note_delay(line);
         return;
     }
     // A line that wraps could not be replaced.

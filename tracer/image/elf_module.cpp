@@ -15,19 +15,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Looks where gdb does, and takes only a file that was split from this very build.
-std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const Module& module,
-                                         const fs::path& root) {
-    const std::string& id = module.image.identity();
+/// Those where gdb looks. `checksum` gets that of the file's link to its debug file, if it has one.
+std::vector<fs::path> debug_places_of(const ElfFile& file, const fs::path& path,
+                                      const std::string& id, const fs::path& root,
+                                      GElf_Word& checksum) {
     std::vector<fs::path> places{root / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug")};
-    GElf_Word checksum = 0;
     if (const char* link = dwelf_elf_gnu_debuglink(file.handle(), &checksum)) {
         const fs::path name = fs::path(link).filename();
-        const fs::path folder = module.path.parent_path();
+        const fs::path folder = path.parent_path();
         places.insert(places.end(), {folder / name, folder / ".debug" / name,
                                      root / folder.relative_path() / name});
     }
-    for (const fs::path& place : places) {
+    return places;
+}
+
+/// Takes only a file that was split from this very build.
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const Module& module,
+                                         const fs::path& root) {
+    const std::string& id = module.image.identity();
+    GElf_Word checksum = 0;
+    for (const fs::path& place : debug_places_of(file, module.path, id, root, checksum)) {
         std::unique_ptr<ElfFile> found = place != module.path ? ElfFile::open(place) : nullptr;
         if (!found) continue;
         const ByteView content = found->content();
@@ -146,6 +153,13 @@ std::unique_ptr<ModuleFile> open_elf_module(const Module& module, const fs::path
     std::unique_ptr<ElfFile> file = ElfFile::open(module.path);
     if (!file || file->identity() != module.image.identity()) return nullptr;
     return std::make_unique<ElfModule>(module, std::move(file), debug_root);
+}
+
+std::vector<fs::path> debug_file_places(const fs::path& module) {
+    const std::unique_ptr<ElfFile> file = ElfFile::open(module);
+    GElf_Word checksum = 0;
+    if (!file) return {};
+    return debug_places_of(*file, module, file->identity(), kDebugRoot, checksum);
 }
 
 }  // namespace branchfuzz

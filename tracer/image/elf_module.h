@@ -9,4 +9,7 @@ namespace branchfuzz {
 std::unique_ptr<ModuleFile> open_elf_module(const Module& module,
                                             const std::filesystem::path& debug_root);
 
+/// The paths at which the debug file of the ELF file `module` is looked for.
+std::vector<std::filesystem::path> debug_file_places(const std::filesystem::path& module);
+
 }  // namespace branchfuzz

@@ -17,6 +17,9 @@ namespace branchfuzz {
 class ElfFile;
 struct PdbTable;
 
+/// Where a system keeps separate debug files.
+constexpr const char* kDebugRoot = "/usr/lib/debug";
+
 /// A function's name.
 struct Symbol {
     /// Demangled, and for a stub with `@plt` after it.

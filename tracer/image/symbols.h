@@ -27,8 +27,7 @@ struct SourceLine {
 /// does a module that has no file, or whose file is now another build. Thread-safe.
 class Symbols {
 public:
-    explicit Symbols(const Module& module,
-                     const std::filesystem::path& debug_root = "/usr/lib/debug");
+    explicit Symbols(const Module& module, const std::filesystem::path& debug_root = kDebugRoot);
     ~Symbols();
 
     /// In order of offset. Of several names for one place, the best comes first.

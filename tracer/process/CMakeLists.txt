@@ -1,7 +1,7 @@
 add_component(process
     SOURCES contained_program.cpp conversations.cpp environment.cpp feed.cpp launch_plan.cpp
-            launchers.cpp mode_reasons.cpp run_report.cpp survey.cpp target_process.cpp
-            target_spec.cpp warden_process.cpp
+            launchers.cpp mode_reasons.cpp path_report.cpp run_report.cpp survey.cpp
+            target_process.cpp target_spec.cpp warden_process.cpp
     USES marks serve)
 
 # The warden forks with raw system calls and is traced through, so it takes no sanitizer.

@@ -5,6 +5,8 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
+#include "tracer/base/hash.h"
+#include "tracer/base/shared_memory.h"
 #include "tracer/base/spawn.h"
 
 namespace branchfuzz {
@@ -257,6 +259,19 @@ void plan_launch(const TargetSpec& spec, const LaunchChoices& choices, abi::Chan
     settings.checks = spec.checks;
     plan_function(spec.function, choices.largest_input, settings.function);
     plan_launchers(spec.launchers, choices.reuse, settings);
+}
+
+std::uint64_t hash_of_launch(const TargetSpec& spec, std::size_t largest_input) {
+    // The segment starts as zeroes, so padding and unused room add nothing that varies.
+    const SharedMemory memory(sizeof(abi::Channel));
+    abi::Channel& channel = *static_cast<abi::Channel*>(memory.data());
+    plan_launch(spec, {.reuse = abi::Reuse::snapshot, .largest_input = largest_input}, channel);
+    channel.settings.launch_time = 0;
+    // This one was copied with its padding.
+    std::ranges::fill(std::as_writable_bytes(std::span(&channel.settings.endpoint, 1)),
+                      std::byte{});
+    return XXH3_64bits_withSeed(&channel.launch, sizeof channel.launch,
+                                XXH3_64bits(&channel.settings, sizeof channel.settings));
 }
 
 }  // namespace branchfuzz

@@ -93,8 +93,9 @@ ProgramSurvey ProgramSurveyor::survey() {
             }))
             last_unread = own_time();
         if (last_unread - start >= std::chrono::seconds(2) && !std::exchange(has_said, true))
-            note(fmt::format("waiting for {} to read its input, to see which of its programs does",
-                             shown(process_.spec().program())));
+            note_delay(
+                fmt::format("waiting for {} to read its input, to see which of its programs does",
+                            shown(process_.spec().program())));
         if (own_time() - last_unread > timeout_) throw SurveyIsOver{};
     };
     ProgramSurvey survey;

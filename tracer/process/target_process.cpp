@@ -17,6 +17,7 @@
 #include "tracer/process/conversations.h"
 #include "tracer/process/launch_plan.h"
 #include "tracer/process/mode_reasons.h"
+#include "tracer/process/path_report.h"
 #include "tracer/process/run_report.h"
 
 namespace branchfuzz {
@@ -50,6 +51,12 @@ TargetProcess::TargetProcess(TargetSpec spec, abi::Execution execution, Placemen
     // Only the native supervisor can stop untouched code at a function.
     if (execution_ == abi::Execution::native && spec_.function.is_given())
         spec_.snapshot_refusal = "only the translator can take a snapshot at a function";
+}
+
+TargetProcess::~TargetProcess() {
+    stop();
+    // The setting is made when the target is started.
+    if (channel_.settings.logs_paths) spec_.used_paths->add(read_used_paths(channel_));
 }
 
 void TargetProcess::choose_counting(bool arrivals, bool compares) {
@@ -199,6 +206,7 @@ bool TargetProcess::launch_once(Mode mode, int stderr_fd, const Drain& drain) {
     const bool is_direct = execution_ == abi::Execution::native && mode == Mode::snapshot;
     channel_.settings.execution = is_direct ? abi::Execution::direct : execution_;
     channel_.settings.fork_server = mode != Mode::exec;
+    channel_.settings.logs_paths = spec_.used_paths && execution_ != abi::Execution::native;
 
     warden_.start(open_output(spec_.stdout_file).get(), stderr_fd);
 
@@ -234,9 +242,10 @@ bool TargetProcess::await_server(Mode mode, const Drain& drain) {
         const auto now = std::chrono::steady_clock::now();
         waited += std::min<Duration>(now - std::exchange(last_look, now), 1s);
         if (waited >= 2s && !std::exchange(has_said, true)) {
-            note(fmt::format("waiting up to {} s for {} to use its input, since runs start there",
-                             std::chrono::ceil<std::chrono::seconds>(spec_.snapshot_patience) / 1s,
-                             shown(spec_.program())));
+            note_delay(
+                fmt::format("waiting up to {} s for {} to use its input, since runs start there",
+                            std::chrono::ceil<std::chrono::seconds>(spec_.snapshot_patience) / 1s,
+                            shown(spec_.program())));
         }
         const Duration excused = std::clamp(Duration(control.run.excused), {}, kMostExcused);
         const Duration skipped =

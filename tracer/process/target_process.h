@@ -37,6 +37,9 @@ public:
     using Discard = std::function<void()>;
 
     TargetProcess(TargetSpec spec, abi::Execution execution, Placement placement);
+    TargetProcess(const TargetProcess&) = delete;
+    TargetProcess& operator=(const TargetProcess&) = delete;
+    ~TargetProcess();
 
     [[nodiscard]] bool is_running() const { return warden_.pid() != 0; }
     /// What the translator's counters count besides edges, or in their place. A change ends the

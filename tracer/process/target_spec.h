@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@
 #include "tracer/process/feed.h"
 
 namespace branchfuzz {
+
+class UsedPaths;
 
 /// In Unix seconds, and the same for as long as this process lives. A fixed date would make files
 /// seem to be from the future, and licences and certificates not yet valid.
@@ -109,6 +112,8 @@ struct TargetSpec {
     bool surveys = false;
     /// It notes which functions are given the input (tracer/abi/function.h).
     bool finds_functions = false;
+    /// Unless null, it is told which paths the target uses (tracer/model/used_paths.h).
+    std::shared_ptr<UsedPaths> used_paths{};
     /// Where the program's output goes; empty discards it.
     std::string stdout_file;
     std::string stderr_file;

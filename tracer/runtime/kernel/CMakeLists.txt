@@ -4,7 +4,8 @@ add_component(kernel IN_TARGET
             descriptors/descriptors.cpp descriptors/file_calls.cpp descriptors/poll_calls.cpp
             descriptors/socket_calls.cpp descriptors/tick_file.cpp descriptors/transfer_calls.cpp
             host_calls.cpp kernel.cpp memory/address_space.cpp memory/arena.cpp
-            memory/memory_calls.cpp memory/range_list.cpp outputs.cpp process/attribute_calls.cpp
+            memory/memory_calls.cpp memory/range_list.cpp outputs.cpp path_logging.cpp
+            process/attribute_calls.cpp
             process/bpf.cpp process/clone.cpp process/entropy.cpp process/exec.cpp
             process/exec_in_place.cpp process/executable.cpp process/exit.cpp process/head_start.cpp
             process/machine_texts.cpp process/mount_texts.cpp process/powers.cpp

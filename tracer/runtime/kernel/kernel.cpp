@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include "tracer/runtime/kernel/path_logging.h"
 #include "tracer/runtime/kernel/process/exec_in_place.h"
 #include "tracer/runtime/kernel/process/proc_paths.h"
 #include "tracer/runtime/kernel/signals/delivery.h"
@@ -62,6 +63,7 @@ Kernel::Kernel(const Surroundings& surroundings, bool borrows_memory)
       is_repeatable_(channel().settings.repeatable),
       shows_idleness_(channel().settings.endpoint),
       surveys_(channel().settings.surveys),
+      logs_paths_(channel().settings.logs_paths),
       borrows_memory_(borrows_memory) {}
 
 Call Kernel::call_of(Thread& thread) {
@@ -91,6 +93,7 @@ void Kernel::make_legacy_call(Thread& thread) {
     Call call{*this, thread, row_of(-1), -1, {}};
     if (!run().filters.allows_legacy_call(*this, thread)) return;
     call.known_undo = Undo::impossible;
+    if (logs_paths_) log_paths(call);
     process::note_for_exec(call);
     // The server may have been started here.
     while (supervisor().before_call(call) == kNoResult) {
@@ -170,6 +173,7 @@ long Kernel::carry_out(Call& call) {
     }
     abi::Path path;
     if (const long result = adapt_arguments(call, path); result != 0) return result;
+    if (logs_paths_) log_paths(call);
     const std::optional<long> answer = supervisor().before_call(call);
     if (answer != kNoResult && !thread.wait.is_retry) cpu().note_call(call);
     if (answer) return *answer;

@@ -46,6 +46,8 @@ struct ProcessFacts {
     pid_t proc_thread = 0;
     /// Linux may hold state for it that is not modelled, and that an execve resets.
     bool needs_real_exec = false;
+    /// Where its dynamic loader lies, if it has one.
+    Range loader{};
 };
 
 /// The kernel's state for one process. With its threads, this is all that a snapshot copies of it.
@@ -128,6 +130,7 @@ private:
     bool is_repeatable_;
     bool shows_idleness_;
     bool surveys_;
+    bool logs_paths_;
     bool borrows_memory_;
     bool has_process_ = true;
     Process process_;

@@ -72,6 +72,7 @@ Address Loader::load(Kernel& kernel, Thread& thread, RuntimeCache& cache) {
     Images images;
     check(program.load(images.program, slot));
     if (executable_.loader() != nullptr) check(executable_.loader()->load(images.loader));
+    kernel.facts().loader = images.loader.extent;
 
     const abi::Path name = path_in(start_, kNameParameter);
     const std::string_view shown = name.view().starts_with("/dev/fd/") ? path_.view() : name.view();

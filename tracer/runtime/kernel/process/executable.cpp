@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "tracer/runtime/kernel/descriptors/descriptors.h"
+#include "tracer/runtime/kernel/path_logging.h"
 #include "tracer/serve/refuse.h"
 
 namespace branchfuzz::runtime {
@@ -141,7 +142,7 @@ long ElfFile::map(const Elf64_Phdr& segment, Address bias) const {
     return abi::failed(result) ? result : 0;
 }
 
-Executable::Executable(abi::Channel& channel, const char* path) : error_(open(path)) {
+Executable::Executable(abi::Channel& channel, const char* path) : error_(open(channel, path)) {
     if (program_.is_32_bit()) {
         serve::refuse(channel, {path,
                                 " is a 32-bit program.\nThe software tracers run only x86-64 code; "
@@ -155,8 +156,9 @@ abi::Path Executable::real_path() const {
     return path;
 }
 
-long Executable::open(const char* path) {
+long Executable::open(abi::Channel& channel, const char* path) {
     for (std::size_t depth = 0;; ++depth) {
+        log_read_path(channel, path);
         const long result = program_.open(path);
         if (result == 0) break;
         if (result != -ENOEXEC) return result;
@@ -165,6 +167,7 @@ long Executable::open(const char* path) {
         if (path == nullptr) return -ENOEXEC;
     }
     const abi::Path interpreter = program_.interpreter();
+    log_read_path(channel, interpreter.c_str());
     return interpreter.empty() ? 0 : loader_.open(interpreter.c_str());
 }
 

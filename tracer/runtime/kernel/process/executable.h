@@ -77,7 +77,7 @@ private:
     static constexpr std::size_t kDeepestScript = 4;
     using Line = std::array<char, 256>;
 
-    long open(const char* path);
+    long open(abi::Channel& channel, const char* path);
     const char* read_script_line(const char* path, Line& line);
 
     ElfFile program_;

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "tracer/runtime/kernel/descriptors/file_calls.h"
+#include "tracer/runtime/kernel/path_logging.h"
 #include "tracer/runtime/kernel/process/exec.h"
 #include "tracer/runtime/kernel/process/exec_in_place.h"
 
@@ -59,6 +60,7 @@ bool HeadStart::run_on_parents_task() {
         if (!thread_.wait.is_in_call) return false;
         const Call call = kernel_.call_of(thread_);
         if (is_plain_exec(call, program_)) {
+            log_read_path(kernel_.channel(), program_.c_str());
             const ExecCheck check = check_exec(call, program_);
             if (check.error == 0) return check.can_be_in_place;
             kernel_.finish(thread_, check.error);
