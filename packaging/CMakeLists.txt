@@ -27,6 +27,8 @@ install(FILES ${page} DESTINATION share/man/man1)
 file(CONFIGURE OUTPUT branchfuzz-cluster.1 CONTENT ".so man1/branchfuzz.1\n")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/branchfuzz-cluster.1 DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME branchfuzz)
+install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _branchfuzz)
+install(FILES completion.fish DESTINATION share/fish/vendor_completions.d RENAME branchfuzz.fish)
 
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/branchfuzz)
 install(DIRECTORY ../docs DESTINATION share/doc/branchfuzz)
@@ -37,8 +39,9 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The branchfuzz project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "coverage-guided fuzzer for programs without source")
 set(CPACK_PACKAGE_DESCRIPTION
-    "It traces x86-64 binaries with Intel PT or its own translator, replays a crash
-with its branch history, and reports what a corpus covers.")
+    "It fuzzes x86-64 programs, libraries, single functions and servers under its own
+translator or Intel PT, traces a crash back to its cause, and reports what a
+corpus covers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

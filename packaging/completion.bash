@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for branchfuzz. Verbs, options and their values come from its own --help.
+# Completion for branchfuzz in bash. Verbs, options and their values come from its own --help.
 
 _branchfuzz() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices='' i help
@@ -14,8 +14,8 @@ _branchfuzz() {
         choices="--help --version $("$1" --help 2>/dev/null | sed -nE 's/^  ([a-z]+) .*/\1/p')"
     else
         help=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null)
-        if [[ $before =~ ^--(format|tracer|mode|threads)$ ]]; then
-            choices=$(sed -nE "s/^  $before [A-Z]+ +([^;:]*).*/\1/p" <<<"$help" | sed -E 's/,| or / /g')
+        if [[ $before =~ ^--(format|tracer|mode|threads|fail-on)$ ]]; then
+            choices=$(sed -nE "s/^  $before [A-Z]+ +(.*: )?([^;]*).*/\2/p" <<<"$help" | sed -E 's/,| or / /g')
         elif [[ $word == -* ]]; then
             choices=$(sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p' <<<"$help")
         fi

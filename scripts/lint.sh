@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck, Biome, HTML Tidy, the check of include directions and clang-tidy on
-# all code. Given .c or .cpp files, it runs only clang-tidy, on those and the headers that they use.
+# Runs clang-format, shellcheck, the syntax checks of zsh and fish, Biome, HTML Tidy, the check of
+# include directions and clang-tidy on all code. Given .c or .cpp files, it runs only clang-tidy, on
+# those and the headers that they use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -63,6 +64,8 @@ if (($# > 0)); then
 else
     files '*.c' '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
     files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck --external-sources
+    files '*.zsh' | xargs -0 -n 1 zsh --no-rcs --no-exec
+    files '*.fish' | xargs -0 -n 1 fish --no-config --no-execute
     scripts/install-page-tools.sh
     node_modules/.bin/biome ci --error-on-warnings
     files '*.html' | xargs -0 tidy -quiet -errors

@@ -2,7 +2,7 @@ add_target_program(programs/locks.c)
 add_test_program(operation_tests engine resume_test.cpp status_test.cpp sync_test.cpp)
 
 # These take the build folder, and exit with 77 if they cannot run here.
-foreach(name cluster install)
+foreach(name cluster completion install)
     add_test(NAME ${name}_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${CMAKE_BINARY_DIR})
     set_tests_properties(${name}_test PROPERTIES LABELS operation TIMEOUT 600 SKIP_RETURN_CODE 77)
 endforeach()

@@ -25,17 +25,13 @@ says() {
     return 1
 }
 
-# shellcheck disable=SC2016 # The inner shell expands these.
-completes() {
-    says 0 "$1" bash -c 'source "$0/share/bash-completion/completions/branchfuzz"
-        COMP_WORDS=("$0/bin/branchfuzz" "$@") COMP_CWORD=$#
-        _branchfuzz "$0/bin/branchfuzz"; echo "${COMPREPLY[*]}"' "$prefix" "${@:2}"
-}
-
 check_prefix() {
     prefix=$1
-    local branchfuzz=$prefix/bin/branchfuzz seeds=$prefix/share/branchfuzz/corpus verb
+    local branchfuzz=$prefix/bin/branchfuzz seeds=$prefix/share/branchfuzz/corpus verb file
     rm -rf out
+    for file in "$build"/libexec/branchfuzz/*; do
+        check "it has ${file##*/}" test -x "$prefix/libexec/branchfuzz/${file##*/}"
+    done
     check "it has a version" says 0 '^branchfuzz [0-9]' "$branchfuzz" --version
     check "it finds a crash" says 1 '^crash: ' \
         "$branchfuzz" fuzz -i "$seeds/tagfile" -o out -j 1 -V 100 --stop-on-crash -- ./tagfile @@
@@ -50,9 +46,10 @@ check_prefix() {
     done
     check "the manual page has the options" says 0 --stop-on-crash man -M "$prefix/share/man" branchfuzz
     check "and no warning" test -z "$(man --warnings -M "$prefix/share/man" branchfuzz 2>&1 >/dev/null)"
-    check "a verb completes" completes '^triage$' tr
-    check "an option completes" completes '^--foreign$' fuzz --for
-    check "a value completes" completes '^soft soft-pt$' cov --tracer so
+    for file in bash-completion/completions/branchfuzz zsh/vendor-completions/_branchfuzz \
+        fish/vendor_completions.d/branchfuzz.fish; do
+        check "it has $file" says 0 branchfuzz cat "$prefix/share/$file"
+    done
 }
 
 cmake --install "$build" --prefix "$work/first" >/dev/null
