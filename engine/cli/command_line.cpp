@@ -35,7 +35,7 @@ constexpr std::array kVerbs{
 
 void print_usage() {
     fmt::print(
-        "branchfuzz fuzzes x86-64 Linux programs without their source.\n\n"
+        "branchfuzz fuzzes x86-64 programs without their source.\n\n"
         "Usage: branchfuzz VERB [OPTIONS] -- PROGRAM [ARG...]\n\nVerbs:\n");
     for (const Verb& verb : kVerbs) fmt::print("  {:<8}{}\n", verb.name, verb.summary);
     fmt::print("\n`branchfuzz VERB --help` lists a verb's options.\n");

@@ -41,6 +41,18 @@ bool is_due(std::uint64_t second) {
     return second == 1 || second % (second <= 120 ? kSecondsBetweenSaves : 60) == 0;
 }
 
+/// Those of the earlier processes, and then this one's.
+std::vector<InstanceStart> starts_until_now(const CampaignState& state, const Stats& earlier) {
+    constexpr std::ptrdiff_t kMostKept = 200;
+    std::vector<InstanceStart> starts(
+        earlier.starts.end() - std::min(std::ssize(earlier.starts), kMostKept - 1),
+        earlier.starts.end());
+    const auto date = std::chrono::system_clock::now() - state.progress.elapsed();
+    starts.push_back({std::chrono::duration<double>(date.time_since_epoch()).count(),
+                      state.folder.earlier_totals().run_time});
+    return starts;
+}
+
 }  // namespace
 
 Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std::size_t workers)
@@ -54,6 +66,7 @@ Reporter::Reporter(CampaignState& state, const Tracer::Description& tracer, std:
     fixed_.host = host_name();
     fixed_.version = "branchfuzz-" BRANCHFUZZ_VERSION;
     fixed_.start_time = std::time(nullptr);
+    fixed_.starts = starts_until_now(state, earlier_);
     fixed_.workers = workers;
     fixed_.banner = state.options.banner;
     fixed_.command_line = state.options.command_line;
@@ -76,14 +89,24 @@ void Reporter::finish() {
 
 void Reporter::watch(const std::stop_token& stop) {
     // A terminal's size is looked at more often than the figures change.
-    const std::uint64_t ticks_a_second = log_is_terminal() ? 8 : 1;
+    const Duration tick = log_is_terminal() ? 125ms : 1000ms;
+    const Progress& progress = state_.progress;
     try {
         gather();
-        for (std::uint64_t tick = 1; pause_for(1000ms / ticks_a_second, stop); ++tick) {
+        // The files hold whole seconds, so figures are taken just as one ends. Otherwise the speed
+        // between two rows of plot_data would be off by as much as a second's runs.
+        auto last_second = (progress.elapsed() + 500ms) / 1s;
+        std::uint64_t reports = 0;
+        for (bool is_first = true; pause_for(tick - (progress.elapsed() % tick), stop);
+             is_first = false) {
             choose_output();
-            const bool is_second = tick % ticks_a_second == 0;
-            if (is_second) report(tick / ticks_a_second);
-            if (terminal_ && (tick == 1 || is_second || terminal_->is_stale()))
+            const auto second = progress.elapsed() / 1s;
+            const bool is_second = second > last_second;
+            if (is_second) {
+                last_second = second;
+                report(++reports);
+            }
+            if (terminal_ && (is_first || is_second || terminal_->is_stale()))
                 terminal_->draw(status_);
         }
     } catch (...) {
@@ -104,7 +127,9 @@ void Reporter::choose_output() {
 void Reporter::report(std::uint64_t second) {
     gather();
     if (!terminal_) {
-        if (is_due(second)) note(progress_line(status_.stats, status_.speed()));
+        // The last line is printed by `finish`.
+        if (is_due(second) && !state_.progress.is_over())
+            note(progress_line(status_.stats, status_.speed()));
         log_advice();
     }
     if (!is_due(second) && second % kSecondsBetweenSaves != 0 && !disk_is_full_) return;

@@ -1,5 +1,6 @@
 #include "engine/replay/labels.h"
 
+#include "engine/store/place_name_text.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -18,10 +19,7 @@ std::string_view kind_name(BranchKind kind) {
 }
 
 std::string name_text(CodeGuide& guide, Location location) {
-    const PlaceName name = guide.name_of(location);
-    if (name.file.empty()) return printable(name.function);
-    return fmt::format("{}{}({}:{})", printable(name.function), name.function.empty() ? "" : " ",
-                       shown(fs::path(name.file).filename()), name.line);
+    return place_name_text(guide.name_of(location));
 }
 
 std::string place_text(CodeGuide& guide, Location location) {

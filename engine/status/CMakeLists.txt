@@ -1,6 +1,7 @@
 add_component(status
-    SOURCES advice.cpp campaign_status.cpp figures.cpp html_status.cpp json_status.cpp
-            line_chart.cpp page.cpp screen.cpp terminal.cpp text_status.cpp
+    SOURCES advice.cpp campaign_charts.cpp campaign_status.cpp figures.cpp html_status.cpp
+            json_status.cpp line_chart.cpp page.cpp saved_crash.cpp screen.cpp terminal.cpp
+            text_status.cpp timeline.cpp
     USES store
     LIBRARIES nlohmann_json::nlohmann_json)
 

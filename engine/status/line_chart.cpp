@@ -23,18 +23,26 @@ constexpr std::array<std::string_view, 5> kColours{"#2f81e0", "#d98a14", "#12a37
 /// From 0 to `end`, with a tick at each `step`.
 struct Axis {
     explicit Axis(double most) {
-        const double rough = std::max(most / 5, 1.0);
+        // A campaign of 10 s lasts a moment longer, and is still to have a tick every 2 s.
+        const double rough = std::max(most / 5.5, 1.0);
         const double power = std::pow(10, std::floor(std::log10(rough)));
         const double times = rough / power;
         step = power * (times <= 1 ? 1 : times <= 2 ? 2 : times <= 5 ? 5 : 10);
         ticks = std::max(static_cast<int>(std::ceil(most / step)), 1);
+        end = step * ticks;
+    }
+    /// Makes it end at `most`, and not at the tick after that.
+    void cut_at(double most) {
+        end = std::max(most, step);
+        ticks = static_cast<int>(end / step);
     }
     [[nodiscard]] double place(double value, double from, double to) const {
-        return from + ((to - from) * value / (step * ticks));
+        return from + ((to - from) * value / end);
     }
 
     double step;
     int ticks;
+    double end;
 };
 
 struct TimeUnit {
@@ -74,6 +82,13 @@ std::string legend(const std::vector<ChartSeries>& series) {
 
 }  // namespace
 
+std::string LineChart::stroke_of(std::size_t position) const {
+    if (series[position].is_summary)
+        return R"(stroke="currentColor" stroke-dasharray="5 4" stroke-width="2")";
+    return fmt::format(R"(stroke="{}" stroke-width="2")",
+                       kColours[std::min(position, kColours.size() - 1)]);
+}
+
 std::string LineChart::svg() const {
     ChartSeries::Point most;
     for (const ChartSeries& each : series) {
@@ -81,7 +96,8 @@ std::string LineChart::svg() const {
             most = {std::max(most.seconds, seconds), std::max(most.value, value)};
     }
     const TimeUnit unit = unit_for(most.seconds);
-    const Axis across(most.seconds / unit.seconds);
+    Axis across(most.seconds / unit.seconds);
+    across.cut_at(most.seconds / unit.seconds);
     const Axis up(most.value);
 
     std::string svg = fmt::format(
@@ -101,18 +117,18 @@ std::string LineChart::svg() const {
                   fmt::format("{:g} {}", tick * across.step, unit.name), "text-anchor=\"middle\"");
     }
     for (std::size_t i = 0; i < series.size(); ++i) {
+        if (series[i].points.empty()) continue;
         std::string points;
         for (const auto [seconds, value] : series[i].points) {
             points +=
                 fmt::format("{:.1f},{:.1f} ", across.place(seconds / unit.seconds, kLeft, kRight),
                             up.place(value, kBottom, kTop));
         }
-        svg += fmt::format(
-            "<polyline points=\"{}\" fill=\"none\" stroke=\"{}\" stroke-width=\"2\">"
-            "<title>{}</title></polyline>\n",
-            points, kColours[std::min(i, kColours.size() - 1)], as_markup(series[i].name));
+        svg +=
+            fmt::format("<polyline points=\"{}\" fill=\"none\" {}><title>{}</title></polyline>\n",
+                        points, stroke_of(i), as_markup(series[i].name));
     }
-    return svg + legend(series) + "</svg>\n";
+    return svg + (has_legend ? legend(series) : "") + "</svg>\n";
 }
 
 }  // namespace branchfuzz

@@ -22,7 +22,8 @@ Rows total_rows(const CampaignStatus& status);
 Rows instance_rows(const CampaignStatus& status);
 Rows mutator_rows(const CampaignStatus& status);
 Rows focus_rows(const CampaignStatus& status);
-Rows crash_rows(const CampaignStatus& status);
+/// Each command that an instance fuzzes, once, as a shell would take it.
+std::vector<std::string> target_lines(const CampaignStatus& status);
 /// Each starts with the instances that it is for.
 std::vector<std::string> advice_lines(const CampaignStatus& status);
 

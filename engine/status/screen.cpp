@@ -176,13 +176,16 @@ Lines crash_groups(const std::vector<SavedCrash>& crashes, std::size_t most,
                    const ScreenFormat& format) {
     if (crashes.empty() || most == 0) return {};
     const std::size_t count = std::min(most, crashes.size());
-    Lines lines{heading(counted(crashes.size(), "crash group") +
-                            (count < crashes.size() ? fmt::format(", the latest {}", count) : ""),
-                        format)};
+    const std::size_t errors = std::ranges::count_if(crashes, &SavedCrash::is_memory_error);
+    std::string title = counted(crashes.size() - errors, "crash group");
+    if (errors != 0) title += " and " + counted(errors, "memory error");
+    if (count < crashes.size()) title += fmt::format(", the latest {}", count);
+    Lines lines{heading(title, format)};
     for (const SavedCrash& crash : std::span(crashes).last(count)) {
         const std::string name = crash.path.filename();
+        const std::string kind = crash.is_memory_error() ? "memory" : crash.signal;
         lines.push_back({{name.substr(0, name.find(',')) + ' ', Style::faint},
-                         {fmt::format("{:<8}{:<26} ", crash.signal, crash.verdict), Style::bad},
+                         {fmt::format("{:<8}{:<26} ", kind, crash.verdict), Style::bad},
                          {crash.place}});
     }
     return lines;

@@ -19,33 +19,60 @@ std::string table_of(const Rows& rows) {
     return table.text();
 }
 
+Rows crash_rows(const std::vector<SavedCrash>& crashes) {
+    Rows rows{{"signal", "verdict", "place", "input"}};
+    for (const SavedCrash& crash : crashes)
+        rows.push_back({crash.signal, crash.verdict_and_state(), crash.named_place(), crash.path});
+    return rows;
+}
+
+std::string findings_text(const CampaignStatus& status) {
+    std::string text;
+    if (const Rows rows = crash_rows(status.crash_groups()); rows.size() > 1)
+        text += "\nCrash groups\n" + table_of(rows);
+    if (Rows rows = crash_rows(status.memory_error_groups()); rows.size() > 1) {
+        for (std::vector<std::string>& row : rows) row.erase(row.begin());
+        text += "\nMemory errors that do not crash\n" + table_of(rows);
+    }
+    if (status.totals.hangs != 0) text += "\nHangs\n";
+    for (const InstanceStatus& instance : status.instances) {
+        for (const fs::path& hang : instance.hangs) text += "  " + shown(hang) + '\n';
+    }
+    return text;
+}
+
 }  // namespace
 
 Rows total_rows(const CampaignStatus& status) {
     const CampaignStatus::Totals& totals = status.totals;
-    return {{"running", fmt::format("{} of {}", totals.running, status.instances.size())},
-            {"time in all", clock_time(totals.run_time)},
-            {"runs", with_commas(totals.runs)},
-            {"runs a second", rounded(totals.speed)},
-            {"corpus", with_commas(totals.corpus)},
-            {"most edges", with_commas(totals.edges)},
-            {"last find", time_since(totals.last_find, status.now)},
-            {"crash groups", with_commas(status.groups.size())},
-            {"hangs", with_commas(totals.hangs)},
-            {"memory errors", with_commas(totals.memory_errors)},
-            {"unconfirmed", with_commas(totals.unconfirmed)}};
+    Rows rows{{"running", fmt::format("{} of {}", totals.running, status.instances.size())},
+              {"time", clock_time(static_cast<std::uint64_t>(std::min(totals.elapsed, 1e19)))}};
+    if (status.instances.size() > 1) rows.push_back({"time in all", clock_time(totals.run_time)});
+    rows.push_back({"runs", with_commas(totals.runs)});
+    rows.push_back({"runs a second", rounded(totals.average_speed) + " on average"});
+    if (totals.running != 0) rows.push_back({"speed now", rounded(totals.speed)});
+    rows.insert(rows.end(), {{"corpus", with_commas(totals.corpus)},
+                             {"most edges", with_commas(totals.edges)},
+                             {"last find", time_since(totals.last_find, status.now)},
+                             {"crashes saved", with_commas(totals.crashes)},
+                             {"crash groups", with_commas(status.crash_groups().size())},
+                             {"hangs", with_commas(totals.hangs)},
+                             {"memory errors", with_commas(status.memory_error_groups().size())},
+                             {"unconfirmed", with_commas(totals.unconfirmed)}});
+    return rows;
 }
 
 Rows instance_rows(const CampaignStatus& status) {
-    Rows rows{
-        {"state", "time", "runs", "runs/s", "corpus", "edges", "crashes", "stable", "instance"}};
+    Rows rows{{"state", "time", "runs", "runs/s", "now", "corpus", "edges", "crashes", "stable",
+               "instance"}};
     for (const InstanceStatus& instance : status.instances) {
         const Stats& stats = instance.stats;
         std::string name = instance.folder.filename();
         if (!stats.tracer.empty()) name += fmt::format(" ({} {})", stats.tracer, stats.mode);
-        if (stats.version.starts_with("++")) name += " (AFL++)";
+        if (!instance.is_ours()) name += " (AFL++)";
         rows.push_back({std::string(instance.state()), clock_time(stats.totals.run_time),
-                        with_commas(stats.totals.execs_done), rounded(instance.speed()),
+                        with_commas(stats.totals.execs_done), rounded(instance.average_speed()),
+                        instance.is_running ? rounded(instance.speed()) : "-",
                         with_commas(stats.corpus_count), with_commas(stats.edges_found),
                         with_commas(stats.saved_crashes), fmt::format("{:.1f}%", stats.stability()),
                         name});
@@ -79,16 +106,13 @@ Rows focus_rows(const CampaignStatus& status) {
     return rows;
 }
 
-Rows crash_rows(const CampaignStatus& status) {
-    Rows rows{{"signal", "verdict", "place", "input"}};
-    for (const SavedCrash& crash : status.groups) {
-        const bool is_open = crash.state == IndexedFinding::State::open;
-        rows.push_back(
-            {crash.signal,
-             is_open ? crash.verdict : fmt::format("{} ({})", crash.verdict, name_of(crash.state)),
-             crash.place, crash.path});
+std::vector<std::string> target_lines(const CampaignStatus& status) {
+    std::vector<std::string> lines;
+    for (const InstanceStatus& instance : status.instances) {
+        std::string line = shell_words(instance.target);
+        if (!line.empty() && std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
     }
-    return rows;
+    return lines;
 }
 
 std::vector<std::string> advice_lines(const CampaignStatus& status) {
@@ -114,13 +138,15 @@ std::vector<std::string> advice_lines(const CampaignStatus& status) {
 
 std::string text_status(const CampaignStatus& status) {
     std::string text = fmt::format("Campaign {}\n", shown(status.folder));
+    for (const std::string& line : target_lines(status))
+        text += fmt::format("  {:<15}{}\n", "program", line);
     for (const std::vector<std::string>& row : total_rows(status))
         text += fmt::format("  {:<15}{}\n", row[0], row[1]);
     text += "\nInstances\n" + table_of(instance_rows(status));
     if (const Rows rows = mutator_rows(status); rows.size() > 1)
         text += "\nMutators\n" + table_of(rows);
     if (const Rows rows = focus_rows(status); rows.size() > 1) text += "\nFocus\n" + table_of(rows);
-    if (!status.groups.empty()) text += "\nCrash groups\n" + table_of(crash_rows(status));
+    text += findings_text(status);
     const std::vector<std::string> advice = advice_lines(status);
     if (!advice.empty()) text += "\nAdvice\n";
     for (const std::string& line : advice) text += "  " + printable(line) + '\n';

@@ -62,18 +62,10 @@ CampaignFolder::~CampaignFolder() {
 
 /// fuzzer_stats is some seconds old after a kill, and may be lost with the machine.
 void CampaignFolder::recover_totals() {
-    const auto reach = [&](std::uint64_t seconds, std::uint64_t runs) {
-        earlier_totals_.run_time = std::max(earlier_totals_.run_time, seconds);
-        earlier_totals_.execs_done = std::max(earlier_totals_.execs_done, runs);
-    };
-    const PlotHistory history = read_history(path_);
-    if (!history.points().empty())
-        reach(history.points().back().seconds, history.points().back().runs);
+    read_history(path_).bring_up_to_date(earlier_totals_);
     for (const Shelf* shelf : {&queue_, &crashes_, &hangs_, &memory_errors_, &unconfirmed_}) {
-        if (shelf->earlier().empty()) continue;
-        const std::string name = shelf->earlier().back().file.path.filename();
-        reach(number_in_name(name, "time").value_or(0) / 1000,
-              number_in_name(name, "execs").value_or(0));
+        if (!shelf->earlier().empty())
+            earlier_totals_.catch_up_with(shelf->earlier().back().file.path);
     }
 }
 

@@ -51,6 +51,12 @@ void PlotHistory::add(const PlotPoint& point) {
     }
 }
 
+void PlotHistory::bring_up_to_date(StatsTotals& totals) const {
+    if (points_.empty()) return;
+    totals.run_time = std::max(totals.run_time, points_.back().seconds);
+    totals.execs_done = std::max(totals.execs_done, points_.back().runs);
+}
+
 void PlotHistory::append(const PlotPoint& point) {
     const std::size_t count = points_.size();
     if (count >= 2 && points_[count - 1].seconds - points_[count - 2].seconds < step_)

@@ -29,6 +29,8 @@ public:
     /// A point that goes back in time replaces those after it.
     void add(const PlotPoint& point);
     [[nodiscard]] const std::vector<PlotPoint>& points() const { return points_; }
+    /// Raises the time and the runs to those of the latest point.
+    void bring_up_to_date(StatsTotals& totals) const;
 
 private:
     void append(const PlotPoint& point);

@@ -9,6 +9,7 @@
 #include <map>
 #include <sstream>
 
+#include "engine/store/shelf.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -69,6 +70,7 @@ void for_each_key(AnyStats& stats, Visit visit) {
     visit("workers", stats.workers);
     visit("mutators", stats.mutators);
     visit("focus", stats.focus);
+    visit("starts", stats.starts);
     visit("host", stats.host);
     visit("tracer_reason", stats.tracer_reason);
     visit("mode_reason", stats.mode_reason);
@@ -91,6 +93,9 @@ std::string as_value(const FocusStats& each) {
     std::string place = inert(each.place);
     std::ranges::replace(place, ' ', '_');
     return place + ' ' + (each.distance ? as_value(*each.distance) : "none");
+}
+std::string as_value(const InstanceStart& each) {
+    return fmt::format("{:.2f} {}", each.date, each.run_time);
 }
 template <typename Item>
 std::string as_value(const std::vector<Item>& items) {
@@ -121,6 +126,10 @@ void read_value(std::string_view text, std::vector<FocusStats>& all) {
         if (distance != "none") read_value(distance, all.back().distance.emplace());
     }
 }
+void read_value(std::string_view text, std::vector<InstanceStart>& all) {
+    std::istringstream words{std::string(text)};
+    for (InstanceStart each; words >> each.date >> each.run_time;) all.push_back(each);
+}
 
 std::map<std::string_view, std::string_view> values_in(std::string_view text) {
     std::map<std::string_view, std::string_view> values;
@@ -138,6 +147,12 @@ std::map<std::string_view, std::string_view> values_in(std::string_view text) {
 
 std::string_view name_of(Activity activity) {
     return kActivityNames.at(static_cast<std::size_t>(activity));
+}
+
+void StatsTotals::catch_up_with(const fs::path& input) {
+    const std::string name = input.filename();
+    run_time = std::max(run_time, number_in_name(name, "time").value_or(0) / 1000);
+    execs_done = std::max(execs_done, number_in_name(name, "execs").value_or(0));
 }
 
 double Stats::stability() const {

@@ -16,6 +16,8 @@ namespace branchfuzz {
 /// and 0 is never.
 struct StatsTotals {
     bool operator==(const StatsTotals&) const = default;
+    /// Raises the time and the runs to those in the name of a saved input, which may be later.
+    void catch_up_with(const fs::path& input);
 
     std::uint64_t run_time = 0;
     std::uint64_t execs_done = 0;
@@ -57,6 +59,16 @@ struct FocusStats {
     std::optional<std::uint64_t> distance{};
 };
 
+/// One of the times that an instance was started or resumed.
+struct InstanceStart {
+    bool operator==(const InstanceStart&) const = default;
+
+    /// A Unix time, with its fraction.
+    double date = 0;
+    /// The seconds that it had run before.
+    std::uint64_t run_time = 0;
+};
+
 struct Stats {
     /// The share of the edges that have never varied between runs of one input, in percent.
     [[nodiscard]] double stability() const;
@@ -93,6 +105,8 @@ struct Stats {
     std::size_t workers = 0;
     std::vector<MutatorStats> mutators;
     std::vector<FocusStats> focus;
+    /// The latest ones, oldest first. afl-fuzz and branchfuzz 0.1.0 list none.
+    std::vector<InstanceStart> starts{};
     std::string banner;
     std::string host;
     /// Such as `branchfuzz-0.1.0`, or `++4.04c`.

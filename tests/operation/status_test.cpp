@@ -71,6 +71,15 @@ TEST(Screen, ShowsEveryPartIn80By24) {
         EXPECT_THAT(text, HasSubstr(part));
 }
 
+TEST(Screen, CountsMemoryErrorsApartFromCrashGroups) {
+    InstanceStatus status{.stats = healthy_stats()};
+    status.crashes = {SavedCrash::at("crashes/id:000000,sig:11", "null write"),
+                      SavedCrash::at("memory-errors/id:000000,sig:00", "heap overflow")};
+    EXPECT_THAT(draw_screen(status, {}, {}),
+                AllOf(::testing::Contains(HasSubstr("1 crash group and 1 memory error")),
+                      ::testing::Contains(HasSubstr("memory  heap overflow"))));
+}
+
 RC_GTEST_PROP(Screen, FitsAnySizeAndKeepsNamesAsText, (const std::string& name)) {
     const ScreenFormat format{any_between<std::size_t>(1, 200), any_between<std::size_t>(1, 60)};
     const std::vector<std::string> lines =
@@ -170,6 +179,14 @@ TEST_F(Status, SumsInstancesAndCountsAGroupOnce) {
     EXPECT_EQ(json["crash_groups"].size(), saved("crashes").size());
     EXPECT_EQ(json["crash_groups"][0]["verdict"], "null write");
     EXPECT_THAT(status("text", "out/ended"), HasSubstr("0 of 1"));
+}
+
+TEST_F(Status, NamesAHarnessOnceAndNoVariable) {
+    seed("a", "fine");
+    fs::copy(test_program("libstateful_harness.so"), folder_ / "harness.so");
+    ASSERT_EQ(fuzz({"-E", "0", "--env", "KEY=secret", "--harness", "./harness.so"}, {}).status, 0);
+    EXPECT_EQ(Json::parse(status("json"))["instances"][0]["program"], "--harness ./harness.so");
+    EXPECT_THAT(status("html"), Not(HasSubstr("secret")));
 }
 
 TEST_F(Status, ACampaignOfFormatOneGivesEveryValueOfTheSample) {
