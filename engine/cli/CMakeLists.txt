@@ -31,6 +31,7 @@ add_component(cli
             suggestion.cpp
             target.cpp
             target_history.cpp
+            target_key.cpp
             target_options.cpp
             target_plan.cpp
             target_settings.cpp

@@ -3,8 +3,10 @@
 #include <map>
 #include <string>
 
+#include "engine/cli/corpus_runs.h"
 #include "engine/cli/recording_options.h"
 #include "engine/cli/target_options.h"
+#include "engine/coverage/threshold.h"
 
 namespace branchfuzz {
 
@@ -17,12 +19,14 @@ struct CovOptions {
     std::string inputs;
     std::string against;
     std::string reaches;
+    std::string baseline;
+    std::optional<Threshold> fail_under;
     std::string format = "text";
     std::string output;
     bool per_input = false;
     std::size_t top = 10;
     std::map<std::string, std::string> renames;
-    std::string workers;
+    CorpusRunOptions runs;
     TargetOptions target;
     RecordingOptions recording;
 };

@@ -5,8 +5,8 @@
 #include "engine/cli/cov_study.h"
 #include "engine/cli/outputs.h"
 #include "engine/cli/server_inputs.h"
-#include "engine/cli/target_trial.h"
 #include "engine/cli/verbs.h"
+#include "engine/coverage/formats/change_reports.h"
 #include "engine/coverage/formats/edges.h"
 #include "engine/coverage/formats/json.h"
 #include "engine/coverage/formats/lcov.h"
@@ -16,6 +16,7 @@
 #include "engine/coverage/reach_finder.h"
 #include "engine/replay/output.h"
 #include "engine/store/record_player.h"
+#include "engine/store/report_files.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 #include "tracer/base/text.h"
@@ -94,6 +95,16 @@ std::string comparison_report(const CovOptions& options, const Corpus& first, co
            text_report(only_second, second.name, options.top);
 }
 
+std::string change_report(const CovOptions& options, const ReachedCode& baseline,
+                          const Corpus& corpus, const ModuleSet& modules) {
+    const CorpusCoverage measured = measure(corpus, Arrivals::with);
+    const ProgramCode code(modules, {&measured});
+    const ReachedCode now = reached_code_of(ProgramCoverage(code, measured));
+    const CoverageChange change = find_coverage_change(baseline, now);
+    return options.format == "json" ? json_report(change, options.baseline)
+                                    : text_report(change, options.baseline, options.top);
+}
+
 std::string reach_report(const CovOptions& options, const Corpus& corpus,
                          const ModuleSet& modules) {
     ReachFinder finder(modules, NamedCode(options.reaches));
@@ -120,21 +131,26 @@ void write_per_input(const CovOptions& options, const Corpus& corpus, const Modu
     writer.warn_of_unused_renames();
 }
 
-void report(
-    const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
-    const ModuleSet& modules, const RunOrigin& origin,
-    const std::function<void()>& prepare = [] {}) {
+void write_report(const CovOptions& options, const Corpus& corpus,
+                  const std::optional<Corpus>& against, const RunOrigin& origin,
+                  const std::function<void()>& prepare) {
+    const ModuleSet& modules = origin.modules;
     if (options.per_input) {
         make_empty_folder(options.output);
         prepare();
         write_per_input(options, corpus, modules);
         return;
     }
+    const std::optional<ReachedCode> baseline =
+        options.baseline.empty() ? std::nullopt
+                                 : std::optional(read_reached_code(options.baseline));
     Output out(options.output);
     prepare();
     std::string text;
     if (against) {
         text = comparison_report(options, corpus, *against, modules);
+    } else if (baseline) {
+        text = change_report(options, *baseline, corpus, modules);
     } else if (!options.reaches.empty()) {
         text = reach_report(options, corpus, modules);
     } else {
@@ -143,12 +159,56 @@ void report(
     out.fill([&] { out.write(text); });
 }
 
-void cover_recording(const CovOptions& options, const RecordingSpec& recording) {
+/// Writes the report, and returns the exit status.
+int report(
+    const CovOptions& options, const Corpus& corpus, const std::optional<Corpus>& against,
+    const RunOrigin& origin, const std::function<void()>& prepare = [] {}) {
+    if (!options.fail_under) {
+        write_report(options, corpus, against, origin, prepare);
+        return kExitDone;
+    }
+    // Whatever the report does with the runs, they are added up on their way to it.
+    CorpusCoverage measured;
+    Corpus watched = corpus;
+    watched.run = [&](const std::vector<InputFile>& files, Arrivals, const RunReader& reader) {
+        CoverageTally tally;
+        std::vector<InputResult> results = corpus.run(files, Arrivals::with, [&](const Run& run) {
+            tally.add(run);
+            reader(run);
+        });
+        measured = tally.finish(results);
+        return results;
+    };
+    write_report(options, watched, against, origin, prepare);
+
+    const ProgramCode code(origin.modules, {&measured});
+    const Share blocks = ProgramCoverage(code, measured).totals.blocks;
+    if (options.fail_under->is_met_by(blocks)) return kExitDone;
+    log_line("failed",
+             fmt::format("{} of {} blocks are covered, which is {}; --fail-under asks for {}",
+                         blocks.covered, blocks.total, percent_text(blocks),
+                         options.fail_under->text()));
+    return kExitTooLittleCovered;
+}
+
+/// Throws an Error if a report stands where --against takes inputs.
+void check_against(const CovOptions& options) {
+    if (const std::optional<std::string> kind = describe_report_at(options.against)) {
+        throw Error(
+            "--against runs inputs, and {} is {}.\nTo compare with a report, save it with --format "
+            "json and give it to --baseline. To run it as an input, put it in a folder.",
+            shown(options.against), *kind);
+    }
+}
+
+int cover_recording(const CovOptions& options, const RecordingSpec& recording) {
     if (!options.against.empty())
         throw Error(
             "--against runs inputs, and a recording has no program to run.\nCompare the reports of "
             "--format edges.");
-    check_recording_is_kept(OutputCheck(options.output), recording);
+    const OutputCheck check(options.output);
+    check.keep_baseline(options.baseline);
+    check_recording_is_kept(check, recording);
     ModuleSet modules;
     const auto play = [&](const std::vector<InputFile>& files, Arrivals arrivals,
                           const RunReader& reader) {
@@ -165,11 +225,11 @@ void cover_recording(const CovOptions& options, const RecordingSpec& recording) 
     };
     std::error_code unknown;
     const std::uintmax_t size = fs::file_size(recording.trace, unknown);
-    report(options, {recording.trace, {{recording.trace, unknown ? 0 : size}}, play}, std::nullopt,
-           modules, {shell_words({recording.trace}), modules});
+    return report(options, {recording.trace, {{recording.trace, unknown ? 0 : size}}, play},
+                  std::nullopt, {shell_words({recording.trace}), modules});
 }
 
-void cover_inputs(const CovOptions& options, const Words& command) {
+int cover_inputs(const CovOptions& options, const Words& command) {
     if (options.inputs.empty())
         throw Error("cov needs -i INPUTS.\nGive it a file, a folder or a campaign.");
     Corpus corpus{options.inputs, list_corpus(options.inputs)};
@@ -179,33 +239,30 @@ void cover_inputs(const CovOptions& options, const Words& command) {
 
     OutputCheck check(options.output);
     check.add_target(target);
-    std::vector<InputFile> all;
+    check.keep_baseline(options.baseline);
     for (Corpus* each : {&corpus, against ? &*against : nullptr}) {
         if (each == nullptr) continue;
         check.keep(each->files);
         each->files = open_captures(target, std::move(each->files));
-        all.insert(all.end(), each->files.begin(), each->files.end());
     }
 
     ModuleSet modules;
-    CorpusRunner runner;
+    CorpusRuns runs(target, modules, options.runs, {options.inputs, options.against});
     corpus.run = [&](const std::vector<InputFile>& files, Arrivals arrivals,
                      const RunReader& reader) {
-        std::vector<InputResult> results = runner.run(files, arrivals, reader);
-        check_runs(results, target);
+        std::vector<InputResult> results = runs.run(files, arrivals, reader);
         // It may be that only one of two corpora loads a module.
-        if (!against || &files == &against->files) check_modules(runner, target);
+        if (!against || &files == &against->files) runs.check_modules();
         warn_of_outcomes(results);
         return results;
     };
     if (against) against->run = corpus.run;
-    report(options, corpus, against, modules, {shell_words(target.spec.command), modules, &target},
-           [&] {
-               open_streams(target);
-               settle_target(target, corpus.files);
-               runner =
-                   make_corpus_runner(target, modules, std::exchange(all, {}), options.workers);
-           });
+    const RunOrigin origin{shell_words(target.spec.command), modules, &target,
+                           std::bind_front(&CorpusRuns::remember, &runs)};
+    return report(options, corpus, against, origin, [&] {
+        open_streams(target);
+        runs.settle(corpus.files);
+    });
 }
 
 }  // namespace
@@ -213,14 +270,12 @@ void cover_inputs(const CovOptions& options, const Words& command) {
 int cov_verb(const Arguments& arguments) {
     CovOptions options;
     if (!options.parse(arguments.options)) return kExitDone;
+    check_against(options);
     const bool names_target = !options.inputs.empty() || !arguments.command.empty();
-    if (const std::optional<RecordingSpec> recording =
-            options.recording.resolve(names_target, options.target.modules(), options.workers)) {
-        cover_recording(options, *recording);
-    } else {
-        cover_inputs(options, arguments.command);
-    }
-    return kExitDone;
+    const std::optional<RecordingSpec> recording =
+        options.recording.resolve(names_target, options.target.modules(), options.runs.workers);
+    return recording ? cover_recording(options, *recording)
+                     : cover_inputs(options, arguments.command);
 }
 
 }  // namespace branchfuzz

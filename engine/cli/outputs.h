@@ -20,6 +20,7 @@ public:
     /// And what the first one's record or campaign names.
     void keep(std::span<const InputFile> inputs) const;
     void keep(const fs::path& input) const;
+    void keep_baseline(const fs::path& report) const { refuse(report, "the baseline"); }
     /// The files of its command, -x, -F, --grammar and --mutator.
     void keep_sources(const CampaignRecord& record) const;
     /// Those of the crash record or the campaign at `place`, if there is one.

@@ -6,6 +6,7 @@ namespace branchfuzz {
 
 constexpr int kExitDone = 0;
 constexpr int kExitFoundCrash = 1;
+constexpr int kExitTooLittleCovered = 1;
 constexpr int kExitError = 2;
 
 /// The most that -G can be.

@@ -1,8 +1,17 @@
 add_component(coverage
-    SOURCES blockers.cpp
+    SOURCES baseline/coverage_change.cpp
+            baseline/reached_code.cpp
+            blockers.cpp
+            cache/cache_folder.cpp
+            cache/footprint.cpp
+            cache/kept_runs.cpp
+            cache/run_cache.cpp
+            cache/run_stream.cpp
             comparison.cpp
             corpus_coverage.cpp
             corpus_runner.cpp
+            formats/change_reports.cpp
+            formats/cmin_reports.cpp
             formats/edges.cpp
             formats/html.cpp
             formats/json.cpp
@@ -18,6 +27,7 @@ add_component(coverage
             program_coverage.cpp
             reach_finder.cpp
             set_cover.cpp
+            threshold.cpp
             uncovered_graph.cpp
     USES feedback store
     LIBRARIES nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB)

@@ -64,17 +64,17 @@ private:
     std::optional<Outcome> outcome_;
 };
 
-void mark_duplicates(std::vector<InputResult>& results, const std::vector<std::uint64_t>& hashes) {
+}  // namespace
+
+void mark_duplicates(std::vector<InputResult>& results) {
     std::map<std::pair<std::size_t, std::uint64_t>, std::uint32_t> firsts;
     for (std::uint32_t input = 0; input < results.size(); ++input) {
         InputResult& result = results[input];
         if (!result.outcome) continue;
-        const auto [first, is_new] = firsts.try_emplace({result.file.size, hashes[input]}, input);
+        const auto [first, is_new] = firsts.try_emplace({result.file.size, result.hash}, input);
         if (!is_new) result.duplicate_of = first->second;
     }
 }
-
-}  // namespace
 
 std::string InputResult::describe_outcome() const {
     if (!outcome) return "skipped";
@@ -86,7 +86,6 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
     std::vector<InputResult> results;
     results.reserve(files.size());
     for (const InputFile& file : files) results.push_back({file});
-    std::vector<std::uint64_t> hashes(files.size());
     ProgressBar progress("running inputs", files.size());
     std::atomic<std::uint32_t> next{0};
     std::mutex reading;
@@ -99,7 +98,7 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
             if (tbb::is_current_task_group_canceling()) return;
             if (const std::optional<Bytes> data = read_seed(files[input], largest_input)) {
                 const ByteView bytes = *data;
-                hashes[input] = hash_bytes(bytes);
+                results[input].hash = hash_bytes(bytes);
                 tracers[worker]->run({&bytes, 1}, timeout, collector);
                 const std::scoped_lock held(reading);
                 collector.pass_on(input, results[input], table, reader);
@@ -111,7 +110,7 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
     tbb::task_arena(static_cast<int>(tracers.size())).execute([&] {
         tbb::parallel_for(std::size_t{0}, tracers.size(), work, tbb::simple_partitioner());
     });
-    mark_duplicates(results, hashes);
+    mark_duplicates(results);
     return results;
 }
 

@@ -44,7 +44,12 @@ struct InputResult {
     std::optional<std::uint32_t> duplicate_of;
     /// A plain recording does not tell how its run ended.
     bool is_end_known = true;
+    /// Of the input that was run.
+    std::uint64_t hash = 0;
 };
+
+/// Sets `duplicate_of`.
+void mark_duplicates(std::vector<InputResult>& results);
 
 /// Whether runs count their arrivals too: see Wants.
 enum class Arrivals : std::uint8_t { without, with };

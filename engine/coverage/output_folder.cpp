@@ -70,19 +70,21 @@ std::vector<std::string> distinct_names(const std::vector<InputFile>& files,
     return names;
 }
 
-void copy_inputs(const std::vector<InputFile>& files, const fs::path& folder) {
+std::vector<fs::path> copy_inputs(const std::vector<InputFile>& files, const fs::path& folder) {
     if (!files.empty()) make_folder(folder);
     const std::vector<std::string> names = distinct_names(files);
+    std::vector<fs::path> copies(files.size());
     for (std::size_t i = 0; i < files.size(); ++i) {
         const Bytes content = files[i].content ? *files[i].content : read_file(files[i].path);
         for (std::size_t number = 1;; ++number) {
-            const fs::path path = folder / numbered(names[i], number, {});
+            const fs::path& path = copies[i] = folder / numbered(names[i], number, {});
             const fs::file_status status = fs::symlink_status(path);
             if (!fs::exists(status)) write_all(open_for_writing(path, O_EXCL).get(), content, path);
             if (!fs::exists(status) || (fs::is_regular_file(status) && read_file(path) == content))
                 break;
         }
     }
+    return copies;
 }
 
 }  // namespace branchfuzz

@@ -19,7 +19,7 @@ std::vector<std::string> distinct_names(const std::vector<InputFile>& files,
                                         std::string_view suffix = {});
 
 /// Copies files into a folder, which is made if need be. Nothing there is overwritten: a file that
-/// is there already is left, and one whose name is in use gets a number.
-void copy_inputs(const std::vector<InputFile>& files, const fs::path& folder);
+/// is there already is left, and one whose name is in use gets a number. Returns the copies.
+std::vector<fs::path> copy_inputs(const std::vector<InputFile>& files, const fs::path& folder);
 
 }  // namespace branchfuzz

@@ -1,6 +1,7 @@
 #include "engine/replay/baseline.h"
 #include "engine/status/campaign_status.h"
 #include "engine/store/campaign_folder.h"
+#include "engine/store/report_files.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -98,14 +99,10 @@ Baseline parse_baseline(std::string_view report, const fs::path& folder) try {
 }
 
 Baseline read_baseline(const fs::path& path) {
-    constexpr std::size_t kLargestReport = 256 << 20;
     if (std::error_code ignored; fs::is_directory(path, ignored)) return read_campaign(path);
-    const Bytes bytes = read_file(path, kLargestReport);
-    // PowerShell saves what a command prints as UTF-16.
-    const std::string_view text = as_text(bytes);
-    const bool is_wide = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+    const std::string text = read_report(path);
     try {
-        return parse_baseline(is_wide ? from_utf16(text).value_or("") : text, path.parent_path());
+        return parse_baseline(text, path.parent_path());
     } catch (const Error& error) {
         throw Error("{} {}.", shown(path), error.what());
     }

@@ -15,6 +15,7 @@ add_component(store
             record_section.cpp
             record_summary.cpp
             recorded_target.cpp
+            report_files.cpp
             shelf.cpp
             spool.cpp
             stats.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/store/report_files.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
 
@@ -65,6 +66,12 @@ std::vector<InputFile> list_inputs(const fs::path& path) {
         throw Error(
             "cannot read inputs from {}: {}.\nGive -i a file or a folder that you can read.",
             shown(path), reason);
+    }
+    if (const std::optional<std::string> kind = describe_report_at(path)) {
+        warn_once(fmt::format(
+            "{} is {}, and is run as an input.\nGive -i the inputs that it is about. To compare "
+            "with a JSON report, give it to --baseline of `cov` or `triage`.",
+            shown(path), *kind));
     }
     return lister.take();
 }

@@ -18,7 +18,7 @@ struct InputFile {
 
 /// The file at `path`, or the files anywhere below it, in order of name. A campaign gives only its
 /// queue. Hidden folders are left out, and what is no regular file is skipped with a warning.
-/// Throws an Error if `path` itself cannot be read.
+/// Throws an Error if `path` itself cannot be read, and warns if it is one of our reports.
 std::vector<InputFile> list_inputs(const fs::path& path);
 
 /// The whole file; or nothing, with a warning that names it, if it cannot be read or is over

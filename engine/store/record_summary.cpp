@@ -323,4 +323,17 @@ CrashRecord parse_summary(std::string_view text, std::vector<Section> pieces,
                         printable(std::string_view(error.what()).substr(0, 200)));
 }
 
+std::string format_crash(const Crash& crash, ModuleNumbers& numbers) {
+    return Writer{numbers}.encode(crash).dump();
+}
+
+Crash parse_crash(std::string_view text, const ModuleNumbers& numbers) try {
+    const Json json = Json::parse(text);
+    Crash crash;
+    Reader{numbers, json}.decode(json, crash);
+    return crash;
+} catch (const Json::exception&) {
+    throw DamagedRecord("a crash in it cannot be read");
+}
+
 }  // namespace branchfuzz

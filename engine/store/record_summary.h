@@ -23,4 +23,8 @@ std::string format_summary(const CrashRecord& record, const ModuleSet& modules,
 CrashRecord parse_summary(std::string_view text, std::vector<Section> pieces,
                           const std::function<ModuleId(const ModuleEntry&)>& add_module);
 
+/// A crash alone, as a summary has it. Parsing throws DamagedRecord.
+std::string format_crash(const Crash& crash, ModuleNumbers& numbers);
+Crash parse_crash(std::string_view text, const ModuleNumbers& numbers);
+
 }  // namespace branchfuzz

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <utility>
 
 #include "engine/store/record_section.h"
 
@@ -22,6 +24,19 @@ inline std::uint64_t take_varint(ByteView& bytes) {
         if (byte < 0x80) return value;
     }
     throw DamagedRecord("a number in it has no end");
+}
+
+/// A text after its size.
+inline void append_text(Bytes& out, std::string_view text) {
+    append_varint(out, text.size());
+    out.insert(out.end(), text.begin(), text.end());
+}
+
+/// Throws DamagedRecord.
+inline std::string take_text(ByteView& bytes) {
+    const std::uint64_t size = take_varint(bytes);
+    if (size > bytes.size()) throw DamagedRecord("a text in it has no end");
+    return std::string(as_text(std::exchange(bytes, bytes.subspan(size)).first(size)));
 }
 
 }  // namespace branchfuzz

@@ -22,6 +22,7 @@ add_executable(branchfuzz-bench
     peer_speed.cpp
     replay_speed.cpp
     search_speed.cpp
+    second_question.cpp
     server_speed.cpp
     snapshot_speed.cpp
     source_race.cpp

@@ -24,6 +24,10 @@ std::string compile_stb_image(const TempFolder& folder, const std::string& name,
 /// Machine code, which has a fair mix of literals and matches, as a zlib stream.
 Bytes deflated_program();
 
+inline const Words kSqliteCommand{"sqlite3", "-safe", ":memory:"};
+/// Mutants of a campaign's queue, in all/0, all/1 and so on, with 10,000 in each.
+void write_sqlite_mutants(const TempFolder& folder, int count);
+
 Finished run_or_throw(const Words& command);
 /// BRANCHFUZZ_SECONDS, if that is set.
 int campaign_seconds(int usual);
@@ -76,6 +80,7 @@ void bench_second_snapshot();
 void bench_decoding();
 void bench_recordings();
 void bench_corpus();
+void bench_second_question();
 void bench_page();
 void bench_cmin();
 void bench_replay();

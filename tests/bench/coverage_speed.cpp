@@ -11,8 +11,6 @@
 namespace branchfuzz::testing {
 namespace {
 
-const Words kSqlite{"sqlite3", "-safe", ":memory:"};
-
 struct Cost {
     double seconds = 0;
     /// Its own, without the target's.
@@ -43,7 +41,7 @@ Cost cost_of(const Words& command) {
 std::vector<InputFile> fuzz_sqlite(const TempFolder& folder) {
     cost_of(branchfuzz_command({"fuzz", "-i", source_path("corpus/sql"), "-o", folder / "campaign",
                                 "-j", "1", "-s", "1", "-E", "20000"},
-                               kSqlite));
+                               kSqliteCommand));
     return list_inputs(folder / "campaign");
 }
 
@@ -56,15 +54,19 @@ std::string describe_folder(const fs::path& folder) {
 
 }  // namespace
 
-void bench_corpus() {
-    const TempFolder folder;
+void write_sqlite_mutants(const TempFolder& folder, int count) {
     const std::vector<InputFile> queue = fuzz_sqlite(folder);
     std::mt19937 random(1);
-    for (int i = 0; i < 100'000; ++i) {
+    for (int i = 0; i < count; ++i) {
         std::string input = read_text(queue[random() % queue.size()].path);
         input[random() % input.size()] = static_cast<char>(' ' + (random() % 95));
         folder.write(fmt::format("all/{}/{}", i / 10'000, i), input);
     }
+}
+
+void bench_corpus() {
+    const TempFolder folder;
+    write_sqlite_mutants(folder, 100'000);
     fmt::print("corpus: sqlite3 on 10,000 inputs and on 100,000\n");
     for (const Words& verb : {Words{"cov", "--format", "html"}, Words{"cmin", "--buckets"}}) {
         const auto cost_on = [&](const std::string& inputs) {
@@ -72,7 +74,7 @@ void bench_corpus() {
             options.insert(options.end(),
                            {"-t", "1000", "-i", folder / inputs, "-o", folder / "result"});
             fs::remove_all(folder / "result");
-            return cost_of(branchfuzz_command(options, kSqlite));
+            return cost_of(branchfuzz_command(options, kSqliteCommand));
         };
         const Cost few = cost_on("all/0");
         const Cost many = cost_on("all");

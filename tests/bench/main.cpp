@@ -136,6 +136,7 @@ int main(int argc, char** argv) try {
         {"decoding", bench_decoding},
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},
+        {"second-question", bench_second_question},
         {"page", bench_page},
         {"cmin", bench_cmin},
         {"replay", bench_replay},

@@ -2,6 +2,9 @@ add_target_program(programs/sample.cpp SYMBOLS FLAGS -g -fno-pie -no-pie)
 add_target_program(programs/sample.cpp NAME sample_plain SYMBOLS FLAGS -g -O0)
 add_target_program(programs/sample.cpp NAME sample_gcov FLAGS --coverage -O0)
 
+add_target_program(programs/looker.c)
+add_test_program(question_tests engine baseline_test.cpp cache_test.cpp second_question_test.cpp)
+
 # Large programs to recover, made of Debian's static libraries, which are built with -O2.
 add_target_program(programs/empty.c NAME large_c SYMBOLS
                    LIBRARIES $<LINK_LIBRARY:WHOLE_ARCHIVE,libsqlite3.a> m)
@@ -12,4 +15,5 @@ add_test_program(coverage_tests engine cov_test.cpp parts_test.cpp peers_test.cp
 
 add_test(NAME CoveragePage COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/page/page_test.js)
 set_tests_properties(CoveragePage PROPERTIES
-    LABELS page TIMEOUT 300 ENVIRONMENT BRANCHFUZZ_BUILD=${CMAKE_BINARY_DIR})
+    LABELS page TIMEOUT 300
+    ENVIRONMENT "BRANCHFUZZ_BUILD=${CMAKE_BINARY_DIR};XDG_CACHE_HOME=${CMAKE_BINARY_DIR}/cache")

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What the shell tests share.
 
+# No cache can be made there, so cov really runs, and the user's own is left alone.
+export XDG_CACHE_HOME=/dev/null
+
 skip() {
     echo "skipped: $1"
     exit 77

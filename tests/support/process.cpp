@@ -11,8 +11,16 @@
 #include "tracer/abi/syscall.h"
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
+#include "tracer/process/environment.h"
 
 namespace branchfuzz::testing {
+namespace {
+
+constexpr const char* kCacheVariable = "XDG_CACHE_HOME";
+/// No test uses the user's own cache.
+const int kUsersCacheHidden = unsetenv(kCacheVariable);
+
+}  // namespace
 
 Process::Process(const Words& command, const fs::path& folder) {
     posix_spawn_file_actions_t actions;
@@ -24,8 +32,11 @@ Process::Process(const Words& command, const fs::path& folder) {
                                      0600);
     posix_spawn_file_actions_addclosefrom_np(&actions, 3);
     if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+    Environment environment = whole_environment();
+    if (!variable_in(environment, kCacheVariable))
+        environment.push_back(fmt::format("{}={}", kCacheVariable, output_ / "cache"));
     const int error = posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr,
-                                   to_argv(command).data(), environ);
+                                   to_argv(command).data(), to_argv(environment).data());
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw Error("cannot start {}: {}", command[0], errno_text(error));
 }

@@ -24,6 +24,9 @@ struct Finished {
 };
 
 /// A program that runs in the background. It is killed if nobody waits for it.
+///
+/// It has an empty cache folder of its own unless the test sets XDG_CACHE_HOME, so that `cov` and
+/// `cmin` really run their inputs.
 class Process {
 public:
     /// `folder` is where it runs, if not here.

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/coverage/baseline/reached_code.h"
 #include "engine/coverage/blockers.h"
 #include "engine/coverage/formats/json_document.h"
 #include "engine/coverage/listing.h"
@@ -231,6 +232,7 @@ std::string json_report(const ProgramCoverage& coverage, std::string_view comman
     document.add_rows("blockers", find_blockers(coverage),
                       [&](const Blocker& each) { return blocker_json(coverage, each); });
     add_inputs(document, coverage);
+    add_covered_blocks(document, coverage);
     return document.finish();
 }
 

@@ -1,0 +1,45 @@
+/// Runs as a row of varints. Each has its outcome, the edges that no run before it has, and for
+/// each of its hits the step from the last one's index and the count. Runs of one program differ
+/// little, so the row compresses well.
+#pragma once
+
+#include "engine/coverage/corpus_runner.h"
+#include "engine/store/module_numbers.h"
+
+namespace branchfuzz {
+
+class RunPacker {
+public:
+    /// All runs must index one list of edges.
+    void append(const Run& run, Bytes& out);
+    /// The modules that the runs mention.
+    [[nodiscard]] const ModuleNumbers& numbers() const { return numbers_; }
+
+private:
+    ModuleNumbers numbers_;
+    std::size_t edges_ = 0;
+};
+
+class RunUnpacker {
+public:
+    explicit RunUnpacker(ModuleNumbers numbers) : numbers_(std::move(numbers)) {}
+
+    /// Takes the next run off the front of `bytes`. Throws DamagedRecord.
+    void take(ByteView& bytes);
+
+    [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+    [[nodiscard]] std::span<const EdgeHit> hits() const {
+        return std::span(hits_).first(hit_count_);
+    }
+    [[nodiscard]] std::span<const Edge> edges() const { return edges_; }
+
+private:
+    ModuleNumbers numbers_;
+    Outcome outcome_;
+    /// It never shrinks, so that no run has to clear it.
+    std::vector<EdgeHit> hits_;
+    std::size_t hit_count_ = 0;
+    std::vector<Edge> edges_;
+};
+
+}  // namespace branchfuzz
