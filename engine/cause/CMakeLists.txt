@@ -1,4 +1,4 @@
 add_component(cause
-    SOURCES backward_slice.cpp cause.cpp effects.cpp history_code.cpp last_compare.cpp marked_data.cpp
-            same_cause.cpp subject.cpp vector_effects.cpp
+    SOURCES backward_slice.cpp branch_watch.cpp cause.cpp effects.cpp history_code.cpp last_compare.cpp
+            marked_data.cpp same_cause.cpp settled_values.cpp subject.cpp vector_effects.cpp
     USES crash history)

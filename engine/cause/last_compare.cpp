@@ -60,19 +60,10 @@ public:
 
     void pass(const CodeStretch& stretch) {
         if (stretch.is_kernels()) return data_.pass_kernel(stretch.records);
-        const auto touches_mark = [&](const FlowRecord& record) {
-            return record.is_access() && data_.may_have_mark(record);
-        };
-        const auto uses_mark = [&](const auto& user) {
-            return ((user.units_read | user.units_written) & data_.marked_units()) != 0;
-        };
         data_.select(stretch.slot);
-        if (std::ranges::none_of(stretch.records, touches_mark) &&
-            (data_.marked_units() == 0 || !uses_mark(code_.run_of(stretch))))
-            return;
+        if (!data_.may_concern(code_.run_of(stretch), stretch.records)) return;
         for (const HistoryCode::Executed& executed : code_.executed_in(stretch)) {
-            if (uses_mark(executed.instruction.effects) ||
-                std::ranges::any_of(executed.records, touches_mark))
+            if (data_.may_concern(executed.instruction.effects, executed.records))
                 pass(stretch, executed);
         }
     }

@@ -59,6 +59,13 @@ bool MarkedData::is_empty() const {
            });
 }
 
+Mark MarkedData::register_mark(unsigned offset, unsigned size) const {
+    Mark all;
+    if ((thread_->now.units & register_file::unit_of(offset)) == 0) return all;
+    for (const Mark& each : std::span(thread_->now.marks).subspan(offset, size)) all |= each;
+    return all;
+}
+
 void MarkedData::mark_register(unsigned offset, unsigned size, const Mark& mark) {
     for (Mark& each : std::span(thread_->now.marks).subspan(offset, size)) each |= mark;
     thread_->now.units |= register_file::unit_of(offset);

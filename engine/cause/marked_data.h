@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <map>
 #include <memory>
@@ -10,18 +11,31 @@
 
 namespace branchfuzz {
 
-/// Two sets that travel with a mark, and that only whoever makes the marks understands.
+/// The offsets of the input from the first to the last of some of its bytes.
+struct InputSpan {
+    [[nodiscard]] bool is_empty() const { return first > last; }
+    InputSpan& operator|=(const InputSpan& other) {
+        return *this = {std::min(first, other.first), std::max(last, other.last)};
+    }
+
+    std::uint32_t first = UINT32_MAX;
+    std::uint32_t last = 0;
+};
+
+/// What travels with a mark. Only whoever makes the marks understands it.
 struct Tags {
     static constexpr std::size_t kCount = 128;
 
     Tags& operator|=(const Tags& other) {
         steps |= other.steps;
         reasons |= other.reasons;
+        bytes |= other.bytes;
         return *this;
     }
 
     std::bitset<kCount> steps;
     std::bitset<kCount> reasons;
+    InputSpan bytes{};
 };
 
 /// Which bits of one byte are marked.
@@ -60,9 +74,19 @@ public:
         }
         return false;
     }
+    /// Whether an instruction, or a run of them, may move or remove a mark. It may be true in vain.
+    template <typename Code>
+    [[nodiscard]] bool may_concern(const Code& code, Records records) const {
+        return ((code.units_read | code.units_written) & marked_units()) != 0 ||
+               std::ranges::any_of(records, [&](const abi::FlowRecord& record) {
+                   return record.is_access() && may_have_mark(record);
+               });
+    }
     [[nodiscard]] bool is_empty() const;
     [[nodiscard]] std::size_t marked_words() const { return words_.size(); }
 
+    /// All the marks on these bytes of the registers, as one.
+    [[nodiscard]] Mark register_mark(unsigned offset, unsigned size) const;
     void mark_register(unsigned offset, unsigned size, const Mark& mark);
     void mark_memory(std::uint64_t address, const Mark& mark);
     /// Removes the marks of `size` bytes, and gives them by address.

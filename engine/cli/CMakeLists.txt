@@ -6,6 +6,7 @@ add_component(cli
             cmin_verb.cpp
             command_line.cpp
             corpus_runs.cpp
+            cov_findings.cpp
             cov_options.cpp
             cov_study.cpp
             cov_verb.cpp

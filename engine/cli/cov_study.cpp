@@ -1,16 +1,82 @@
 #include "engine/cli/cov_study.h"
 
+#include <nlohmann/json.hpp>
+
+#include "engine/cli/cov_findings.h"
+#include "engine/cli/examiner_tracers.h"
+#include "engine/cli/verbs.h"
+#include "engine/coverage/blockers/blocker_study.h"
+#include "engine/coverage/formats/dictionary.h"
 #include "engine/coverage/formats/html.h"
 #include "engine/coverage/formats/json.h"
 #include "engine/coverage/formats/text.h"
 
 namespace branchfuzz {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Explanation::Side, operand, values, has_more)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Explanation, dependence, compares_strings, sides, input,
+                                   first_byte, last_byte, wanted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputFinding, group, verdict, place, function, is_confirmed)
+
+namespace {
+
+/// What `make` gives, or gave an earlier command. CBOR holds any bytes in a string.
+template <typename Make>
+auto remembered(const RunOrigin& origin, std::string_view name, Make make) {
+    const std::string kept = origin.remember(name, [&] {
+        std::string made;
+        nlohmann::json::to_cbor(nlohmann::json(make()), made);
+        return made;
+    });
+    return nlohmann::json::from_cbor(kept).get<decltype(make())>();
+}
+
+StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCoverage& corpus) {
+    Placement placement{.core = target.worker_cores("1").front()};
+    // One more byte is for a probe.
+    for (const InputCoverage& input : corpus.inputs)
+        placement.largest_input =
+            std::max(placement.largest_input, std::min(input.file.size, kLargestInput) + 1);
+    StudyTools tools{make_compare_tracer(target, modules, placement), nullptr,
+                     examining_timeout(target), placement.largest_input - 1};
+    if (target.agent) return tools;
+    TargetSpec spec = without_output(target).spec;
+    spec.checks = abi::Checks::none;
+    tools.history = [spec, &modules, timeout = tools.timeout](ByteView input) {
+        return std::make_unique<History>(
+            spec, modules, History::Run{.input = input, .timeout = timeout, .takes_any_end = true});
+    };
+    return tools;
+}
+
+std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const RunOrigin& origin) {
+    std::vector<Blocker> blockers = find_blockers(coverage);
+    if (origin.target == nullptr) return blockers;
+    std::vector<Explanation> explanations = remembered(origin, "blockers", [&] {
+        return study_blockers(coverage, tools_for(*origin.target, origin.modules, coverage.corpus),
+                              blockers);
+    });
+    for (std::size_t index = 0; index < std::min(explanations.size(), blockers.size()); ++index)
+        blockers[index].explanation = std::move(explanations[index]);
+    std::ranges::stable_sort(blockers, {},
+                             [](const Blocker& blocker) { return blocker.explanation.dependence; });
+    return blockers;
+}
+
+}  // namespace
+
 std::string studied_report(const CovOptions& options, const ProgramCoverage& coverage,
                            const RunOrigin& origin) {
-    if (options.format == "json") return json_report(coverage, origin.command);
-    if (options.format == "html") return html_report(coverage, origin.command);
-    return text_report(coverage, options.top);
+    CoverageReport report{coverage, origin.command, explained_blockers(coverage, origin)};
+    if (options.format == "dictionary") return dictionary_report(report);
+    if (options.format == "text") return text_report(report, options.top);
+    if (origin.target != nullptr) {
+        report.replays = replay_commands(*origin.target, coverage.corpus);
+        report.findings = remembered(origin, "findings", [&] {
+            return examine_crashes(*origin.target, origin.modules, coverage, options.runs.workers);
+        });
+    }
+    return options.format == "json" ? json_report(report) : html_report(report);
 }
 
 }  // namespace branchfuzz

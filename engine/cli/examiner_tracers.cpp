@@ -51,6 +51,19 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules, 
                                                     : nullptr};
 }
 
+std::unique_ptr<Tracer> make_compare_tracer(const Target& target, ModuleSet& modules,
+                                            Placement placement) {
+    Target quiet = without_output(target);
+    if (quiet.agent) {
+        return quiet.agent->spec.source == protocol::Source::soft
+                   ? quiet.make_tracer(modules, placement)
+                   : nullptr;
+    }
+    if (quiet.spec.mode == Mode::persistent) quiet.spec.mode = Mode::automatic;
+    quiet.spec.checks = abi::Checks::none;
+    return make_local_tracer(LocalSource::soft, quiet.spec, modules, placement);
+}
+
 Duration examining_timeout(const Target& target) {
     return target.timeout ? target.timeout->limit : std::chrono::seconds(5);
 }

@@ -12,6 +12,10 @@ enum class Examines : std::uint8_t { alone, beside_worker };
 ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules, Placement placement,
                                       Examines examines = Examines::alone);
 
+/// One that logs compares; null if the target's tracer cannot.
+std::unique_ptr<Tracer> make_compare_tracer(const Target& target, ModuleSet& modules,
+                                            Placement placement);
+
 /// -t, or how long an input may take before replay, triage and tmin call it a hang.
 Duration examining_timeout(const Target& target);
 

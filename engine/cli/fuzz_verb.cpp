@@ -24,18 +24,10 @@ using WallTime = std::chrono::steady_clock;
 
 WorkerTracers make_tracers(const Target& target, std::unique_ptr<Tracer> coverage,
                            ModuleSet& modules, Placement placement) {
-    WorkerTracers tracers{
+    return {
         placement.core, std::move(coverage),
-        make_examiner_tracers(without_output(target), modules, placement, Examines::beside_worker)};
-    if (!target.agent) {
-        TargetSpec spec = without_output(target).spec;
-        if (spec.mode == Mode::persistent) spec.mode = Mode::automatic;
-        spec.checks = abi::Checks::none;
-        tracers.compares = make_local_tracer(LocalSource::soft, spec, modules, placement);
-    } else if (target.agent->spec.source == protocol::Source::soft) {
-        tracers.compares = without_output(target).make_tracer(modules, placement);
-    }
-    return tracers;
+        make_examiner_tracers(without_output(target), modules, placement, Examines::beside_worker),
+        make_compare_tracer(target, modules, placement)};
 }
 
 void check_streams(const FuzzOptions& given, const Target& target, const CampaignOptions& options) {

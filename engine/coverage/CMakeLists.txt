@@ -1,7 +1,14 @@
 add_component(coverage
     SOURCES baseline/coverage_change.cpp
             baseline/reached_code.cpp
-            blockers.cpp
+            blockers/blocker_study.cpp
+            blockers/blocker_values.cpp
+            blockers/blocker_variables.cpp
+            blockers/blockers.cpp
+            blockers/compare_survey.cpp
+            blockers/decision.cpp
+            blockers/reach_sizes.cpp
+            blockers/uncovered_graph.cpp
             cache/cache_folder.cpp
             cache/footprint.cpp
             cache/kept_runs.cpp
@@ -12,24 +19,27 @@ add_component(coverage
             corpus_runner.cpp
             formats/change_reports.cpp
             formats/cmin_reports.cpp
+            formats/dictionary.cpp
             formats/edges.cpp
             formats/html.cpp
             formats/json.cpp
+            formats/json_blockers.cpp
             formats/lcov.cpp
             formats/lighthouse.cpp
             formats/text.cpp
+            formats/text_blockers.cpp
             instruction_counts.cpp
             listing.cpp
             minimiser.cpp
             output_folder.cpp
             parallel.cpp
+            passages.cpp
             program_code.cpp
             program_coverage.cpp
             reach_finder.cpp
             set_cover.cpp
             threshold.cpp
-            uncovered_graph.cpp
-    USES feedback store
+    USES cause feedback
     LIBRARIES nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB)
 
 # page_template.h holds page/report.html with its style sheet and its scripts inside. The scripts

@@ -32,37 +32,42 @@ std::string note_on_operand(const ModuleCode& module, std::uint32_t offset,
     return characters.empty() ? "" : '\'' + characters + '\'';
 }
 
+ListedInstruction list_instruction(const ProgramCode& program, const ModuleCode& module,
+                                   std::uint32_t block, std::uint32_t offset) {
+    const CodeImage& image = module.module->image;
+    const InstructionOutline instruction = outline_at(image, offset);
+    return {offset, std::max<std::uint8_t>(instruction.length, 1), disassemble(image, offset),
+            instruction.flow == Flow::onward ? note_on_operand(module, offset, instruction)
+                                             : note_on_branch(program, module, block)};
+}
+
 }  // namespace
 
 std::vector<ListedInstruction> list_block(const ProgramCode& program, const ModuleCode& module,
                                           std::uint32_t block) {
-    const CodeImage& image = module.module->image;
     const CodeRange code = module.map.blocks[block].code;
     std::vector<ListedInstruction> listed;
-    for (std::uint32_t offset = code.start; offset < code.end;) {
-        const InstructionOutline instruction = outline_at(image, offset);
-        listed.push_back(
-            {offset, std::max<std::uint8_t>(instruction.length, 1), disassemble(image, offset),
-             instruction.flow == Flow::onward ? note_on_operand(module, offset, instruction)
-                                              : note_on_branch(program, module, block)});
-        offset += listed.back().length;
-    }
+    for (std::uint32_t offset = code.start; offset < code.end; offset += listed.back().length)
+        listed.push_back(list_instruction(program, module, block, offset));
     return listed;
 }
 
-std::vector<ListedInstruction> list_decision(const ProgramCode& program, const ModuleCode& module,
-                                             std::uint32_t block) {
-    constexpr std::ptrdiff_t kMost = 5;
-    constexpr std::ptrdiff_t kEnough = 2;
-    std::vector<ListedInstruction> listed = list_block(program, module, block);
-    // It may test what a call has returned, or the flags that another branch has tested.
-    const CodeBlock* before = block > 0 ? &module.map.blocks[block - 1] : nullptr;
-    if (before != nullptr && before->next == block &&
-        (std::ssize(listed) < kEnough || before->flow != Flow::conditional)) {
-        const std::vector<ListedInstruction> earlier = list_block(program, module, block - 1);
-        listed.insert(listed.begin(), earlier.begin(), earlier.end());
+ListedInstruction list_step(const ProgramCode& program, const Decision& decision,
+                            std::size_t step) {
+    return list_instruction(program, *decision.module, decision.steps[step].block,
+                            decision.steps[step].offset);
+}
+
+std::vector<ListedInstruction> list_decision(const ProgramCode& program, const Decision& decision) {
+    constexpr std::size_t kLastShown = 4;
+    constexpr std::size_t kShownBeforeCompare = 2;
+    const std::size_t compare = decision.compare.value_or(0);
+    std::vector<ListedInstruction> listed;
+    for (std::size_t step = decision.steps.size(); step-- > 0;) {
+        if (step < kLastShown || (step >= compare && step <= compare + kShownBeforeCompare) ||
+            step == decision.call)
+            listed.push_back(list_step(program, decision, step));
     }
-    listed.erase(listed.begin(), listed.end() - std::min(kMost, std::ssize(listed)));
     return listed;
 }
 

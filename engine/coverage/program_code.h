@@ -28,6 +28,7 @@ public:
     ProgramCode(const ModuleSet& modules, const std::vector<const CorpusCoverage*>& corpora);
 
     [[nodiscard]] const ModuleSet& module_set() const { return module_set_; }
+    [[nodiscard]] const Symbolizer& symbolizer() const { return symbolizer_; }
     /// In order of name.
     [[nodiscard]] const std::vector<ModuleCode>& modules() const { return modules_; }
     /// The position in `modules` of one that has run.

@@ -6,7 +6,7 @@ namespace branchfuzz {
 namespace {
 
 FunctionCoverage cover_function(const ProgramCoverage& program, const ModuleCoverage& module,
-                                const CodeFunction& function) {
+                                const CodeFunction& function, std::uint64_t calls) {
     const ModuleCode& code = *module.code;
     Totals totals;
     for (std::uint32_t index = function.first_block; index < function.end_block; ++index) {
@@ -21,7 +21,7 @@ FunctionCoverage cover_function(const ProgramCoverage& program, const ModuleCove
             totals.branches.add(way.edge != nullptr);
     }
     if (totals.blocks.total != 0) totals.functions.add(totals.blocks.covered != 0);
-    return {&function, code.at(function.code.start), module.hits[function.first_block], totals};
+    return {&function, code.at(function.code.start), calls, totals};
 }
 
 ModuleCoverage cover_module(const ProgramCoverage& program, const ModuleCode& code) {
@@ -35,8 +35,11 @@ ModuleCoverage cover_module(const ProgramCoverage& program, const ModuleCode& co
         while (counted != counts.end() && counted->at < start) ++counted;
         module.hits.push_back(counted != counts.end() && counted->at == start ? counted->count : 0);
     }
-    for (const CodeFunction& function : code.map.functions) {
-        const FunctionCoverage coverage = cover_function(program, module, function);
+    module.passages = find_passages(program, module);
+    const std::vector<std::uint64_t> calls = count_calls(module);
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+        const FunctionCoverage coverage =
+            cover_function(program, module, code.map.functions[index], calls[index]);
         module.totals += coverage.totals;
         if (coverage.totals.functions.total != 0) module.functions.push_back(coverage);
     }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/coverage/instruction_counts.h"
+#include "engine/coverage/passages.h"
 #include "engine/coverage/program_code.h"
 
 namespace branchfuzz {
@@ -34,7 +35,7 @@ struct Totals {
 struct FunctionCoverage {
     const CodeFunction* code;
     Location start;
-    /// How often its first block ran.
+    /// How often it was entered.
     std::uint64_t calls;
     Totals totals;
 };
@@ -43,6 +44,7 @@ struct ModuleCoverage {
     const ModuleCode* code;
     /// How often each block ran.
     std::vector<std::uint64_t> hits;
+    std::vector<Passage> passages;
     /// In order of offset, without the stubs.
     std::vector<FunctionCoverage> functions;
     Totals totals;

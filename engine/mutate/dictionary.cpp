@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/edit/token_line.h"
 #include "engine/mutate/typed_file.h"
 #include "tracer/base/error.h"
 #include "tracer/base/files.h"
@@ -104,15 +105,7 @@ ParsedDictionary parse_dictionary(ByteView file) {
 
 std::string format_dictionary(const std::vector<Bytes>& tokens) {
     std::string text = "# Tokens that branchfuzz has learned. Format 1.\n";
-    for (const Bytes& token : tokens) {
-        text += '"';
-        for (const std::uint8_t byte : token) {
-            const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-            text +=
-                is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
-        }
-        text += "\"\n";
-    }
+    for (const Bytes& token : tokens) text += token_line(token) + '\n';
     return text;
 }
 

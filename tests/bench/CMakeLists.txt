@@ -13,6 +13,7 @@ add_executable(branchfuzz-bench
     application_snapshots.cpp
     application_speed.cpp
     applications.cpp
+    blocker_speed.cpp
     campaign_speed.cpp
     check_speed.cpp
     coverage_speed.cpp

@@ -81,6 +81,7 @@ void bench_decoding();
 void bench_recordings();
 void bench_corpus();
 void bench_second_question();
+void bench_blockers();
 void bench_page();
 void bench_cmin();
 void bench_replay();

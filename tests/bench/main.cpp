@@ -137,6 +137,7 @@ int main(int argc, char** argv) try {
         {"recordings", bench_recordings},
         {"corpus", bench_corpus},
         {"second-question", bench_second_question},
+        {"blockers", bench_blockers},
         {"page", bench_page},
         {"cmin", bench_cmin},
         {"replay", bench_replay},

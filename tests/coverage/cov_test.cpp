@@ -13,15 +13,6 @@ using Json = nlohmann::json;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-/// The first of `rows` whose `key` is `value`.
-Json row_of(const Json& rows, const char* key, const std::string& value) {
-    for (const Json& row : rows) {
-        if (row.at(key) == value) return row;
-    }
-    ADD_FAILURE() << "no row has the " << key << ' ' << value;
-    return Json::object();
-}
-
 void expect_refused(const Finished& finished, const std::string& cause) {
     EXPECT_EQ(finished.status, 2);
     EXPECT_THAT(finished.err, HasSubstr(cause));
@@ -118,7 +109,10 @@ TEST_F(Coverage, ReportsAreTheSameForEveryTracerAndAnyWorkers) {
     const auto timeless = [&](Words options) {
         options.insert(options.end(), {"--format", "json"});
         Json json = Json::parse(report(options));
-        for (Json& input : json["inputs"]) input.erase("microseconds");
+        for (Json& input : json["inputs"]) {
+            input.erase("microseconds");
+            input.erase("replay");
+        }
         return json;
     };
     const Json first = timeless({"-j", "1"});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "tests/campaigns/fixture.h"
@@ -11,6 +12,16 @@ inline Words lines_of(const std::string& text) {
     Words lines;
     for (std::string line; std::getline(stream, line);) lines.push_back(line);
     return lines;
+}
+
+/// The first of `rows` whose `key` is `value`.
+inline nlohmann::json row_of(const nlohmann::json& rows, const char* key,
+                             const std::string& value) {
+    for (const nlohmann::json& row : rows) {
+        if (row.at(key) == value) return row;
+    }
+    ADD_FAILURE() << "no row has the " << key << ' ' << value;
+    return nlohmann::json::object();
 }
 
 /// Runs `cov` and `cmin` on programs/sample.cpp.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "tracer/base/bytes.h"
+#include "tracer/model/location.h"
 
 namespace branchfuzz {
 
@@ -31,8 +33,10 @@ struct Compares {
     };
 
     /// Each in order of site, and then of turn.
-    std::vector<Numbers> numbers;
-    std::vector<Strings> strings;
+    std::vector<Numbers> numbers{};
+    std::vector<Strings> strings{};
+    /// By site, an edge whose `from` is the instruction. Valid only during `on_compares`.
+    std::span<const Edge> sites{};
 };
 
 }  // namespace branchfuzz

@@ -2,9 +2,10 @@
 
 namespace branchfuzz {
 
-Compares read_compares(const abi::EdgeSlots& edges, const abi::CompareLog& log) {
+Compares read_compares(const abi::EdgeSlots& edges, const abi::CompareLog& log,
+                       std::span<const Edge> sites) {
     using abi::CompareLog;
-    Compares compares;
+    Compares compares{.sites = sites};
     for (std::uint32_t site = 0; site < std::min(edges.size(), CompareLog::kCapacity); ++site) {
         const std::uint32_t turns = edges.counters[site] / CompareLog::kStep;
         if (turns == 0) continue;

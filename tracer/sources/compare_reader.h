@@ -7,6 +7,8 @@
 namespace branchfuzz {
 
 /// What the last run left in the counters and the log of a translator that logs compares.
-Compares read_compares(const abi::EdgeSlots& edges, const abi::CompareLog& log);
+/// `sites` are the edges of its slots.
+Compares read_compares(const abi::EdgeSlots& edges, const abi::CompareLog& log,
+                       std::span<const Edge> sites);
 
 }  // namespace branchfuzz

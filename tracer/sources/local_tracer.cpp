@@ -162,7 +162,8 @@ private:
         if (reader_->rejects_run() || process_.channel().control.run.is_void) return goes_on;
         process_.drop_input();
         if (wants.has_compares())
-            sink.on_compares(read_compares(process_.channel().edges, process_.channel().compares));
+            sink.on_compares(
+                read_compares(process_.channel().edges, process_.channel().compares, counts.edges));
         last_outcome_ = &outcome;
         goes_on = goes_on && sink.on_run_end(index++, outcome, counts);
         last_outcome_ = nullptr;

@@ -75,14 +75,14 @@ std::string packed_listings(const ProgramCoverage& coverage) {
 
 }  // namespace
 
-std::string html_report(const ProgramCoverage& coverage, std::string_view command) {
+std::string html_report(const CoverageReport& report) {
     constexpr std::string_view kReport = R"("@report@")";
     constexpr std::string_view kListings = R"("@listings@")";
     const std::size_t report_at = kPageTemplate.find(kReport);
     std::string page(kPageTemplate);
     // The later goes first, so that no search looks at a target's text.
-    page.replace(kPageTemplate.find(kListings), kListings.size(), packed_listings(coverage));
-    return page.replace(report_at, kReport.size(), json_report(coverage, command));
+    page.replace(kPageTemplate.find(kListings), kListings.size(), packed_listings(report.coverage));
+    return page.replace(report_at, kReport.size(), json_report(report));
 }
 
 }  // namespace branchfuzz

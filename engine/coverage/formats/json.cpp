@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/coverage/baseline/reached_code.h"
-#include "engine/coverage/blockers.h"
+#include "engine/coverage/formats/json_blockers.h"
 #include "engine/coverage/formats/json_document.h"
 #include "engine/coverage/listing.h"
 #include "engine/store/json_text.h"
@@ -81,19 +81,24 @@ Json instructions_json(const std::vector<ListedInstruction>& instructions) {
 
 Json blocker_json(const ProgramCoverage& coverage, const Blocker& blocker) {
     const ProgramCode& code = coverage.code;
-    const Uncovered& behind = blocker.behind;
-    return {
-        {"location", code.describe(blocker.at())},
-        {"module", code.position_of(blocker.module->id)},
-        {"function", text_json(code.function_name(blocker.at()))},
-        {"source", optional_text(code.source_of(blocker.at()).value_or(""))},
-        {"description", blocker.describe()},
-        {"hits", blocker.hits},
-        {"behind",
-         {{"blocks", behind.blocks}, {"functions", behind.functions}, {"bytes", behind.bytes}}},
-        {"smallest_input", path_json(coverage.corpus, blocker.smallest_input)},
-        {"ways", ways_json(code, blocker.ways)},
-        {"disassembly", instructions_json(list_decision(code, *blocker.module, blocker.block))}};
+    const Reach& behind = blocker.behind;
+    const Decision decision = blocker.decision();
+    Json json{{"location", code.describe(blocker.at())},
+              {"module", code.position_of(blocker.at().module)},
+              {"function", text_json(code.function_name(blocker.at()))},
+              {"source", optional_text(code.source_of(blocker.at()).value_or(""))},
+              {"description", blocker.describe()},
+              {"hits", blocker.hits},
+              {"behind",
+               {{"blocks", behind.blocks},
+                {"functions", behind.functions},
+                {"bytes", behind.bytes},
+                {"is_exact", behind.is_exact}}},
+              {"smallest_input", path_json(coverage.corpus, blocker.smallest_input)},
+              {"ways", ways_json(code, blocker.ways)},
+              {"disassembly", instructions_json(list_decision(code, decision))}};
+    json.update(explanation_json(coverage, blocker, decision));
+    return json;
 }
 
 std::string kind_of(const InputResult& input) {
@@ -135,14 +140,29 @@ Json input_json(const ProgramCoverage& coverage, const InputCoverage& input,
     return json;
 }
 
-void add_inputs(JsonDocument& document, const ProgramCoverage& coverage) {
+Json finding_json(const InputFinding& finding) {
+    return {{"group", finding.group},
+            {"verdict", text_json(finding.verdict)},
+            {"place", finding.place},
+            {"function", text_json(finding.function)},
+            {"is_confirmed", finding.is_confirmed}};
+}
+
+void add_inputs(JsonDocument& document, const CoverageReport& report) {
+    const ProgramCoverage& coverage = report.coverage;
     const CorpusCoverage& corpus = coverage.corpus;
     std::vector<std::vector<const EdgeCoverage*>> unique(corpus.inputs.size());
     for (const EdgeCoverage* each : in_report_order(corpus.edges, coverage.code.module_set())) {
         if (each->inputs == 1) unique[each->smallest_input].push_back(each);
     }
     document.add_rows("inputs", corpus.inputs, [&](const InputCoverage& input) {
-        return input_json(coverage, input, unique[&input - corpus.inputs.data()]);
+        const auto index = static_cast<std::uint32_t>(&input - corpus.inputs.data());
+        Json json = input_json(coverage, input, unique[index]);
+        if (const auto found = report.findings.find(index); found != report.findings.end())
+            json["finding"] = finding_json(found->second);
+        if (const auto found = report.replays.find(index); found != report.replays.end())
+            json["replay"] = text_json(found->second);
+        return json;
     });
 }
 
@@ -204,9 +224,10 @@ Json block_json(const ProgramCoverage& coverage, const ModuleCoverage& module,
 
 }  // namespace
 
-std::string json_report(const ProgramCoverage& coverage, std::string_view command) {
+std::string json_report(const CoverageReport& report) {
+    const ProgramCoverage& coverage = report.coverage;
     JsonDocument document;
-    document.add("command", text_json(command));
+    document.add("command", text_json(report.command));
     document.add("totals", totals_json({{"is_estimate", true}}, coverage.totals));
     document.add_rows("modules", coverage.modules, [](const ModuleCoverage& each) {
         const Module& module = *each.code->module;
@@ -229,9 +250,9 @@ std::string json_report(const ProgramCoverage& coverage, std::string_view comman
     document.add_rows("never_reached", unreached, [&](const FunctionCoverage* each) {
         return text_json(coverage.code.function_name(each->start));
     });
-    document.add_rows("blockers", find_blockers(coverage),
+    document.add_rows("blockers", report.blockers,
                       [&](const Blocker& each) { return blocker_json(coverage, each); });
-    add_inputs(document, coverage);
+    add_inputs(document, report);
     add_covered_blocks(document, coverage);
     return document.finish();
 }

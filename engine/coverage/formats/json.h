@@ -5,10 +5,11 @@
 #include <string>
 
 #include "engine/coverage/comparison.h"
+#include "engine/coverage/coverage_report.h"
 
 namespace branchfuzz {
 
-std::string json_report(const ProgramCoverage& coverage, std::string_view command);
+std::string json_report(const CoverageReport& report);
 
 /// What each of two corpora has that the other lacks.
 std::string json_report(const Surplus& inputs, const Surplus& against);

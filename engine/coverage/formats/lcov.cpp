@@ -77,11 +77,32 @@ bool is_split_off(const DebugInfo::Function& copy, const Symbols& symbols) {
     return symbol != nullptr && symbol->name.find(".part.") != std::string_view::npos;
 }
 
+/// How often the start of a copy ran, but for the turns of a loop that the copy starts with.
+std::uint64_t entries_of(const DebugInfo::Function& copy, const ProgramCoverage& coverage,
+                         const ModuleCoverage& module) {
+    const Location entry = module.code->at(copy.entry);
+    const auto function =
+        std::ranges::lower_bound(module.functions, entry, {}, &FunctionCoverage::start);
+    if (!copy.is_inlined && function != module.functions.end() && function->start == entry)
+        return function->calls;
+    std::uint64_t entries = count_at(coverage.instructions, entry);
+    const std::vector<CodeBlock>& blocks = module.code->map.blocks;
+    const std::uint32_t block = block_holding(blocks, copy.entry);
+    if (block == kNone || blocks[block].code.start != copy.entry) return entries;
+    for (const Passage& passage : passages_into(module, block)) {
+        const bool is_own = std::ranges::any_of(
+            copy.code, [&](CodeRange range) { return range.contains(blocks[passage.from].last); });
+        if (is_own && !passage.is_call) entries -= std::min(entries, passage.count);
+    }
+    return entries;
+}
+
 /// An optimiser may enter an inlined copy at several places, and DWARF names one at most. So a copy
 /// has run too if one of its statements has.
 std::uint64_t calls_of(const DebugInfo::Function& copy, const ProgramCoverage& coverage,
-                       const ModuleCode& module) {
-    std::uint64_t calls = count_at(coverage.instructions, module.at(copy.entry));
+                       const ModuleCoverage& covered) {
+    const ModuleCode& module = *covered.code;
+    std::uint64_t calls = entries_of(copy, coverage, covered);
     if (calls != 0 || !copy.is_inlined) return calls;
     const std::vector<DebugInfo::Line>& rows = module.symbols->debug_info().lines();
     for (const CodeRange range : copy.code) {
@@ -100,7 +121,9 @@ std::uint64_t calls_of(const DebugInfo::Function& copy, const ProgramCoverage& c
     return calls;
 }
 
-void add_functions(const ProgramCoverage& coverage, const ModuleCode& module, Sources& sources) {
+void add_functions(const ProgramCoverage& coverage, const ModuleCoverage& covered,
+                   Sources& sources) {
+    const ModuleCode& module = *covered.code;
     std::vector<DebugInfo::Function> copies = module.symbols->debug_info().functions();
     // Inlined copies go last, to take the names that the others have found.
     std::ranges::stable_sort(copies, {}, &DebugInfo::Function::is_inlined);
@@ -119,7 +142,7 @@ void add_functions(const ProgramCoverage& coverage, const ModuleCode& module, So
         SourceFile::Function& function = file.functions[name];
         function.line = copy.source.line;
         (is_split_off(copy, *module.symbols) ? function.calls_of_parts : function.calls) +=
-            calls_of(copy, coverage, module);
+            calls_of(copy, coverage, covered);
     }
 }
 
@@ -168,14 +191,15 @@ std::string line_records(const SourceFile& file) {
 std::string lcov_report(const ProgramCoverage& coverage) {
     Sources sources;
     std::string without;
-    for (const ModuleCode& module : coverage.code.modules()) {
+    for (const ModuleCoverage& covered : coverage.modules) {
+        const ModuleCode& module = *covered.code;
         if (module.symbols->debug_info().lines().empty()) {
             without += (without.empty() ? "" : ", ") + printable(module.module->name);
             continue;
         }
         add_lines(coverage, module, sources);
         add_decisions(coverage, module, sources);
-        add_functions(coverage, module, sources);
+        add_functions(coverage, covered, sources);
     }
     if (sources.empty()) {
         throw Error(

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/coverage/blockers.h"
+#include "engine/coverage/formats/text_blockers.h"
 #include "engine/coverage/listing.h"
 #include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
@@ -70,30 +70,27 @@ std::string outcomes_table(const CorpusCoverage& corpus) {
     return table.text();
 }
 
-std::string blocker_text(const ProgramCoverage& coverage, const Blocker& blocker) {
-    const ProgramCode& code = coverage.code;
-    const InputFile& input = coverage.corpus.inputs[blocker.smallest_input].file;
-    const std::optional<std::string> source = code.source_of(blocker.at());
-    std::string text = fmt::format("  {} in {}{}\n", code.describe(blocker.at()),
-                                   printable(code.function_name(blocker.at())),
-                                   source ? ", " + printable(*source) : "");
-    text += fmt::format("    {} in {}; behind it {} and {}\n", blocker.describe(),
-                        counted(blocker.hits, "hit"), counted(blocker.behind.blocks, "block"),
-                        counted(blocker.behind.functions, "function"));
-    text += fmt::format("    smallest input: {} ({})\n", shown(input.path),
-                        counted(input.size, "byte"));
-    for (const ListedInstruction& each : list_decision(code, *blocker.module, blocker.block)) {
-        text += fmt::format("      {:#x}  {}{}\n", each.offset, each.text,
-                            each.note.empty() ? "" : "  ; " + printable(each.note));
+std::string blockers_sections(const CoverageReport& report, std::size_t top) {
+    // Few of the other kinds are shown unless all are asked for, or there is room for them.
+    constexpr std::size_t kFewest = 3;
+    constexpr std::array kTitles{
+        "Blockers that an input could turn, by the uncovered code behind them",
+        "Blockers that were not seen to depend on the input",
+        "Blockers that do not depend on the input: each needs another option or setting"};
+    std::string text;
+    std::size_t room = top;
+    for (std::size_t kind = 0; kind < kTitles.size(); ++kind) {
+        const std::span<const Blocker> blockers = std::ranges::equal_range(
+            report.blockers, static_cast<Dependence>(kind), {},
+            [](const Blocker& blocker) { return blocker.explanation.dependence; });
+        const std::size_t count = std::min({blockers.size(), top, std::max(room, kFewest)});
+        room -= std::min(room, count);
+        std::string body;
+        for (const Blocker& blocker : blockers.first(count))
+            body += blocker_text(report.coverage, blocker);
+        text += section(kTitles.at(kind), body, blockers.size(), count);
     }
     return text;
-}
-
-std::string blockers_section(const ProgramCoverage& coverage, std::size_t top) {
-    const std::vector<Blocker> blockers = find_blockers(coverage);
-    std::string body;
-    for (const Blocker& blocker : first_of(blockers, top)) body += blocker_text(coverage, blocker);
-    return section("Blockers, by the uncovered code behind them", body, blockers.size(), top);
 }
 
 /// Those with the most blocks that never ran come first.
@@ -155,11 +152,12 @@ std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
 
 }  // namespace
 
-std::string text_report(const ProgramCoverage& coverage, std::size_t top) {
+std::string text_report(const CoverageReport& report, std::size_t top) {
+    const ProgramCoverage& coverage = report.coverage;
     return fmt::format(
         "Coverage of {}. Totals are an estimate, recovered from the machine code.\n{}\n{}{}{}{}{}",
         counted(coverage.corpus.inputs.size(), "input"), modules_table(coverage),
-        outcomes_table(coverage.corpus), blockers_section(coverage, top),
+        outcomes_table(coverage.corpus), blockers_sections(report, top),
         reached_section(coverage, top), unreached_section(coverage, top),
         inputs_section(coverage.corpus, top));
 }

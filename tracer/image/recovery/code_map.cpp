@@ -1,6 +1,7 @@
 #include "tracer/image/recovery/code_map.h"
 
 #include <algorithm>
+#include <set>
 
 #include "tracer/image/recovery/functions.h"
 #include "tracer/image/recovery/jump_tables.h"
@@ -8,8 +9,12 @@
 namespace branchfuzz {
 namespace {
 
-/// The targets of each indirect jump that has a table.
-using Tables = std::map<std::uint32_t, std::vector<std::uint32_t>>;
+/// By the offset of each indirect jump that has one.
+using Tables = std::map<std::uint32_t, JumpTable>;
+
+std::set<std::uint32_t> targets_in(const JumpTable& table) {
+    return {table.entries.begin(), table.entries.end()};
+}
 
 /// What is certain goes first, since it tells where the instructions of the rest can start.
 void find_instructions(CodeSweep& sweep, const Landmarks& landmarks, const SeenCode& seen) {
@@ -33,12 +38,11 @@ Tables find_tables(CodeSweep& sweep, const Landmarks& landmarks, const ModuleFil
     for (const auto& [at, outline] : sweep.branches()) {
         if (outline.flow != Flow::indirect_jump || outline.target != kNone) continue;
         const CodeRange near{at - std::min(at, kLargeFunction), at + kLargeFunction};
-        std::vector<std::uint32_t> targets =
-            reader.targets_of(at, landmarks.function_around(at).value_or(near));
-        if (!targets.empty()) tables.emplace(at, std::move(targets));
+        JumpTable table = reader.table_of(at, landmarks.function_around(at).value_or(near));
+        if (!table.entries.empty()) tables.emplace(at, std::move(table));
     }
-    for (const auto& [at, targets] : tables) {
-        for (const std::uint32_t target : targets) sweep.explore(target);
+    for (const auto& [at, table] : tables) {
+        for (const std::uint32_t target : targets_in(table)) sweep.explore(target);
     }
     sweep.sort();
     return tables;
@@ -115,7 +119,8 @@ void link_blocks(CodeMap& map, const CodeSweep& sweep, const Landmarks& landmark
                    landmarks);
         const auto table = tables.find(last);
         if (table == tables.end()) continue;
-        for (const std::uint32_t target : table->second) {
+        map.tables.emplace(index, table->second);
+        for (const std::uint32_t target : targets_in(table->second)) {
             const std::uint32_t label = block_starting(map, target, index);
             if (label != kNone) map.cases[index].push_back(label);
         }

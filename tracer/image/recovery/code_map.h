@@ -44,12 +44,22 @@ struct CodeFunction {
     bool is_stub = false;
 };
 
+/// What an indirect jump chooses its target from.
+struct JumpTable {
+    /// The offset of the instruction that reads an entry.
+    std::uint32_t load = 0;
+    /// The offset that each entry leads to.
+    std::vector<std::uint32_t> entries{};
+};
+
 /// Blocks and functions are in order of offset, and refer to each other by index.
 struct CodeMap {
     std::vector<CodeBlock> blocks;
     std::vector<CodeFunction> functions;
-    /// For a block that ends in a jump through a table, the blocks that the table leads to.
+    /// For a block that ends in a jump through a table, the different blocks that it leads to.
     std::map<std::uint32_t, std::vector<std::uint32_t>> cases;
+    /// For a block that ends in a jump through a table, that table.
+    std::map<std::uint32_t, JumpTable> tables;
     /// For a block that ends in a branch to an imported function, that function's name.
     std::map<std::uint32_t, std::string_view> imports;
 };

@@ -69,14 +69,14 @@ JumpTables::JumpTables(CodeSweep& sweep, const ModuleFile& file,
     std::ranges::sort(referred_);
 }
 
-std::vector<std::uint32_t> JumpTables::targets_of(std::uint32_t jump, CodeRange around) {
+JumpTable JumpTables::table_of(std::uint32_t jump, CodeRange around) {
     const std::optional<Load> load = find_load(sweep_, jump);
     if (!load) return {};
     const std::int64_t displacement = load->address.disp.value;
     if (load->address.base == ZYDIS_REGISTER_NONE && !load->is_relative)
-        return read(offset_of(displacement), std::nullopt);
+        return {load->at, read(offset_of(displacement), std::nullopt)};
 
-    const auto table_of = [&](const CodeSweep::Reference& reference) {
+    const auto targets_at = [&](const CodeSweep::Reference& reference) {
         const ZydisRegister loaded = register_at(Decoded(sweep_.image().code_at(reference.at)), 0);
         std::vector<std::uint32_t> targets;
         if (loaded == load->address.base || loaded == load->address.index) {
@@ -93,11 +93,11 @@ std::vector<std::uint32_t> JumpTables::targets_of(std::uint32_t jump, CodeRange 
     const auto after = std::ranges::lower_bound(all, load->at, {}, &CodeSweep::Reference::at);
     for (auto each = after; each != all.begin() && after - each < kMostTried;) {
         if (!around.contains((--each)->at)) break;
-        if (auto targets = table_of(*each); !targets.empty()) return targets;
+        if (auto targets = targets_at(*each); !targets.empty()) return {load->at, targets};
     }
     for (auto each = after; each != all.end() && each - after < kMostTried; ++each) {
         if (!around.contains(each->at)) break;
-        if (auto targets = table_of(*each); !targets.empty()) return targets;
+        if (auto targets = targets_at(*each); !targets.empty()) return {load->at, targets};
     }
     return {};
 }
@@ -127,8 +127,6 @@ std::vector<std::uint32_t> JumpTables::read(std::uint32_t table,
             break;
         targets.push_back(target);
     }
-    std::ranges::sort(targets);
-    targets.erase(std::ranges::unique(targets).begin(), targets.end());
     return targets;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tracer/image/module_file.h"
+#include "tracer/image/recovery/code_map.h"
 #include "tracer/image/recovery/code_sweep.h"
 
 namespace branchfuzz {
@@ -18,9 +19,9 @@ public:
     JumpTables(CodeSweep& sweep, const ModuleFile& file,
                const std::map<std::uint32_t, ModuleFile::Slot>& slots);
 
-    /// The different offsets that the indirect jump at `jump` can go to, in order; none if it has
-    /// no table. `around` is its function, or as much as may be that.
-    std::vector<std::uint32_t> targets_of(std::uint32_t jump, CodeRange around);
+    /// That of the indirect jump at `jump`; one with no entries if it has none. `around` is its
+    /// function, or as much as may be that.
+    JumpTable table_of(std::uint32_t jump, CodeRange around);
 
 private:
     [[nodiscard]] std::uint32_t offset_of(std::uint64_t address) const;

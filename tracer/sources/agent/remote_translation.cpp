@@ -30,11 +30,11 @@ void RemoteTranslation::answer(const protocol::Halt& halt, const RemoteModules& 
     const auto locate = [&](abi::Place place) {
         return modules.locate(abi::make_site(place.module, place.offset));
     };
-    for (; reads_as() == protocol::Source::soft && counters_named_ < resume->counters;
-         ++counters_named_) {
-        const abi::EdgeSlot& slot = translator_.edges().slots[counters_named_];
-        const Edge edge{locate(slot.from), locate(slot.to)};
-        reader.add_key(std::span(&edge, edge != Edge{} ? 1 : 0));
+    while (observes_ != Observes::order && edges_.size() < resume->counters) {
+        const abi::EdgeSlot& slot = translator_.edges().slots[edges_.size()];
+        const Edge& edge = edges_.emplace_back(locate(slot.from), locate(slot.to));
+        if (reads_as() == protocol::Source::soft)
+            reader.add_key(std::span(&edge, edge != Edge{} ? 1 : 0));
     }
 }
 
@@ -50,7 +50,7 @@ Compares RemoteTranslation::compares_in(const protocol::Operands& operands) {
         second_half.copy(reinterpret_cast<char*>(&record.numbers.second),
                          sizeof record.numbers.second);
     }
-    Compares compares = read_compares(edges, log);
+    Compares compares = read_compares(edges, log, edges_);
     for (const protocol::Operands::Compare& each : operands.compares) edges.counters[each.slot] = 0;
     return compares;
 }

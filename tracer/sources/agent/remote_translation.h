@@ -28,8 +28,8 @@ private:
     AgentLink& link_;
     Observes observes_;
     runtime::RemoteTranslator translator_;
-    /// How many counters the reader knows the edges of.
-    std::uint32_t counters_named_ = 0;
+    /// Those of the counters so far.
+    std::vector<Edge> edges_;
 };
 
 }  // namespace branchfuzz
