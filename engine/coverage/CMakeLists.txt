@@ -42,7 +42,7 @@ add_component(coverage
     USES cause feedback
     LIBRARIES nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB)
 
-# page_template.h holds page/report.html with its style sheet and its scripts inside. The scripts
+# page_template.h holds page/report.html with its style sheets and its scripts inside. The scripts
 # become one module, so each comes after those that it imports, and no two may use one name.
 function(read_page_file name variable)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
@@ -50,14 +50,18 @@ function(read_page_file name variable)
     set(${variable} "${${variable}}\n${text}" PARENT_SCOPE)
 endfunction()
 
-foreach(name elements data table lists map summary function main)
+foreach(name elements data address state links places focus scroll table columns query list blocker
+             function_list blocker_list input_list map summary function views navigation keys main)
     read_page_file(${name}.js script)
 endforeach()
 string(REGEX REPLACE "\nimport [^;]*;" "" script "${script}")
-read_page_file(report.css style)
 read_page_file(report.html page)
 string(STRIP "${page}" page)
-string(REPLACE [[<link rel="stylesheet" href="report.css">]] "<style>${style}</style>" page "${page}")
+foreach(name report table details map function)
+    set(style "")
+    read_page_file(${name}.css style)
+    string(REPLACE "<link rel=\"stylesheet\" href=\"${name}.css\">" "<style>${style}</style>" page "${page}")
+endforeach()
 string(REPLACE [[ src="main.js">]] ">${script}" page "${page}")
 configure_file(page_template.h.in ${CMAKE_BINARY_DIR}/generated/engine/coverage/page_template.h @ONLY)
 target_include_directories(branchfuzz_coverage PRIVATE ${CMAKE_BINARY_DIR}/generated)

@@ -16,6 +16,9 @@ add_target_program(programs/empty.c NAME large_cpp SYMBOLS
 
 add_test_program(coverage_tests engine blockers_test.cpp calls_test.cpp cov_test.cpp parts_test.cpp peers_test.cpp)
 
+# Two builds of one library, which the page's test gives one name.
+add_target_program(programs/twin.cpp NAME twin_one SHARED SYMBOLS FLAGS -DTWIN=0x1111)
+add_target_program(programs/twin.cpp NAME twin_two SHARED SYMBOLS FLAGS -DTWIN=0x2222)
 add_test(NAME CoveragePage COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/page/page_test.js)
 set_tests_properties(CoveragePage PROPERTIES
     LABELS page TIMEOUT 300

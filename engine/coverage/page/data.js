@@ -1,6 +1,6 @@
-// The embedded JSON report, the ways to look things up in it, and links to its code.
+// The embedded JSON report, and the ways to look things up in it.
 
-import { element, visible } from "./elements.js";
+import { hex, visible } from "./elements.js";
 
 function parseVisibly(json) {
     const visit = (object) => {
@@ -20,8 +20,8 @@ export function offsetOf(location) {
     return Number(location.slice(location.lastIndexOf("+") + 1));
 }
 
-function moduleFieldOf(location) {
-    return location.slice(0, location.lastIndexOf("+"));
+export function moduleFieldOf(location) {
+    return location.slice(0, Math.max(0, location.lastIndexOf("+")));
 }
 
 for (const module of report.modules) module.functionList = [];
@@ -31,6 +31,26 @@ report.functions.forEach((each, index) => {
     report.modules[each.module].functionList.push(each);
     report.modules[each.module].field = moduleFieldOf(each.location);
 });
+
+// A module's `key` names it in an address, and its `label` to the reader. Both tell apart two
+// modules with one name.
+for (const module of report.modules) {
+    const { name, path, identity, field = name } = module;
+    const hasNamesake = report.modules.some((other) => other !== module && other.name === name);
+    module.key = hasNamesake ? `${field}@${identity}` : field;
+    module.label = hasNamesake ? (path ?? module.key) : name;
+}
+
+/** A place is a location with its module's key, so that it has one meaning in the report. */
+export function placeOf({ module, offset }) {
+    return `${report.modules[module].key}+${hex(offset)}`;
+}
+
+/** The position of a place's module, or -1, and its offset. */
+export function parsePlace(place) {
+    const module = report.modules.findIndex(({ key }) => key === moduleFieldOf(place));
+    return { module, offset: /\+0x[\da-f]+$/i.test(place) ? offsetOf(place) : Number.NaN };
+}
 
 /** The position of a location's module, or -1. Of two with one name, `near` is preferred. */
 export function moduleOf(location, near) {
@@ -52,8 +72,10 @@ export function functionAt(module, offset) {
     return found && offset < found.offset + found.size ? found : undefined;
 }
 
+export const blockersByPlace = new Map();
 report.blockers.forEach((blocker, index) => {
     Object.assign(blocker, { rank: index + 1, offset: offsetOf(blocker.location) });
+    blockersByPlace.set(placeOf(blocker), blocker);
     functionAt(blocker.module, blocker.offset)?.blockers.push(blocker);
 });
 
@@ -78,20 +100,4 @@ export async function listingOf({ index }) {
     const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
     const blocks = parseVisibly(await new Response(stream).text())[index % inAPack];
     return blocks?.map(withOffsets);
-}
-
-export function codeAddress(module, offset) {
-    return `#code/${module}/${offset.toString(16)}`;
-}
-
-/** A link to a location; only its text if no function is there. */
-export function codeLink(location, text = location, near = -1) {
-    const module = moduleOf(location, near);
-    if (!functionAt(module, offsetOf(location))) return element("span", {}, text);
-    return element("a", { href: codeAddress(module, offsetOf(location)), title: location }, text);
-}
-
-export function inputLink(path) {
-    const name = path.slice(path.lastIndexOf("/") + 1);
-    return element("a", { href: `#inputs/${encodeURIComponent(path)}`, title: path }, name);
 }

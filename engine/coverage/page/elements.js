@@ -22,6 +22,17 @@ export function visible(text) {
     );
 }
 
+/** A name, path or location, which wraps between its parts where it can. */
+export function breakable(text) {
+    const parts = text.split(/(?<=[,/]|::)|(?=[(+])/);
+    return parts.map((part, index) => [index > 0 && element("wbr"), part]);
+}
+
+/** Whether a name, as with C++ templates, would take many lines of a column or a tag. */
+export function isLong(name) {
+    return name.length > 80;
+}
+
 export const number = new Intl.NumberFormat("en").format;
 
 export function counted(count, noun) {
@@ -46,6 +57,33 @@ export function meter(share) {
     const filled = element("span");
     filled.style.width = `${fraction(share) * 100}%`;
     return element("span", { class: "meter", "aria-hidden": "true" }, filled);
+}
+
+/** Text with a button that copies it. `name` says what it is, for those who hear the page. */
+export function copyable(name, text) {
+    const code = element("code", {}, text);
+    const button = element("button", { type: "button", "aria-label": `Copy ${name}` }, "Copy");
+    button.addEventListener("click", async () => {
+        getSelection().selectAllChildren(code);
+        try {
+            await navigator.clipboard.writeText(text);
+            button.textContent = "Copied";
+        } catch {
+            // The browser keeps the clipboard from the page, so the reader copies the selection.
+            button.textContent = "Selected";
+        }
+    });
+    button.addEventListener("blur", () => button.replaceChildren("Copy"));
+    return element("div", { class: "copyable" }, code, button);
+}
+
+export function instructionLine({ offset, text, note }) {
+    return element(
+        "div",
+        { class: "instruction" },
+        element("span", { class: "muted" }, hex(offset)),
+        element("span", {}, text, note && element("span", { class: "note" }, `  ; ${note}`)),
+    );
 }
 
 /** A list of `[key, value]`, without the rows that have no value. */

@@ -1,16 +1,22 @@
 // One function: its facts, and its blocks with the ways between them.
 
+import { blockerNote, isBlocker } from "./blocker.js";
+import { functionAt, listingOf, moduleOf, offsetOf, parsePlace, placeOf, report } from "./data.js";
 import {
-    codeAddress,
-    codeLink,
-    functionAt,
-    inputLink,
-    listingOf,
-    moduleOf,
-    offsetOf,
-} from "./data.js";
-import { counted, element, hex, keyValues, meter, number, percent } from "./elements.js";
-import { instructionLine } from "./lists.js";
+    counted,
+    element,
+    hex,
+    instructionLine,
+    isLong,
+    keyValues,
+    meter,
+    number,
+    percent,
+} from "./elements.js";
+import { markCurrent } from "./focus.js";
+import { blockerAddress, codeAddress, codeLink } from "./links.js";
+import { scrollAnchorTo } from "./scroll.js";
+import { currentState } from "./state.js";
 
 /** 0 for never, and then a step for each two powers of ten. */
 function heatOf(hits) {
@@ -22,6 +28,8 @@ const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 function wayLink(holder, block, { kind, to, hits }) {
     const target = functionAt(moduleOf(to, holder.module), offsetOf(to));
     let name = target?.offset === offsetOf(to) ? target.label : to;
+    // A long name is not repeated under the instruction that has it as its note.
+    if (isLong(name) && block.code.at(-1).note === name) name = to;
     if (target === holder) name = hex(offsetOf(to));
     const isDecision = kind !== "call" && kind !== "jump";
     const count = isDecision && block.hits > 0 && (hits === 0 ? " · never" : ` · ${number(hits)}`);
@@ -29,17 +37,6 @@ function wayLink(holder, block, { kind, to, hits }) {
     const link = codeLink(to, [`${verb} → ${name}`, count], holder.module);
     link.className = hits === 0 && block.hits > 0 ? "tag warning" : "tag";
     return link;
-}
-
-function blockerNote({ rank, description, behind, smallest_input: input }) {
-    const amount = `${counted(behind.blocks, "block")} and ${counted(behind.functions, "function")}`;
-    return element(
-        "div",
-        { class: "blocker" },
-        element("strong", {}, `Blocker ${number(rank)}`),
-        `: ${description}, with ${amount} behind it. Smallest input: `,
-        inputLink(input),
-    );
 }
 
 /** For each offset, the last instructions of the blocks that branch to it. */
@@ -61,7 +58,7 @@ function blockHead(holder, { source }, sources = []) {
         .slice(0, most)
         .map((offset) => [
             " ",
-            element("a", { href: codeAddress(holder.module, offset) }, hex(offset)),
+            element("a", { href: codeAddress({ module: holder.module, offset }) }, hex(offset)),
         ]);
     const more = sources.length > most && ` and ${sources.length - most} more`;
     const parts = [
@@ -84,7 +81,7 @@ function blockElements(holder, blocks) {
             {
                 class: hits === 0 ? "block missed" : "block",
                 tabindex: "-1",
-                "data-start": start,
+                "data-item": start,
                 style: `--lines: ${code.length + Math.sign(ways.length)}`,
             },
             element("div", gutter, hits === 0 ? "never" : compact(hits)),
@@ -106,15 +103,17 @@ function blockElements(holder, blocks) {
 }
 
 function functionFacts(holder) {
+    const module = report.modules[holder.module];
     const most = 12;
     const share = (each) =>
         each.total > 0 && [
             meter(each),
             `${percent(each)}, ${number(each.covered)} of ${number(each.total)}`,
         ];
-    const blockers = holder.blockers.slice(0, most).map(({ module, offset, behind }) => {
-        const link = element("a", { href: codeAddress(module, offset) }, hex(offset));
-        return element("div", {}, link, ` ${counted(behind.blocks, "block")} behind`);
+    const blockers = holder.blockers.slice(0, most).map((each) => {
+        const attributes = { href: blockerAddress(each), "data-control": `blocker-${each.rank}` };
+        const link = element("a", attributes, hex(each.offset));
+        return element("div", {}, link, ` ${counted(each.behind.blocks, "block")} behind`);
     });
     const more = holder.blockers.length > most && `and ${holder.blockers.length - most} more`;
     return element(
@@ -123,6 +122,7 @@ function functionFacts(holder) {
         element("h1", {}, holder.label),
         keyValues([
             ["Location", holder.name && holder.location],
+            ["Module", module.label !== module.name && module.label],
             ["Source", holder.source],
             ["Uses", holder.uses && `“${holder.uses}”`],
             ["Calls", holder.reached ? number(holder.calls) : "never reached"],
@@ -133,32 +133,59 @@ function functionFacts(holder) {
     );
 }
 
-export async function functionView(holder) {
-    const blocks = await listingOf(holder);
-    const absent = "The page had no room for this disassembly. Cover less code with --module.";
-    const listing = blocks
-        ? blockElements(holder, blocks)
-        : element("p", { class: "body" }, absent);
-    return element(
-        "section",
-        { class: "function" },
-        functionFacts(holder),
-        element("div", { class: "panel" }, listing),
+/** The position of the block that holds `offset`; for padding, of the block before it. */
+function blockPosition(blocks, offset) {
+    return Math.max(
+        0,
+        blocks.findLastIndex(({ start }) => start <= offset),
     );
 }
 
-/** Moves the focus to the block that holds `offset`. */
-export function showBlock(view, offset) {
-    const blocks = [...view.querySelectorAll(".block")];
-    const block = blocks.findLast((each) => Number(each.dataset.start) <= offset);
-    view.querySelector(".current")?.classList.remove("current");
-    block?.classList.add("current");
-    block?.focus({ preventScroll: true });
-    if (block && offset > Number(blocks[0].dataset.start)) {
-        const lines = [...block.querySelectorAll(".instruction")];
-        const line = lines.findLast((each) => Number(each.firstChild.textContent) <= offset);
-        line.scrollIntoView({ block: "center" });
-    } else {
-        window.scrollTo(0, 0);
-    }
+/**
+ * A block that is out of sight has a guessed height. Those just above `block` are given their real
+ * one, or they would push it away once it has been scrolled to.
+ */
+function layOutAbove(block) {
+    const { top } = block.getBoundingClientRect();
+    let each = block;
+    for (let count = 0; each && count < 40; ++count, each = each.previousElementSibling)
+        each.classList.add("laid-out");
+    scrollAnchorTo(block, top);
+}
+
+/** The keys of the state that a function's view has. */
+export const functionChecks = { at: () => true, open: isBlocker };
+
+/** @returns {Promise<import("./views.js").View>} */
+export async function functionView(holder) {
+    const blocks = await listingOf(holder);
+    const absent = "The page had no room for this disassembly. Cover less code with --module.";
+    const items = blocks ? blockElements(holder, blocks) : [];
+    const listing = element(
+        "div",
+        { class: "panel" },
+        blocks ? items : element("p", { class: "body" }, absent),
+    );
+    return {
+        element: element("section", { class: "function" }, functionFacts(holder), listing),
+        update({ at }) {
+            if (!blocks) return;
+            const { offset } = parsePlace(at);
+            const position = blockPosition(blocks, offset);
+            const line = blocks[position].code.findLastIndex((each) => each.offset <= offset);
+            markCurrent(listing, items[position]);
+            listing.querySelector(".marked")?.classList.remove("marked");
+            items[position].querySelector(".code").children[line]?.classList.add("marked");
+            layOutAbove(items[position]);
+        },
+        selection(item, focused) {
+            const position = items.indexOf(item);
+            const { start, code } = blocks[position];
+            const selected = parsePlace(currentState().at).offset;
+            let offset = blockPosition(blocks, selected) === position ? selected : start;
+            // The ways out of a block, and its blocker, belong to its last instruction.
+            if (focused.closest(".ways, .blocker")) offset = code.at(-1).offset;
+            return { at: placeOf({ module: holder.module, offset }) };
+        },
+    };
 }

@@ -1,7 +1,9 @@
 // The map: a box for each module and in it a tile for each function, with areas by bytes of code.
 
-import { codeAddress, report } from "./data.js";
+import { placeOf, report } from "./data.js";
 import { counted, element, fraction, hex, percent } from "./elements.js";
+import { controlNamed } from "./focus.js";
+import { codeAddress, moduleAddress } from "./links.js";
 
 function sum(numbers) {
     return numbers.reduce((total, each) => total + each, 0);
@@ -50,7 +52,7 @@ function shadeOf(blocks) {
 }
 
 /** Functions too small to see share one tile for each shade. */
-function tilesOf(module, index, area) {
+function tilesOf(module, area) {
     const smallest = (module.bytes.total * 50) / area;
     const tiles = [];
     const crumbs = shadeNames.map((_, shade) => ({ shade, size: 0, count: 0 }));
@@ -59,7 +61,7 @@ function tilesOf(module, index, area) {
         if (size >= smallest) {
             const title = `${each.label}: ${percent(each.blocks)} of its blocks`;
             const label = each.name ?? hex(each.offset);
-            tiles.push({ size, shade, title, label, href: codeAddress(index, each.offset) });
+            tiles.push({ size, shade, title, label, name: placeOf(each), href: codeAddress(each) });
         } else {
             crumbs[shade].size += size;
             crumbs[shade].count += 1;
@@ -69,47 +71,55 @@ function tilesOf(module, index, area) {
     for (const crumb of crumbs.filter(({ count }) => count > 0)) {
         const label = counted(crumb.count, "small function");
         const title = `${label}: ${shadeNames[crumb.shade]}`;
-        tiles.push({ ...crumb, label, title, href: `#module/${index}` });
+        const name = `${module.key}-${crumb.shade}`;
+        tiles.push({ ...crumb, label, title, name, href: moduleAddress(module) });
     }
     return tiles;
 }
 
-function moduleBox({ module, index, box }) {
+function moduleBox({ module, box }) {
     const [gap, labelHeight] = [4, 22];
     const top = box.height > 2 * labelHeight ? labelHeight : 0;
     const inner = { left: 0, top, width: box.width - gap, height: box.height - gap - top };
-    const title = `${module.name}: ${percent(module.blocks)} of its blocks`;
+    const title = `${module.label}: ${percent(module.blocks)} of its blocks`;
     const label = element(
         "a",
-        { class: "label", href: `#module/${index}`, title },
+        { class: "label", href: moduleAddress(module), title, "data-control": `map-${module.key}` },
         element("strong", {}, module.name),
         ` ${percent(module.blocks)}`,
     );
     const hasRoom = inner.width > 0 && inner.height > 0;
-    const tiles = hasRoom
-        ? squarify(tilesOf(module, index, inner.width * inner.height), inner)
-        : [];
+    const tiles = hasRoom ? squarify(tilesOf(module, inner.width * inner.height), inner) : [];
     const links = tiles.map((tile) => {
         const { shade, href, title: tip } = tile;
         const fits = tile.box.width > 56 && tile.box.height > 18;
         const attributes = { class: `tile shade-${shade}`, href, title: tip, tabindex: "-1" };
+        attributes["data-control"] = `tile-${tile.name}`;
         return placed(element("a", attributes, fits && tile.label), tile.box);
     });
     return placed(element("div", { class: "module" }, top > 0 && label, links), box);
 }
 
+/** Gives the map's `elements`, and `draw`, which fills it in once it is in the document. */
 export function coverageMap() {
     const modules = report.modules
-        .map((module, index) => ({ module, index, size: module.bytes.total }))
+        .map((module) => ({ module, size: module.bytes.total }))
         .filter(({ size }) => size > 0)
         .sort((one, other) => other.size - one.size);
     const map = element("div", { class: "map", role: "group", "aria-label": "Map of the modules" });
-    new ResizeObserver(([{ contentRect }]) => {
-        const whole = { left: 0, top: 0, width: contentRect.width, height: contentRect.height };
-        if (whole.width > 0) map.replaceChildren(...squarify(modules, whole).map(moduleBox));
-    }).observe(map);
+    let drawnWidth;
+    const draw = () => {
+        const whole = { left: 0, top: 0, width: map.clientWidth, height: map.clientHeight };
+        if (whole.width === 0 || whole.width === drawnWidth) return;
+        drawnWidth = whole.width;
+        const focused = map.querySelector(":focus")?.dataset.control;
+        map.replaceChildren(...squarify(modules, whole).map(moduleBox));
+        controlNamed(map, focused)?.focus({ preventScroll: true });
+    };
+    new ResizeObserver(draw).observe(map);
     const legend = shadeNames.map((name, shade) =>
         element("span", {}, element("span", { class: `swatch shade-${shade}` }), name),
     );
-    return [map, element("p", { class: "legend" }, "Area is code size. Blocks run:", legend)];
+    const caption = element("p", { class: "legend" }, "Area is code size. Blocks run:", legend);
+    return { elements: [map, caption], draw };
 }

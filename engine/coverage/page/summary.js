@@ -1,10 +1,15 @@
 // The first view: the totals, the map, the modules and the worst blockers.
 
+import { addressOf } from "./address.js";
+import { dependences, isBlocker } from "./blocker.js";
+import { blockerRows } from "./blocker_list.js";
+import { countColumn, shareColumn } from "./columns.js";
 import { report } from "./data.js";
 import { counted, element, meter, number, percent } from "./elements.js";
-import { blockerColumns, countColumn, shareColumn } from "./lists.js";
+import { itemNamed, markCurrent } from "./focus.js";
+import { moduleAddress } from "./links.js";
 import { coverageMap } from "./map.js";
-import { plainTable } from "./table.js";
+import { plainTable, rowSelection } from "./table.js";
 
 function card(title, figure, ...details) {
     const big = element("div", { class: "big" }, figure);
@@ -22,7 +27,8 @@ function inputsCard() {
     counts.delete("exited");
     counts.delete("recorded");
     const tags = [...counts].map(([outcome, count]) => {
-        const link = { class: "tag warning", href: `#outcome/${outcome}` };
+        const href = addressOf({ view: "inputs", outcome });
+        const link = { class: "tag warning", href, "data-control": outcome };
         return element("a", link, `${number(count)} ${outcome.replace("-", " ")}`);
     });
     const unique = report.inputs.filter((input) => input.unique_edges > 0).length;
@@ -40,9 +46,8 @@ function inputsCard() {
 
 function modulesTable() {
     const name = (module) => {
-        const href = `#module/${report.modules.indexOf(module)}`;
         const title = `${module.path ?? module.name}, ${module.identity}`;
-        return element("a", { href, title }, module.name);
+        return element("a", { href: moduleAddress(module), title }, module.label);
     };
     const columns = [
         { title: "Module", kind: "name", cell: name },
@@ -51,9 +56,29 @@ function modulesTable() {
         shareColumn("Branches", (row) => row.branches),
         countColumn("Edges", (row) => row.edges),
     ];
-    return plainTable(columns, report.modules);
+    return plainTable({ columns, idOf: (module) => module.key }, report.modules);
 }
 
+/** The first blockers, and a link to the list of each kind. */
+function blockersSection() {
+    const all = element(
+        "a",
+        { href: "#blockers", "data-control": "blockers" },
+        `all ${counted(report.blockers.length, "blocker")}`,
+    );
+    const kinds = Object.entries(dependences).map(([depends, words]) => {
+        const count = report.blockers.filter((each) => each.depends_on === depends).length;
+        const link = { href: addressOf({ view: "blockers", depends }), "data-control": depends };
+        return count > 0 && element("a", link, `${words}: ${number(count)}`);
+    });
+    return [
+        element("h2", {}, "Where the inputs are stuck ", all),
+        element("p", { class: "kinds" }, kinds),
+        plainTable(blockerRows, report.blockers.slice(0, 5)),
+    ];
+}
+
+/** @returns {import("./views.js").View} */
 export function summaryView() {
     const { functions, blocks, branches } = report.totals;
     const cards = [
@@ -64,22 +89,24 @@ export function summaryView() {
     ];
     const estimate =
         "Totals are an estimate: functions and blocks are recovered from machine code.";
-    const all = element(
-        "a",
-        { href: "#blockers" },
-        `all ${counted(report.blockers.length, "blocker")}`,
-    );
-    return element(
+    const map = coverageMap();
+    const section = element(
         "section",
         {},
         element("div", { class: "cards" }, cards),
         element("p", { class: "muted" }, estimate),
         element("h2", {}, "Modules"),
-        coverageMap(),
+        map.elements,
         modulesTable(),
-        report.blockers.length > 0 && [
-            element("h2", {}, "Where the inputs are stuck ", all),
-            plainTable(blockerColumns, report.blockers.slice(0, 5)),
-        ],
+        report.blockers.length > 0 && blockersSection(),
     );
+    return {
+        element: section,
+        checks: { row: (id) => Boolean(itemNamed(section, id)), open: isBlocker },
+        update({ row }) {
+            map.draw();
+            markCurrent(section, itemNamed(section, row));
+        },
+        selection: rowSelection,
+    };
 }
