@@ -22,8 +22,12 @@ export function isBlocker(place) {
 export function compareInstruction({ compare, disassembly }) {
     if (!compare) return undefined;
     const offset = offsetOf(compare.location);
-    const note = disassembly.find((each) => each.offset === offset)?.note;
-    return { offset, text: compare.text, note };
+    return disassembly.find((each) => each.offset === offset) ?? { offset, text: compare.text };
+}
+
+/** How many blocks are behind a blocker. In a large program, some counts are upper bounds. */
+export function blocksBehind({ behind }) {
+    return `${behind.is_exact ? "" : "at most "}${counted(behind.blocks, "block")}`;
 }
 
 function valueList(values) {
@@ -68,11 +72,12 @@ function blockerDetails(blocker) {
         ["Compare", compare && compareFact(blocker)],
         ["Values seen", compare?.sides.length > 0 && compare.sides.map(sideLine)],
         ["Input offset", bytes && bytesFact(bytes)],
-        ["Missing cases", cases.length > 0 && element("div", { class: "cases" }, caseLines)],
         ["Dictionary", wanted.length > 0 && copyable("the dictionary", wanted.join("\n"))],
         ["For fuzz", focus && copyable("the option", `--focus ${shellWord(focus)}`)],
         ["Source", blocker.source],
         ["Smallest input", inputLink(blocker.smallest_input)],
+        // There can be hundreds, so they come last.
+        ["Missing cases", cases.length > 0 && element("div", { class: "cases" }, caseLines)],
     ]);
 }
 
@@ -107,7 +112,7 @@ export function showOpenBlocker(root, open) {
 /** What stands under a blocker's branch in the disassembly. */
 export function blockerNote(blocker) {
     const { rank, description, behind, depends_on: dependence } = blocker;
-    const amount = `${counted(behind.blocks, "block")} and ${counted(behind.functions, "function")}`;
+    const amount = `${blocksBehind(blocker)} and ${counted(behind.functions, "function")}`;
     return element(
         "div",
         { class: "blocker" },

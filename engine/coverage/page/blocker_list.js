@@ -9,7 +9,7 @@ import {
 } from "./blocker.js";
 import { countColumn, holderLine, moduleFilter } from "./columns.js";
 import { placeOf, report } from "./data.js";
-import { breakable, counted, element, instructionLine, isLong } from "./elements.js";
+import { breakable, counted, element, instructionLine, isLong, number } from "./elements.js";
 import { blockerAddress, inputLink } from "./links.js";
 import { List } from "./list.js";
 
@@ -40,7 +40,14 @@ export const blockerRows = {
     details: (row) => [isLong(row.function) && holderLine("in", row.function), detailsSlot()],
     columns: [
         { ...countColumn("Rank", (row) => row.rank), ascending: true },
-        countColumn("Behind", (row) => row.behind.blocks, "Uncovered blocks that it leads to"),
+        {
+            ...countColumn(
+                "Behind",
+                (row) => row.behind.blocks,
+                "Uncovered blocks that it leads to",
+            ),
+            cell: ({ behind }) => `${behind.is_exact ? "" : "≤ "}${number(behind.blocks)}`,
+        },
         { title: "Branch", kind: "name", cell: branchCell, key: (row) => row.function },
         { title: "Compare", kind: "code", cell: compareCell },
         countColumn("Hits", (row) => row.hits),

@@ -1,6 +1,6 @@
 // One function: its facts, and its blocks with the ways between them.
 
-import { blockerNote, isBlocker } from "./blocker.js";
+import { blockerNote, blocksBehind, isBlocker } from "./blocker.js";
 import { functionAt, listingOf, moduleOf, offsetOf, parsePlace, placeOf, report } from "./data.js";
 import {
     counted,
@@ -113,7 +113,7 @@ function functionFacts(holder) {
     const blockers = holder.blockers.slice(0, most).map((each) => {
         const attributes = { href: blockerAddress(each), "data-control": `blocker-${each.rank}` };
         const link = element("a", attributes, hex(each.offset));
-        return element("div", {}, link, ` ${counted(each.behind.blocks, "block")} behind`);
+        return element("div", {}, link, ` ${blocksBehind(each)} behind`);
     });
     const more = holder.blockers.length > most && `and ${holder.blockers.length - most} more`;
     return element(

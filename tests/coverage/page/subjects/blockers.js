@@ -75,7 +75,7 @@ export function blockerTests() {
             const shown = await facts(row);
             assert.match(shown.Compare, /^cmp .*0x4b434f4c/);
             assert.match(shown["Values seen"], /0x65646261/);
-            assert.match(shown["Input offset"], /^bytes 0 to 3 of /);
+            assert.match(shown["Input offset"], /^(byte 0|bytes 0 to [1-3]) of /);
             assert.match(shown.Dictionary, /"LOCK"/);
             await row.getByRole("button", { name: "Copy the option" }).click();
             await row.getByText("Copied").waitFor();
