@@ -111,8 +111,7 @@ std::vector<InputResult> CorpusRuns::run(const std::vector<InputFile>& files, Ar
     largest_input_ = room_for_inputs(files);
     RunCache::Answer answer;
     if (cache_ && !settled_key_.empty()) {
-        answer = cache_->run({files, largest_input_, trial_timeout(target_), arrivals, reader},
-                             *this, modules_);
+        answer = cache_->run({files, largest_input_, arrivals, reader}, *this, modules_);
     } else {
         prepare();
         answer.results = run_target(files, arrivals, reader, answer.modules_seen);

@@ -15,6 +15,7 @@ add_component(coverage
             cache/run_cache.cpp
             cache/run_stream.cpp
             comparison.cpp
+            core_watch.cpp
             corpus_coverage.cpp
             corpus_runner.cpp
             formats/change_reports.cpp

@@ -37,21 +37,23 @@ std::vector<const EdgeCoverage*> in_report_order(const std::vector<EdgeCoverage>
 }
 
 void CoverageTally::add(const Run& run) {
-    for (const Edge& edge : run.edges.subspan(edges_.size())) edges_.push_back({edge});
-    sizes_.resize(edges_.size(), SIZE_MAX);
-    if (run.input >= edges_by_input_.size()) edges_by_input_.resize(run.input + 1);
-
-    for (const EdgeHit& hit : run.hits) {
-        EdgeCoverage& edge = edges_[hit.edge];
-        edge.count += hit.count;
-        ++edge.inputs;
-        if (!is_arrival(edge.edge)) ++edges_by_input_[run.input];
-        if (std::pair(run.file.size, run.input) <
-            std::pair(sizes_[hit.edge], edge.smallest_input)) {
-            sizes_[hit.edge] = run.file.size;
-            edge.smallest_input = run.input;
-        }
+    for (const Edge& edge : run.edges.subspan(edges_.size())) {
+        edges_.push_back(edge);
+        sums_.push_back({.is_decision = !is_arrival(edge)});
     }
+    const std::uint64_t rank =
+        (std::min<std::uint64_t>(run.file.size, UINT32_MAX) << 32) | run.input;
+    const std::span<Sum> sums = sums_;
+    std::uint32_t decisions = 0;
+    for (const EdgeHit hit : run.hits) {
+        Sum& sum = sums[hit.edge];
+        sum.count += hit.count;
+        ++sum.inputs;
+        sum.least_rank = std::min(sum.least_rank, rank);
+        decisions += sum.is_decision ? 1 : 0;
+    }
+    if (run.input >= edges_by_input_.size()) edges_by_input_.resize(run.input + 1);
+    edges_by_input_[run.input] += decisions;
 }
 
 CorpusCoverage CoverageTally::finish(std::vector<InputResult> results) const {
@@ -61,8 +63,11 @@ CorpusCoverage CoverageTally::finish(std::vector<InputResult> results) const {
     for (std::size_t input = 0; input < edges_by_input_.size(); ++input)
         coverage.inputs[input].edges = edges_by_input_[input];
 
-    for (const EdgeCoverage& edge : edges_) {
-        if (edge.count == 0) continue;
+    for (std::size_t index = 0; index < edges_.size(); ++index) {
+        const Sum& sum = sums_[index];
+        if (sum.count == 0) continue;
+        const EdgeCoverage edge{edges_[index], sum.count, sum.inputs,
+                                static_cast<std::uint32_t>(sum.least_rank)};
         (is_arrival(edge.edge) ? coverage.arrivals : coverage.edges).push_back(edge);
         if (edge.inputs == 1 && !is_arrival(edge.edge))
             ++coverage.inputs[edge.smallest_input].unique_edges;

@@ -52,9 +52,17 @@ public:
     [[nodiscard]] CorpusCoverage finish(std::vector<InputResult> results) const;
 
 private:
-    std::vector<EdgeCoverage> edges_;
-    /// The size of each edge's smallest input.
-    std::vector<std::size_t> sizes_;
+    /// All that `add` touches for a hit, which it does for every edge of every run.
+    struct Sum {
+        std::uint64_t count = 0;
+        /// Of the smallest input: its size in the upper half, and its position in the lower.
+        std::uint64_t least_rank = UINT64_MAX;
+        std::uint32_t inputs = 0;
+        bool is_decision = false;
+    };
+
+    std::vector<Edge> edges_;
+    std::vector<Sum> sums_;
     std::vector<std::uint32_t> edges_by_input_;
 };
 

@@ -5,9 +5,11 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <csignal>
 #include <map>
 #include <mutex>
 
+#include "engine/coverage/core_watch.h"
 #include "engine/store/crash_inputs.h"
 #include "tracer/base/progress_bar.h"
 
@@ -18,6 +20,8 @@ namespace {
 class Collector final : public TraceSink {
 public:
     explicit Collector(Arrivals arrivals) : arrivals_(arrivals) {}
+
+    [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
 
     [[nodiscard]] Wants wants() const override {
         return (arrivals_ == Arrivals::with ? Wants::arrivals
@@ -42,12 +46,12 @@ public:
     }
 
     void pass_on(std::uint32_t input, InputResult& result, DenseIndex<Edge>& table,
-                 const RunReader& reader) {
+                 const RunReader& reader, bool is_doubtful = false) {
         while (indices_.size() < edges_.size())
             indices_.push_back(table.intern(edges_[indices_.size()]));
         for (EdgeHit& hit : hits_) hit = {indices_[hit.edge], std::exchange(counts_[hit.edge], 0)};
         Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Outcome{});
-        reader({input, result.file, outcome, hits_, table.keys()});
+        reader({input, result.file, outcome, hits_, table.keys(), is_doubtful});
         hits_.clear();
         outcome.crash.files = std::vector<LoadedFile>();
         outcome.conversation = Conversation();
@@ -63,6 +67,13 @@ private:
     std::vector<EdgeHit> hits_;
     std::optional<Outcome> outcome_;
 };
+
+bool may_be_due_to_load(const Outcome& outcome, Duration timeout, const CoreWatch& watch) {
+    // A sleep is skipped, so one that lasts the whole timeout takes no time.
+    if (outcome.kind == Outcome::Kind::timed_out)
+        return outcome.skipped < timeout && !watch.had_core();
+    return outcome.was_killed() || outcome.status == 128 + SIGKILL;
+}
 
 }  // namespace
 
@@ -93,15 +104,19 @@ std::vector<InputResult> CorpusRunner::run(const std::vector<InputFile>& files, 
 
     const auto work = [&](std::size_t worker) {
         Collector collector(arrivals);
+        CoreWatch watch(timeout);
         for (std::uint32_t input = next++; input < files.size(); input = next++) {
             // Another worker has thrown.
             if (tbb::is_current_task_group_canceling()) return;
             if (const std::optional<Bytes> data = read_seed(files[input], largest_input)) {
                 const ByteView bytes = *data;
                 results[input].hash = hash_bytes(bytes);
+                watch.before_run();
                 tracers[worker]->run({&bytes, 1}, timeout, collector);
+                const std::optional<Outcome>& outcome = collector.outcome();
+                const bool is_doubtful = outcome && may_be_due_to_load(*outcome, timeout, watch);
                 const std::scoped_lock held(reading);
-                collector.pass_on(input, results[input], table, reader);
+                collector.pass_on(input, results[input], table, reader, is_doubtful);
             }
             progress.advance();
         }

@@ -27,6 +27,8 @@ struct Run {
     std::span<const EdgeHit> hits;
     /// All that the corpus has taken so far. They keep their indices.
     std::span<const Edge> edges;
+    /// It may have ended as it did only because the machine was short of time or memory.
+    bool is_doubtful = false;
 };
 
 /// Is given one run at a time, in no order. Nothing else keeps a run's edges, so that memory does

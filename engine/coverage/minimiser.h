@@ -30,7 +30,7 @@ public:
 
     /// In order.
     [[nodiscard]] std::vector<std::uint32_t> choose() const;
-    [[nodiscard]] std::size_t edges() const { return edges_; }
+    [[nodiscard]] std::size_t edges() const;
 
 private:
     /// A weight and an input.
@@ -51,8 +51,6 @@ private:
     std::vector<Lightest> lightest_;
     /// For each feature, the rank that an input must be below to get a place.
     std::vector<Rank> bars_;
-    std::vector<bool> is_taken_;
-    std::size_t edges_ = 0;
 };
 
 }  // namespace branchfuzz

@@ -1,6 +1,7 @@
 #include "engine/coverage/set_cover.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <queue>
 #include <utility>
@@ -142,13 +143,20 @@ private:
 
 }  // namespace
 
-FeatureSet::FeatureSet(std::vector<std::uint32_t> features) {
-    std::ranges::sort(features);
-    std::uint32_t last = 0;
-    for (const std::uint32_t feature : features) {
-        const std::uint32_t step = feature - std::exchange(last, feature);
-        steps_.insert(steps_.end(), step / kSkip, kSkip);
-        steps_.push_back(step % kSkip);
+FeatureSet::FeatureSet(const std::vector<std::uint32_t>& features) {
+    // The numbers are dense, so a bitmap sorts them several times as fast as comparing does.
+    std::vector<std::uint64_t> bits(features.empty() ? 0 : (std::ranges::max(features) / 64) + 1);
+    for (const std::uint32_t feature : features)
+        bits[feature / 64] |= std::uint64_t{1} << (feature % 64);
+    steps_.reserve(features.size());
+    std::size_t last = 0;
+    for (std::size_t word = 0; word < bits.size(); ++word) {
+        for (std::uint64_t left = bits[word]; left != 0; left &= left - 1) {
+            const std::size_t feature = (word * 64) + std::countr_zero(left);
+            std::size_t step = feature - std::exchange(last, feature);
+            for (; step >= kSkip; step -= kSkip) steps_.push_back(kSkip);
+            steps_.push_back(static_cast<std::uint8_t>(step));
+        }
     }
     steps_.shrink_to_fit();
 }

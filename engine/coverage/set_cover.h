@@ -8,7 +8,7 @@ namespace branchfuzz {
 /// A set of numbers, at about a byte for each.
 class FeatureSet {
 public:
-    explicit FeatureSet(std::vector<std::uint32_t> features);
+    explicit FeatureSet(const std::vector<std::uint32_t>& features);
 
     /// In order.
     template <typename Visit>

@@ -32,11 +32,15 @@ inline void append_text(Bytes& out, std::string_view text) {
     out.insert(out.end(), text.begin(), text.end());
 }
 
-/// Throws DamagedRecord.
-inline std::string take_text(ByteView& bytes) {
+/// Takes what `append_text` has written. Throws DamagedRecord.
+inline ByteView take_sized(ByteView& bytes) {
     const std::uint64_t size = take_varint(bytes);
     if (size > bytes.size()) throw DamagedRecord("a text in it has no end");
-    return std::string(as_text(std::exchange(bytes, bytes.subspan(size)).first(size)));
+    return std::exchange(bytes, bytes.subspan(size)).first(size);
+}
+
+inline std::string take_text(ByteView& bytes) {
+    return std::string(as_text(take_sized(bytes)));
 }
 
 }  // namespace branchfuzz

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "engine/coverage/cache/run_cache.h"
+#include "engine/coverage/core_watch.h"
 #include "tests/support/process.h"
 #include "tests/support/property.h"
 
@@ -29,7 +30,7 @@ protected:
                                               : Outcome::Kind::exited};
             const EdgeHit hit{static_cast<EdgeIndex>(edges.size()), 1};
             edges.push_back({{module_, static_cast<std::uint32_t>(input[0])}, {}});
-            reader({hit.edge, file, outcome, {&hit, 1}, edges});
+            reader({hit.edge, file, outcome, {&hit, 1}, edges, outcome.was_killed() && is_busy_});
             results.push_back(
                 {.file = file, .outcome = outcome, .hash = hash_bytes(as_bytes(input))});
         }
@@ -48,7 +49,7 @@ protected:
             if (run.outcome.kind == Outcome::Kind::timed_out) answers[run.input] += '!';
         };
         RunCache(CacheFolder::open(folder_ / "cache").value(), used_, RunCache::Earlier::used)
-            .run({files, 100, std::chrono::seconds(1), Arrivals::with, reader}, *this, modules_);
+            .run({files, 100, Arrivals::with, reader}, *this, modules_);
         return fmt::format("{} ran {}", fmt::join(answers, ""), ran_);
     }
 
@@ -64,6 +65,7 @@ protected:
     std::optional<std::vector<UsedPath>> paths_;
     std::function<void()> meanwhile_ = [] {};
     std::string too_slow_;
+    bool is_busy_ = true;
     std::string ran_;
 };
 
@@ -74,6 +76,25 @@ TEST_F(CachedRuns, AFalseHangDoesNotLast) {
     too_slow_ = "c";
     EXPECT_EQ(ask(), "abc! ran bcb");
     EXPECT_EQ(ask(), "abc! ran c");
+}
+
+TEST_F(CachedRuns, AHangOnAnIdleMachineIsBelieved) {
+    too_slow_ = "b";
+    EXPECT_EQ(ask(), "ab!c ran abc");
+    is_busy_ = false;
+    EXPECT_EQ(ask(), "ab!c ran b");
+    EXPECT_EQ(ask(), "ab!c ran ");
+}
+
+TEST(CoreWatch, CountsTheTimeThatProcessesHaveComputed) {
+    CoreWatch watch(std::chrono::milliseconds(4));
+    watch.before_run();
+    EXPECT_EQ(run({"sleep", "0.1"}).status, 0);
+    EXPECT_FALSE(watch.had_core());
+
+    const Duration before = cpu_time_of_own_processes();
+    const Process busy({"sh", "-c", "while :; do :; done"});
+    EXPECT_TRUE(eventually([&] { return cpu_time_of_own_processes() > before; }));
 }
 
 TEST_F(CachedRuns, AreFoundByContentAndNotByName) {
@@ -88,9 +109,9 @@ TEST_F(CachedRuns, AreFoundByContentAndNotByName) {
 
 TEST_F(CachedRuns, AreNotKeptIfAPathChangesWhileTheyAreMade) {
     const std::vector<std::function<void()>> changes{
-        [&] { folder_.write("settings/file", "2"); },
-        [&] { fs::remove(folder_.write("settings/absent", "")); },
-        [&] { fs::remove(folder_ / "settings/file"); }};
+        [&] { folder_.write("settings/file", "2"); }, [&] { folder_.write("settings/absent", ""); },
+        // The target has found a file that is gone again.
+        [&] { used_->add({{{folder_ / "settings/passing", true, 7}}}); }};
     for (const std::function<void()>& change : changes) {
         meanwhile_ = change;
         EXPECT_EQ(ask(), "abc ran abc");
@@ -184,7 +205,7 @@ RC_GTEST_PROP(RunStream, GivesBackARunAndSurvivesDamage, ()) {
     RunPacker packer;
     std::vector<EdgeHit> hits;
     const Bytes whole = pack_any_run(packer, outcome, hits);
-    RunUnpacker unpacker(packer.numbers());
+    RunUnpacker unpacker(packer.numbers(), Arrivals::with);
     ByteView rest = whole;
     unpacker.take(rest);
     RC_ASSERT(rest.empty());
@@ -195,7 +216,7 @@ RC_GTEST_PROP(RunStream, GivesBackARunAndSurvivesDamage, ()) {
     }));
 
     const Bytes bytes = damaged(whole);
-    RunUnpacker wary(packer.numbers());
+    RunUnpacker wary(packer.numbers(), Arrivals::with);
     try {
         wary.take(rest = bytes);
     } catch (const DamagedRecord&) {

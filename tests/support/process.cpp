@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tracer/abi/syscall.h"
+#include "tracer/base/descendants.h"
 #include "tracer/base/error.h"
 #include "tracer/base/spawn.h"
 #include "tracer/process/environment.h"
@@ -60,15 +61,7 @@ std::chrono::nanoseconds Process::cpu_time() const {
 }
 
 std::vector<pid_t> Process::descendants() const {
-    std::vector<pid_t> family{pid_};
-    for (std::size_t i = 0; i < family.size(); ++i) {
-        std::error_code gone;
-        for (fs::directory_iterator task(fmt::format("/proc/{}/task", family[i]), gone);
-             task != fs::directory_iterator{}; task.increment(gone)) {
-            std::ifstream children(task->path() / "children");
-            for (pid_t child = 0; children >> child;) family.push_back(child);
-        }
-    }
+    std::vector<pid_t> family = with_descendants({pid_});
     family.erase(family.begin());
     return family;
 }

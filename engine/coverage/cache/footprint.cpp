@@ -97,15 +97,6 @@ PathState state_of_path(const std::string& path, bool is_read) {
     return state;
 }
 
-/// Whether something may have been at the absent `path` since `start`, and gone again.
-bool may_have_come_and_gone(fs::path path, std::int64_t start) {
-    struct stat status{};
-    while (stat(path.c_str(), &status) != 0 && path.has_relative_path()) path = path.parent_path();
-    // The real /tmp changes all the time, and a contained target sees only what it held at first.
-    return path != "/tmp" && S_ISDIR(status.st_mode) && !is_made_up_by_linux(path) &&
-           last_change_of(status) > start;
-}
-
 }  // namespace
 
 std::int64_t Footprint::begin() {
@@ -123,8 +114,7 @@ std::optional<Footprint> Footprint::of(std::vector<UsedPath> paths, std::int64_t
     for (const UsedPath& used : paths) {
         const PathState state = state_of_path(used.path, used.is_read);
         if (!state.is_knowable || state.changed > start) return std::nullopt;
-        if (!state.is_made_up && (used.inode.value_or(state.inode) != state.inode ||
-                                  (state.inode == 0 && may_have_come_and_gone(used.path, start))))
+        if (!state.is_made_up && used.inode.value_or(state.inode) != state.inode)
             return std::nullopt;
         footprint.states_[{used.path, used.is_read}] = state.hash;
     }

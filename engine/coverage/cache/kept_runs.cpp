@@ -1,5 +1,7 @@
 #include "engine/coverage/cache/kept_runs.h"
 
+#include <future>
+
 #include "engine/store/varint.h"
 #include "tracer/base/interrupt.h"
 
@@ -50,15 +52,23 @@ std::optional<KeptRuns> KeptRuns::of(CacheEntry entry) try {
     return std::nullopt;
 }
 
-void KeptRuns::play(ModuleSet& modules,
+void KeptRuns::play(ModuleSet& modules, Arrivals arrivals,
                     const std::function<void(std::size_t, const RunUnpacker&)>& read) const {
     ModuleNumbers numbers;
     for (const std::string& path : module_paths) numbers.append(modules.add_file(path));
-    RunUnpacker unpacker(numbers);
+    RunUnpacker unpacker(numbers, arrivals);
     std::size_t position = 0;
-    for (const Section& piece : entry.pieces) {
+    // Each piece is decompressed while the one before it is read.
+    const auto fetch = [&](std::size_t piece) {
+        return std::async([this, piece] {
+            return piece < entry.pieces.size() ? entry.unpack(entry.pieces[piece]) : Bytes();
+        });
+    };
+    std::future<Bytes> next = fetch(0);
+    for (std::size_t piece = 0; piece < entry.pieces.size(); ++piece) {
         throw_if_interrupted();
-        const Bytes content = entry.unpack(piece);
+        const Bytes content = next.get();
+        next = fetch(piece + 1);
         for (ByteView rest = content; !rest.empty() && position < runs.size();) {
             unpacker.take(rest);
             read(position++, unpacker);

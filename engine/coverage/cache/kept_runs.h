@@ -39,7 +39,7 @@ public:
 
     /// Adds the modules to `modules`, and calls `read` for each run with its position in `runs`.
     /// Throws DamagedRecord.
-    void play(ModuleSet& modules,
+    void play(ModuleSet& modules, Arrivals arrivals,
               const std::function<void(std::size_t, const RunUnpacker&)>& read) const;
 
     CacheEntry entry;

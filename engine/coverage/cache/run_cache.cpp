@@ -1,13 +1,12 @@
 #include "engine/coverage/cache/run_cache.h"
 
-#include <csignal>
 #include <numeric>
 
 #include "engine/coverage/corpus_coverage.h"
+#include "engine/coverage/parallel.h"
 #include "engine/store/crash_inputs.h"
 #include "engine/store/varint.h"
 #include "tracer/base/dense_index.h"
-#include "tracer/base/interrupt.h"
 #include "tracer/base/numbers.h"
 
 namespace branchfuzz {
@@ -22,13 +21,18 @@ std::string name_for_key(ByteView key) {
 }
 
 Digests digests_of(const std::vector<InputFile>& files, std::size_t largest_input) {
-    Digests digests;
-    digests.reserve(files.size());
-    for (const InputFile& file : files) {
-        throw_if_interrupted();
-        std::optional<InputDigest>& digest = digests.emplace_back();
-        if (const std::optional<Bytes> input = read_seed(file, largest_input))
-            digest = {file.size, hash_bytes(*input)};
+    Digests digests(files.size());
+    const auto take = [&](std::size_t index) {
+        if (const std::optional<Bytes> input = read_seed(files[index], largest_input))
+            digests[index] = {files[index].size, hash_bytes(*input)};
+    };
+    {
+        const LogCopy silence(LogCopy::Original::dropped);
+        for_each_index(files.size(), take);
+    }
+    // The warnings are to come in order.
+    for (std::size_t index = 0; index < files.size(); ++index) {
+        if (!digests[index]) take(index);
     }
     return digests;
 }
@@ -62,6 +66,8 @@ struct EarlierRuns {
 
     KeptRuns kept;
     std::vector<std::optional<std::uint32_t>> inputs;
+    /// `kept` is no longer what its entry says.
+    bool is_revised = false;
 };
 
 /// Nothing unless the corpus has every input of the entry, since the entry's findings are of all.
@@ -98,39 +104,37 @@ std::optional<EarlierRuns> find_earlier_runs(const CacheFolder& folder, const st
     return best;
 }
 
-/// Empty unless the run may have ended so for want of time or memory on the machine.
-std::string doubtful_outcome_of(const Outcome& outcome, Duration timeout) {
-    const bool has_slept_it_away =
-        outcome.kind == Outcome::Kind::timed_out && outcome.skipped >= timeout;
-    const bool is_doubtful =
-        (outcome.was_killed() && !has_slept_it_away) || outcome.status == 128 + SIGKILL;
-    return is_doubtful ? describe(outcome) : "";
-}
-
 bool is_doubtful_run(const KeptRun& run) {
     return !run.doubtful_outcome.empty();
 }
 
-/// Runs the inputs of the doubtful runs, and withdraws those runs that do not end so again.
+/// Runs the inputs of the doubtful runs. It withdraws those runs that do not end so again, and
+/// clears those that do so beyond doubt.
 void try_doubtful_runs(EarlierRuns& earlier, const std::vector<InputFile>& files, RunMaker& maker) {
-    const std::vector<KeptRun>& runs = earlier.kept.runs;
+    std::vector<KeptRun>& runs = earlier.kept.runs;
     std::vector<std::size_t> tried;
+    std::vector<std::uint32_t> withdrawn;
     std::vector<InputFile> inputs;
     for (std::size_t run = 0; run < runs.size(); ++run) {
         if (!is_doubtful_run(runs[run])) continue;
         tried.push_back(run);
-        inputs.push_back(files[earlier.inputs[run].value_or(0)]);
+        withdrawn.push_back(std::exchange(earlier.inputs[run], std::nullopt).value_or(0));
+        inputs.push_back(files[withdrawn.back()]);
     }
     if (tried.empty()) return;
     note_delay(
         fmt::format("trying {} again, in case a busy machine was why the program did not finish",
                     counted(tried.size(), "input")));
+    const RunReader judge = [&](const Run& run) {
+        KeptRun& kept = runs[tried[run.input]];
+        if (describe(run.outcome) != kept.doubtful_outcome) return;
+        earlier.inputs[tried[run.input]] = withdrawn[run.input];
+        if (run.is_doubtful) return;
+        kept.doubtful_outcome.clear();
+        earlier.is_revised = true;
+    };
     RunFindings unused;
-    const std::vector<InputResult> results = maker.make_runs(inputs, [](const Run&) {}, unused);
-    for (std::size_t i = 0; i < tried.size(); ++i) {
-        if (results[i].describe_outcome() != runs[tried[i]].doubtful_outcome)
-            earlier.inputs[tried[i]].reset();
-    }
+    maker.make_runs(inputs, judge, unused);
 }
 
 /// Gives runs from two sources, each with its own list of edges, one list.
@@ -145,10 +149,12 @@ public:
             keeps_indices_ = (indices_.empty() || keeps_indices_) && index == indices_.size();
             indices_.push_back(index);
         }
-        if (keeps_indices_) return {input, run.file, run.outcome, run.hits, table_.keys()};
+        Run merged{input, run.file, run.outcome, run.hits, table_.keys(), run.is_doubtful};
+        if (keeps_indices_) return merged;
         hits_.assign(run.hits.begin(), run.hits.end());
         for (EdgeHit& hit : hits_) hit.edge = indices_[hit.edge];
-        return {input, run.file, run.outcome, hits_, table_.keys()};
+        merged.hits = hits_;
+        return merged;
     }
 
 private:
@@ -158,19 +164,12 @@ private:
     std::vector<EdgeHit> hits_;
 };
 
-/// Runs are kept with their arrivals, so that they serve any question.
 RunReader without_arrivals(const RunReader& reader) {
-    return [&reader, hits = std::vector<EdgeHit>(),
-            is_wanted = std::vector<std::uint8_t>()](const Run& run) mutable {
-        for (const Edge& edge : run.edges.subspan(is_wanted.size()))
-            is_wanted.push_back(is_arrival(edge) ? 0 : 1);
-        hits.resize(std::max(hits.size(), run.hits.size()));
-        std::size_t count = 0;
-        for (const EdgeHit& hit : run.hits) {
-            hits[count] = hit;
-            count += is_wanted[hit.edge];
-        }
-        reader({run.input, run.file, run.outcome, std::span(hits).first(count), run.edges});
+    return [&reader, hits = std::vector<EdgeHit>()](const Run& run) mutable {
+        hits.clear();
+        std::ranges::copy_if(run.hits, std::back_inserter(hits),
+                             [&](EdgeHit hit) { return !is_arrival(run.edges[hit.edge]); });
+        reader({run.input, run.file, run.outcome, hits, run.edges});
     };
 }
 
@@ -178,17 +177,16 @@ RunReader without_arrivals(const RunReader& reader) {
 class AnswerBuilder {
 public:
     AnswerBuilder(const RunCache::Question& question, const Digests& digests)
-        : question_(question),
-          digests_(digests),
-          reader_(question.arrivals == Arrivals::with ? question.reader
-                                                      : without_arrivals(question.reader)) {
+        : question_(question), digests_(digests), reader_(question.reader) {
         results_.reserve(question.files.size());
         for (const InputFile& file : question.files) results_.push_back({file});
     }
 
-    /// All runs from here on are written as an entry too.
+    /// All runs from here on are written as an entry too. That has their arrivals, so that it
+    /// serves any question.
     void keep_as(const CacheFolder& folder, const std::string& name) {
         keeper_.emplace(folder, name);
+        if (question_.arrivals == Arrivals::without) reader_ = without_arrivals(question_.reader);
     }
 
     void add_kept(const EarlierRuns& earlier, ModuleSet& modules) try {
@@ -196,13 +194,16 @@ public:
                          counted(earlier.count(), "input")));
         findings_ = earlier.kept.findings;
         for (const LogMessage& each : findings_.warnings) warn_once(each.text);
-        earlier.kept.play(modules, [&](std::size_t position, const RunUnpacker& run) {
+        const Arrivals arrivals = keeper_ ? Arrivals::with : question_.arrivals;
+        earlier.kept.play(modules, arrivals, [&](std::size_t position, const RunUnpacker& run) {
             const std::optional<std::uint32_t> input = earlier.inputs[position];
             if (!input) return;
             InputResult& result = results_[*input];
             result.outcome = run.outcome();
-            result.hash = earlier.kept.runs[position].digest.hash;
-            pass_on(*input, {*input, result.file, run.outcome(), run.hits(), run.edges()});
+            const KeptRun& kept = earlier.kept.runs[position];
+            result.hash = kept.digest.hash;
+            pass_on(*input, {*input, result.file, run.outcome(), run.hits(), run.edges(),
+                             is_doubtful_run(kept)});
         });
     } catch (const DamagedRecord& error) {
         // It has passed its checksum, so this is no accident of a disk.
@@ -248,7 +249,7 @@ private:
         const Run run = merger_.merge(input, own);
         if (keeper_) {
             keeper_->add(run, {digests_[input].value_or(InputDigest{}), input,
-                               doubtful_outcome_of(run.outcome, question_.timeout)});
+                               run.is_doubtful ? describe(run.outcome) : ""});
         }
         reader_(run);
     }
@@ -324,7 +325,7 @@ RunCache::Answer RunCache::run(const Question& question, RunMaker& maker, Module
     }
 
     AnswerBuilder builder(question, digests);
-    if (earlier && is_whole()) {
+    if (earlier && is_whole() && !earlier->is_revised) {
         builder.add_kept(*earlier, modules);
         return builder.finish(earlier->kept.entry.checksum);
     }

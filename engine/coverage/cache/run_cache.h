@@ -42,7 +42,6 @@ public:
     struct Question {
         const std::vector<InputFile>& files;
         std::size_t largest_input;
-        Duration timeout;
         Arrivals arrivals;
         const RunReader& reader;
     };

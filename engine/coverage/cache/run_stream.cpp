@@ -1,5 +1,6 @@
 #include "engine/coverage/cache/run_stream.h"
 
+#include "engine/coverage/corpus_coverage.h"
 #include "engine/store/record_summary.h"
 #include "engine/store/varint.h"
 
@@ -58,13 +59,24 @@ void RunPacker::append(const Run& run, Bytes& out) {
         append_location(out, edge.from, numbers_);
         append_location(out, edge.to, numbers_);
     }
-    append_varint(out, run.hits.size());
-    EdgeIndex last = 0;
-    for (const EdgeHit& hit : run.hits) {
-        // The lowest bit is the step's sign.
-        const std::uint32_t step = hit.edge - std::exchange(last, hit.edge);
-        append_varint(out, (step << 1) ^ -(step >> 31));
-        append_varint(out, hit.count);
+    std::array<EdgeIndex, 2> last{};
+    for (const EdgeHit hit : run.hits) {
+        const std::size_t kind = is_arrival(run.edges[hit.edge]) ? 1 : 0;
+        const std::uint32_t step = hit.edge - std::exchange(last[kind], hit.edge);
+        // The lowest bit is the sign.
+        const std::uint32_t signed_step = (step << 1) ^ -(step >> 31);
+        Bytes& list = lists_[kind];
+        if ((signed_step | hit.count) < 0x80) {
+            list.push_back(static_cast<std::uint8_t>(signed_step));
+            list.push_back(static_cast<std::uint8_t>(hit.count));
+        } else {
+            append_varint(list, signed_step);
+            append_varint(list, hit.count);
+        }
+    }
+    for (Bytes& list : lists_) {
+        append_text(out, as_text(list));
+        list.clear();
     }
 }
 
@@ -72,29 +84,33 @@ void RunUnpacker::take(ByteView& bytes) {
     outcome_ = take_outcome(bytes, numbers_);
     for (std::uint64_t left = take_varint(bytes); left != 0; --left)
         edges_.push_back({take_location(bytes, numbers_), take_location(bytes, numbers_)});
-    const std::uint64_t count = take_varint(bytes);
-    if (count > bytes.size()) throw DamagedRecord("a run in it has no end");
-    if (count > hits_.size()) hits_.resize(count);
-    hit_count_ = count;
+    hit_count_ = 0;
+    add_hits(take_sized(bytes));
+    const ByteView arrivals = take_sized(bytes);
+    if (arrivals_ == Arrivals::with) add_hits(arrivals);
+}
 
-    // This loop is most of what a second question costs. Its copies stay in registers.
-    ByteView rest = bytes;
+// This loop is much of what a second question costs, so it keeps to locals.
+void RunUnpacker::add_hits(ByteView list) {
+    hits_.resize(std::max(hits_.size(), hit_count_ + (list.size() / 2)));
+    EdgeHit* next = hits_.data() + hit_count_;
     const std::size_t edges = edges_.size();
-    EdgeIndex last = 0;
-    for (EdgeHit& hit : std::span(hits_).first(count)) {
-        std::uint32_t step = 0;
-        if (rest.size() >= 2 && (rest[0] | rest[1]) < 0x80) {
-            step = rest[0];
-            hit.count = rest[1];
-            rest = rest.subspan(2);
+    for (EdgeIndex edge = 0; !list.empty();) {
+        std::uint32_t step = list[0];
+        std::uint64_t count = list.size() >= 2 ? list[1] : UINT64_MAX;
+        if ((step | count) < 0x80) {
+            list = list.subspan(2);
         } else {
+            ByteView rest = list;
             step = static_cast<std::uint32_t>(take_varint(rest));
-            hit.count = take_varint(rest);
+            count = take_varint(rest);
+            list = rest;
         }
-        hit.edge = last += (step >> 1) ^ -(step & 1);
-        if (last >= edges) throw DamagedRecord("a run in it takes an edge that it lacks");
+        edge += (step >> 1) ^ -(step & 1);
+        if (edge >= edges) throw DamagedRecord("a run in it takes an edge that it lacks");
+        *next++ = {edge, count};
     }
-    bytes = rest;
+    hit_count_ = next - hits_.data();
 }
 
 }  // namespace branchfuzz

@@ -1,6 +1,7 @@
-/// Runs as a row of varints. Each has its outcome, the edges that no run before it has, and for
-/// each of its hits the step from the last one's index and the count. Runs of one program differ
-/// little, so the row compresses well.
+/// Runs as a row of varints. Each has its outcome, the edges that no run before it has, and two
+/// lists of hits: its edges, and its arrivals, which a reader may pass over. A hit is the step from
+/// the last one's index, and the count. Runs of one program differ little, so the row compresses
+/// well.
 #pragma once
 
 #include "engine/coverage/corpus_runner.h"
@@ -18,11 +19,14 @@ public:
 private:
     ModuleNumbers numbers_;
     std::size_t edges_ = 0;
+    /// Room that `append` uses again.
+    std::array<Bytes, 2> lists_;
 };
 
 class RunUnpacker {
 public:
-    explicit RunUnpacker(ModuleNumbers numbers) : numbers_(std::move(numbers)) {}
+    RunUnpacker(ModuleNumbers numbers, Arrivals arrivals)
+        : numbers_(std::move(numbers)), arrivals_(arrivals) {}
 
     /// Takes the next run off the front of `bytes`. Throws DamagedRecord.
     void take(ByteView& bytes);
@@ -34,7 +38,10 @@ public:
     [[nodiscard]] std::span<const Edge> edges() const { return edges_; }
 
 private:
+    void add_hits(ByteView list);
+
     ModuleNumbers numbers_;
+    Arrivals arrivals_;
     Outcome outcome_;
     /// It never shrinks, so that no run has to clear it.
     std::vector<EdgeHit> hits_;

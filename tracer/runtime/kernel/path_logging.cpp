@@ -90,10 +90,19 @@ private:
         }
     }
 
+    /// A path gets another record whenever it leads to another file, so the engine learns of one
+    /// that comes and goes while the runs are made.
     void add_once(const abi::Path& path, PathUse use) {
-        if (log_.has_gaps) return;
-        const std::uint64_t hash = std::max<std::uint64_t>(
-            std::hash<std::string_view>{}(path.view()) + static_cast<std::uint64_t>(use), 1);
+        struct stat status{};
+        if (log_.has_gaps ||
+            (sys(SYS_stat, path.c_str(), &status) == 0 && is_in_own_tmp(status, use)))
+            return;
+        // Those of /proc are made up anew for each process.
+        const std::uint64_t inode = is_at_or_below(path.view(), "/proc") ? 0 : status.st_ino;
+        const std::uint64_t hash =
+            std::max<std::uint64_t>(std::hash<std::string_view>{}(path.view()) + (inode << 2) +
+                                        static_cast<std::uint64_t>(use),
+                                    1);
         constexpr std::size_t kMostProbes = 256;
         for (std::size_t probe = 0; probe < kMostProbes; ++probe) {
             std::atomic<std::uint64_t>& slot = log_.seen[(hash + probe) % log_.seen.size()];
@@ -101,25 +110,26 @@ private:
             if (slot != 0) continue;
             // In this order, a process that is killed in between loses nothing. Two that race for
             // the slot only make a record twice.
-            append(path, use);
+            append(path, use, inode);
             slot = hash;
             return;
         }
         log_.has_gaps = true;
     }
 
-    void append(const abi::Path& path, PathUse use) {
-        struct stat status{};
-        const bool exists = sys(SYS_stat, path.c_str(), &status) == 0;
+    /// The guest has made such a file, unless it is /tmp itself, which lists what the real one
+    /// held.
+    bool is_in_own_tmp(const struct stat& status, PathUse use) {
         const abi::Containment& granted = channel_.control.containment;
-        if (exists && granted.own_tmp && status.st_dev == granted.tmp_device) {
-            // The guest has made it, unless it is /tmp itself, which lists what the real one held.
-            struct stat tmp{};
-            if (use == PathUse::opens_to_read && sys(SYS_stat, "/tmp", &tmp) == 0 &&
-                tmp.st_ino == status.st_ino)
-                log_.has_gaps = true;
-            return;
-        }
+        if (!granted.own_tmp || status.st_dev != granted.tmp_device) return false;
+        struct stat tmp{};
+        if (use == PathUse::opens_to_read && sys(SYS_stat, "/tmp", &tmp) == 0 &&
+            tmp.st_ino == status.st_ino)
+            log_.has_gaps = true;
+        return true;
+    }
+
+    void append(const abi::Path& path, PathUse use, std::uint64_t inode) {
         const auto size = static_cast<std::uint32_t>(path.view().size());
         const std::size_t start = log_.text_size.fetch_add(size);
         const std::uint32_t index = log_.claimed++;
@@ -132,7 +142,7 @@ private:
         record.is_read = use != PathUse::looks_up;
         record.start = static_cast<std::uint32_t>(start);
         record.size = size;
-        record.inode = exists ? status.st_ino : 0;
+        record.inode = inode;
         record.complete = true;
     }
 
