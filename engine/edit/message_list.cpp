@@ -74,6 +74,7 @@ Mutant MessageSlot::around(const Mutant& message) const {
     append(input, before_, before_.data.size());
     append_message(input, message, room_);
     append(input, after_, after_.data.size());
+    input.description = message.description;
     return input;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "engine/edit/layout.h"
 
 namespace branchfuzz {
@@ -34,6 +36,8 @@ struct Mutant {
 
     Bytes data;
     Layout layout{};
+    /// What a custom mutator says that it has done. Any text, and mostly none.
+    std::string description{};
 };
 
 std::vector<ByteView> views_of(std::span<const Mutant> mutants);

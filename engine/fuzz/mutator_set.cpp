@@ -59,6 +59,8 @@ std::size_t MutatorSet::mutate(const Parent& parent, std::span<const Parent> don
     if (std::ranges::any_of(candidates, is_exclusive))
         std::erase_if(candidates, std::not_fn(is_exclusive));
     const std::size_t chosen = shares_.choose(candidates, random_);
+    // Mutators reuse the last batch's memory.
+    for (Mutant& mutant : mutants) mutant.description.clear();
     mutators_[chosen]->mutate(parent, donors, mutants);
     return chosen;
 }

@@ -18,10 +18,9 @@ std::vector<bool> PathProbe::select(std::span<const Mutant> variants,
     run_original();
     std::vector<bool> chosen(variants.size());
     if (bitmap_.empty()) return chosen;
-    runner_.screen(views_of(variants),
-                   [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
-                       chosen[index] = outcome.trace_whole && is_wanted(runner_.bitmap());
-                   });
+    runner_.screen(variants, [&](std::size_t index, const Outcome& outcome, const EdgeCounts&) {
+        chosen[index] = outcome.trace_whole && is_wanted(runner_.bitmap());
+    });
     return chosen;
 }
 
@@ -41,15 +40,14 @@ std::vector<double> PathProbe::losses(std::span<const Mutant> variants,
                                       std::vector<Mutant>& novel) {
     run_original();
     std::vector<double> lost(variants.size(), static_cast<double>(counts_.size()));
-    runner_.screen(
-        views_of(variants), [&](std::size_t index, const Outcome&, const EdgeCounts& run) {
-            if (runner_.bitmap().has_news()) novel.push_back(variants[index]);
-            lost[index] = 0;
-            for (const auto& [edge, count] : counts_) {
-                const std::uint32_t now = edge < run.counts.size() ? run.counts[edge] : 0;
-                if (now < count) lost[index] += static_cast<double>(count - now) / count;
-            }
-        });
+    runner_.screen(variants, [&](std::size_t index, const Outcome&, const EdgeCounts& run) {
+        if (runner_.bitmap().has_news()) novel.push_back(variants[index]);
+        lost[index] = 0;
+        for (const auto& [edge, count] : counts_) {
+            const std::uint32_t now = edge < run.counts.size() ? run.counts[edge] : 0;
+            if (now < count) lost[index] += static_cast<double>(count - now) / count;
+        }
+    });
     return lost;
 }
 

@@ -15,6 +15,8 @@ std::string Provenance::notes() const {
     if (schedule != kUsualSchedule) when += fmt::format(",schedule:{}", schedule);
     if (!seed_name.empty()) return fmt::format("{},orig:{}", when, plain_word(seed_name));
     if (!source.empty()) return fmt::format("sync:{},{}", plain_word(source, 32), when);
+    // A crash's name must have room for its other notes in 255 bytes.
+    if (!description.empty()) when += ",op:" + plain_word(description, 48);
     return fmt::format("src:{:06},{}", parent_id, when);
 }
 

@@ -26,6 +26,8 @@ struct Provenance {
     std::uint64_t runs = 0;
     /// That of the run in which it failed.
     Schedule schedule = kUsualSchedule;
+    /// As Mutant::description.
+    std::string description{};
 };
 
 /// How far a campaign has got, and whether it may go on. Thread-safe.

@@ -51,11 +51,13 @@ void Runner::run(std::span<const ByteView> inputs, const OnExit& on_exit, bool m
     tracer_.run(inputs, timeout_, sink);
 }
 
-void Runner::screen(std::span<const ByteView> inputs, const OnExit& on_exit) {
+void Runner::screen(std::span<const Mutant> mutants, const OnExit& on_exit) {
+    const std::vector<ByteView> inputs = views_of(mutants);
     Progress& progress = state_.progress;
     const bool cuts_off = cut_off_ < timeout_;
     std::vector<std::size_t> slow;
     FunctionSink sink([&](std::size_t index, const Outcome& outcome, const EdgeCounts& counts) {
+        origin_.description = mutants[index].description;
         if (!cuts_off || outcome.kind != Outcome::Kind::timed_out) {
             if (take(inputs[index], outcome, counts)) on_exit(index, outcome, counts);
         } else if (deserves_more_time(counts)) {
@@ -72,10 +74,12 @@ void Runner::screen(std::span<const ByteView> inputs, const OnExit& on_exit) {
     for (const std::size_t index : slow) {
         if (progress.is_over()) break;
         const ByteView input = inputs[index];
+        origin_.description = mutants[index].description;
         run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
             on_exit(index, outcome, counts);
         });
     }
+    origin_.description.clear();
 }
 
 void Runner::run_seeded(std::span<const ByteView> inputs, std::span<const Schedule> schedules,

@@ -39,7 +39,8 @@ public:
     /// As `run`, for inputs of which most are worthless. One mutant in a hundred of an image claims
     /// to be huge, and those would take most of the time. So each is cut off early, and gets the
     /// whole timeout at once only if it shows something new. The rest wait in SlowInputs.
-    void screen(std::span<const ByteView> inputs, const OnExit& on_exit);
+    /// While a mutant is judged, `origin()` has its description.
+    void screen(std::span<const Mutant> mutants, const OnExit& on_exit);
 
     /// Runs each input under its schedule, for its crash alone. `on_timeout` gets the position of
     /// one that times out, whose bitmap is in `bitmap()`.

@@ -283,7 +283,7 @@ std::vector<Worker::Candidate> Worker::find_candidates(std::span<const Mutant> i
             candidates.push_back(std::move(candidate));
     };
     const Effort before = runner_.effort();
-    runner_.screen(views_of(inputs), judge);
+    runner_.screen(inputs, judge);
     yield_.runs += inputs.size();
     yield_.effort += runner_.effort() - before;
     return candidates;

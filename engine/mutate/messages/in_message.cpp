@@ -60,7 +60,9 @@ void InMessage::finish(std::vector<Mutant>& mutants) {
     for (Mutant& mutant : mutants) {
         std::vector<Mutant> messages = split_messages(mutant.data, mutant.layout);
         inner_->finish(messages);
-        mutant = join_messages(messages);
+        Mutant finished = join_messages(messages);
+        finished.description = std::move(mutant.description);
+        mutant = std::move(finished);
     }
     std::erase_if(mutants, [&](const Mutant& each) {
         return each.data.empty() || each.data.size() > largest_;
