@@ -9,6 +9,7 @@
 #include "engine/mutate/grammar/grammar_file.h"
 #include "tracer/base/error.h"
 #include "tracer/base/log.h"
+#include "tracer/base/text.h"
 #include "tracer/sources/target_checks.h"
 
 namespace branchfuzz {
@@ -56,6 +57,23 @@ fs::path foreign_folder(const std::string& path) {
     return fs::absolute(path);
 }
 
+/// A finding must reproduce without the library, so only we deliver inputs. Standard input is
+/// merely the default, and a target that is sent its inputs does not take them there.
+void check_delivery_without(const std::string& sender, const TargetSpec& spec) {
+    if (spec.has_input_on_stdin() && !spec.names_library() && !spec.function.has_data()) {
+        throw Error(
+            "the mutator {} sends inputs itself (afl_custom_fuzz_send), and a finding must "
+            "reproduce without it.\nSay where the target takes its input: --socket tcp:PORT, "
+            "udp:PORT or unix:PATH for a server, or -f FILE or @@ for a file. If it reads standard "
+            "input, build the library without that function.",
+            shown(sender));
+    }
+    warn(fmt::format(
+        "afl_custom_fuzz_send of {} is not called: branchfuzz delivers each input, so any framing "
+        "that it adds belongs in afl_custom_post_process",
+        shown(sender)));
+}
+
 /// It is contained as a local target is, and gets its variables.
 MutatorLibrary afl_library(const std::string& path, const Target& target, bool is_exclusive) {
     std::error_code ignored;
@@ -63,6 +81,7 @@ MutatorLibrary afl_library(const std::string& path, const Target& target, bool i
         throw Error("the mutator {} is no file.\nGive the path of a shared library.", shown(path));
     TargetSpec spec{.command = {fs::absolute(path)}, .base_folder = fs::current_path()};
     const TargetSpec& own = target.spec;
+    if (MutatorLibrary::sends_inputs(path)) check_delivery_without(path, own);
     if (!target.agent) {
         spec.inherits_environment = own.inherits_environment;
         spec.environment = own.environment;
@@ -71,11 +90,12 @@ MutatorLibrary afl_library(const std::string& path, const Target& target, bool i
         spec.allow_network = own.allow_network;
         spec.sandbox = own.sandbox;
     }
-    spec.environment.push_back("AFL_CUSTOM_INFO_PROGRAM=" + own.command.front());
-    spec.environment.push_back(fmt::format("AFL_CUSTOM_INFO_PROGRAM_ARGV={}",
-                                           fmt::join(std::span(own.command).subspan(1), " ")));
-    if (!own.input_file.empty())
-        spec.environment.push_back("AFL_CUSTOM_INFO_PROGRAM_INPUT=" + own.input_file);
+    const auto tell = [&](const std::string& name, const std::string& value) {
+        if (spec.variable(name) == nullptr) spec.environment.push_back(name + '=' + value);
+    };
+    tell("AFL_CUSTOM_INFO_PROGRAM", own.command.front());
+    tell("AFL_CUSTOM_INFO_PROGRAM_ARGV", shell_words({own.command.begin() + 1, own.command.end()}));
+    if (!own.input_file.empty()) tell("AFL_CUSTOM_INFO_PROGRAM_INPUT", own.input_file);
     return {std::move(spec), MutatorLibrary::Interface::afl, is_exclusive};
 }
 

@@ -14,6 +14,7 @@ add_target_program(programs/two_inputs.c)
 add_target_program(programs/maze.c SYMBOLS)
 add_target_program(programs/sealed_word.c)
 add_target_program(programs/afl_mutator.c SHARED)
+add_target_program(programs/afl_mutator.c NAME afl_sender SHARED FLAGS -DSENDS)
 add_target_program(programs/mutating_harness.c SHARED)
 add_target_program(programs/stateful_harness.c SHARED)
 

@@ -1,6 +1,7 @@
 /// --grammar, --mutator and --focus, and what a campaign keeps of its search.
 #include <nlohmann/json.hpp>
 
+#include "engine/store/shelf.h"
 #include "tests/campaigns/fixture.h"
 
 namespace branchfuzz::testing {
@@ -19,6 +20,15 @@ protected:
         words.insert(words.begin(), variables.begin(), variables.end());
         words.insert(words.begin(), "env");
         return run(words, folder_.path());
+    }
+    /// The calls that the library logs in a short campaign of its own.
+    std::string calls_with(const std::string& way, const std::string& variable = "NONE=") {
+        const fs::path log = folder_.write("log", "");
+        fuzz_with({"AFL_CUSTOM_MUTATOR_ONLY=1", variable},
+                  {"--mutator", mutator_, "-E", "3000", "--env", "WAY=" + way, "--env",
+                   "LOG=" + log.native(), "--allow-write", log},
+                  "maze");
+        return read_text(log);
     }
     std::string stats(const std::string& key) { return read_stats(folder_ / "out").at(key); }
     nlohmann::json status() {
@@ -46,13 +56,86 @@ TEST_F(Search, ALibraryMutatesAndSealsAndItsFindingReproducesWithoutIt) {
 }
 
 TEST_F(Search, ALibraryHearsOfItsFindsAndTrimsThem) {
-    const fs::path log = folder_.write("log", "");
-    fuzz_with(
-        {"AFL_CUSTOM_MUTATOR_ONLY=1"},
-        {"--mutator", mutator_, "-E", "3000", "--env", "LOG=" + log.native(), "--allow-write", log},
-        "maze");
-    EXPECT_THAT(read_text(log),
+    EXPECT_THAT(calls_with("usual"),
                 AllOf(HasSubstr("own find"), Not(HasSubstr("wrong find")), HasSubstr("post_trim")));
+}
+
+TEST_F(Search, ALibraryDoesNotTrimIfTrimmingIsOff) {
+    EXPECT_THAT(calls_with("usual", "AFL_DISABLE_TRIM=1"),
+                AllOf(HasSubstr("own find"), Not(HasSubstr("post_trim"))));
+}
+
+TEST_F(Search, ALibraryMutatesWhatItHasRewrittenAndTheQueueStaysAsItRan) {
+    EXPECT_THAT(calls_with("rewrites", "AFL_DISABLE_TRIM=1"),
+                AllOf(HasSubstr("\nnew\n"), Not(HasSubstr("\nold\n"))));
+    for (const fs::path& path : saved("queue")) EXPECT_NE(read_text(path), "rewritten");
+}
+
+TEST_F(Search, ALibraryDescribesEachOfItsFindsInOneNote) {
+    calls_with("usual", "AFL_DISABLE_TRIM=1");
+    const std::vector<fs::path> queue = saved("queue");
+    ASSERT_GT(queue.size(), 1U);
+    for (const fs::path& path : queue) {
+        const std::string name = path.filename();
+        EXPECT_EQ(note_in_name(name, "sig"), std::nullopt);
+        if (note_in_name(name, "orig")) continue;
+        EXPECT_EQ(note_in_name(name, "op"),
+                  read_text(path).substr(0, 4) + "_..___2J_sig_9_" + std::string(29, '0'));
+    }
+}
+
+TEST_F(Search, ALibraryDescribesItsCrashAndNoFindOfAnotherMutator) {
+    fuzz({"--mutator", mutator_, "-E", "300000", "--stop-on-crash"}, sealed_);
+    const std::string name = saved("crashes").at(0).filename();
+    EXPECT_THAT(name, HasSubstr(",op:magi_"));
+    EXPECT_EQ(number_in_name(name, "sig"), SIGABRT);
+
+    fs::remove_all(folder_ / "out");
+    fuzz({"--mutator", mutator_, "-E", "5000"}, maze_);
+    // The library's words never get past the maze's first compare.
+    int others = 0;
+    for (const fs::path& path : saved("queue")) {
+        if (read_text(path).find("\x44\x33\x22\x11") == std::string::npos) continue;
+        ++others;
+        EXPECT_EQ(note_in_name(path.filename().native(), "op"), std::nullopt);
+    }
+    EXPECT_GT(others, 0);
+}
+
+TEST_F(Search, AFindThatALibraryDoesNotDescribeHasNoNote) {
+    EXPECT_THAT(calls_with("says nothing"), HasSubstr("own find"));
+    for (const fs::path& path : saved("queue"))
+        EXPECT_EQ(note_in_name(path.filename().native(), "op"), std::nullopt);
+}
+
+TEST_F(Search, ALibraryIsToldOfTheTargetUnlessTheUserHasToldIt) {
+    const fs::path log = folder_.write("log", "");
+    fuzz({"--mutator", mutator_, "-E", "0", "-f", "input", "--env", "WAY=asks", "--env",
+          "AFL_CUSTOM_INFO_PROGRAM=mine", "--env", "LOG=" + log.native(), "--allow-write", log},
+         {"cat", "@@", "two words"});
+    EXPECT_THAT(read_text(log), HasSubstr("\nmine\n@@ 'two words'\ninput\ncan write\n"));
+}
+
+TEST_F(Search, ALibraryThatSendsIsRefusedUntilTheInputHasAnotherWay) {
+    const fs::path log = folder_.write("log", "");
+    const Words options{"--mutator",
+                        test_program("libafl_sender.so"),
+                        "-E",
+                        "500",
+                        "--env",
+                        "LOG=" + log.native(),
+                        "--allow-write",
+                        log};
+    const Finished refused = fuzz(options, sealed_);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err,
+                AllOf(HasSubstr("libafl_sender.so sends inputs itself"), HasSubstr("--socket")));
+    EXPECT_FALSE(fs::exists(folder_ / "out"));
+
+    const Finished delivered = fuzz(options, {"cat", "@@"});
+    EXPECT_EQ(delivered.status, 0) << delivered.err;
+    EXPECT_THAT(delivered.err, HasSubstr("libafl_sender.so is not called"));
+    EXPECT_THAT(read_text(log), AllOf(HasSubstr("queue_get"), Not(HasSubstr("fuzz_send"))));
 }
 
 TEST_F(Search, ALibraryThatCrashesIsStartedAgain) {
@@ -82,9 +165,12 @@ TEST_F(Search, ALibraryThatIsOfNoUseIsRefusedByName) {
 }
 
 TEST_F(Search, VariablesThatAreIgnoredAreNamed) {
-    const Finished finished = fuzz_with({"AFL_PYTHON_MODULE=x", "AFL_SKIP_CPUFREQ=1"}, {"-E", "0"});
+    const Finished finished =
+        fuzz_with({"AFL_PYTHON_MODULE=x", "AFL_POST_PROCESS_KEEP_ORIGINAL=1", "AFL_SKIP_CPUFREQ=1"},
+                  {"-E", "0"});
     EXPECT_THAT(finished.err,
-                AllOf(HasSubstr("are ignored: AFL_PYTHON_MODULE"), Not(HasSubstr("CPUFREQ"))));
+                AllOf(HasSubstr("are ignored: AFL_PYTHON_MODULE, AFL_POST_PROCESS_KEEP_ORIGINAL"),
+                      Not(HasSubstr("CPUFREQ"))));
 }
 
 TEST_F(Search, AGrammarMakesWhatBytesCannotAndAResumeKeepsIt) {

@@ -4,7 +4,9 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/mutate/library/adapters.h"
 #include "engine/mutate/random.h"
@@ -106,7 +108,7 @@ private:
             return refusal_for("has no afl_custom_init, so it is no mutator for AFL++");
         random_ = Random(seed);
         fs::create_directories(queue_);
-        setenv("AFL_CUSTOM_INFO_OUT", queue_.parent_path().c_str(), 1);
+        setenv("AFL_CUSTOM_INFO_OUT", queue_.parent_path().c_str(), 0);
         data_ = find<void*(unsigned)>("init")(guarded_state(), seed);
         auto* const odds = find<std::uint8_t()>("havoc_mutation_probability");
         const std::array<std::pair<bool, Abilities>, 7> abilities{
@@ -116,7 +118,7 @@ private:
              {has("post_run"), can_post_run},
              {has("init_trim") && has("trim") && has("post_trim"), can_trim},
              {has("queue_new_entry"), wants_finds},
-             {has("fuzz_send"), wants_to_send}}};
+             {has("describe"), can_describe}}};
         Message answer;
         for (const auto& [is_there, ability] : abilities) answer.number |= is_there ? ability : 0;
         return answer;
@@ -133,7 +135,7 @@ private:
         path = queue_ / fmt::format("id:{:06},{}:{:016x}", file_count_++,
                                     parent != nullptr ? "hash" : "orig", known->first);
         write_all(open_for_writing(path, O_TRUNC).get(), input, path);
-        if (add != nullptr) add(data_, path.c_str(), parent);
+        if (add != nullptr && add(data_, path.c_str(), parent) != 0) rewritten_.insert(path);
         return path;
     }
 
@@ -144,7 +146,11 @@ private:
     }
 
     void begin_stage(std::vector<Bytes> inputs, std::size_t wanted) {
-        stage_ = {file_of(inputs.front()), std::move(inputs), std::min(16 * wanted, kMostParts)};
+        stage_ = {file_of(inputs.front()), std::move(inputs), std::min(16 * wanted, kMostInputs)};
+        if (rewritten_.contains(stage_.file)) {
+            if (Bytes content = read_file(stage_.file, largest_); !content.empty())
+                stage_.inputs.front() = std::move(content);
+        }
         if (!choose(stage_.file)) return;
         const Bytes& parent = stage_.inputs.front();
         auto* const ask = find<std::uint32_t(const std::uint8_t*, std::size_t)>("fuzz_count");
@@ -158,7 +164,7 @@ private:
         auto* const make = find<Fuzz>(has("fuzz") ? "fuzz" : "mutator");
         const Bytes& parent = stage_.inputs.front();
         const Time::time_point end = Time::now() + kAnswerTime;
-        std::vector<Bytes> mutants;
+        std::vector<Bytes> parts;
         for (std::size_t bytes = 0; stage_.calls_left != 0 && stage_.mutants_left != 0 &&
                                     bytes < kMostBytes && Time::now() < end;) {
             Bytes donor = has("splice_optout") ? Bytes{} : random_.pick(stage_.inputs);
@@ -169,10 +175,18 @@ private:
             if (out == nullptr) break;
             if (random_.below(stage_.calls_left--) >= stage_.mutants_left || size == 0) continue;
             --stage_.mutants_left;
-            bytes += mutants.emplace_back(result(out, size)).size();
+            bytes += parts.emplace_back(result(out, size)).size();
+            if (has("describe")) parts.push_back(description());
             if (has("queue_new_entry")) break;
         }
-        return mutants;
+        return parts;
+    }
+
+    /// Of the last mutant. It is asked for at once, since others are made before that one runs.
+    Bytes description() {
+        constexpr std::size_t kRoom = 128;
+        const char* const text = find<const char*(std::size_t)>("describe")(data_, kRoom);
+        return text != nullptr ? Bytes(text, text + strnlen(text, kRoom)) : Bytes{};
     }
 
     Message change_each(const Message& call) {
@@ -241,6 +255,8 @@ private:
     Bytes buffer_;
     /// By the hash of their content.
     std::unordered_map<std::uint64_t, std::string> files_;
+    /// The files that the library has changed. It mutates what they hold in place of their inputs.
+    std::unordered_set<std::string> rewritten_;
     std::size_t file_count_ = 0;
     Stage stage_;
     Bytes trimmed_;

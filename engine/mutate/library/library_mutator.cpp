@@ -17,6 +17,11 @@ bool MutatorLibrary::is_in_harness(const fs::path& harness) {
            (file->exports("LLVMFuzzerCustomMutator") || file->exports("LLVMFuzzerCustomCrossOver"));
 }
 
+bool MutatorLibrary::sends_inputs(const fs::path& library) {
+    const std::unique_ptr<ElfFile> file = ElfFile::open(library);
+    return file && file->exports("afl_custom_fuzz_send");
+}
+
 LibraryMutator::LibraryMutator(const MutatorLibrary& library, Tokens& tokens, std::size_t largest,
                                std::uint64_t seed)
     : library_(library), largest_(largest), random_(seed), bytes_(tokens, largest, seed) {
@@ -25,19 +30,14 @@ LibraryMutator::LibraryMutator(const MutatorLibrary& library, Tokens& tokens, st
         abilities_ = can_fuzz;
         return;
     }
-    const std::string path = shown(library.spec.program());
     if (!start()) {
         throw_if_interrupted();
         throw Error(
             "the mutator {} crashed, hung or ended as it started.\nGive it the variables that it "
             "needs with --env, "
             "and the places that it writes with --allow-write.",
-            path);
+            shown(library.spec.program()));
     }
-    if (can(wants_to_send))
-        warn_once(fmt::format(
-            "afl_custom_fuzz_send of {} is ignored: inputs reach the target in the usual way",
-            path));
 }
 
 LibraryMutator::~LibraryMutator() {
@@ -76,8 +76,11 @@ void LibraryMutator::go_on(std::vector<Mutant>& mutants) {
 void LibraryMutator::ask_for_mutants(Message request, std::vector<Mutant>& mutants) {
     mutants.clear();
     Message answer = call(std::move(request)).value_or(Message{});
-    for (Bytes& made : answer.parts) {
-        if (!made.empty()) mutants.push_back({std::move(made)});
+    const std::size_t step = can(can_describe) ? 2 : 1;
+    for (std::size_t i = 0; i + step <= answer.parts.size(); i += step) {
+        if (answer.parts[i].empty()) continue;
+        mutants.push_back({std::move(answer.parts[i])});
+        if (step == 2) mutants.back().description = as_text(answer.parts[i + 1]);
     }
     has_more_ = can(wants_finds) && !mutants.empty();
 }
@@ -105,15 +108,17 @@ void LibraryMutator::change_each(Call how, std::vector<Mutant>& mutants) {
     const std::vector<Mutant> given = std::exchange(mutants, {});
     for (std::size_t next = 0; next < given.size();) {
         throw_if_interrupted();
-        const std::size_t count = std::min(given.size() - next, mutator_protocol::kMostParts);
+        const std::size_t count = std::min(given.size() - next, mutator_protocol::kMostInputs);
         Message request{how};
         for (const Mutant& each : std::span(given).subspan(next, count))
             request.parts.push_back(each.data);
         Message answer = call(std::move(request)).value_or(Message{});
-        next += answer.parts.empty() ? count : answer.parts.size();
-        for (Bytes& changed : answer.parts) {
-            if (!changed.empty()) mutants.push_back({std::move(changed)});
+        const std::size_t answered = std::min(answer.parts.size(), count);
+        for (std::size_t i = 0; i < answered; ++i) {
+            if (!answer.parts[i].empty())
+                mutants.push_back({std::move(answer.parts[i]), {}, given[next + i].description});
         }
+        next += answered == 0 ? count : answered;
     }
 }
 

@@ -14,6 +14,8 @@ struct MutatorLibrary {
 
     /// Whether the file has a mutator or a crossover for libFuzzer. It runs none of its code.
     static bool is_in_harness(const fs::path& harness);
+    /// Whether the file has `afl_custom_fuzz_send`. It runs none of its code.
+    static bool sends_inputs(const fs::path& library);
 
     /// Its program is the library, and the rest says how that is contained.
     TargetSpec spec;

@@ -13,13 +13,16 @@ namespace branchfuzz::mutator_protocol {
 constexpr int kSocket = 3;
 /// Of one message's parts, unless it has only one.
 constexpr std::size_t kMostBytes = 16 << 20;
-constexpr std::size_t kMostParts = 1024;
+constexpr std::size_t kMostInputs = 1024;
+/// A description may follow each input.
+constexpr std::size_t kMostParts = 2 * kMostInputs;
 
 enum class Call : std::uint32_t {
     /// The number is a seed. The answer's is of Abilities.
     load_afl,
     load_libfuzzer,
-    /// The parts are a parent and its donors. The number says how many mutants are wanted.
+    /// The parts are a parent and its donors. The number says how many mutants are wanted. If the
+    /// library `can_describe`, each mutant of the answer is followed by its description.
     fuzz,
     /// For a library that `wants_finds`, whose answers have one mutant until there is none. A part
     /// is the last one, which has become a find.
@@ -49,7 +52,7 @@ enum Abilities : std::uint8_t {
     can_post_process = 8,
     can_post_run = 16,
     can_trim = 32,
-    wants_to_send = 64,
+    can_describe = 64,
     wants_finds = 128,
 };
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static uint8_t made[256];
 static uint8_t sealed[256];
@@ -27,6 +28,12 @@ void* afl_custom_init(void* state, unsigned seed) {
     afl_state = state;
     srand(seed);
     note("init");
+    if (is_way("asks")) {
+        note(getenv("AFL_CUSTOM_INFO_PROGRAM"));
+        note(getenv("AFL_CUSTOM_INFO_PROGRAM_ARGV"));
+        note(getenv("AFL_CUSTOM_INFO_PROGRAM_INPUT"));
+        if (access(getenv("AFL_CUSTOM_INFO_OUT"), W_OK) == 0) note("can write");
+    }
     return made;
 }
 
@@ -50,18 +57,38 @@ uint8_t afl_custom_queue_new_entry(void* data, const char* path, const char* par
     const size_t size = fread(content, 1, sizeof content, file);
     fclose(file);
     if (parent != NULL) note(memcmp(content, sealed, size) == 0 ? "own find" : "wrong find");
-    return 0;
+    FILE* const again = is_way("rewrites") ? fopen(path, "w") : NULL;
+    if (again == NULL) return 0;
+    fputs("rewritten", again);
+    fclose(again);
+    return 1;
 }
 
 /// Words of digits, and now and then the one that the target crashes on.
 size_t afl_custom_fuzz(void* data, uint8_t* input, size_t size, uint8_t** out, uint8_t* other,
                        size_t other_size, size_t most) {
-    (void)input, (void)size, (void)other, (void)other_size, (void)most;
+    (void)other, (void)other_size, (void)most;
     if (is_way("reaches")) return afl_state[1000];
     if (is_way("crashes") && rand() % 300 == 0) abort();
+    if (is_way("rewrites")) note(size == 9 && memcmp(input, "rewritten", 9) == 0 ? "new" : "old");
     *out = data;
     return rand() % 1000 == 0 ? sprintf(data, "magic") : sprintf(data, "%d padding", rand());
 }
+
+/// The last mutant's first four bytes, and then what no file's name may have.
+const char* afl_custom_describe(void* data, size_t most) {
+    static char text[1024];
+    if (is_way("says nothing")) return NULL;
+    snprintf(text, most + 1, "%.4s/../\033[2J,sig:9 %0500d", (const char*)data, 0);
+    return text;
+}
+
+#ifdef SENDS
+void afl_custom_fuzz_send(void* data, const uint8_t* input, size_t size) {
+    (void)data, (void)input, (void)size;
+    note("fuzz_send");
+}
+#endif
 
 size_t afl_custom_post_process(void* data, uint8_t* input, size_t size, uint8_t** out) {
     (void)data;
