@@ -57,8 +57,10 @@ bool may_solve(const CampaignState& state, bool is_for_focus) {
     const bool has_time =
         !is_timed || Duration(progress.mutating_time - (3 * progress.solving_time)) >
                          progress.run_time.load() * kRunsToSolve;
+    // Whole solvings of the seeds would spend the start before a focus had taken a step.
+    const Effort start = is_for_focus || !state.focus.is_under_way() ? kStart : 0;
     return has_time &&
-           progress.solving_effort < kStart + (progress.mutating_effort / (is_for_focus ? 1 : 3));
+           progress.solving_effort < start + (progress.mutating_effort / (is_for_focus ? 1 : 3));
 }
 
 void learn_module_strings(CampaignState& state) {

@@ -40,10 +40,9 @@ void Focus::catch_up(FlowDistances& distances) {
 }
 
 std::optional<EdgeIndex> Focus::choose() {
-    constexpr std::uint64_t kChoicesBetweenLooks = 4;
     const std::scoped_lock held(mutex_);
     if (!distances_) return std::nullopt;
-    if (++choices_ % kChoicesBetweenLooks == 0) catch_up(*distances_);
+    catch_up(*distances_);
     const std::vector<Near>& near = random_.pick(near_);
     if (near.empty() || random_.one_in(4)) return std::nullopt;
     // Each pick lowers a priority, so that an edge which no input can turn does not take them all.
@@ -53,6 +52,37 @@ std::optional<EdgeIndex> Focus::choose() {
     });
     ++known_[best.edge].picks;
     return best.edge;
+}
+
+bool Focus::is_under_way() const {
+    const std::scoped_lock held(mutex_);
+    return std::ranges::any_of(near_, is_ahead);
+}
+
+void Focus::keep_nearest(Compares& compares) {
+    constexpr std::size_t kMostSites = 32;
+    std::set<std::uint32_t> sites;
+    for (const Compares::Numbers& each : compares.numbers) sites.insert(each.site);
+    for (const Compares::Strings& each : compares.strings) sites.insert(each.site);
+    sites.erase(sites.lower_bound(compares.sites.size()), sites.end());
+    std::set<std::uint32_t> kept;
+    const std::scoped_lock held(mutex_);
+    for (std::size_t place = 0; distances_ && place < near_.size(); ++place) {
+        if (!is_ahead(near_[place])) continue;
+        std::vector<std::pair<std::uint16_t, std::uint32_t>> ranked;
+        for (const std::uint32_t site : sites) {
+            const std::uint16_t distance =
+                distances_->distance(place, distances_->block_at(compares.sites[site].from));
+            if (distance != FlowDistances::kNoWay) ranked.emplace_back(distance, site);
+        }
+        std::ranges::sort(ranked);
+        ranked.resize(std::min(ranked.size(), kMostSites));
+        for (const auto& [distance, site] : ranked) kept.insert(site);
+    }
+    if (kept.empty()) return;
+    const auto is_far = [&](const auto& compare) { return !kept.contains(compare.site); };
+    std::erase_if(compares.numbers, is_far);
+    std::erase_if(compares.strings, is_far);
 }
 
 void Focus::finish() {

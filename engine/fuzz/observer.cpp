@@ -7,13 +7,17 @@ namespace {
 
 struct CompareSink final : TraceSink {
     [[nodiscard]] Wants wants() const override { return Wants::compares(); }
-    void on_compares(Compares&& given) override { compares = std::move(given); }
+    void on_compares(Compares&& given) override {
+        if (narrow) narrow(given);
+        compares = std::move(given);
+    }
     bool on_run_end(std::size_t /*index*/, const Outcome& ended,
                     const EdgeCounts& /*counts*/) override {
         outcome = ended;
         return true;
     }
 
+    std::function<void(Compares&)> narrow;
     Compares compares;
     Outcome outcome;
 };
@@ -30,6 +34,7 @@ Observed Observer::begin(ByteView input, Limits limits) {
     constexpr int kTimeoutsForAll = 16;
     is_over_ = std::move(limits.is_over);
     embed_ = std::move(limits.embed);
+    narrow_ = std::move(limits.narrow);
     rest_ = input.subspan(input.size() > kLargestSmallInput ? kWindowSize : input.size());
     time_left_ = timeout_ = limits.timeout * kSlowdown;
     Observed observed = observe({input.data(), rest_.data()});
@@ -43,6 +48,7 @@ Observed Observer::begin(ByteView input, Limits limits) {
 Observed Observer::observe(Bytes variant) {
     if (time_left_ <= Duration::zero() || is_over_()) return {std::move(variant), {}};
     CompareSink sink;
+    sink.narrow = narrow_;
     Bytes whole;
     ByteView view = variant;
     if (!rest_.empty()) view = whole = with_rest(view);

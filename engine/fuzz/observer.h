@@ -24,6 +24,8 @@ public:
         std::function<bool()> is_over{};
         /// If set, the input is part of a larger one, and this gives what to run for a variant.
         std::function<Bytes(ByteView)> embed{};
+        /// If set, it takes the compares that are of no interest out of each run's.
+        std::function<void(Compares&)> narrow{};
     };
 
     Observer(std::unique_ptr<Tracer> tracer, std::size_t largest_input)
@@ -51,6 +53,7 @@ private:
     std::uint64_t runs_ = 0;
     std::function<bool()> is_over_;
     std::function<Bytes(ByteView)> embed_;
+    std::function<void(Compares&)> narrow_;
     ByteView rest_;
     Duration timeout_{};
     /// Repairs make thousands of runs, and some variants are very slow.
