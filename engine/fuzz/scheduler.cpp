@@ -145,9 +145,10 @@ Scheduler::Assignment Scheduler::next(bool may_solve, std::optional<EdgeIndex> w
     const std::scoped_lock held(mutex_);
     std::optional<std::size_t> holder;
     if (wanted) holder = random_.one_in(2) ? edges_[*wanted].winner : edges_[*wanted].newest;
-    if (may_solve && holder && !std::exchange(entries_[*holder].is_solved_quickly, true)) {
+    if (may_solve && holder && entries_[*holder].quick_solvings < 2) {
         Assignment assignment = assign(*holder);
         assignment.solves = assignment.is_quick = true;
+        assignment.is_aimed = entries_[*holder].quick_solvings++ == 0;
         return assignment;
     }
     if (const std::optional<std::size_t> unsolved =

@@ -41,6 +41,8 @@ public:
         bool solves = false;
         /// Only the newest of them, since it is near a focus.
         bool is_quick = false;
+        /// Of those, only the nearest to the focus.
+        bool is_aimed = false;
         /// The part of the usual number of runs that it gets. Below 1 if the input is slow.
         double share = 1;
         /// How many edges a run of the parent takes.
@@ -67,7 +69,8 @@ public:
     /// first seeds, since their mutants inherit their layouts; then those with an edge of their own
     /// before the rest, and the newest first. A slow one counts as one of the rest if it has such
     /// an edge, and is left out if not. With `wanted`, an input that takes this edge comes first,
-    /// and is solved quickly.
+    /// and is solved quickly, twice: aimed, and then not, since a function that near code calls may
+    /// be what decides.
     Assignment next(bool may_solve = false, std::optional<EdgeIndex> wanted = {});
     void set_layout(const Assignment& assignment, Layout layout);
     /// Says what the mutants of an assignment have cost. Until then each counts as its parent does.
@@ -83,7 +86,7 @@ private:
         Bytes data;
         const Layout* layout = nullptr;
         bool is_solved = false;
-        bool is_solved_quickly = false;
+        std::uint8_t quick_solvings = 0;
         std::uint64_t branches = 0;
         /// The effort of one run of this input, and of all its mutants so far.
         double effort = 0;

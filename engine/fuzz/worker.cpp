@@ -105,7 +105,10 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
                    std::vector<Find>& finds) {
     has_solved_ = true;
     Progress& progress = state_.progress;
-    const Observer::Limits limits = solving_limits(assignment.share);
+    Observer::Limits limits = solving_limits(assignment.share);
+    // Sums of unknown kinds are mended from their compares, wherever those are.
+    if (assignment.is_aimed && !assignment.layout->has_other_sums)
+        limits.narrow = std::bind_front(&Focus::keep_nearest, &state_.focus);
     PathProbe probe(runner_, parent);
     const auto try_finished = [&](std::vector<Mutant>& inputs) {
         const std::size_t count = inputs.size();
