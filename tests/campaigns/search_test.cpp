@@ -204,6 +204,13 @@ TEST_F(Search, TheStatusTellsHowNearTheFocusIs) {
                 HasSubstr("--focus nowhere: no covered module"));
 }
 
+TEST_F(Search, AFocusDoesNotSolveTheComparesThatLeadElsewhere) {
+    seed("first", "0123456789abcdefghijklmnopqrstuv");
+    // To solve and confirm the 384 decoys would take more than these runs.
+    fuzz({"--focus", "treasure", "-E", "1000"}, {test_program("decoys")});
+    EXPECT_EQ(stats("focus"), "treasure 0");
+}
+
 TEST_F(Search, CodeAfterACallThatNeverReturnsIsNotReached) {
     fuzz({"--focus", "never_run", "-E", "0"}, maze_);
     EXPECT_EQ(stats("focus"), "never_run 1");
