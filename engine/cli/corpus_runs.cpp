@@ -70,8 +70,9 @@ CorpusRuns::CorpusRuns(Target& target, ModuleSet& modules, CorpusRunOptions opti
         has_repeatable_runs(target) ? open_cache_folder(places) : std::nullopt;
     if (!folder) return;
     target.spec.used_paths = std::make_shared<UsedPaths>();
-    cache_.emplace(std::move(*folder), target.spec.used_paths,
-                   options_.run_again ? RunCache::Earlier::replaced : RunCache::Earlier::used);
+    cache_ = std::make_unique<RunCache>(
+        std::move(*folder), target.spec.used_paths,
+        options_.run_again ? RunCache::Earlier::replaced : RunCache::Earlier::used);
 }
 
 void CorpusRuns::settle(const std::vector<InputFile>& files) {
@@ -98,8 +99,8 @@ std::string CorpusRuns::settle_now() {
 void CorpusRuns::prepare() {
     if (is_settled_) return;
     // Its messages have been given from the cache.
-    settled_key_ = cache_.value().renew(
-        settling_key_, [this] { return settle_now(); }, LogCopy::Original::dropped);
+    settled_key_ =
+        cache_->renew(settling_key_, [this] { return settle_now(); }, LogCopy::Original::dropped);
 }
 
 std::string CorpusRuns::key() const {

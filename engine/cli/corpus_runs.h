@@ -58,7 +58,8 @@ private:
     Target& target_;
     ModuleSet& modules_;
     CorpusRunOptions options_;
-    std::optional<RunCache> cache_;
+    /// Null if nothing is kept or used.
+    std::unique_ptr<RunCache> cache_;
     /// The inputs that the target is settled on, and the key under which the result is kept.
     const std::vector<InputFile>* sampled_ = nullptr;
     std::string settling_key_;

@@ -1,5 +1,7 @@
 #include "engine/store/input_files.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -18,14 +20,11 @@ class Lister {
 public:
     /// Returns why `path` gives no input, or nothing.
     std::string add(const fs::path& path) {
-        std::error_code error;
-        const fs::file_status status = fs::status(path, error);
-        if (error) return error.message();
-        if (fs::is_directory(status)) return add_folder(path);
-        if (!fs::is_regular_file(status)) return "it is not a regular file";
-        const std::uintmax_t size = fs::file_size(path, error);
-        if (error) return error.message();
-        files_.push_back({path, size});
+        struct stat status{};
+        if (stat(path.c_str(), &status) != 0) return errno_text();
+        if (S_ISDIR(status.st_mode)) return add_folder(path);
+        if (!S_ISREG(status.st_mode)) return "it is not a regular file";
+        files_.push_back({path, static_cast<std::size_t>(status.st_size)});
         return {};
     }
 
@@ -45,7 +44,8 @@ private:
         std::vector<fs::path> entries(fs::directory_iterator(folder, error),
                                       fs::directory_iterator{});
         if (error) return error.message();
-        std::ranges::sort(entries);
+        // They differ only in their last names, so this is the order of paths, and much quicker.
+        std::ranges::sort(entries, {}, &fs::path::native);
         for (const fs::path& entry : entries) {
             if (entry.filename().native().starts_with('.') && fs::is_directory(entry, error))
                 continue;

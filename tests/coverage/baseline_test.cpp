@@ -178,12 +178,17 @@ TEST_F(CoverageBaseline, CminTellsInJsonWhereEachInputWent) {
 }
 
 TEST(Threshold, IsExactAtTheBoundary) {
-    EXPECT_TRUE(Threshold::parse("29").value().is_met_by({29, 100}));
-    EXPECT_TRUE(Threshold::parse("80.5%").value().is_met_by({161, 200}));
-    EXPECT_FALSE(Threshold::parse("66.666667").value().is_met_by({2, 3}));
-    EXPECT_FALSE(Threshold::parse("100").value().is_met_by({3'999'999, 4'000'000}));
-    EXPECT_FALSE(Threshold::parse(".1").value().is_met_by({}));
-    EXPECT_TRUE(Threshold::parse("0").value().is_met_by({}));
+    const auto is_met = [](std::string_view text, const Share& share) {
+        const std::optional<Threshold> threshold = Threshold::parse(text);
+        EXPECT_TRUE(threshold) << text;
+        return threshold && threshold->is_met_by(share);
+    };
+    EXPECT_TRUE(is_met("29", {29, 100}));
+    EXPECT_TRUE(is_met("80.5%", {161, 200}));
+    EXPECT_FALSE(is_met("66.666667", {2, 3}));
+    EXPECT_FALSE(is_met("100", {3'999'999, 4'000'000}));
+    EXPECT_FALSE(is_met(".1", {}));
+    EXPECT_TRUE(is_met("0", {}));
     for (const char* text :
          {"", "%", ".", "-1", "100.1", "80,5", "1e1", "nan", "1.2.3", "0.1234567"})
         EXPECT_FALSE(Threshold::parse(text)) << text;

@@ -13,6 +13,11 @@
 namespace branchfuzz::testing {
 namespace {
 
+CacheFolder cache_folder_at(const fs::path& path, CacheLimits limits = {}) {
+    if (std::optional<CacheFolder> folder = CacheFolder::open(path, limits)) return *folder;
+    throw Error("cannot make {}", shown(path));
+}
+
 /// A target that reads one file. Each input takes the edge that is named by its first byte.
 class CachedRuns : public ::testing::Test, protected RunMaker {
 protected:
@@ -48,7 +53,7 @@ protected:
             answers[run.input] += static_cast<char>(run.edges[run.hits[0].edge].from.offset);
             if (run.outcome.kind == Outcome::Kind::timed_out) answers[run.input] += '!';
         };
-        RunCache(CacheFolder::open(folder_ / "cache").value(), used_, RunCache::Earlier::used)
+        RunCache(cache_folder_at(folder_ / "cache"), used_, RunCache::Earlier::used)
             .run({files, 100, Arrivals::with, reader}, *this, modules_);
         return fmt::format("{} ran {}", fmt::join(answers, ""), ran_);
     }
@@ -132,7 +137,7 @@ TEST_F(CachedRuns, AreNotKeptIfWhatTheyReadIsUnknown) {
 }
 
 TEST_F(CachedRuns, ATextIsRecalledWhileItsFilesStay) {
-    RunCache cache(CacheFolder::open(folder_ / "cache").value(), used_, RunCache::Earlier::used);
+    RunCache cache(cache_folder_at(folder_ / "cache"), used_, RunCache::Earlier::used);
     EXPECT_EQ(cache.recall("key"), std::nullopt);
     cache.renew("key", [&] {
         used_->add(paths_);
@@ -155,7 +160,7 @@ void keep_entry(const CacheFolder& cache, const std::string& name, std::size_t s
 
 TEST(CacheFolder, StaysWithinItsLimitsAndKeepsWhatIsInUse) {
     const TempFolder folder;
-    const CacheFolder cache = CacheFolder::open(folder / "cache", {.bytes = 10'000}).value();
+    const CacheFolder cache = cache_folder_at(folder / "cache", {.bytes = 10'000});
     const auto age = [&](const char* name, int days) {
         fs::last_write_time(folder.path() / "cache" / name,
                             fs::file_time_type::clock::now() - std::chrono::days(days));
@@ -179,7 +184,7 @@ TEST(CacheFolder, StaysWithinItsLimitsAndKeepsWhatIsInUse) {
 
 RC_GTEST_PROP(CacheFolder, FindsNoDamagedEntry, ()) {
     const TempFolder folder;
-    const CacheFolder cache = CacheFolder::open(folder / "cache").value();
+    const CacheFolder cache = cache_folder_at(folder / "cache");
     keep_entry(cache, "name", 50);
     const Bytes whole = read_file(folder / "cache/name");
     const Bytes bytes = damaged(whole);

@@ -41,6 +41,8 @@ ModuleChange::Comparison comparison_for(const ModuleChange& pair) {
 std::vector<ModuleChange> pair_modules(const ReachedCode& before, const ReachedCode& now) {
     std::vector<ModuleChange> pairs;
     std::vector<const OutlinedModule*> left;
+    pairs.reserve(now.modules.size() + before.modules.size());
+    left.reserve(before.modules.size());
     for (const OutlinedModule& module : now.modules) pairs.push_back({nullptr, &module});
     for (const OutlinedModule& module : before.modules) left.push_back(&module);
 

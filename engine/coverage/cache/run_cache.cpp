@@ -43,7 +43,8 @@ using SortedDigests = std::vector<std::pair<InputDigest, std::uint32_t>>;
 SortedDigests sort_digests(const Digests& digests) {
     SortedDigests sorted;
     for (std::uint32_t input = 0; input < digests.size(); ++input) {
-        if (digests[input]) sorted.emplace_back(*digests[input], input);
+        if (const std::optional<InputDigest>& digest = digests[input])
+            sorted.emplace_back(*digest, input);
     }
     std::ranges::sort(sorted);
     return sorted;
@@ -317,7 +318,7 @@ RunCache::Answer RunCache::run(const Question& question, RunMaker& maker, Module
     };
     std::optional<EarlierRuns> earlier = find();
     const auto is_whole = [&] { return earlier && earlier->count() == corpus.size(); };
-    if (!is_whole() || std::ranges::any_of(earlier->kept.runs, is_doubtful_run)) {
+    if (!earlier || !is_whole() || std::ranges::any_of(earlier->kept.runs, is_doubtful_run)) {
         const std::string key = maker.key();
         maker.prepare();
         if (maker.key() != key) earlier = find();
