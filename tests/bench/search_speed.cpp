@@ -56,13 +56,14 @@ void bench_focus() {
     fmt::print("Runs until a place is reached, of {} at most, without --focus and with it:\n",
                kRuns);
     const std::vector<BenchProgram> programs = bench_programs();
-    for (const auto& [program, place] :
-         {std::pair{programs[1], "xmlParseNotationType"}, {programs[3], "sqlite3DeleteFrom"}}) {
+    for (const auto& [program, place] : {std::pair{programs[1], "xmlParseNotationType"},
+                                         {programs[0], "gmtime"},
+                                         {programs[3], "sqlite3DeleteFrom"}}) {
         std::array<std::vector<double>, 2> runs;
         for (int seed = 1; seed <= kCampaigns; ++seed) {
             for (const bool focuses : {false, true}) {
                 const TempFolder out;
-                Words options{"-E", std::to_string(kRuns), "-t", "20"};
+                Words options{"-E", std::to_string(kRuns), "-t", "20", "--no-memory-checks"};
                 if (focuses) options.insert(options.end(), {"--focus", place});
                 fuzz_into(out, program, seed, options);
                 runs[focuses ? 1 : 0].push_back(runs_to_reach(out, place, kRuns));
