@@ -6,11 +6,21 @@
 #include "engine/cause/subject.h"
 #include "engine/coverage/blockers/blocker_values.h"
 #include "engine/coverage/blockers/blocker_variables.h"
+#include "engine/coverage/parallel.h"
 #include "engine/store/crash_inputs.h"
 #include "tracer/base/progress_bar.h"
 
 namespace branchfuzz {
 namespace {
+
+/// What the run of one input has shown, by blocker.
+struct FollowedInput {
+    std::uint32_t number;
+    Bytes content;
+    std::uint64_t branches = 0;
+    std::vector<BranchSighting> sightings{};
+    std::map<std::size_t, std::vector<std::uint64_t>> operands{};
+};
 
 class BlockerStudy {
 public:
@@ -54,29 +64,28 @@ public:
         }
     }
 
-    /// Each input that is followed tells of all the blockers that it passes.
+    /// Each input that is followed tells of all the blockers that it passes. A round has a fixed
+    /// size, so that the number of cores changes no answer.
     void follow_inputs() {
-        constexpr std::size_t kMostInputs = 16;
-        constexpr std::uint64_t kMostBranches = 10'000'000;
-        std::set<std::uint32_t> followed;
-        std::uint64_t branches = 0;
-        ProgressBar progress("following inputs", kMostInputs);
-        for (std::size_t index = 0; index < blockers_.size() && followed.size() < kMostInputs;
-             ++index) {
-            const std::uint32_t input = blockers_[index].smallest_input;
-            if (!wants_own_input(index) || !can_run(input) ||
-                coverage_.corpus.inputs[input].file.size == 0 || !followed.insert(input).second)
-                continue;
-            const Bytes content = content_of(input);
-            try {
-                const std::unique_ptr<History> history = tools_.history(content);
-                branches += history->end().ticks;
-                if (branches > kMostBranches) return;
-                follow(*history, input, content);
-            } catch (const NoHistory&) {
-                if (followed.size() == 1) return;
+        constexpr int kRounds = 5;
+        constexpr std::size_t kInputsInRound = 4;
+        constexpr std::uint64_t kMostBranches = 20'000'000;
+        ProgressBar progress("following inputs", kRounds);
+        std::uint64_t branches_left = kMostBranches;
+        for (int round = 0; round < kRounds && branches_left != 0; ++round, progress.advance()) {
+            // The first shows whether the program can be followed at all.
+            std::vector<FollowedInput> inputs = choose_inputs(round == 0 ? 1 : kInputsInRound);
+            for_each_index(inputs.size(), [&](std::size_t index) {
+                follow(inputs[index], branches_left / inputs.size());
+            });
+            if (std::ranges::all_of(inputs,
+                                    [](const auto& each) { return each.sightings.empty(); }))
+                return;
+            for (const FollowedInput& input : inputs) {
+                branches_left -= std::min(branches_left, input.branches);
+                for (std::size_t index = 0; index < input.sightings.size(); ++index)
+                    add_evidence(index, input);
             }
-            progress.advance();
         }
     }
 
@@ -106,8 +115,8 @@ private:
 
     /// The smallest input of each blocker and of each edge, as many as are thought enough.
     [[nodiscard]] std::vector<std::uint32_t> inputs_to_survey() const {
-        constexpr std::size_t kMostInputs = 1000;
-        constexpr std::uint64_t kMostEdges = 200'000'000;
+        constexpr std::size_t kMostInputs = 400;
+        constexpr std::uint64_t kMostEdges = 100'000'000;
         const CorpusCoverage& corpus = coverage_.corpus;
         std::uint64_t edges = 0;
         for (const EdgeCoverage& each : corpus.edges) edges += each.count;
@@ -134,32 +143,65 @@ private:
                (evidence.input == kNone && explanation_of(index).dependence == Dependence::input);
     }
 
-    void follow(History& history, std::uint32_t input, const Bytes& content) {
-        const std::vector<BranchSighting> sightings =
-            watch_branches(history, guide_, places_, content.size());
-        std::multimap<Moment, Evidence*> to_read;
-        for (std::size_t index = 0; index < sightings.size(); ++index) {
-            const BranchSighting& sighting = sightings[index];
-            Evidence& evidence = evidence_[index];
-            if (!sighting.has_run) continue;
-            const bool is_first = !std::exchange(evidence.is_followed, true);
-            evidence.is_settled = evidence.is_settled && sighting.is_settled;
-            const InputSpan bytes =
-                sighting.bytes.is_empty() && compares_strings(decisions_[index], evidence)
-                    ? sighting.bytes_in_call
-                    : sighting.bytes;
-            const bool has_first_bytes = evidence.input == kNone && !bytes.is_empty();
-            if (has_first_bytes) note_bytes(evidence, input, bytes, content);
-            const bool lacks_values = is_first && evidence.compared.numbers[0].values.empty();
-            if (sighting.compare && (has_first_bytes || lacks_values))
-                to_read.emplace(*sighting.compare, &evidence);
+    /// Those of the highest blockers that still want theirs.
+    std::vector<FollowedInput> choose_inputs(std::size_t count) {
+        std::vector<FollowedInput> inputs;
+        for (std::size_t index = 0; index < blockers_.size() && inputs.size() < count; ++index) {
+            const std::uint32_t input = blockers_[index].smallest_input;
+            if (!followed_.contains(input) && can_run(input) &&
+                coverage_.corpus.inputs[input].file.size != 0 && wants_own_input(index)) {
+                followed_.insert(input);
+                inputs.push_back({input, content_of(input)});
+            }
         }
-        for (const auto& [moment, evidence] : to_read) {
-            history.go_to(moment);
-            evidence->operands = operand_values(history);
-            for (std::size_t side = 0; side < std::min<std::size_t>(evidence->operands.size(), 2);
-                 ++side)
-                evidence->compared.numbers[side].add(evidence->operands[side]);
+        return inputs;
+    }
+
+    /// Those that decide the blocker, unless it has some already.
+    [[nodiscard]] InputSpan first_bytes(std::size_t index, const BranchSighting& sighting) const {
+        const Evidence& evidence = evidence_[index];
+        if (evidence.input != kNone) return {};
+        return sighting.bytes.is_empty() && compares_strings(decisions_[index], evidence)
+                   ? sighting.bytes_in_call
+                   : sighting.bytes;
+    }
+
+    /// Thread-safe. It leaves `input` without sightings if its run is too long, or has no history.
+    void follow(FollowedInput& input, std::uint64_t most_branches) const try {
+        const std::unique_ptr<History> history = tools_.history(input.content);
+        input.branches = history->end().ticks;
+        if (input.branches > most_branches) return;
+        CodeGuide guide(coverage_.code.module_set(), coverage_.code.symbolizer());
+        input.sightings = watch_branches(*history, guide, places_, input.content.size());
+        std::multimap<Moment, std::size_t> to_read;
+        for (std::size_t index = 0; index < input.sightings.size(); ++index) {
+            const BranchSighting& sighting = input.sightings[index];
+            if (sighting.compare && (!first_bytes(index, sighting).is_empty() ||
+                                     evidence_[index].compared.numbers[0].values.empty()))
+                to_read.emplace(*sighting.compare, index);
+        }
+        for (const auto& [moment, index] : to_read) {
+            history->go_to(moment);
+            input.operands[index] = operand_values(*history);
+        }
+    } catch (const NoHistory&) {
+        input.sightings.clear();
+    }
+
+    void add_evidence(std::size_t index, const FollowedInput& input) {
+        const BranchSighting& sighting = input.sightings[index];
+        Evidence& evidence = evidence_[index];
+        if (!sighting.has_run) return;
+        evidence.is_followed = true;
+        evidence.is_settled = evidence.is_settled && sighting.is_settled;
+        const auto read = input.operands.find(index);
+        const std::vector<std::uint64_t> operands =
+            read != input.operands.end() ? read->second : std::vector<std::uint64_t>();
+        for (std::size_t side = 0; side < std::min<std::size_t>(operands.size(), 2); ++side)
+            evidence.compared.numbers[side].add(operands[side]);
+        if (const InputSpan bytes = first_bytes(index, sighting); !bytes.is_empty()) {
+            note_bytes(evidence, input.number, bytes, input.content);
+            evidence.operands = operands;
         }
     }
 
@@ -181,7 +223,7 @@ private:
 
     const ProgramCoverage& coverage_;
     const StudyTools& tools_;
-    CodeGuide guide_{coverage_.code.module_set(), coverage_.code.symbolizer()};
+    std::set<std::uint32_t> followed_;
     AddressRange addresses_;
     /// These four are in one order.
     std::span<const Blocker> blockers_;

@@ -54,7 +54,7 @@ std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_
     const bool is_switch = decision.has_table();
     const unsigned width = decision.decode(compare).operand_width / 8;
     std::vector<std::string> names = operand_names(decision, compare);
-    if (is_switch) names = {"the value of the switch"};
+    if (is_switch) names = {"the switch"};
     // Such as `test eax, eax`.
     if (names.size() > 2 || (names.size() == 2 && names[0] == names[1]))
         names.erase(names.begin() + 1, names.end());

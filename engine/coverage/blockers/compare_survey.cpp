@@ -31,16 +31,14 @@ void CompareSurvey::run(Tracer& tracer, ByteView input, Duration timeout, Purpos
 
 /// `add(entry, seen, values)` takes in one execution. `seen` is null unless its values are kept.
 template <typename Entry, typename Add>
-void CompareSurvey::take(const Compares& compares, const std::vector<Entry>& entries, Add add) {
+void CompareSurvey::take(const std::vector<Entry>& entries, Add add) {
     for (auto entry = entries.begin(); entry != entries.end();) {
         const std::uint32_t number = entry->site;
         const auto end = std::find_if(entry, entries.end(),
                                       [&](const Entry& each) { return each.site != number; });
         const std::span<const Entry> executions(std::exchange(entry, end), end);
-        if (number >= compares.sites.size()) continue;
-        const auto found = sites_.find(compares.sites[number].from);
-        if (found == sites_.end()) continue;
-        Site& site = found->second;
+        if (number >= numbered_.size() || numbered_[number] == nullptr) continue;
+        Site& site = *numbered_[number];
         ValueSets values;
         for (const Entry& each : executions)
             add(each, purpose_ == Purpose::corpus ? &site.seen : nullptr, values);
@@ -55,7 +53,11 @@ void CompareSurvey::take(const Compares& compares, const std::vector<Entry>& ent
 
 void CompareSurvey::on_compares(Compares&& compares) {
     const Compares given = std::move(compares);
-    take(given, given.numbers,
+    for (const Edge& site : given.sites.subspan(std::min(numbered_.size(), given.sites.size()))) {
+        const auto found = sites_.find(site.from);
+        numbered_.push_back(found != sites_.end() ? &found->second : nullptr);
+    }
+    take(given.numbers,
          [&](const Compares::Numbers& numbers, SeenOperands* seen, ValueSets& values) {
              for (const std::size_t side : {0, 1}) {
                  const std::uint64_t value = side == 0 ? numbers.first : numbers.second;
@@ -63,7 +65,7 @@ void CompareSurvey::on_compares(Compares&& compares) {
                  values[side].insert(addresses_.holds(value, numbers.width) ? 0 : value);
              }
          });
-    take(given, given.strings,
+    take(given.strings,
          [](const Compares::Strings& strings, SeenOperands* seen, ValueSets& values) {
              for (const std::size_t side : {0, 1}) {
                  const Bytes value =

@@ -81,10 +81,12 @@ private:
     };
 
     template <typename Entry, typename Add>
-    void take(const Compares& compares, const std::vector<Entry>& entries, Add add);
+    void take(const std::vector<Entry>& entries, Add add);
 
     AddressRange addresses_;
     std::map<Location, Site> sites_;
+    /// By the tracer's number; null for one that is not watched.
+    std::vector<Site*> numbered_;
     Purpose purpose_ = Purpose::corpus;
 };
 

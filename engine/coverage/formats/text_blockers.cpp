@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "engine/coverage/listing.h"
 #include "engine/edit/token_line.h"
 #include "tracer/base/numbers.h"
@@ -29,9 +31,11 @@ std::string explanation_text(const ProgramCoverage& coverage, const Blocker& blo
         if (!side.operand.starts_with("0x") && !side.operand.starts_with('-'))
             text += values_line("seen in " + side.operand, side.values, side.has_more);
     }
-    std::vector<std::string> cases;
+    std::set<std::uint64_t> values;
     for (const MissingCase& missing : find_missing_cases(decision, blocker.ways))
-        std::ranges::transform(missing.values, std::back_inserter(cases), value_text);
+        values.insert(missing.values.begin(), missing.values.end());
+    std::vector<std::string> cases;
+    std::ranges::transform(values, std::back_inserter(cases), value_text);
     text += values_line("missing cases", cases);
     if (explanation.input != kNone) {
         const std::uint32_t first = explanation.first_byte;
