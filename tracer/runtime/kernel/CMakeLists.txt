@@ -1,7 +1,7 @@
 add_component(kernel IN_TARGET
     SOURCES call_table.cpp descriptors/buffers.cpp descriptors/connection.cpp
             descriptors/descriptor_calls.cpp
-            descriptors/descriptors.cpp descriptors/file_calls.cpp descriptors/poll_calls.cpp
+            descriptors/descriptors.cpp descriptors/file_calls.cpp descriptors/file_end.cpp descriptors/poll_calls.cpp
             descriptors/socket_calls.cpp descriptors/tick_file.cpp descriptors/transfer_calls.cpp
             host_calls.cpp kernel.cpp memory/address_space.cpp memory/arena.cpp
             memory/memory_calls.cpp memory/range_list.cpp outputs.cpp path_logging.cpp

@@ -171,6 +171,7 @@ long Kernel::carry_out(Call& call) {
         if (signals().has_signal_for(*this, thread)) return kNotStarted;
         if (const auto result = run().filters.judge(call)) return *result;
     }
+    descriptors().file_end().note_call(call);
     abi::Path path;
     if (const long result = adapt_arguments(call, path); result != 0) return result;
     if (logs_paths_) log_paths(call);

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "tracer/runtime/kernel/call.h"
+#include "tracer/runtime/kernel/descriptors/file_end.h"
 #include "tracer/runtime/kernel/table.h"
 
 namespace branchfuzz::runtime {
@@ -100,6 +101,8 @@ public:
     [[nodiscard]] bool may_hear_from_outside() const { return may_hear_from_outside_; }
     void note_outside() { may_hear_from_outside_ = true; }
 
+    FileEnd& file_end() { return file_end_; }
+
 private:
     Descriptor::Kind kind_of(int fd, const struct stat& status);
 
@@ -108,6 +111,7 @@ private:
     int objects_ = 0;
     bool has_lost_track_ = false;
     bool may_hear_from_outside_ = false;
+    FileEnd file_end_;
     Descriptor unremembered_;
     Table<Descriptor, kMost> table_;
 };

@@ -82,6 +82,28 @@ void watch_for_panic(Call& call) {
     }
 }
 
+long read_descriptor(Call& call) {
+    Descriptors& table = call.kernel.descriptors();
+    // Most reads are of files, and are not worth asking Linux twice.
+    if (table.peek(call.fd()).kind <= Kind::unexamined && may_block(call) &&
+        !call.kernel.facts().holds_others)
+        return pass_blocking(call);
+    const Descriptor& descriptor = table.examine(call.fd());
+    if (descriptor.kind == Kind::random && call.kernel.is_repeatable()) return read_random(call);
+    if (descriptor.kind == Kind::proc) prepare_proc_read(call, descriptor);
+    if (!descriptor.may_block()) return pass(call);
+
+    Buffers buffers(call);
+    if (buffers.error() != 0 || buffers.size() == 0) return pass(call);
+    if (descriptor.kind == Kind::signals) return signals::read_signals(call, buffers);
+    if (descriptor.kind == Kind::poll_set) return -EINVAL;
+    const long result = transfer_without_waiting(call.fd(), buffers, POLLIN);
+    if (result != -EAGAIN) return result;
+    const auto patience =
+        descriptor.kind == Kind::other ? terminal_patience(call.fd()) : std::nullopt;
+    return patience ? wait_for_terminal(call, *patience) : wait_until_ready(call, POLLIN);
+}
+
 }  // namespace
 
 long wait_until_ready(Call& call, short events) {
@@ -115,25 +137,11 @@ std::optional<long> note_transfer(Call& call, Buffers& rest, short events, long 
 }
 
 long read(Call& call) {
-    Descriptors& table = call.kernel.descriptors();
-    // Most reads are of files, and are not worth asking Linux twice.
-    if (table.peek(call.fd()).kind <= Kind::unexamined && may_block(call) &&
-        !call.kernel.facts().holds_others)
-        return pass_blocking(call);
-    const Descriptor& descriptor = table.examine(call.fd());
-    if (descriptor.kind == Kind::random && call.kernel.is_repeatable()) return read_random(call);
-    if (descriptor.kind == Kind::proc) prepare_proc_read(call, descriptor);
-    if (!descriptor.may_block()) return pass(call);
-
-    Buffers buffers(call);
-    if (buffers.error() != 0 || buffers.size() == 0) return pass(call);
-    if (descriptor.kind == Kind::signals) return signals::read_signals(call, buffers);
-    if (descriptor.kind == Kind::poll_set) return -EINVAL;
-    const long result = transfer_without_waiting(call.fd(), buffers, POLLIN);
-    if (result != -EAGAIN) return result;
-    const auto patience =
-        descriptor.kind == Kind::other ? terminal_patience(call.fd()) : std::nullopt;
-    return patience ? wait_for_terminal(call, *patience) : wait_until_ready(call, POLLIN);
+    FileEnd& end = call.kernel.descriptors().file_end();
+    if (end.is_met_by(call)) return 0;
+    const long result = read_descriptor(call);
+    end.note_result(call, result);
+    return result;
 }
 
 long write(Call& call) {
