@@ -54,9 +54,12 @@ std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_
     const bool is_switch = decision.has_table();
     const unsigned width = decision.decode(compare).operand_width / 8;
     std::vector<std::string> names = operand_names(decision, compare);
-    if (is_switch) names = {"the switch"};
+    // A switch's values are given as its cases have them.
+    if (is_switch && decision.first_case != 0)
+        names[0] += fmt::format(" {} {:#x}", decision.first_case > 0 ? '+' : '-',
+                                std::abs(decision.first_case));
     // Such as `test eax, eax`.
-    if (names.size() > 2 || (names.size() == 2 && names[0] == names[1]))
+    if (is_switch || names.size() > 2 || (names.size() == 2 && names[0] == names[1]))
         names.erase(names.begin() + 1, names.end());
     std::vector<Explanation::Side> sides;
     for (std::size_t index = 0; index < names.size(); ++index) {
