@@ -6,6 +6,7 @@
 #include "engine/mutate/messages/in_message.h"
 #include "engine/mutate/record_mutator.h"
 #include "engine/mutate/text_mutator.h"
+#include "engine/mutate/unicode_mutator.h"
 
 namespace branchfuzz {
 
@@ -32,6 +33,7 @@ MutatorSet::MutatorSet(CampaignState& state, MendedMutator::Mend mend, SequenceM
             std::make_unique<ByteMutator>(state.tokens, largest, next_seed(), depth));
     mutators_.push_back(std::make_unique<RecordMutator>(largest, next_seed()));
     mutators_.push_back(std::make_unique<TextMutator>(state.tokens, largest, next_seed()));
+    mutators_.push_back(std::make_unique<UnicodeMutator>(largest, next_seed()));
     mutators_.push_back(
         std::make_unique<MendedMutator>(std::move(mend), state.tokens, largest, next_seed()));
 

@@ -20,6 +20,7 @@ add_component(mutate
             text_mutator.cpp
             text_pieces.cpp
             tokens.cpp
+            unicode_mutator.cpp
     USES edit image process
     LIBRARIES nlohmann_json::nlohmann_json)
 

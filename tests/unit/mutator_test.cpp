@@ -9,6 +9,7 @@
 #include "engine/mutate/record_mutator.h"
 #include "engine/mutate/sum_finder.h"
 #include "engine/mutate/text_mutator.h"
+#include "engine/mutate/unicode_mutator.h"
 #include "tests/support/paths.h"
 #include "tests/support/property.h"
 
@@ -105,8 +106,9 @@ RC_GTEST_PROP(Mutators, KeepEveryFieldInsideAnInputOfAllowedSize, (std::uint64_t
     ByteMutator bytes(tokens, 80, seed, ByteMutator::Depth::deep);
     RecordMutator records(80, seed);
     TextMutator text(tokens, 80, seed);
+    UnicodeMutator unicode(80, seed);
     const Parent parent{input.data, input.layout};
-    for (Mutator* mutator : std::initializer_list<Mutator*>{&bytes, &records, &text}) {
+    for (Mutator* mutator : std::initializer_list<Mutator*>{&bytes, &records, &text, &unicode}) {
         std::vector<Mutant> mutants(8);
         if (!mutator->suits(parent)) continue;
         mutator->mutate(parent, {&parent, 1}, mutants);
@@ -150,6 +152,20 @@ TEST(TextMutator, ExchangesAndNestsWholePieces) {
                     {"f(a, [1]);g({b}, 'c');", "f(a, {b});", "f(a, 'c');", "f(a, (a, [1]));"}));
     EXPECT_THAT(mutants_of(mutator, "<a><b/></a>", R"(<c d="e">f</c>)"),
                 ::testing::IsSupersetOf({R"(<a><c d="e">f</c></a>)", "<a><a><b/></a></a>"}));
+}
+
+TEST(UnicodeMutator, WritesEachEncodingAndChangesWholeCharacters) {
+    using namespace std::string_literals;
+    const std::string little = "\xff\xfe<\0a\0b\0c\0/\0>\0"s;
+    const std::string big = "\xfe\xff\0<\0a\0b\0c\0/\0>"s;
+    UnicodeMutator mutator(1000, 1);
+    const std::set<std::string> of_narrow = mutants_of(mutator, "<abc/>", "x");
+    EXPECT_THAT(of_narrow, ::testing::IsSupersetOf({little, big}));
+    for (const std::string& character : {"\u00e9"s, "\u4e2d"s, "\U0001f600"s, "\x3d\xd8\0\xde"s})
+        EXPECT_THAT(of_narrow, ::testing::Contains(::testing::HasSubstr(character)));
+    EXPECT_THAT(mutants_of(mutator, little, "x"),
+                ::testing::IsSupersetOf({big, "\ufeff<abc/>"s, "\xff\xfe<\0b\0c\0/\0>\0"s}));
+    EXPECT_FALSE(mutator.suits({as_bytes("\x89\x01\x02\x03\x04\x05\x06\x07"), kNoLayout}));
 }
 
 RC_GTEST_PROP(Trimming, KeepsWhatMattersAndLittleElse, ()) {
