@@ -10,6 +10,7 @@
 #include "engine/coverage/formats/html.h"
 #include "engine/coverage/formats/json.h"
 #include "engine/coverage/formats/text.h"
+#include "tracer/base/hash.h"
 
 namespace branchfuzz {
 
@@ -52,7 +53,11 @@ StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCover
 std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const RunOrigin& origin) {
     std::vector<Blocker> blockers = find_blockers(coverage);
     if (origin.target == nullptr) return blockers;
-    std::vector<Explanation> explanations = remembered(origin, "blockers", [&] {
+    // The same runs give other blockers once a debug file is installed.
+    std::string places;
+    for (const Blocker& blocker : blockers) places += coverage.code.describe(blocker.at());
+    const std::string name = fmt::format("blockers {}", hash_bytes(as_bytes(places)));
+    std::vector<Explanation> explanations = remembered(origin, name, [&] {
         return study_blockers(coverage, tools_for(*origin.target, origin.modules, coverage.corpus),
                               blockers);
     });

@@ -86,8 +86,7 @@ std::string one_sided_text(const OneSidedCode& code, bool has_blocks) {
 }
 
 JsonDocument::Json side_json(const std::optional<Share>& share) {
-    if (!share) return {};
-    return {{"covered", share->covered}, {"total", share->total}};
+    return share ? share_json(*share) : JsonDocument::Json();
 }
 
 JsonDocument::Json function_change_json(const FunctionChange& function) {

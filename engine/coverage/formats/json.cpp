@@ -17,10 +17,6 @@ Json optional_text(std::string_view text) {
     return text.empty() ? Json() : text_json(text);
 }
 
-Json share_json(const Share& share) {
-    return {{"covered", share.covered}, {"total", share.total}};
-}
-
 void add_totals(Json& json, const Totals& totals) {
     json["blocks"] = share_json(totals.blocks);
     json["bytes"] = share_json(totals.bytes);

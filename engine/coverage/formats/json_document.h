@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "engine/coverage/program_coverage.h"
+
 namespace branchfuzz {
 
 /// Writes an object a row at a time, and so never holds a large one as a tree. The text is
@@ -47,5 +49,9 @@ private:
 
     std::string text_ = "{\n\"format\": ";
 };
+
+inline JsonDocument::Json share_json(const Share& share) {
+    return {{"covered", share.covered}, {"total", share.total}};
+}
 
 }  // namespace branchfuzz

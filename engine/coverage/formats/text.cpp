@@ -6,7 +6,9 @@
 #include <map>
 
 #include "engine/coverage/formats/text_blockers.h"
+#include "engine/coverage/formats/text_section.h"
 #include "engine/coverage/listing.h"
+#include "engine/coverage/threshold.h"
 #include "tracer/base/numbers.h"
 #include "tracer/base/text.h"
 #include "tracer/base/text_table.h"
@@ -17,24 +19,14 @@ namespace {
 using std::to_string;
 using Functions = std::vector<const FunctionCoverage*>;
 
-/// It is rounded down, so that 100% means all.
 std::string share_text(const Share& share) {
     if (share.total == 0) return "-";
-    const std::uint64_t tenths = share.covered * 1000 / share.total;
-    return fmt::format("{}/{} {:>3}.{}%", share.covered, share.total, tenths / 10, tenths % 10);
+    return fmt::format("{}/{} {:>6}", share.covered, share.total, percent_text(share));
 }
 
 template <typename T>
 std::span<const T> first_of(const std::vector<T>& all, std::size_t top) {
     return std::span(all).first(std::min(top, all.size()));
-}
-
-std::string section(std::string_view title, std::string_view body, std::size_t rows,
-                    std::size_t top) {
-    if (rows == 0) return {};
-    const std::string rest =
-        rows > top ? fmt::format("  ... and {} more; `--top all` lists them.\n", rows - top) : "";
-    return fmt::format("\n{}\n{}{}", title, body, rest);
 }
 
 /// Its location; and its name or, for want of one, a string that it uses.
@@ -88,7 +80,7 @@ std::string blockers_sections(const CoverageReport& report, std::size_t top) {
         std::string body;
         for (const Blocker& blocker : blockers.first(count))
             body += blocker_text(report.coverage, blocker);
-        text += section(kTitles.at(kind), body, blockers.size(), count);
+        text += text_section(kTitles.at(kind), body, blockers.size(), count);
     }
     return text;
 }
@@ -114,8 +106,8 @@ std::string reached_section(const ProgramCoverage& coverage, std::size_t top) {
         table.add({share_text(each->totals.blocks), share_text(each->totals.branches),
                    to_string(each->calls), label_of(coverage.code, each->start, each->code->text)});
     }
-    return section("Functions reached, by the blocks that they miss", table.text(),
-                   functions.size(), top);
+    return text_section("Functions reached, by the blocks that they miss", table.text(),
+                        functions.size(), top);
 }
 
 std::string unreached_section(const ProgramCoverage& coverage, std::size_t top) {
@@ -125,7 +117,7 @@ std::string unreached_section(const ProgramCoverage& coverage, std::size_t top) 
         table.add({to_string(each->totals.blocks.total), to_string(each->totals.bytes.total),
                    label_of(coverage.code, each->start, each->code->text)});
     }
-    return section("Functions never reached, by size", table.text(), functions.size(), top);
+    return text_section("Functions never reached, by size", table.text(), functions.size(), top);
 }
 
 std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
@@ -147,7 +139,7 @@ std::string inputs_section(const CorpusCoverage& corpus, std::size_t top) {
                    to_string(each->file.size), fmt::format("{:.1f}", time.count()),
                    outcome_of(*each), each->file.path.native() + twin});
     }
-    return section("Inputs, by the edges that no other has", table.text(), inputs.size(), top);
+    return text_section("Inputs, by the edges that no other has", table.text(), inputs.size(), top);
 }
 
 }  // namespace
@@ -181,13 +173,13 @@ std::string text_report(const Surplus& surplus, std::string_view name, std::size
              fmt::format("{} {}  by {}", coverage.code.describe(each->edge.from),
                          coverage.code.describe(each->edge.to), path_of(each->smallest_input))});
     }
-    return fmt::format(
-        "Only in {}: {} of its {}, {} and {}.\n{}{}", printable(name), surplus.edges.size(),
-        counted(coverage.totals.edges, "edge"), counted(surplus.blocks, "block"),
-        counted(surplus.new_functions, "function"),
-        section("Its functions with such code", functions.text(), surplus.functions.size(), top),
-        section("Its edges, each with the smallest input", edges.text(), surplus.edges.size(),
-                top));
+    return fmt::format("Only in {}: {} of its {}, {} and {}.\n{}{}", printable(name),
+                       surplus.edges.size(), counted(coverage.totals.edges, "edge"),
+                       counted(surplus.blocks, "block"), counted(surplus.new_functions, "function"),
+                       text_section("Its functions with such code", functions.text(),
+                                    surplus.functions.size(), top),
+                       text_section("Its edges, each with the smallest input", edges.text(),
+                                    surplus.edges.size(), top));
 }
 
 }  // namespace branchfuzz
