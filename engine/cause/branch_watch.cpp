@@ -1,5 +1,7 @@
 #include "engine/cause/branch_watch.h"
 
+#include <unordered_set>
+
 #include "engine/cause/settled_values.h"
 
 namespace branchfuzz {
@@ -9,10 +11,7 @@ class BranchWatch {
 public:
     BranchWatch(History& history, HistoryCode& code, std::span<const WatchedBranch> branches,
                 std::size_t input_size)
-        : history_(history),
-          code_(code),
-          settled_(history.running_thread().registers[abi::kStackPointer]),
-          watches_(branches.size()) {
+        : history_(history), code_(code), settled_(history), watches_(branches.size()) {
         constexpr std::size_t kMostFollowed = 64 << 10;
         for (std::uint32_t offset = 0; offset < std::min(input_size, kMostFollowed); ++offset)
             data_.mark_memory(abi::kInputAddress + offset, {0xff, {.bytes = {offset, offset}}});
@@ -90,8 +89,19 @@ private:
         return index;
     }
 
+    /// Whether the program's own code writes at an index that is made from the input, for the first
+    /// time with this instruction.
+    bool changes_table(const HistoryCode::Executed& executed) {
+        const HistoryCode::Instruction& instruction = executed.instruction;
+        return (instruction.effects.accesses[0].registers & data_.marked_units()) != 0 &&
+               !executed.records.empty() && executed.records.front().writes() &&
+               executed.records.front().size() <= sizeof(std::uint64_t) &&
+               code_.is_own(instruction.pc) && table_changers_.insert(instruction.pc).second;
+    }
+
     void follow_input(const HistoryCode::Executed& executed) {
         const Effects& effects = executed.instruction.effects;
+        if (changes_table(executed)) settled_.doubt_table_of(executed.records.front());
         const Mark index = index_of(executed);
         if (index.bits == 0 && !data_.may_concern(effects, executed.records)) return;
         data_.begin(effects, executed.records);
@@ -133,6 +143,7 @@ private:
     MarkedData data_{MarkedData::Direction::forward};
     SettledValues settled_;
     bool has_begun_ = false;
+    std::unordered_set<std::uint64_t> table_changers_;
     std::vector<Watch> watches_;
     /// By address, and a bit for the remainder of each of those.
     std::unordered_multimap<std::uint64_t, std::pair<Watch*, Role>> roles_;

@@ -9,6 +9,8 @@ namespace {
 /// A longer access is followed only so far.
 constexpr std::uint64_t kLongestFollowed = 1 << 20;
 
+constexpr std::uint64_t kLargestModule = 256 << 20;
+
 /// Whether its result is a count, which tells how often the program has come this way.
 bool counts(const Effects& effects) {
     return std::ranges::any_of(effects.links, [](const Link& link) {
@@ -21,7 +23,6 @@ bool counts(const Effects& effects) {
 bool takes_own_address(const HistoryCode::Instruction& instruction) {
     constexpr std::uint8_t kLea = 0x8d;
     constexpr std::uint8_t kMoveConstant = 0xb8;
-    constexpr std::uint64_t kLargestModule = 256 << 20;
     const Bytes& code = instruction.bytes;
     std::uint32_t constant = 0;
     if (code.size() == 1 + sizeof constant && (code[0] & ~7) == kMoveConstant) {
@@ -32,6 +33,19 @@ bool takes_own_address(const HistoryCode::Instruction& instruction) {
 }
 
 }  // namespace
+
+SettledValues::SettledValues(History& history)
+    : stack_(history.running_thread().registers[abi::kStackPointer]),
+      program_(history.modules().empty() ? 0 : history.modules().front().base) {}
+
+void SettledValues::doubt_table_of(const FlowRecord& store) {
+    const std::uint64_t reach =
+        UINT8_MAX * std::min<std::uint64_t>(store.size(), sizeof store.value);
+    for (std::uint64_t at = store.value - reach; at != store.value + reach + store.size(); ++at) {
+        State& state = page_of(at)[at % abi::kPageSize];
+        if (state == kUntouched) state = kOpen;
+    }
+}
 
 SettledValues::Page& SettledValues::page_of(std::uint64_t address) {
     const std::uint64_t number = address / abi::kPageSize;
@@ -91,12 +105,13 @@ bool SettledValues::reads_open(const Effects::Access& how, const FlowRecord& acc
            (state == kUntouched && (how.registers & thread_->open_units) != 0);
 }
 
-/// A block that is cleared beforehand holds the state of the work to come, and no options.
+/// A block of the heap that is cleared beforehand holds the state of the work to come, and no
+/// options.
 bool SettledValues::is_bulk_store(const Effects& effects, const FlowRecord& access) const {
     constexpr std::uint64_t kStackSize = 8 << 20;
     return (access.size() > sizeof(std::uint64_t) ||
             effects.kind == Effects::Kind::repeats_store) &&
-           stack_ - access.value > kStackSize;
+           stack_ - access.value > kStackSize && access.value - program_ > kLargestModule;
 }
 
 void SettledValues::pass(const HistoryCode::Executed& executed) {
@@ -117,8 +132,8 @@ void SettledValues::pass(const HistoryCode::Executed& executed) {
         is_open =
             effects.links.empty() ? !takes_own_address(executed.instruction) : counts(effects);
     }
-    if (effects.kind == Effects::Kind::decides && is_open && has_used_input_)
-        thread_->is_steered = true;
+    is_open = is_open && has_used_input_;
+    if (effects.kind == Effects::Kind::decides && is_open) thread_->is_steered = true;
 
     open_units = is_open ? open_units | effects.units_written : open_units & ~effects.units_written;
     for (const FlowRecord& record : executed.records) {

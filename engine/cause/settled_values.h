@@ -15,8 +15,8 @@ namespace branchfuzz {
 /// since the input may have led it there. It is coarse: a register is open or settled as a whole.
 class SettledValues {
 public:
-    /// `stack` is the stack pointer at the start.
-    explicit SettledValues(std::uint64_t stack) : stack_(stack) {}
+    /// The history must be at its start.
+    explicit SettledValues(History& history);
 
     [[nodiscard]] bool has_used_input() const { return has_used_input_; }
     /// Whether no byte of an access that has yet to be passed is open.
@@ -24,6 +24,8 @@ public:
     /// Whether what the thread's last branch has acted on is.
     [[nodiscard]] bool is_subject_settled() const;
 
+    /// The input has chosen where `store` writes, so any entry near it could have been written.
+    void doubt_table_of(const FlowRecord& store);
     void pass_kernel(std::span<const FlowRecord> records);
     /// For each stretch, before its instructions.
     void select(std::uint32_t slot, bool is_own);
@@ -50,6 +52,8 @@ private:
     [[nodiscard]] bool is_bulk_store(const Effects& effects, const FlowRecord& access) const;
 
     std::uint64_t stack_;
+    /// The base of the lowest module, which is the program.
+    std::uint64_t program_;
     bool has_used_input_ = false;
     bool is_own_ = false;
     std::unordered_map<std::uint32_t, Thread> threads_;

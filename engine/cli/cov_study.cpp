@@ -34,12 +34,24 @@ auto remembered(const RunOrigin& origin, std::string_view name, Make make) {
 
 StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCoverage& corpus) {
     Placement placement{.core = target.worker_cores("1").front()};
-    // One more byte is for a probe.
+    placement.largest_input += kProbeSize;
     for (const InputCoverage& input : corpus.inputs)
-        placement.largest_input =
-            std::max(placement.largest_input, std::min(input.file.size, kLargestInput) + 1);
+        placement.largest_input = std::max(placement.largest_input,
+                                           std::min(input.file.size, kLargestInput) + kProbeSize);
     StudyTools tools{make_compare_tracer(target, modules, placement), nullptr,
-                     examining_timeout(target), placement.largest_input - 1};
+                     examining_timeout(target), placement.largest_input - kProbeSize};
+    for (const Environment& passed :
+         {target.spec.environment,
+          target.spec.inherits_environment ? whole_environment() : Environment()}) {
+        for (const std::string& entry : passed) {
+            const std::size_t equals = entry.find('=');
+            if (equals != std::string::npos) {
+                tools.secrets.push_back(entry.substr(equals + 1));
+            } else if (const char* const value = std::getenv(entry.c_str())) {
+                tools.secrets.emplace_back(value);
+            }
+        }
+    }
     if (target.agent) return tools;
     TargetSpec spec = without_output(target).spec;
     spec.checks = abi::Checks::none;

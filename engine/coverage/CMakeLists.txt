@@ -5,6 +5,7 @@ add_component(coverage
             blockers/blocker_values.cpp
             blockers/blocker_variables.cpp
             blockers/blockers.cpp
+            blockers/callee.cpp
             blockers/compare_survey.cpp
             blockers/decision.cpp
             blockers/reach_sizes.cpp

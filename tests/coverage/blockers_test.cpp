@@ -38,7 +38,8 @@ protected:
 };
 
 TEST_P(Blockers, ThoseOfOptionsAreRankedApartThoughMoreIsBehindThem) {
-    for (const char* function : {"by_option", "by_copied_option", "by_variable"}) {
+    for (const char* function :
+         {"by_option", "by_copied_option", "by_variable", "by_parsed_setting"}) {
         EXPECT_EQ(blocker_in(function)["depends_on"], "setting") << function;
         EXPECT_GT(blocker_in(function)["behind"]["blocks"],
                   blocker_in("by_magic")["behind"]["blocks"]);
@@ -53,8 +54,10 @@ TEST_P(Blockers, ThoseOfOptionsAreRankedApartThoughMoreIsBehindThem) {
 }
 
 TEST_P(Blockers, StateThatAnInputCouldChangeIsNoSetting) {
-    EXPECT_EQ(blocker_in("by_flag")["depends_on"], "unknown");
-    EXPECT_EQ(blocker_in("by_field")["depends_on"], "unknown");
+    for (const char* function : {"by_flag", "by_field", "by_name", "by_count"})
+        EXPECT_EQ(blocker_in(function)["depends_on"], "unknown") << function;
+    EXPECT_EQ(blocker_in("by_missing_byte")["input_bytes"]["first"], 100);
+    EXPECT_EQ(blocker_in("by_size")["wanted"], Words());
     EXPECT_EQ(blocker_in("by_size")["depends_on"], "input");
 }
 
@@ -67,6 +70,22 @@ TEST_P(Blockers, EachHasTheBytesThatFeedItAndTheValueThatItWants) {
     // How many bytes the C library looks at depends on the processor.
     EXPECT_EQ(blocker_in("by_strcmp")["input_bytes"]["first"], 16);
     EXPECT_EQ(blocker_in("by_strcmp")["wanted"], Words({R"("open sesame")"}));
+    EXPECT_EQ(blocker_in("by_strstr")["wanted"], Words({R"("NEEDLE")"}));
+}
+
+TEST_P(Blockers, AFieldOfZerosIsOfferedInBothOrders) {
+    seed("first", std::string("....MAGInumbBTk.hell\0\0\0.", 24));
+    expect_turned_by("by_zero_field", 21, 22, {R"("4\x12")", R"("\x124")"});
+}
+
+TEST_P(Blockers, NoReportHasTheValueOfAVariable) {
+    for (const char* format : {"json", "text", "dictionary"}) {
+        const Finished finished =
+            cov({"--format", format, "--top", "all", "--env", "BLOCKERS_TOKEN=s3cr3t-value"},
+                {test_program(GetParam()), "@@"});
+        EXPECT_THAT(finished.out,
+                    ::testing::AllOf(HasSubstr("open sesame"), Not(HasSubstr("s3cr"))));
+    }
 }
 
 TEST_P(Blockers, ACompareShowsTheValuesOfAllInputs) {

@@ -64,6 +64,12 @@ std::string without_reuse_note(const std::string& errors) {
     return rest;
 }
 
+TEST_F(SecondQuestion, OnAHarnessRunsNothing) {
+    const Words harness{"--harness", test_program("libmutating_harness.so")};
+    EXPECT_THAT(ask(harness, {}).err, Not(HasSubstr(kReuseNote)));
+    EXPECT_THAT(ask(harness, {}).err, HasSubstr(kReuseNote));
+}
+
 TEST_F(SecondQuestion, HasTheSameReportAndWarnings) {
     seeds({"ab", "cde", "f", "h", "j"});
     seed("twin", "ab");

@@ -17,21 +17,29 @@ namespace {
 struct FollowedInput {
     std::uint32_t number;
     Bytes content;
+    /// The content is longer than the input, so its values are not those of the corpus.
+    bool is_probe = false;
     std::uint64_t branches = 0;
     std::vector<BranchSighting> sightings{};
     std::map<std::size_t, std::vector<std::uint64_t>> operands{};
 };
 
+Bytes lengthened(Bytes input, std::size_t more) {
+    for (std::size_t count = 0; count < more; ++count) input.push_back('A' + (count % 26));
+    return input;
+}
+
 class BlockerStudy {
 public:
     BlockerStudy(const ProgramCoverage& coverage, const StudyTools& tools,
                  std::span<const Blocker> blockers)
-        : coverage_(coverage), tools_(tools), blockers_(blockers), evidence_(blockers.size()) {
+        : coverage_(coverage), tools_(tools), blockers_(blockers) {
         for (const ModuleCode& module : coverage.code.modules()) {
-            if (module.module->image.link_address() != 0) addresses_.lowest = 1 << 22;
+            if (module.module->image.link_address() != 0) hidden_.addresses.lowest = 1 << 22;
         }
         for (const Blocker& blocker : blockers) {
             const Decision& decision = decisions_.emplace_back(blocker.decision());
+            evidence_.push_back({Callee(decision)});
             const auto place = [&](std::optional<std::size_t> step) {
                 return step ? decision.at(*step) : Location{};
             };
@@ -42,21 +50,21 @@ public:
     void survey_compares() {
         constexpr std::size_t kProbes = 8;
         using Purpose = CompareSurvey::Purpose;
-        CompareSurvey survey(addresses_);
-        for (const WatchedBranch& place : places_) {
-            survey.watch(place.compare);
-            survey.watch(place.call);
+        CompareSurvey survey(hidden_.addresses);
+        for (std::size_t index = 0; index < places_.size(); ++index) {
+            survey.watch(places_[index].compare);
+            survey.watch(places_[index].call, evidence_[index].callee.takes_length);
         }
         const std::vector<std::uint32_t> inputs = inputs_to_survey();
         ProgressBar progress("logging compares", inputs.size());
         for (std::size_t count = 0; count < inputs.size(); ++count, progress.advance()) {
-            Bytes input = content_of(inputs[count]);
+            const Bytes input = content_of(inputs[count]);
             survey.run(*tools_.compares, input, tools_.timeout, Purpose::corpus);
             if (count == 0) survey.run(*tools_.compares, input, tools_.timeout, Purpose::repeat);
             if (count >= kProbes) continue;
-            // No byte tells the input's size, so only another size shows what depends on that.
-            input.push_back('\n');
-            survey.run(*tools_.compares, input, tools_.timeout, Purpose::probe);
+            for (const std::size_t more : {std::size_t{1}, kProbeSize})
+                survey.run(*tools_.compares, lengthened(input, more), tools_.timeout,
+                           Purpose::probe);
         }
         for (std::size_t index = 0; index < places_.size(); ++index) {
             evidence_[index].compared = survey.at(places_[index].compare);
@@ -67,19 +75,21 @@ public:
     /// Each input that is followed tells of all the blockers that it passes. A round has a fixed
     /// size, so that the number of cores changes no answer.
     void follow_inputs() {
-        constexpr int kRounds = 5;
+        constexpr int kRounds = 6;
         constexpr std::size_t kInputsInRound = 4;
         constexpr std::uint64_t kMostBranches = 20'000'000;
         ProgressBar progress("following inputs", kRounds);
         std::uint64_t branches_left = kMostBranches;
         for (int round = 0; round < kRounds && branches_left != 0; ++round, progress.advance()) {
             // The first shows whether the program can be followed at all.
-            std::vector<FollowedInput> inputs = choose_inputs(round == 0 ? 1 : kInputsInRound);
+            std::vector<FollowedInput> inputs =
+                round + 1 == kRounds ? choose_probes(kInputsInRound)
+                                     : choose_inputs(round == 0 ? 1 : kInputsInRound);
             for_each_index(inputs.size(), [&](std::size_t index) {
                 follow(inputs[index], branches_left / inputs.size());
             });
-            if (std::ranges::all_of(inputs,
-                                    [](const auto& each) { return each.sightings.empty(); }))
+            if (round == 0 && std::ranges::all_of(
+                                  inputs, [](const auto& each) { return each.sightings.empty(); }))
                 return;
             for (const FollowedInput& input : inputs) {
                 branches_left -= std::min(branches_left, input.branches);
@@ -100,7 +110,7 @@ public:
 
 private:
     [[nodiscard]] Explanation explanation_of(std::size_t index) const {
-        return explain(blockers_[index], decisions_[index], evidence_[index], addresses_);
+        return explain(blockers_[index], decisions_[index], evidence_[index], hidden_);
     }
 
     [[nodiscard]] bool can_run(std::uint32_t input) const {
@@ -157,13 +167,25 @@ private:
         return inputs;
     }
 
+    /// A part of a buffer that a short input has left untouched looks like a setting.
+    [[nodiscard]] std::vector<FollowedInput> choose_probes(std::size_t count) const {
+        std::vector<FollowedInput> inputs;
+        for (std::size_t index = 0; index < blockers_.size() && inputs.size() < count; ++index) {
+            const std::uint32_t input = blockers_[index].smallest_input;
+            if (evidence_[index].is_followed && evidence_[index].is_settled && can_run(input) &&
+                std::ranges::count(inputs, input, &FollowedInput::number) == 0)
+                inputs.push_back({input, lengthened(content_of(input), kProbeSize), true});
+        }
+        return inputs;
+    }
+
     /// Those that decide the blocker, unless it has some already.
     [[nodiscard]] InputSpan first_bytes(std::size_t index, const BranchSighting& sighting) const {
         const Evidence& evidence = evidence_[index];
         if (evidence.input != kNone) return {};
-        return sighting.bytes.is_empty() && compares_strings(decisions_[index], evidence)
-                   ? sighting.bytes_in_call
-                   : sighting.bytes;
+        const bool reads_text =
+            compares_strings(evidence) || evidence.callee.kind == Callee::Kind::scans;
+        return sighting.bytes.is_empty() && reads_text ? sighting.bytes_in_call : sighting.bytes;
     }
 
     /// Thread-safe. It leaves `input` without sightings if its run is too long, or has no history.
@@ -192,12 +214,13 @@ private:
         const BranchSighting& sighting = input.sightings[index];
         Evidence& evidence = evidence_[index];
         if (!sighting.has_run) return;
-        evidence.is_followed = true;
+        evidence.is_followed = evidence.is_followed || !input.is_probe;
         evidence.is_settled = evidence.is_settled && sighting.is_settled;
         const auto read = input.operands.find(index);
         const std::vector<std::uint64_t> operands =
             read != input.operands.end() ? read->second : std::vector<std::uint64_t>();
-        for (std::size_t side = 0; side < std::min<std::size_t>(operands.size(), 2); ++side)
+        for (std::size_t side = 0;
+             side < std::min<std::size_t>(operands.size(), 2) && !input.is_probe; ++side)
             evidence.compared.numbers[side].add(operands[side]);
         if (const InputSpan bytes = first_bytes(index, sighting); !bytes.is_empty()) {
             note_bytes(evidence, input.number, bytes, input.content);
@@ -214,6 +237,7 @@ private:
         };
         evidence.input = input;
         evidence.bytes = bytes;
+        evidence.is_at_end = bytes.last + 1 == content.size();
         if (bytes.last - bytes.first < sizeof(std::uint64_t))
             evidence.content = part(bytes.first, bytes.last + 1);
         evidence.surroundings =
@@ -224,7 +248,7 @@ private:
     const ProgramCoverage& coverage_;
     const StudyTools& tools_;
     std::set<std::uint32_t> followed_;
-    AddressRange addresses_;
+    HiddenValues hidden_{.secrets = tools_.secrets};
     /// These four are in one order.
     std::span<const Blocker> blockers_;
     std::vector<Decision> decisions_;

@@ -10,6 +10,10 @@
 
 namespace branchfuzz {
 
+/// Some inputs are also tried with so many more bytes, to see what depends on their size or on
+/// bytes that they lack.
+constexpr std::size_t kProbeSize = 4096;
+
 /// The ways in which a target can be run again. Either may be missing.
 struct StudyTools {
     /// One that logs compares.
@@ -17,7 +21,10 @@ struct StudyTools {
     /// Throws NoHistory.
     std::function<std::unique_ptr<History>(ByteView input)> history;
     Duration timeout{};
+    /// The tracer has room for kProbeSize more.
     std::size_t largest_input = 0;
+    /// The values of the variables that the user has passed to the target. No explanation has them.
+    std::vector<std::string> secrets{};
 };
 
 /// The explanations of the first 5,000 of `blockers`.

@@ -9,22 +9,34 @@
 namespace branchfuzz {
 namespace {
 
+constexpr const char* kSecret = "a variable's value";
+
 bool is_readable(const Bytes& text) {
     return !text.empty() && std::ranges::all_of(text, [](std::uint8_t each) {
         return (each >= ' ' && each <= '~') || each == '\n' || each == '\r' || each == '\t';
     });
 }
 
-std::string_view callee_name(const Decision& decision, std::size_t call) {
-    const CodeMap& map = decision.module->map;
-    const std::uint32_t block = decision.steps[call].block;
-    if (const auto import = map.imports.find(block); import != map.imports.end())
-        return import->second;
-    const std::uint32_t target = map.blocks[block].target;
-    const Symbol* const symbol =
-        target != kNone ? map.functions[map.blocks[target].function].symbol : nullptr;
-    return symbol != nullptr ? symbol->name : std::string_view();
-}
+/// How an input holds a number.
+struct NumberForm {
+    [[nodiscard]] Bytes of(std::uint64_t value) const {
+        Bytes bytes(std::max<std::size_t>(size, (std::bit_width(value) + 7) / 8));
+        for (std::uint8_t& byte : bytes) byte = std::exchange(value, value >> 8);
+        if (is_big_endian) std::ranges::reverse(bytes);
+        return bytes;
+    }
+
+    /// Undoes the extension of a negative number to 32 or 64 bits.
+    [[nodiscard]] std::uint64_t without_sign(std::uint64_t value) const {
+        if (size == 0 || size >= sizeof value) return value;
+        const std::uint64_t low = value & ((std::uint64_t{1} << (size * 8)) - 1);
+        const std::uint64_t extended = low | UINT64_MAX << ((size * 8) - 1);
+        return value == extended || value == (extended & UINT32_MAX) ? low : value;
+    }
+
+    std::size_t size = 1;
+    bool is_big_endian = false;
+};
 
 /// Such as `eax` and `0x7f`, of `cmp eax, 0x7f`.
 std::vector<std::string> operand_names(const Decision& decision, std::size_t step) {
@@ -39,18 +51,18 @@ std::vector<std::string> operand_names(const Decision& decision, std::size_t ste
     return names;
 }
 
-std::vector<Explanation::Side> string_sides(const SeenOperands& seen) {
+std::vector<Explanation::Side> string_sides(const SeenOperands& seen, const HiddenValues& hidden) {
     std::vector<Explanation::Side> sides{{"first argument"}, {"second argument"}};
     for (const std::size_t side : {0, 1}) {
         for (const Bytes& value : seen.strings[side].values)
-            sides[side].values.push_back(token_line(value));
+            sides[side].values.push_back(hidden.is_secret(value) ? kSecret : token_line(value));
         sides[side].has_more = seen.strings[side].has_more;
     }
     return sides;
 }
 
 std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_t compare,
-                                            const Evidence& evidence, AddressRange addresses) {
+                                            const Evidence& evidence, const HiddenValues& hidden) {
     const bool is_switch = decision.has_table();
     const unsigned width = decision.decode(compare).operand_width / 8;
     std::vector<std::string> names = operand_names(decision, compare);
@@ -65,7 +77,9 @@ std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_
     for (std::size_t index = 0; index < names.size(); ++index) {
         SeenValues<std::uint64_t> seen = evidence.compared.numbers[index];
         Explanation::Side& side = sides.emplace_back(names[index]);
-        const auto is_address = [&](std::uint64_t value) { return addresses.holds(value, width); };
+        const auto is_address = [&](std::uint64_t value) {
+            return hidden.addresses.holds(value, width);
+        };
         // Addresses differ from run to run, and tell nothing.
         if (evidence.content.empty() && std::erase_if(seen.values, is_address) != 0) {
             side.values.emplace_back("an address");
@@ -75,7 +89,9 @@ std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_
             for (std::uint64_t& value : seen.values) value = case_value(decision, value);
         }
         std::ranges::sort(seen.values);
-        for (const std::uint64_t value : seen.values) side.values.push_back(value_text(value));
+        for (const std::uint64_t value : seen.values)
+            side.values.push_back(hidden.is_secret(NumberForm{}.of(value)) ? kSecret
+                                                                           : value_text(value));
         side.has_more = seen.has_more;
     }
     return sides;
@@ -99,34 +115,25 @@ bool is_taken_after(unsigned opcode, std::uint64_t first, std::uint64_t second, 
     return conditions[opcode % 16 / 2] != (opcode % 2 != 0);
 }
 
-/// How an input holds a number.
-struct Encoding {
-    [[nodiscard]] Bytes of(std::uint64_t value) const {
-        Bytes bytes(std::max<std::size_t>(size, (std::bit_width(value) + 7) / 8));
-        for (std::uint8_t& byte : bytes) byte = std::exchange(value, value >> 8);
-        if (is_big_endian) std::ranges::reverse(bytes);
-        return bytes;
-    }
-
-    /// Undoes the extension of a negative number to 32 or 64 bits.
-    [[nodiscard]] std::uint64_t without_sign(std::uint64_t value) const {
-        if (size == 0 || size >= sizeof value) return value;
-        const std::uint64_t low = value & ((std::uint64_t{1} << (size * 8)) - 1);
-        const std::uint64_t extended = low | UINT64_MAX << ((size * 8) - 1);
-        return value == extended || value == (extended & UINT32_MAX) ? low : value;
-    }
-
-    std::size_t size = 1;
-    bool is_big_endian = false;
-};
-
-/// Nothing unless the bytes that feed the compare are `value` itself.
-std::optional<Encoding> encoding_of(std::uint64_t value, const Evidence& evidence) {
+/// The forms in which the bytes that feed the compare are `value` itself. For a zero that is both.
+std::vector<NumberForm> forms_of(std::uint64_t value, const Evidence& evidence) {
+    std::vector<NumberForm> forms;
+    if (evidence.content.empty()) return forms;
     for (const bool is_big_endian : {false, true}) {
-        const Encoding encoding{evidence.content.size(), is_big_endian};
-        if (encoding.of(encoding.without_sign(value)) == evidence.content) return encoding;
+        const NumberForm form{evidence.content.size(), is_big_endian};
+        if (form.of(form.without_sign(value)) == evidence.content) forms.push_back(form);
     }
-    return std::nullopt;
+    return forms;
+}
+
+/// Adds `value` in each of the forms, if those bytes can hold it.
+void add_wanted(std::uint64_t value, std::span<const NumberForm> forms, const Evidence& evidence,
+                std::vector<Bytes>& wanted) {
+    for (const NumberForm& form : forms) {
+        Bytes bytes = form.of(form.without_sign(value));
+        const bool fits = bytes.size() == form.size || (evidence.is_at_end && !form.is_big_endian);
+        if (fits && std::ranges::count(wanted, bytes) == 0) wanted.push_back(std::move(bytes));
+    }
 }
 
 /// Those of the side that does not come from the input.
@@ -150,15 +157,13 @@ std::vector<Bytes> wanted_strings(const Evidence& evidence) {
 std::vector<Bytes> wanted_cases(const Blocker& blocker, const Decision& decision,
                                 const Evidence& evidence) {
     constexpr std::size_t kMostOfACase = 4;
-    const std::optional<Encoding> encoding =
-        evidence.operands.empty()
-            ? std::nullopt
-            : encoding_of(case_value(decision, evidence.operands[0]), evidence);
     std::vector<Bytes> wanted;
-    if (!encoding) return wanted;
+    if (evidence.operands.empty()) return wanted;
+    const std::vector<NumberForm> forms =
+        forms_of(case_value(decision, evidence.operands[0]), evidence);
     for (const MissingCase& missing : find_missing_cases(decision, blocker.ways)) {
         for (std::size_t i = 0; i < std::min(missing.values.size(), kMostOfACase); ++i)
-            wanted.push_back(encoding->of(missing.values[i]));
+            add_wanted(missing.values[i], forms, evidence, wanted);
     }
     return wanted;
 }
@@ -189,18 +194,20 @@ std::vector<Bytes> wanted_numbers(const Blocker& blocker, const Decision& decisi
     const bool has_constant = compare.all_operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     for (std::size_t given = 0; given < (has_constant ? 1 : 2) && evidence.operands.size() == 2;
          ++given) {
-        const std::optional<Encoding> encoding = encoding_of(evidence.operands[given], evidence);
-        if (!encoding) continue;
-        const std::optional<std::uint64_t> value = turning(given, evidence.operands[1 - given]);
-        return value ? std::vector<Bytes>{encoding->of(encoding->without_sign(*value))}
-                     : std::vector<Bytes>();
+        const std::vector<NumberForm> forms = forms_of(evidence.operands[given], evidence);
+        if (forms.empty()) continue;
+        std::vector<Bytes> wanted;
+        if (const std::optional<std::uint64_t> value = turning(given, evidence.operands[1 - given]))
+            add_wanted(*value, forms, evidence, wanted);
+        return wanted;
     }
-    // Where it is not known how the input holds the number, only a rare one is of use.
-    constexpr std::int64_t kLeastRare = 0x100;
+    // It is not known how the input holds the number, or it was seen to be computed. Then only a
+    // rare constant may be of use.
+    const std::int64_t least_rare = evidence.is_followed ? 1 << 24 : 1 << 8;
     const std::int64_t constant = has_constant ? compare.all_operands[1].imm.value.s : 0;
     const std::optional<std::uint64_t> value =
-        constant >= kLeastRare || constant <= -kLeastRare ? turning(0, constant) : std::nullopt;
-    return value ? std::vector<Bytes>{Encoding{}.of(*value)} : std::vector<Bytes>();
+        constant >= least_rare || constant <= -least_rare ? turning(0, constant) : std::nullopt;
+    return value ? std::vector<Bytes>{NumberForm{}.of(*value)} : std::vector<Bytes>();
 }
 
 /// Whether some inputs take a case that others do not.
@@ -215,10 +222,21 @@ bool has_chosen_cases(const Blocker& blocker) {
 
 }  // namespace
 
-bool compares_strings(const Decision& decision, const Evidence& evidence) {
+bool HiddenValues::is_secret(ByteView value) const {
+    constexpr std::size_t kShortest = 4;
+    const std::string_view text = as_text(value);
+    return std::ranges::any_of(secrets, [&](std::string_view secret) {
+        return std::min(text.size(), secret.size()) >= kShortest &&
+               (secret.find(text) != std::string_view::npos ||
+                text.find(secret.substr(0, 2 * kShortest)) != std::string_view::npos);
+    });
+}
+
+bool compares_strings(const Evidence& evidence) {
     const auto& [first, second] = evidence.called.strings;
-    if (!decision.call || first.values.empty()) return false;
-    if (callee_name(decision, *decision.call).find("cmp") != std::string_view::npos) return true;
+    if (first.values.empty()) return false;
+    if (evidence.callee.kind != Callee::Kind::may_compare)
+        return evidence.callee.kind == Callee::Kind::compares;
     const auto is_text = [](const SeenValues<Bytes>& seen) {
         return std::ranges::all_of(seen.values, is_readable);
     };
@@ -229,13 +247,20 @@ bool compares_strings(const Decision& decision, const Evidence& evidence) {
 }
 
 Explanation explain(const Blocker& blocker, const Decision& decision, const Evidence& evidence,
-                    AddressRange addresses) {
-    Explanation made{.compares_strings = compares_strings(decision, evidence)};
+                    const HiddenValues& hidden) {
+    Explanation made{.compares_strings = compares_strings(evidence)};
     const SeenOperands& seen = made.compares_strings ? evidence.called : evidence.compared;
     if (evidence.input != kNone) {
         made.input = evidence.input;
         made.first_byte = evidence.bytes.first;
         made.last_byte = evidence.bytes.last;
+        // The C library reads a whole vector, however short the strings are.
+        for (const SeenValues<Bytes>& side : seen.strings) {
+            if (side.values.empty()) continue;
+            const std::size_t longest = std::ranges::max(side.values, {}, &Bytes::size).size();
+            made.last_byte = std::min<std::size_t>(
+                made.last_byte, made.first_byte + std::max<std::size_t>(longest, 1) - 1);
+        }
     }
     if (made.input != kNone || seen.varies[0] || seen.varies[1] || has_chosen_cases(blocker)) {
         made.dependence = Dependence::input;
@@ -244,9 +269,9 @@ Explanation explain(const Blocker& blocker, const Decision& decision, const Evid
     }
 
     if (made.compares_strings) {
-        made.sides = string_sides(seen);
+        made.sides = string_sides(seen, hidden);
     } else if (decision.compare) {
-        made.sides = number_sides(decision, *decision.compare, evidence, addresses);
+        made.sides = number_sides(decision, *decision.compare, evidence, hidden);
     }
     if (made.dependence != Dependence::input) return made;
     if (made.compares_strings) {
@@ -256,6 +281,7 @@ Explanation explain(const Blocker& blocker, const Decision& decision, const Evid
     } else if (decision.compare) {
         made.wanted = wanted_numbers(blocker, decision, *decision.compare, evidence);
     }
+    std::erase_if(made.wanted, [&](const Bytes& value) { return hidden.is_secret(value); });
     return made;
 }
 

@@ -7,7 +7,8 @@
 namespace branchfuzz {
 namespace {
 
-/// Memory that instructions name directly: at an offset in a module, or in a function's frame.
+/// Memory as instructions name it: at an offset in a module, in a function's frame, or in any
+/// structure.
 struct Variable {
     auto operator<=>(const Variable&) const = default;
 
@@ -31,27 +32,29 @@ std::optional<Variable> variable_of(const ModuleCode& module, const Decision::St
         case ZYDIS_REGISTER_RBP:
             return Variable{module.id, module.map.blocks[step.block].function, operand.mem.base,
                             displacement};
-        default: return std::nullopt;
+        default: return Variable{module.id, kNone, ZYDIS_REGISTER_RAX, displacement};
     }
 }
 
-/// Those that the compare reads, itself or through a register that has just been loaded.
+/// Those that the compare reads, itself or through the registers and pointers that were
+/// just loaded for it.
 std::vector<Variable> variables_tested(const Decision& decision) {
     std::vector<Variable> variables;
     if (!decision.compare) return variables;
     std::vector<std::size_t> steps{*decision.compare};
-    const Decoded compare = decision.decode(*decision.compare);
-    for (const ZydisDecodedOperand& operand : compare.operands()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
-        if (const auto load = decision.writer_of(operand.reg.value, *decision.compare))
-            steps.push_back(*load);
-    }
-    for (const std::size_t step : steps) {
+    constexpr std::size_t kMostSteps = 4;
+    for (std::size_t next = 0; next < std::min(steps.size(), kMostSteps); ++next) {
+        const std::size_t step = steps[next];
         const Decoded decoded = decision.decode(step);
         for (const ZydisDecodedOperand& operand : decoded.operands()) {
+            if (!is_read(operand)) continue;
             if (const auto read =
                     variable_of(*decision.module, decision.steps[step], decoded, operand))
                 variables.push_back(*read);
+            ZydisRegister source = is_accessed(operand) ? operand.mem.base : ZYDIS_REGISTER_NONE;
+            if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) source = operand.reg.value;
+            const std::optional<std::size_t> load = decision.writer_of(source, step);
+            if (load && std::ranges::count(steps, *load) == 0) steps.push_back(*load);
         }
     }
     return variables;

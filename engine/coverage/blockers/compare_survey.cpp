@@ -29,7 +29,8 @@ void CompareSurvey::run(Tracer& tracer, ByteView input, Duration timeout, Purpos
     tracer.run({&input, 1}, timeout, *this);
 }
 
-/// `add(entry, seen, values)` takes in one execution. `seen` is null unless its values are kept.
+/// `add(entry, site, seen, values)` takes in one execution. `seen` is null unless its values are
+/// kept.
 template <typename Entry, typename Add>
 void CompareSurvey::take(const std::vector<Entry>& entries, Add add) {
     for (auto entry = entries.begin(); entry != entries.end();) {
@@ -41,7 +42,7 @@ void CompareSurvey::take(const std::vector<Entry>& entries, Add add) {
         Site& site = *numbered_[number];
         ValueSets values;
         for (const Entry& each : executions)
-            add(each, purpose_ == Purpose::corpus ? &site.seen : nullptr, values);
+            add(each, site, purpose_ == Purpose::corpus ? &site.seen : nullptr, values);
         const Digests digests{digest_of(values[0]), digest_of(values[1])};
         const Digests first = site.first.value_or(digests);
         site.first = first;
@@ -58,22 +59,22 @@ void CompareSurvey::on_compares(Compares&& compares) {
         numbered_.push_back(found != sites_.end() ? &found->second : nullptr);
     }
     take(given.numbers,
-         [&](const Compares::Numbers& numbers, SeenOperands* seen, ValueSets& values) {
+         [&](const Compares::Numbers& numbers, const Site&, SeenOperands* seen, ValueSets& values) {
              for (const std::size_t side : {0, 1}) {
                  const std::uint64_t value = side == 0 ? numbers.first : numbers.second;
                  if (seen != nullptr) seen->numbers[side].add(value);
                  values[side].insert(addresses_.holds(value, numbers.width) ? 0 : value);
              }
          });
-    take(given.strings,
-         [](const Compares::Strings& strings, SeenOperands* seen, ValueSets& values) {
-             for (const std::size_t side : {0, 1}) {
-                 const Bytes value =
-                     compared_part(side == 0 ? strings.first : strings.second, strings.length);
-                 if (seen != nullptr) seen->strings[side].add(value);
-                 values[side].insert(hash_bytes(value));
-             }
-         });
+    take(given.strings, [](const Compares::Strings& strings, const Site& site, SeenOperands* seen,
+                           ValueSets& values) {
+        for (const std::size_t side : {0, 1}) {
+            const Bytes value = compared_part(side == 0 ? strings.first : strings.second,
+                                              site.takes_length ? strings.length : 0);
+            if (seen != nullptr) seen->strings[side].add(value);
+            values[side].insert(hash_bytes(value));
+        }
+    });
 }
 
 }  // namespace branchfuzz

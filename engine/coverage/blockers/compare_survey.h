@@ -58,7 +58,10 @@ public:
 
     explicit CompareSurvey(AddressRange addresses) : addresses_(addresses) {}
 
-    void watch(Location place) { sites_[place]; }
+    /// `takes_length` says that the third argument of a call is one.
+    void watch(Location place, bool takes_length = false) {
+        sites_[place].takes_length = takes_length;
+    }
     void run(Tracer& tracer, ByteView input, Duration timeout, Purpose purpose);
     /// `place` must be watched.
     SeenOperands& at(Location place) { return sites_.at(place).seen; }
@@ -78,6 +81,7 @@ private:
         SeenOperands seen;
         std::optional<Digests> first;
         bool is_unstable = false;
+        bool takes_length = false;
     };
 
     template <typename Entry, typename Add>

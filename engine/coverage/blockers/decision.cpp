@@ -31,10 +31,11 @@ Decision::Decision(const ModuleCoverage& covered, std::uint32_t block) : module(
     }
     find_compare(0);
     if (!compare) return;
-    const std::size_t last = steps.size() - 1;
+    std::size_t last = *compare;
+    while (last + 1 < steps.size() && decode(last).meta.category != ZYDIS_CATEGORY_CALL) ++last;
     const ZydisRegister tested = register_of(decode(*compare).all_operands[0]);
     if (general_number(tested) == 0 && decode(last).meta.category == ZYDIS_CATEGORY_CALL &&
-        !writer_of(tested, *compare))
+        writer_of(tested, *compare).value_or(SIZE_MAX) > last)
         call = last;
 }
 
@@ -57,21 +58,23 @@ void Decision::trace_back(const ModuleCoverage& covered, std::uint32_t block) {
     constexpr std::size_t kEnough = 32;
     constexpr int kMostBlocks = 6;
     const CodeMap& map = module->map;
-    for (int count = 0; count < kMostBlocks && steps.size() < kEnough; ++count) {
-        const CodeRange code = map.blocks[block].code;
+    const auto add_steps = [&](std::uint32_t index) {
+        const CodeRange code = map.blocks[index].code;
         const std::size_t first = steps.size();
         for (std::uint32_t offset = code.start; offset < code.end;
              offset += std::max<std::uint8_t>(outline_at(module->module->image, offset).length, 1))
-            steps.push_back({block, offset});
+            steps.push_back({index, offset});
         std::ranges::reverse(std::span(steps).subspan(first));
-
+    };
+    for (int count = 0; count < kMostBlocks && steps.size() < kEnough; ++count) {
+        add_steps(block);
         const std::span<const Passage> ways_in = passages_into(covered, block);
         const auto busiest = std::ranges::max_element(ways_in, {}, &Passage::count);
         std::uint64_t returns = covered.hits[block];
         for (const Passage& passage : ways_in) returns -= std::min(returns, passage.count);
         if (busiest == ways_in.end() || returns > busiest->count) {
             if (block > 0 && map.blocks[block - 1].next == block && covered.hits[block - 1] != 0)
-                steps.push_back({block - 1, map.blocks[block - 1].last});
+                add_steps(block - 1);
             return;
         }
         if (busiest->is_call) return;
@@ -82,7 +85,9 @@ void Decision::trace_back(const ModuleCoverage& covered, std::uint32_t block) {
 void Decision::find_compare(std::size_t branch) {
     const ZydisAccessedFlags* const tested = decode(branch).cpu_flags;
     for (std::size_t step = branch + 1; tested != nullptr && step < steps.size(); ++step) {
-        const ZydisAccessedFlags* const flags = decode(step).cpu_flags;
+        const Decoded decoded = decode(step);
+        const ZydisAccessedFlags* const flags = decoded.cpu_flags;
+        if (decoded.meta.category == ZYDIS_CATEGORY_CALL) return;
         if (flags == nullptr || (flags->modified & tested->tested) == 0) continue;
         compare = step;
         return;

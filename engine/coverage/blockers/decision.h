@@ -27,7 +27,7 @@ struct Decision {
     [[nodiscard]] std::optional<std::size_t> writer_of(ZydisRegister name, std::size_t step) const;
 
     const ModuleCode* module;
-    /// The branch itself, and then those that ran before it. They end with any call.
+    /// The branch itself, and then those that ran before it. They end with the block of any call.
     std::vector<Step> steps;
     /// The step that sets the flags; for a switch, those of its check of bounds.
     std::optional<std::size_t> compare;

@@ -11,6 +11,11 @@ static size_t size;
 static int is_verbose;
 static int is_armed;
 static volatile int total;
+static const char* volatile name = "none";
+static struct {
+    int level;
+    char others[64];
+} settings;
 
 struct parser {
     int is_strict;
@@ -97,8 +102,42 @@ APART void by_switch(void) {
 APART void arm(struct parser* parser) {
     if (input[15] != '!') return;
     is_armed = 1;
+    name = "some";
     parser->has_error = 1;
     little();
+}
+
+APART void by_missing_byte(void) {
+    if (input[100] != 0) little();
+}
+
+APART void by_zero_field(void) {
+    const volatile uint16_t number = (uint16_t)(input[21] << 8 | input[22]);
+    if (number == 0x1234) little();
+}
+
+APART void by_strstr(void) {
+    if (strstr((const char*)input, "NEEDLE") != NULL) little();
+}
+
+APART void by_token(void) {
+    const char* const token = getenv("BLOCKERS_TOKEN");
+    if (token == NULL) return;
+    if (strcmp((const char*)input + 16, token) == 0) much();
+}
+
+APART void by_parsed_setting(void) {
+    if (settings.level == 9) much();
+}
+
+APART void by_name(void) {
+    if (name[0] == 's') little();
+}
+
+APART void by_count(void) {
+    static volatile unsigned char counts[1024];
+    ++counts[512 + input[0]];
+    if (counts[512 + 'Z'] != 0) little();
 }
 
 APART void by_flag(void) {
@@ -111,6 +150,8 @@ APART void by_field(const struct parser* parser) {
 
 int main(int count, char** arguments) {
     is_verbose = count > 2 && strcmp(arguments[2], "-v") == 0;
+    memset(&settings, 0, sizeof settings - (size_t)total);
+    settings.level = (int)strtol(count > 3 ? arguments[3] : "3", NULL, 10);
     FILE* const file = fopen(arguments[1], "rb");
     if (file == NULL) return 1;
     size = fread(input, 1, sizeof input - 1, file);
@@ -128,6 +169,13 @@ int main(int count, char** arguments) {
     by_own_compare();
     by_size();
     by_switch();
+    by_missing_byte();
+    by_zero_field();
+    by_strstr();
+    by_token();
+    by_parsed_setting();
+    by_name();
+    by_count();
     by_flag();
     by_field(&parser);
     return 0;

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "tracer/abi/harness.h"
 #include "tracer/runtime/kernel/descriptors/file_calls.h"
 #include "tracer/runtime/kernel/kernel.h"
 
@@ -182,6 +183,7 @@ PathUse path_use_by(const Call& call, Argument argument) {
 
 void log_paths(const Call& call) {
     abi::Channel& channel = call.kernel.channel();
+    if (call.number == abi::kNextInputCall || call.number == abi::kGuardsExhaustedCall) return;
     // Nothing tells which arguments of a call without a row are paths.
     if (call.row.number < 0 || makes_link_to_outside(call)) channel.paths.has_gaps = true;
     for (std::size_t i = 0; i < call.args.size(); ++i) {
