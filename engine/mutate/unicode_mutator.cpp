@@ -17,14 +17,14 @@ std::u32string characters_of(ByteView bytes, TextForm form) {
     std::u32string text;
     ucs4_t character = 0;
     if (form == TextForm::utf8) {
-        for (std::size_t at = 0; at < bytes.size(); text += character)
+        for (std::size_t at = 0; at < bytes.size(); text += char32_t{character})
             at += u8_mbtouc(&character, &bytes[at], bytes.size() - at);
         return text;
     }
     const Encoding unit{2, form == TextForm::utf16_big};
     std::vector<std::uint16_t> units(bytes.size() / 2);
     for (std::size_t at = 0; at < units.size(); ++at) units[at] = unit.load(&bytes[2 * at]);
-    for (std::size_t at = 0; at < units.size(); text += character)
+    for (std::size_t at = 0; at < units.size(); text += char32_t{character})
         at += u16_mbtouc(&character, &units[at], units.size() - at);
     return text;
 }

@@ -77,7 +77,9 @@ std::vector<double> edges_over_time(const BenchProgram& program, const fs::path&
     return edges;
 }
 
-constexpr int kCoverageSeconds = 300;
+int coverage_seconds() {
+    return campaign_seconds(300);
+}
 
 struct Runner {
     std::vector<double> edges;
@@ -94,11 +96,11 @@ Race race(const BenchProgram& program, const std::string& afl) {
     const TempFolder ours("/dev/shm");
     const TempFolder theirs("/dev/shm");
     auto peer = std::async(std::launch::async, [&] {
-        fuzz_with_afl({afl, "-Q", "-c", "0"}, program, theirs.path(), kCoverageSeconds);
+        fuzz_with_afl({afl, "-Q", "-c", "0"}, program, theirs.path(), coverage_seconds());
     });
     // Until AFL++ has taken its core.
     sleep(2);
-    fuzz_with_ours(program, ours.path(), kCoverageSeconds);
+    fuzz_with_ours(program, ours.path(), coverage_seconds());
     peer.get();
 
     const auto score = [&](const fs::path& out) {
@@ -106,7 +108,7 @@ Race race(const BenchProgram& program, const std::string& afl) {
         if (stats["saved_crashes"] != "0")
             fmt::print("  {} saved {} crashes of {}\n", out == ours.path() ? "we" : "AFL++",
                        stats["saved_crashes"], program.name);
-        return Runner{edges_over_time(program, out, kCoverageSeconds),
+        return Runner{edges_over_time(program, out, coverage_seconds()),
                       std::stod(stats["execs_per_sec"])};
     };
     return {score(ours.path()), score(theirs.path())};
@@ -143,7 +145,7 @@ double print_races(const std::string& name, const std::vector<Race>& races) {
 ChartSeries median_edges(const std::string& name, const std::vector<Race>& races,
                          Runner Race::* runner) {
     ChartSeries series{name};
-    for (int second = 0; second <= kCoverageSeconds; second += second < 30 ? 1 : 5) {
+    for (int second = 0; second <= coverage_seconds(); second += second < 30 ? 1 : 5) {
         const Spread edges =
             spread_over(races, [&](const Race& r) { return (r.*runner).edges[second]; });
         series.points.push_back({static_cast<double>(second), edges.median});
@@ -199,7 +201,7 @@ void bench_peers() {
 }
 
 void bench_coverage() {
-    fmt::print("coverage: five minutes beside QEMU mode with CmpLog\n");
+    fmt::print("coverage: {} s beside QEMU mode with CmpLog\n", coverage_seconds());
     const std::optional<std::string> with_qemu = afl_with_qemu();
     if (!with_qemu) return;
     const TempFolder folder;

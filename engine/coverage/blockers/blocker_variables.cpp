@@ -60,6 +60,21 @@ std::vector<Variable> variables_tested(const Decision& decision) {
     return variables;
 }
 
+std::vector<Variable> variables_written(const ModuleCode& module, std::uint32_t block) {
+    std::vector<Variable> variables;
+    const CodeRange code = module.map.blocks[block].code;
+    for (std::uint32_t offset = code.start; offset < code.end;) {
+        const Decoded decoded(module.module->image.code_at(offset));
+        const ZydisDecodedOperand& result = decoded.all_operands[0];
+        if (decoded.operand_count_visible != 0 && is_written(result)) {
+            if (const auto written = variable_of(module, {block, offset}, decoded, result))
+                variables.push_back(*written);
+        }
+        offset += std::max<std::uint8_t>(decoded.length, 1);
+    }
+    return variables;
+}
+
 }  // namespace
 
 void doubt_settings(const ProgramCoverage& coverage, std::span<const Blocker> blockers,
@@ -80,20 +95,10 @@ void doubt_settings(const ProgramCoverage& coverage, std::span<const Blocker> bl
     for (const std::uint32_t node : behind_input) {
         if (testers.empty()) return;
         const auto [module, block] = graph.block_of(node);
-        const CodeRange code = module->map.blocks[block].code;
-        for (std::uint32_t offset = code.start; offset < code.end;) {
-            const Decoded decoded(module->module->image.code_at(offset));
-            const ZydisDecodedOperand& result = decoded.all_operands[0];
-            const std::optional<Variable> written =
-                decoded.operand_count_visible != 0 && is_written(result)
-                    ? variable_of(*module, {block, offset}, decoded, result)
-                    : std::nullopt;
-            if (const auto found = written ? testers.find(*written) : testers.end();
-                found != testers.end()) {
-                for (Dependence* dependence : found->second) *dependence = Dependence::unknown;
-                testers.erase(found);
-            }
-            offset += std::max<std::uint8_t>(decoded.length, 1);
+        for (const Variable& variable : variables_written(*module, block)) {
+            const auto found = testers.extract(variable);
+            if (found.empty()) continue;
+            for (Dependence* dependence : found.mapped()) *dependence = Dependence::unknown;
         }
     }
 }

@@ -13,6 +13,22 @@ constexpr std::uint32_t kUnseen = UINT32_MAX;
 /// A graph with one node for each set of another's nodes that all reach each other. A node's
 /// successors have lower numbers, and most of what it reaches is numbered just before it.
 struct Condensed {
+    /// All that `members` lead to in `other` has been added, or is among them.
+    void add(const CodeGraph& other, std::span<const std::uint32_t> members) {
+        const std::uint32_t number = graph.size();
+        CodeAmount amount;
+        for (const std::uint32_t member : members) {
+            node_of[member] = number;
+            amount += other.amount_of(member);
+        }
+        graph.add_node(amount);
+        for (const std::uint32_t member : members) {
+            for (const std::uint32_t next : other.successors_of(member)) {
+                if (node_of[next] != number) graph.add_successor(node_of[next]);
+            }
+        }
+    }
+
     CodeGraph graph;
     /// For each node of the other graph.
     std::vector<std::uint32_t> node_of;
@@ -36,19 +52,7 @@ Condensed condense(const CodeGraph& graph) {
         open.push_back(node);
     };
     const auto close = [&](std::uint32_t place) {
-        const std::uint32_t number = made.graph.size();
-        const auto members = std::span(open).subspan(place);
-        CodeAmount amount;
-        for (const std::uint32_t member : members) {
-            made.node_of[member] = number;
-            amount += graph.amount_of(member);
-        }
-        made.graph.add_node(amount);
-        for (const std::uint32_t member : members) {
-            for (const std::uint32_t next : graph.successors_of(member)) {
-                if (made.node_of[next] != number) made.graph.add_successor(made.node_of[next]);
-            }
-        }
+        made.add(graph, std::span(open).subspan(place));
         open.resize(place);
     };
     for (std::uint32_t root = 0; root < graph.size(); ++root) {

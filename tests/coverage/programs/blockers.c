@@ -17,7 +17,7 @@ static struct {
     char others[64];
 } settings;
 
-struct parser {
+struct Parser {
     int is_strict;
     int has_error;
 };
@@ -38,7 +38,7 @@ APART void by_option(void) {
     if (is_verbose) much();
 }
 
-APART void by_copied_option(const struct parser* parser) {
+APART void by_copied_option(const struct Parser* parser) {
     if (parser->is_strict) much();
 }
 
@@ -99,7 +99,7 @@ APART void by_switch(void) {
     }
 }
 
-APART void arm(struct parser* parser) {
+APART void arm(struct Parser* parser) {
     if (input[15] != '!') return;
     is_armed = 1;
     name = "some";
@@ -144,7 +144,7 @@ APART void by_flag(void) {
     if (is_armed) little();
 }
 
-APART void by_field(const struct parser* parser) {
+APART void by_field(const struct Parser* parser) {
     if (parser->has_error) little();
 }
 
@@ -156,7 +156,7 @@ int main(int count, char** arguments) {
     if (file == NULL) return 1;
     size = fread(input, 1, sizeof input - 1, file);
     fclose(file);
-    struct parser parser = {is_verbose, 0};
+    struct Parser parser = {is_verbose, 0};
     arm(&parser);
     by_option();
     by_copied_option(&parser);

@@ -5,11 +5,11 @@
 
 #define APART __attribute__((noinline))
 
-struct node {
-    struct node* next;
+struct Node {
+    struct Node* next;
 };
 
-static struct node nodes[10];
+static struct Node nodes[10];
 static volatile int total;
 
 __asm__(
@@ -42,10 +42,14 @@ void warm(int is_rare);
 void recurs(int depth);
 
 // 4
-// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): it takes GCC to put the loop first.
-__attribute__((noipa, optimize("Os"))) struct node* last(struct node* node) {
+#ifndef __clang__
+// So GCC puts the loop first.
+__attribute__((noipa, optimize("Os")))
+#endif
+struct Node*
+last(struct Node* node) {
     for (;;) {
-        struct node* const next = node->next;
+        struct Node* const next = node->next;
         if (next == NULL) return node;
         node = next;
     }
