@@ -32,14 +32,18 @@ auto remembered(const RunOrigin& origin, std::string_view name, Make make) {
     return nlohmann::json::from_cbor(kept).get<decltype(make())>();
 }
 
-StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCoverage& corpus) {
-    Placement placement{.core = target.worker_cores("1").front()};
+StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCoverage& corpus,
+                     const std::string& workers) {
+    const std::vector<int> cores = target.worker_cores(workers);
+    Placement placement{.core = cores.front()};
     placement.largest_input += kProbeSize;
     for (const InputCoverage& input : corpus.inputs)
         placement.largest_input = std::max(placement.largest_input,
                                            std::min(input.file.size, kLargestInput) + kProbeSize);
     StudyTools tools{make_compare_tracer(target, modules, placement), nullptr,
                      examining_timeout(target), placement.largest_input - kProbeSize};
+    tools.takes_messages = static_cast<bool>(target.spec.endpoint);
+    tools.has_workers = cores.size() > 1;
     for (const Environment& passed :
          {target.spec.environment,
           target.spec.inherits_environment ? whole_environment() : Environment()}) {
@@ -62,7 +66,8 @@ StudyTools tools_for(const Target& target, ModuleSet& modules, const CorpusCover
     return tools;
 }
 
-std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const RunOrigin& origin) {
+std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const RunOrigin& origin,
+                                        const std::string& workers) {
     std::vector<Blocker> blockers = find_blockers(coverage);
     if (origin.target == nullptr) return blockers;
     // The same runs give other blockers once a debug file is installed.
@@ -70,7 +75,8 @@ std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const R
     for (const Blocker& blocker : blockers) places += coverage.code.describe(blocker.at());
     const std::string name = fmt::format("blockers {}", hash_bytes(as_bytes(places)));
     std::vector<Explanation> explanations = remembered(origin, name, [&] {
-        return study_blockers(coverage, tools_for(*origin.target, origin.modules, coverage.corpus),
+        return study_blockers(coverage,
+                              tools_for(*origin.target, origin.modules, coverage.corpus, workers),
                               blockers);
     });
     for (std::size_t index = 0; index < std::min(explanations.size(), blockers.size()); ++index)
@@ -84,7 +90,8 @@ std::vector<Blocker> explained_blockers(const ProgramCoverage& coverage, const R
 
 std::string studied_report(const CovOptions& options, const ProgramCoverage& coverage,
                            const RunOrigin& origin) {
-    CoverageReport report{coverage, origin.command, explained_blockers(coverage, origin)};
+    CoverageReport report{coverage, origin.command,
+                          explained_blockers(coverage, origin, options.runs.workers)};
     if (options.format == "dictionary") return dictionary_report(report);
     if (options.format == "text") return text_report(report, options.top);
     if (origin.target != nullptr) {

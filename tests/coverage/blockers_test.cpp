@@ -132,6 +132,18 @@ TEST_P(Blockers, FuzzTakesTheDictionaryAndThePlaceToFocusOn) {
 
 INSTANTIATE_TEST_SUITE_P(Builds, Blockers, ::testing::Values("blockers", "blockers_plain"));
 
+TEST_F(Coverage, AServersBlockersHaveTheValuesOfEachMessage) {
+    const Finished finished = run(branchfuzz_command(
+        {"cov", "-i", source_path("corpus/notes"), "--socket", "tcp:2100", "--format", "json"},
+        {build_path("harnesses/notes"), "2100"}));
+    ASSERT_EQ(finished.status, 0) << finished.err;
+    Words seen;
+    const nlohmann::json blockers = nlohmann::json::parse(finished.out)["blockers"];
+    for (const nlohmann::json& blocker : blockers) seen.push_back(blocker["compare"].dump());
+    // The login is not the last message.
+    EXPECT_THAT(seen, ::testing::Contains(HasSubstr("guest guest")));
+}
+
 TEST_F(Coverage, ACrashHasTheGroupOfTriageAndACommandThatReplaysIt) {
     seed("it's a crash", "f");
     seeds({"a", "af"});

@@ -8,6 +8,7 @@
 #include "engine/coverage/blockers/blocker_variables.h"
 #include "engine/coverage/parallel.h"
 #include "engine/store/crash_inputs.h"
+#include "tracer/abi/messages.h"
 #include "tracer/base/progress_bar.h"
 
 namespace branchfuzz {
@@ -27,6 +28,21 @@ struct FollowedInput {
 Bytes lengthened(Bytes input, std::size_t more) {
     for (std::size_t count = 0; count < more; ++count) input.push_back('A' + (count % 26));
     return input;
+}
+
+/// A server's compares are logged only for its last message, so a list is also cut after each of
+/// its first few.
+std::vector<Bytes> starts_of(const Bytes& list) {
+    constexpr std::size_t kMostCuts = 15;
+    const abi::Messages messages(list);
+    std::vector<Bytes> starts;
+    for (std::size_t end = 0; end < messages.end() && starts.size() < kMostCuts;) {
+        end = messages.after(end);
+        if (end < messages.end())
+            starts.emplace_back(list.begin(), list.begin() + static_cast<std::ptrdiff_t>(end));
+    }
+    starts.push_back(list);
+    return starts;
 }
 
 class BlockerStudy {
@@ -55,16 +71,22 @@ public:
             survey.watch(places_[index].compare);
             survey.watch(places_[index].call, evidence_[index].callee.takes_length);
         }
+        const auto run = [&](ByteView input, Purpose purpose) {
+            survey.run(*tools_.compares, input, tools_.timeout, purpose);
+        };
+        bool is_first = true;
         const std::vector<std::uint32_t> inputs = inputs_to_survey();
         ProgressBar progress("logging compares", inputs.size());
         for (std::size_t count = 0; count < inputs.size(); ++count, progress.advance()) {
             const Bytes input = content_of(inputs[count]);
-            survey.run(*tools_.compares, input, tools_.timeout, Purpose::corpus);
-            if (count == 0) survey.run(*tools_.compares, input, tools_.timeout, Purpose::repeat);
-            if (count >= kProbes) continue;
+            for (const Bytes& part :
+                 tools_.takes_messages ? starts_of(input) : std::vector<Bytes>{input}) {
+                run(part, Purpose::corpus);
+                if (std::exchange(is_first, false)) run(part, Purpose::repeat);
+            }
+            if (count >= kProbes || tools_.takes_messages) continue;
             for (const std::size_t more : {std::size_t{1}, kProbeSize})
-                survey.run(*tools_.compares, lengthened(input, more), tools_.timeout,
-                           Purpose::probe);
+                run(lengthened(input, more), Purpose::probe);
         }
         for (std::size_t index = 0; index < places_.size(); ++index) {
             evidence_[index].compared = survey.at(places_[index].compare);
@@ -85,9 +107,7 @@ public:
             std::vector<FollowedInput> inputs =
                 round + 1 == kRounds ? choose_probes(kInputsInRound)
                                      : choose_inputs(round == 0 ? 1 : kInputsInRound);
-            for_each_index(inputs.size(), [&](std::size_t index) {
-                follow(inputs[index], branches_left / inputs.size());
-            });
+            follow_all(inputs, branches_left);
             if (round == 0 && std::ranges::all_of(
                                   inputs, [](const auto& each) { return each.sightings.empty(); }))
                 return;
@@ -208,6 +228,14 @@ private:
         }
     } catch (const NoHistory&) {
         input.sightings.clear();
+    }
+
+    void follow_all(std::span<FollowedInput> inputs, std::uint64_t most_branches) const {
+        const std::size_t lanes = tools_.has_workers ? inputs.size() : 1;
+        for_each_index(lanes, [&](std::size_t lane) {
+            for (std::size_t index = lane; index < inputs.size(); index += lanes)
+                follow(inputs[index], most_branches / inputs.size());
+        });
     }
 
     void add_evidence(std::size_t index, const FollowedInput& input) {

@@ -25,6 +25,9 @@ struct StudyTools {
     std::size_t largest_input = 0;
     /// The values of the variables that the user has passed to the target. No explanation has them.
     std::vector<std::string> secrets{};
+    bool takes_messages = false;
+    /// If not, copies of the target may share a file, and only one runs at a time.
+    bool has_workers = false;
 };
 
 /// The explanations of the first 5,000 of `blockers`.
