@@ -79,10 +79,12 @@ void test_on(int core, LocalSource source, Mode mode) {
     // Later runs have filters if there are any, and an event that earlier ones have used.
     for (int round = 0; round < 4; ++round) {
         const ByteView input;
-        // Hardware that works loses a trace now and then.
+        // Hardware that works loses a part of a trace now and then.
         constexpr int kMostTries = 3;
-        for (int tries = 0; tries == 0 || (!collector.whole && tries < kMostTries); ++tries)
+        for (int tries = 0; tries < kMostTries; ++tries) {
             tracer->run({&input, 1}, std::chrono::seconds(10), collector);
+            if (collector.whole || collector.edges.empty()) break;
+        }
         if (collector.edges == expected && collector.whole) continue;
         throw Error(
             "its self-test in {} mode{} gave {}.\nA hypervisor or a debugger may be using the "
