@@ -1,8 +1,13 @@
 /// What a traced server says, against what a real client hears from the untouched one.
+#include <unistd.h>
+
+#include <csignal>
 #include <regex>
+#include <thread>
 
 #include "tests/servers/styles.h"
 #include "tests/support/tracing.h"
+#include "tracer/base/descendants.h"
 #include "tracer/process/conversations.h"
 
 namespace branchfuzz::testing {
@@ -61,6 +66,20 @@ TEST(Sockets, AreWaitedOnUntilTheServerHasStarted) {
                         ::testing::EndsWith("OK session=ID\r\n> A\nNO open notebook\r\n"));
         }
     }
+}
+
+// On a busy machine, the end of a daemon's first process may be noticed only after the snapshot.
+TEST(Sockets, StayOpenWhenAFirstProcessEndsAfterTheSnapshot) {
+    Talk talk({"", "process-pool"}, LocalSource::soft);
+    const std::string input = list_of({kLogin, "COUNT\r\n"});
+    const std::string before = talk.transcript(input);
+    // This process, the warden, the gatekeeper, and the target's first.
+    const std::vector<pid_t> family = with_descendants({getpid()});
+    const pid_t first = family.at(3);
+    ASSERT_EQ(kill(first, SIGKILL), 0);
+    while (kill(first, 0) == 0) std::this_thread::yield();
+    EXPECT_EQ(talk.transcript(input), before);
+    EXPECT_EQ(with_descendants({getpid()}).at(2), family[2]);
 }
 
 TEST(Sockets, SayOfThemselvesWhatRealOnesDo) {

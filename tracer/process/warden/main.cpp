@@ -224,10 +224,11 @@ int watch(pid_t child, int other, OnOther on_other) {
         return true;
     };
     channel.control.server_status = watch(server, gatekeeper.descriptor(), answer);
-    // A daemon goes on in a descendant.
-    const abi::Settings& settings = channel.settings;
-    if (settings.endpoint && settings.reuse == abi::Reuse::snapshot &&
-        channel.control.phase == abi::Phase::starting && !channel.control.refused)
+    // A daemon goes on in a descendant, which may be serving runs by now.
+    const abi::Control& control = channel.control;
+    if (channel.settings.endpoint && channel.settings.reuse == abi::Reuse::snapshot &&
+        (control.phase == abi::Phase::starting || control.snapshots.is_in_child) &&
+        !control.refused)
         watch(kAnyChild, gatekeeper.descriptor(), answer);
     _exit(0);
 }
