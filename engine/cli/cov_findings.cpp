@@ -2,7 +2,6 @@
 
 #include "engine/cli/examiner_tracers.h"
 #include "engine/replay/triage.h"
-#include "engine/store/crash_inputs.h"
 #include "tracer/base/text.h"
 
 namespace branchfuzz {
@@ -64,16 +63,8 @@ std::map<std::uint32_t, InputFinding> examine_crashes(const Target& target, Modu
         numbers[input.file.path] = index;
     }
     if (job.files.empty()) return {};
-    job.cores = target.worker_cores(workers, job.files.size());
-    job.timeout = examining_timeout(target);
+    equip(job, without_output(target), modules, coverage.code.symbolizer(), workers);
     job.search_cause = [](const CauseRequest&, CodeGuide&) { return CauseSearch{}; };
-    const std::size_t largest = largest_crash_input(job.files);
-    for (const int core : job.cores) {
-        job.examiners.emplace_back(
-            make_examiner_tracers(without_output(target), modules,
-                                  {core, largest, job.cores.size(), job.examiners.size()}),
-            modules, coverage.code.symbolizer());
-    }
 
     const Triage sorted = triage(jobs);
     CodeGuide& guide = job.examiners.front().guide();

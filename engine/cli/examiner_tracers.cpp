@@ -1,5 +1,7 @@
 #include "engine/cli/examiner_tracers.h"
 
+#include "engine/store/crash_inputs.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -49,6 +51,19 @@ ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules, 
             target.spec.endpoint ? without_output(target).make_tracer(modules, placement) : nullptr,
             target.spec.checks != abi::Checks::none ? checked.make_tracer(modules, placement)
                                                     : nullptr};
+}
+
+void equip(TriageJob& job, const Target& target, ModuleSet& modules, const Symbolizer& symbolizer,
+           const std::string& workers, std::size_t jobs) {
+    job.cores = target.worker_cores(workers, job.files.size());
+    job.timeout = examining_timeout(target);
+    const std::size_t largest = largest_crash_input(job.files);
+    for (const int core : job.cores) {
+        job.examiners.emplace_back(
+            make_examiner_tracers(target, modules,
+                                  {core, largest, job.cores.size() * jobs, job.examiners.size()}),
+            modules, symbolizer);
+    }
 }
 
 std::unique_ptr<Tracer> make_compare_tracer(const Target& target, ModuleSet& modules,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cli/target_options.h"
-#include "engine/crash/examiner.h"
+#include "engine/replay/triage.h"
 
 namespace branchfuzz {
 
@@ -11,6 +11,11 @@ enum class Examines : std::uint8_t { alone, beside_worker };
 /// Only the tracer that gives branches in order writes to the files of --stdout and --stderr.
 ExaminerTracers make_examiner_tracers(const Target& target, ModuleSet& modules, Placement placement,
                                       Examines examines = Examines::alone);
+
+/// Gives a job with files its cores, timeout and examiners. `workers` is the text of -j, and `jobs`
+/// counts those that share the machine.
+void equip(TriageJob& job, const Target& target, ModuleSet& modules, const Symbolizer& symbolizer,
+           const std::string& workers, std::size_t jobs = 1);
 
 /// One that logs compares; null if the target's tracer cannot.
 std::unique_ptr<Tracer> make_compare_tracer(const Target& target, ModuleSet& modules,

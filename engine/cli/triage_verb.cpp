@@ -127,19 +127,11 @@ void prepare(Target& target, ModuleSet& modules, const Symbolizer& symbolizer,
     if (!job.files.empty()) settle_function(target, samples);
     choose_tracer(target, samples, TakesPt::if_refused);
     if (!job.files.empty()) study_target(target, samples.front());
-    job.cores = target.worker_cores(workers, job.files.size());
-    job.timeout = examining_timeout(target);
+    equip(job, target, modules, symbolizer, workers, jobs);
     job.hang_timeout = target.timeout ? job.timeout : CampaignOptions{}.timeout;
     job.search_cause = [&](const CauseRequest& request, CodeGuide& guide) {
         return search_cause(target, modules, request, guide);
     };
-    const std::size_t largest = largest_crash_input(job.files);
-    for (const int core : job.cores) {
-        job.examiners.emplace_back(
-            make_examiner_tracers(target, modules,
-                                  {core, largest, job.cores.size() * jobs, job.examiners.size()}),
-            modules, symbolizer);
-    }
 }
 
 /// What could not be checked is never passed.

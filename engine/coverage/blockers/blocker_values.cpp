@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "engine/edit/patch.h"
 #include "engine/edit/token_line.h"
 
 namespace branchfuzz {
@@ -17,26 +18,19 @@ bool is_readable(const Bytes& text) {
     });
 }
 
-/// How an input holds a number.
-struct NumberForm {
-    [[nodiscard]] Bytes of(std::uint64_t value) const {
-        Bytes bytes(std::max<std::size_t>(size, (std::bit_width(value) + 7) / 8));
-        for (std::uint8_t& byte : bytes) byte = std::exchange(value, value >> 8);
-        if (is_big_endian) std::ranges::reverse(bytes);
-        return bytes;
-    }
+/// With more bytes than the form has, if the value needs them.
+Bytes written(std::uint64_t value, Encoding form = {1, false}) {
+    form.size = std::max<std::size_t>(form.size, (std::bit_width(value) + 7) / 8);
+    return form.write(value);
+}
 
-    /// Undoes the extension of a negative number to 32 or 64 bits.
-    [[nodiscard]] std::uint64_t without_sign(std::uint64_t value) const {
-        if (size == 0 || size >= sizeof value) return value;
-        const std::uint64_t low = value & ((std::uint64_t{1} << (size * 8)) - 1);
-        const std::uint64_t extended = low | UINT64_MAX << ((size * 8) - 1);
-        return value == extended || value == (extended & UINT32_MAX) ? low : value;
-    }
-
-    std::size_t size = 1;
-    bool is_big_endian = false;
-};
+/// Undoes the extension of a negative number of `size` bytes to 32 or 64 bits.
+std::uint64_t without_sign(std::uint64_t value, std::size_t size) {
+    if (size >= sizeof value) return value;
+    const std::uint64_t low = value & ((std::uint64_t{1} << (size * 8)) - 1);
+    const std::uint64_t extended = low | UINT64_MAX << ((size * 8) - 1);
+    return value == extended || value == (extended & UINT32_MAX) ? low : value;
+}
 
 /// Such as `eax` and `0x7f`, of `cmp eax, 0x7f`.
 std::vector<std::string> operand_names(const Decision& decision, std::size_t step) {
@@ -90,8 +84,7 @@ std::vector<Explanation::Side> number_sides(const Decision& decision, std::size_
         }
         std::ranges::sort(seen.values);
         for (const std::uint64_t value : seen.values)
-            side.values.push_back(hidden.is_secret(NumberForm{}.of(value)) ? kSecret
-                                                                           : value_text(value));
+            side.values.push_back(hidden.is_secret(written(value)) ? kSecret : value_text(value));
         side.has_more = seen.has_more;
     }
     return sides;
@@ -116,21 +109,22 @@ bool is_taken_after(unsigned opcode, std::uint64_t first, std::uint64_t second, 
 }
 
 /// The forms in which the bytes that feed the compare are `value` itself. For a zero that is both.
-std::vector<NumberForm> forms_of(std::uint64_t value, const Evidence& evidence) {
-    std::vector<NumberForm> forms;
-    if (evidence.content.empty()) return forms;
+std::vector<Encoding> forms_of(std::uint64_t value, const Evidence& evidence) {
+    std::vector<Encoding> forms;
+    if (evidence.content.empty() || evidence.content.size() > sizeof value) return forms;
     for (const bool is_big_endian : {false, true}) {
-        const NumberForm form{evidence.content.size(), is_big_endian};
-        if (form.of(form.without_sign(value)) == evidence.content) forms.push_back(form);
+        const Encoding form{evidence.content.size(), is_big_endian};
+        if (written(without_sign(value, form.size), form) == evidence.content)
+            forms.push_back(form);
     }
     return forms;
 }
 
 /// Adds `value` in each of the forms, if those bytes can hold it.
-void add_wanted(std::uint64_t value, std::span<const NumberForm> forms, const Evidence& evidence,
+void add_wanted(std::uint64_t value, std::span<const Encoding> forms, const Evidence& evidence,
                 std::vector<Bytes>& wanted) {
-    for (const NumberForm& form : forms) {
-        Bytes bytes = form.of(form.without_sign(value));
+    for (const Encoding& form : forms) {
+        Bytes bytes = written(without_sign(value, form.size), form);
         const bool fits = bytes.size() == form.size || (evidence.is_at_end && !form.is_big_endian);
         if (fits && std::ranges::count(wanted, bytes) == 0) wanted.push_back(std::move(bytes));
     }
@@ -159,7 +153,7 @@ std::vector<Bytes> wanted_cases(const Blocker& blocker, const Decision& decision
     constexpr std::size_t kMostOfACase = 4;
     std::vector<Bytes> wanted;
     if (evidence.operands.empty()) return wanted;
-    const std::vector<NumberForm> forms =
+    const std::vector<Encoding> forms =
         forms_of(case_value(decision, evidence.operands[0]), evidence);
     for (const MissingCase& missing : find_missing_cases(decision, blocker.ways)) {
         for (std::size_t i = 0; i < std::min(missing.values.size(), kMostOfACase); ++i)
@@ -194,7 +188,7 @@ std::vector<Bytes> wanted_numbers(const Blocker& blocker, const Decision& decisi
     const bool has_constant = compare.all_operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     for (std::size_t given = 0; given < (has_constant ? 1 : 2) && evidence.operands.size() == 2;
          ++given) {
-        const std::vector<NumberForm> forms = forms_of(evidence.operands[given], evidence);
+        const std::vector<Encoding> forms = forms_of(evidence.operands[given], evidence);
         if (forms.empty()) continue;
         std::vector<Bytes> wanted;
         if (const std::optional<std::uint64_t> value = turning(given, evidence.operands[1 - given]))
@@ -207,7 +201,7 @@ std::vector<Bytes> wanted_numbers(const Blocker& blocker, const Decision& decisi
     const std::int64_t constant = has_constant ? compare.all_operands[1].imm.value.s : 0;
     const std::optional<std::uint64_t> value =
         constant >= least_rare || constant <= -least_rare ? turning(0, constant) : std::nullopt;
-    return value ? std::vector<Bytes>{NumberForm{}.of(*value)} : std::vector<Bytes>();
+    return value ? std::vector<Bytes>{written(*value)} : std::vector<Bytes>();
 }
 
 /// Whether some inputs take a case that others do not.
