@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <span>
 
 #include "tracer/abi/harness.h"
@@ -62,6 +63,16 @@ void test_each(TestOneInput* test, std::span<const std::uint8_t> sequence) {
     });
 }
 
+/// Does once what the C library would else do in every run from the snapshot: it grows the heap,
+/// which costs a page fault for each page that is used, and reads the time zone.
+void warm_up_c_library() {
+    // Each is too small to get a mapping. The last stays, so that malloc cannot give the rest back.
+    static std::array<void* volatile, 7> blocks;
+    for (void* volatile& block : blocks) block = std::malloc(64 << 10);
+    for (void* const block : std::span(blocks).first(blocks.size() - 1)) std::free(block);
+    tzset();
+}
+
 }  // namespace
 }  // namespace branchfuzz
 
@@ -97,6 +108,7 @@ int main(int argc, char** argv) {
         static int count = 1;
         initialize(&count, &pointer);
     }
+    warm_up_c_library();
     for (bool has_run = false;; has_run = true) {
         const std::span<const std::uint8_t> input = buffer.next_input(has_run, is_persistent);
         if (abi::is_sequence(input)) {
