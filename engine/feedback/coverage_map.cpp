@@ -16,6 +16,14 @@ Novelty CoverageMap::judge(const Profile& profile) const {
     return novelty;
 }
 
+std::vector<Novelty> CoverageMap::judge_each(const Profile& profile) const {
+    const std::scoped_lock held(mutex_);
+    std::vector<Novelty> novelties(profile.hits.size());
+    std::ranges::transform(profile.hits, novelties.begin(),
+                           [&](Hit hit) { return novelty_of(hit); });
+    return novelties;
+}
+
 Novelty CoverageMap::add(const Profile& profile) {
     const std::scoped_lock held(mutex_);
     Novelty novelty = Novelty::none;

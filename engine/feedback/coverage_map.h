@@ -21,6 +21,8 @@ public:
     };
 
     [[nodiscard]] Novelty judge(const Profile& profile) const;
+    /// For each of its hits.
+    [[nodiscard]] std::vector<Novelty> judge_each(const Profile& profile) const;
     /// Adds the profile, and returns what it had that was new.
     Novelty add(const Profile& profile);
     /// These edges have varied between runs of one input, and never count as new again.

@@ -4,6 +4,6 @@ add_component(fuzz
             mutator_set.cpp mutator_shares.cpp observer.cpp path_probe.cpp progress.cpp
             queue_check.cpp queue_writer.cpp race_seeker.cpp reporter.cpp runner.cpp scheduler.cpp
             seeding.cpp sight_check.cpp slow_inputs.cpp solved_inputs.cpp solver.cpp target_check.cpp
-            worker.cpp
+            trimmer.cpp worker.cpp
     USES feedback crash mutate status
     LIBRARIES TBB::tbb)

@@ -37,7 +37,8 @@ void admit_finds(CampaignState& state, std::vector<Find>& finds) {
             save_in_queue(state, find, find.novelty == Novelty::new_edge ? ",+cov" : "");
         if (state.options.takes_messages && find.novelty == Novelty::new_edge)
             state.messages.add(find.input);
-        state.scheduler.add(id, find.depth, std::move(find.input), find.profile, file.path);
+        state.scheduler.add(id, find.depth, std::move(find.input), find.profile, file.path,
+                            state.progress.effort_for(find.duration));
         state.findings.slow_inputs.note_find(state.progress.elapsed());
         if (!find.origin.source.empty()) ++state.progress.imported;
         Progress::set_to_now(state.progress.last_find);

@@ -1,4 +1,5 @@
-/// What running an input costs, in branches. Unlike time, it is the same in every campaign.
+/// What running an input costs, in branches. Unlike time, it is the same in every campaign. Where a
+/// campaign need not repeat, a run's time can raise it: see Progress::effort_for.
 #pragma once
 
 #include <algorithm>

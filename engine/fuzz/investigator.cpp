@@ -119,12 +119,16 @@ bool Investigator::on_timeout(ByteView input, const EdgeCounts& counts, const Pr
     const bool new_path = adds_edge(findings_.timeout_coverage, profile);
     if (origin.seed_name.empty() && is_explained(profile)) return false;
     // A run that was only slow does not speak for the others on its path, but those can wait.
-    // So can all, if the untouched program is slow to start.
-    if (origin.seed_name.empty() && (!new_path || progress_.starts_are_costly)) {
+    // So can all, if the untouched program is slow to start, or hangs have had their share of time.
+    const bool has_time = hang_time_ < options_.timeout + (progress_.elapsed() / 32);
+    if (origin.seed_name.empty() && (!new_path || progress_.starts_are_costly || !has_time)) {
         findings_.slow_inputs.postpone({{input.begin(), input.end()}, origin, profile}, counts);
         return false;
     }
-    if (!examine_hang(input, new_path, origin)) return false;
+    const Duration start = progress_.elapsed();
+    const bool hangs = examine_hang(input, new_path, origin);
+    hang_time_ += progress_.elapsed() - start;
+    if (!hangs) return false;
     findings_.hang_coverage.add(profile);
     findings_.slow_inputs.note_hang(counts);
     return true;

@@ -71,7 +71,9 @@ private:
     Progress& progress_;
     Findings& findings_;
     std::unordered_map<std::uint64_t, Signature> signatures_;
+    /// What crashes have taken, and timeouts that did not wait.
     Duration examining_time_{};
+    Duration hang_time_{};
     bool server_was_killed_ = false;
     bool has_lacked_room_ = false;
 };

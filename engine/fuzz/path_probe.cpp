@@ -28,10 +28,10 @@ std::vector<bool> PathProbe::same_buckets(std::span<const Mutant> variants) {
     return select(variants, [&](const BitmapReader& run) { return run.equals(bitmap_); });
 }
 
-std::vector<bool> PathProbe::all_edges(std::span<const Mutant> variants) {
+std::vector<bool> PathProbe::has_buckets(std::span<const Mutant> variants) {
     return select(variants, [&](const BitmapReader& run) {
         return std::ranges::mismatch(bitmap_, run.bitmap(), [](Buckets own, Buckets other) {
-                   return own == 0 || other != 0;
+                   return own == 0 || (own & other) != 0;
                }).in1 == bitmap_.end();
     });
 }

@@ -14,8 +14,8 @@ public:
     PathProbe(Runner& runner, Bitmap bitmap) : runner_(runner), bitmap_(std::move(bitmap)) {}
 
     std::vector<bool> same_buckets(std::span<const Mutant> variants);
-    /// Which take all of its edges, however often.
-    std::vector<bool> all_edges(std::span<const Mutant> variants);
+    /// Which take each edge of the bitmap, in one of the buckets that it has there.
+    std::vector<bool> has_buckets(std::span<const Mutant> variants);
     /// As Losses. Those with coverage that the worker has not seen are added to `novel`.
     std::vector<double> losses(std::span<const Mutant> variants, std::vector<Mutant>& novel);
 

@@ -59,6 +59,13 @@ public:
     void set_mode(ModeInUse mode);
     [[nodiscard]] ModeInUse mode() const;
 
+    /// The least that a run of this length costs. Branches say nothing of page faults, system calls
+    /// and code that is not covered.
+    [[nodiscard]] Effort effort_for(Duration time) const {
+        const Duration usual = usual_run_time;
+        return usual == Duration{} ? 0 : kRunEffort * time / usual;
+    }
+
     static void set_to_now(std::atomic<std::uint64_t>& date) { date = std::time(nullptr); }
 
     /// Until the queue and the seeds have all run.
@@ -91,6 +98,8 @@ public:
     std::atomic<std::uint64_t> last_hang;
     /// As Runner::run_time, of the worker that last ended a job.
     std::atomic<Duration> run_time{};
+    /// That of a typical seed, with what lies between two runs. Zero if no clock may count.
+    std::atomic<Duration> usual_run_time{};
     std::atomic<Duration> timeout;
     /// How long a mutant's first run may take: see Runner::screen. At most `timeout`.
     std::atomic<Duration> cut_off;

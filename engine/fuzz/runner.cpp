@@ -64,7 +64,8 @@ void Runner::screen(std::span<const Mutant> mutants, const OnExit& on_exit) {
             slow.push_back(index);
         } else {
             ++progress.runs;
-            effort_ += kCutOffEffort;
+            // To make the next process takes about as long again.
+            effort_ += std::max(kCutOffEffort, progress.effort_for(2 * cut_off_));
             postpone(inputs[index], counts);
         }
         return !progress.is_over();
@@ -75,7 +76,10 @@ void Runner::screen(std::span<const Mutant> mutants, const OnExit& on_exit) {
         if (progress.is_over()) break;
         const ByteView input = inputs[index];
         origin_.description = mutants[index].description;
+        constexpr unsigned kMostDoubts = 64;
+        doubts_needed_ = std::min(2 * doubts_needed_, kMostDoubts);
         run({&input, 1}, [&](std::size_t, const Outcome& outcome, const EdgeCounts& counts) {
+            if (outcome.real_time() < cut_off_ / 2) doubts_needed_ = 1;
             on_exit(index, outcome, counts);
         });
     }
@@ -113,14 +117,15 @@ void Runner::count(ByteView input, const Outcome& outcome, const EdgeCounts& cou
     bitmap_.read(counts);
     const CampaignOptions& options = state_.options;
     if (outcome.kind == Outcome::Kind::timed_out) {
-        effort_ += kTimeoutEffort;
+        effort_ += std::max(kTimeoutEffort, progress.effort_for(timeout_));
         return;
     }
     // Only the time shows what a second snapshot has saved. A branch takes about a nanosecond.
     const bool goes_by_time = options.takes_messages && !options.must_repeat;
     const std::uint64_t work =
         goes_by_time ? static_cast<std::uint64_t>(outcome.real_time().count()) : cost_of(counts);
-    effort_ += effort_of(work, input, options.takes_messages);
+    effort_ += std::max(effort_of(work, input, options.takes_messages),
+                        progress.effort_for(outcome.real_time()));
 }
 
 /// Returns whether it has exited.
@@ -141,8 +146,12 @@ bool Runner::take(ByteView input, const Outcome& outcome, const EdgeCounts& coun
 
 /// Of a run that was cut off.
 bool Runner::deserves_more_time(const EdgeCounts& counts) {
-    // It has waited, or the machine has made it wait.
-    if (cost_of(counts) <= 2 * parent_branches_) return true;
+    // The machine may have made it wait. But so do a huge allocation and code that is not covered,
+    // so that is believed less often after each run that has proved slow.
+    if (cost_of(counts) <= 2 * parent_branches_ && ++doubts_ >= doubts_needed_) {
+        doubts_ = 0;
+        return true;
+    }
     bitmap_.read(counts);
     if (!bitmap_.has_news()) return false;
     const Profile profile = bitmap_.profile();

@@ -80,6 +80,9 @@ private:
     Duration timeout_{};
     Duration cut_off_{};
     std::uint64_t parent_branches_ = 0;
+    /// Runs that were cut off after few branches since one was run again, and how many that takes.
+    unsigned doubts_ = 0;
+    unsigned doubts_needed_ = 1;
     std::uint64_t repeats_of_hangs_ = 0;
     CoverageMap cut_off_coverage_;
     Effort effort_ = 0;

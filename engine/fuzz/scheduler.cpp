@@ -20,7 +20,7 @@ constexpr double kWinnerBonus = 4;
 }  // namespace
 
 void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
-                    const fs::path& file) {
+                    const fs::path& file, Effort least_effort) {
     Bytes& data = input.data;
     const std::scoped_lock held(mutex_);
     const auto position = static_cast<std::uint32_t>(entries_.size());
@@ -31,8 +31,10 @@ void Scheduler::add(std::size_t id, std::size_t depth, Mutant input, const Profi
     if (data.size() > kLargestSmallInput) input.layout = {};
     entry.layout = keep(std::move(input.layout));
     entry.branches = profile.cost;
-    entry.effort = static_cast<double>(effort_of(profile.cost, data, takes_messages_));
+    entry.effort =
+        static_cast<double>(std::max(effort_of(profile.cost, data, takes_messages_), least_effort));
     sum_of_log_efforts_ += std::log(entry.effort);
+    typical_effort_ = std::exp(sum_of_log_efforts_ / static_cast<double>(entries_.size()));
     if (data.size() > kLargestSmallInput) {
         files_[position] = file;
     } else {
@@ -195,14 +197,16 @@ double Scheduler::priority(const Entry& entry) const {
     double rarity = 1.0 / static_cast<double>(entries_.size());
     for (const EdgeIndex edge : entry.rare_edges) rarity += 1.0 / edges_[edge].holders;
     const double merit = rarity * (entry.wins > 0 ? kWinnerBonus : 1);
-    return merit / ((entry.effort * kBatchSize) + entry.spent);
+    // An input that is twice as quick gets twice the effort, up to a limit.
+    constexpr double kMostFavour = 8;
+    const double favour = std::clamp(typical_effort_ / entry.effort, 1 / kMostFavour, kMostFavour);
+    return merit * favour / ((entry.effort * kBatchSize) + entry.spent);
 }
 
 /// No turn is to cost much more than a few turns of a typical input.
 double Scheduler::share_of(const Entry& entry) const {
     constexpr double kTolerance = 2;
-    const double typical = std::exp(sum_of_log_efforts_ / static_cast<double>(entries_.size()));
-    return std::clamp(kTolerance * typical / entry.effort, 1.0 / 32, 1.0);
+    return std::clamp(kTolerance * typical_effort_ / entry.effort, 1.0 / 32, 1.0);
 }
 
 /// A cycle is as many picks as there are inputs.

@@ -22,8 +22,8 @@ namespace branchfuzz {
 
 /// The corpus in memory, and the choice of what to mutate next. Thread-safe.
 ///
-/// An input's share of the effort grows with the rarity of its edges, so one whose mutants are slow
-/// gets few runs. Nothing depends on a clock, so that a seeded campaign repeats.
+/// An input's share of the effort grows with the rarity of its edges and with its speed, and one
+/// whose mutants are slow gets few runs. It reads no clock, so that a seeded campaign repeats.
 class Scheduler {
 public:
     static constexpr std::size_t kBatchSize = 64;
@@ -55,9 +55,9 @@ public:
         : random_(seed), takes_messages_(takes_messages) {}
 
     /// `id` is its number in the queue, and `depth` counts its ancestors. Only a large input needs
-    /// `file`.
+    /// `file`. A run of it costs at least `least_effort`.
     void add(std::size_t id, std::size_t depth, Mutant input, const Profile& profile,
-             const fs::path& file = {});
+             const fs::path& file = {}, Effort least_effort = 0);
     /// `layout_of` gives one for each input that needs no solving.
     void mark_solved(const std::function<std::optional<Layout>(ByteView)>& layout_of);
     [[nodiscard]] std::size_t size() const;
@@ -127,6 +127,8 @@ private:
     /// Positions in `entries_`.
     std::array<std::vector<std::uint32_t>, 3> unsolved_;
     double sum_of_log_efforts_ = 0;
+    /// Their geometric mean.
+    double typical_effort_ = 0;
     std::size_t current_id_ = 0;
     std::size_t picks_in_cycle_ = 0;
     std::uint64_t cycles_ = 0;

@@ -124,13 +124,14 @@ void calibrate_timeouts(CampaignState& state, Tracer& tracer, std::vector<Durati
     const Duration rounded = std::chrono::ceil<std::chrono::milliseconds>(durations.back() * 5);
     const Duration timeout = std::min(std::max<Duration>(rounded, 50ms), state.options.timeout);
     state.progress.timeout = state.progress.cut_off = timeout;
+    if (state.options.must_repeat) return;
+    const Duration median = durations[durations.size() / 2];
+    // A list of messages is always priced by its time.
+    if (!state.options.takes_messages) state.progress.usual_run_time = median + 20us;
 
     // Elsewhere, ending a run costs more than it saves.
     const Tracer::Description description = tracer.describe();
-    if (state.options.must_repeat || description.kind != TracerKind::soft ||
-        description.mode == Mode::persistent)
-        return;
-    const Duration median = durations[durations.size() / 2];
+    if (description.kind != TracerKind::soft || description.mode == Mode::persistent) return;
     state.progress.cut_off = std::min(std::max<Duration>(median * 20, 2ms), timeout);
 }
 

@@ -15,8 +15,17 @@ namespace {
 constexpr std::size_t kMostColouringRuns = 64;
 constexpr std::size_t kMostTried = 768;
 constexpr std::size_t kMostRepaired = 192;
-/// A goal that so many inputs have been tried on is reached, or out of reach.
-constexpr unsigned kMostTriesOfGoal = 24;
+
+/// A goal that many inputs have been tried on is mostly reached, or out of reach. But those may all
+/// have been unfit, so it is still tried now and then, less and less often. `draw` is a random
+/// number, the same for all replacements of one input.
+bool is_due(const Replacement& replacement, unsigned tries, std::uint64_t draw) {
+    const unsigned many = replacement.is_sure ? 24 : 6;
+    return tries < many ||
+           (replacement.is_exact &&
+            XXH3_64bits_withSeed(&replacement.goal, sizeof replacement.goal, draw) % tries <
+                many / 2);
+}
 
 const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
     const auto after =
@@ -80,6 +89,7 @@ void Solver::solve(ByteView input, Layout& layout, std::size_t learning_runs,
     follow_loops(plain, replacements);
     try_look_ups(plain, coloured, replacements);
     try_replacements(input_, std::move(replacements));
+    try_table_entries(plain);
     try_digits(coloured.input);
     look_past_end(plain);
 }
@@ -177,9 +187,10 @@ Solver::Colouring Solver::colour() {
 /// If `cuts_off`, each input ends soon after its patch.
 void Solver::try_replacements(const Mutant& input, std::vector<Replacement> replacements,
                               bool cuts_off) {
+    const std::uint64_t draw = random_.below(SIZE_MAX);
     std::erase_if(replacements, [&](const Replacement& each) {
         if (each.is_keyword) tokens_.add(Tokens::Source::compare, each.patch.bytes);
-        return tries_[each.goal] >= (each.is_sure ? kMostTriesOfGoal : kMostTriesOfGoal / 4);
+        return !is_due(each, tries_[each.goal], draw);
     });
     std::ranges::stable_sort(replacements, {}, [&](const Replacement& each) {
         return std::tuple(!each.is_sure, tries_[each.goal], !each.is_exact);
@@ -304,6 +315,17 @@ void Solver::try_look_ups(const Observed& plain, const Observed& coloured,
     std::vector<Mutant> solved =
         as_variants(look_ups_.solve(plain, coloured, replacements, may_learn, observe_));
     look_up_observations_ += observer_.runs() - before;
+    put_to_trial(solved, trials_->try_inputs);
+}
+
+/// They get a start, and then a quarter of the logged runs.
+void Solver::try_table_entries(const Observed& plain) {
+    constexpr std::uint64_t kStart = 512;
+    constexpr std::size_t kMostRuns = 128;
+    const std::uint64_t before = observer_.runs();
+    if (search_observations_ >= kStart + (before / 4)) return;
+    std::vector<Mutant> solved = as_variants(searches_.solve(plain, allowed(kMostRuns), observe_));
+    search_observations_ += observer_.runs() - before;
     put_to_trial(solved, trials_->try_inputs);
 }
 

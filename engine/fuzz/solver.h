@@ -8,6 +8,7 @@
 #include "engine/mutate/losses.h"
 #include "engine/mutate/mutator.h"
 #include "engine/mutate/random.h"
+#include "engine/mutate/table_searches.h"
 #include "engine/mutate/tokens.h"
 
 namespace branchfuzz {
@@ -74,6 +75,7 @@ private:
     void follow_loops(const Observed& plain, const std::vector<Replacement>& replacements);
     void try_look_ups(const Observed& plain, const Observed& coloured,
                       const std::vector<Replacement>& replacements);
+    void try_table_entries(const Observed& plain);
     void try_digits(const Bytes& coloured);
     /// These have the input's layout.
     [[nodiscard]] std::vector<Mutant> as_variants(std::vector<Bytes> inputs) const;
@@ -89,6 +91,8 @@ private:
     Checksums checksums_;
     LookUps look_ups_;
     std::uint64_t look_up_observations_ = 0;
+    TableSearches searches_;
+    std::uint64_t search_observations_ = 0;
     /// For how many inputs each goal has been tried, each loop followed, and each compare been
     /// given a far longer input.
     std::unordered_map<std::uint64_t, unsigned> tries_;

@@ -105,6 +105,7 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
                    std::vector<Find>& finds) {
     has_solved_ = true;
     Progress& progress = state_.progress;
+    const Duration start = progress.elapsed();
     Observer::Limits limits = solving_limits(assignment.share);
     // Sums of unknown kinds are mended from their compares, wherever those are.
     if (assignment.is_aimed && !assignment.layout->has_other_sums)
@@ -151,7 +152,9 @@ void Worker::solve(Solver& solver, const Scheduler::Assignment& assignment, Byte
         if (!progress.is_over()) state_.solved.add(parent, layout);
         state_.scheduler.set_layout(assignment, std::move(layout));
     }
-    progress.solving_effort += runner_.effort() + take_observing_effort(assignment);
+    // The work on the logs is dear beside a quick program's runs.
+    progress.solving_effort += std::max(runner_.effort() + take_observing_effort(assignment),
+                                        progress.effort_for(progress.elapsed() - start));
 }
 
 Observer::Limits Worker::solving_limits(double share) const {
@@ -320,13 +323,6 @@ std::size_t Worker::most_at_once() const {
     return runner_.run_time() == Duration{} ? 1 : 1 + (kLongestWait / runner_.run_time());
 }
 
-/// Three levels take 14 runs or more, which a slow program spends better on mutants.
-unsigned Worker::trimming_levels(const Find& find) const {
-    const Duration run_time = state_.options.must_repeat ? Duration{} : runner_.run_time();
-    if (run_time >= std::chrono::milliseconds(100) || !state_.options.trims) return 0;
-    return find.novelty == Novelty::new_edge && run_time < std::chrono::milliseconds(5) ? 3 : 1;
-}
-
 std::optional<Find> Worker::try_seed(ByteView input, const Provenance& origin) {
     runner_.begin(origin);
     std::optional<Candidate> candidate;
@@ -372,46 +368,18 @@ void Worker::confirm_coverage(std::span<Candidate> candidates) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
         Candidate& candidate = candidates[i];
         candidate.repeats = good_reruns[i] == kReruns;
-        if (candidate.repeats) candidate.find.novelty = state_.coverage.add(candidate.find.profile);
+        if (!candidate.repeats) continue;
+        candidate.bitmap =
+            trimmer_.what_to_keep(std::move(candidate.bitmap), candidate.find.profile);
+        candidate.find.novelty = state_.coverage.add(candidate.find.profile);
     }
-}
-
-/// Every message adds to the counts of a server's loop, so none could go if all buckets had to
-/// stay. A list with a new edge need keep only its edges, and gets the profile that is left.
-void Worker::drop_repeats(Find& find, Bitmap& bitmap) {
-    PathProbe probe(runner_, bitmap);
-    const auto keeps =
-        find.novelty == Novelty::new_edge ? &PathProbe::all_edges : &PathProbe::same_buckets;
-    Mutant shorter = find.input;
-    Reducer reducer(shorter, std::bind_front(keeps, &probe),
-                    most_variants(4 * shorter.data.size()));
-    if (!drop_messages(reducer) || shorter.data.empty()) return;
-    const ByteView input = shorter.data;
-    runner_.run({&input, 1}, [&](std::size_t, const Outcome&, const EdgeCounts& counts) {
-        find.input = shorter;
-        find.profile = bitmap_.profile();
-        find.profile.cost = cost_of(counts);
-        state_.coverage.add(find.profile);
-        bitmap = bitmap_.bitmap();
-    });
 }
 
 void Worker::trim(std::vector<Find>& all) {
-    std::vector<Bitmap> bitmaps = std::exchange(untrimmed_, {});
-    const std::span<Find> finds = std::span(all).last(bitmaps.size());
-    for (std::size_t i = 0; i < finds.size() && !state_.progress.is_over(); ++i) {
-        if (state_.options.takes_messages && trimming_levels(finds[i]) != 0)
-            drop_repeats(finds[i], bitmaps[i]);
-        PathProbe probe(runner_, std::move(bitmaps[i]));
-        const auto keeps = [&](std::span<const Mutant> shorter) {
-            std::vector<bool> is_same = probe.same_buckets(shorter);
-            for (std::size_t j = 0; j < shorter.size(); ++j)
-                is_same[j] = is_same[j] && !shorter[j].data.empty();
-            return is_same;
-        };
-        Reducer reducer(finds[i].input, keeps, most_variants(4 * finds[i].input.data.size()));
-        mutators_.trim(reducer, trimming_levels(finds[i]));
-    }
+    std::vector<Bitmap> kept = std::exchange(untrimmed_, {});
+    const std::span<Find> finds = std::span(all).last(kept.size());
+    for (std::size_t i = 0; i < finds.size() && !state_.progress.is_over(); ++i)
+        trimmer_.trim(finds[i], std::move(kept[i]));
 }
 
 }  // namespace branchfuzz

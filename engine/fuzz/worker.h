@@ -9,6 +9,7 @@
 #include "engine/fuzz/runner.h"
 #include "engine/fuzz/sight_check.h"
 #include "engine/fuzz/solver.h"
+#include "engine/fuzz/trimmer.h"
 
 namespace branchfuzz {
 
@@ -47,6 +48,7 @@ private:
     /// A run with coverage that this worker had not seen.
     struct Candidate {
         Find find;
+        /// Once it is confirmed, only what it has to keep when it is trimmed.
         Bitmap bitmap;
         /// Its reruns ended as it did.
         bool repeats = true;
@@ -72,10 +74,8 @@ private:
     std::vector<std::size_t> confirm_some(std::vector<Candidate>& waiting,
                                           std::vector<Find>& finds);
     [[nodiscard]] std::size_t most_at_once() const;
-    [[nodiscard]] unsigned trimming_levels(const Find& find) const;
     Candidate candidate_of(Mutant input, const Outcome& outcome, const EdgeCounts& counts);
     void confirm_coverage(std::span<Candidate> candidates);
-    void drop_repeats(Find& find, Bitmap& bitmap);
     void trim(std::vector<Find>& all);
 
     CampaignState& state_;
@@ -87,8 +87,9 @@ private:
     std::optional<Solver> solver_;
     Random random_;
     MutatorSet mutators_;
+    Trimmer trimmer_{state_, runner_, mutators_};
     std::vector<Mutant> mutants_;
-    /// Those of the job's last finds, while they wait to be trimmed.
+    /// What the job's last finds have to keep, while they wait to be trimmed.
     std::vector<Bitmap> untrimmed_;
     /// That of the job's finds.
     std::size_t depth_ = 0;

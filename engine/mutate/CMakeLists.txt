@@ -17,6 +17,7 @@ add_component(mutate
             record_mutator.cpp
             replacements.cpp
             sum_finder.cpp
+            table_searches.cpp
             text_mutator.cpp
             text_pieces.cpp
             tokens.cpp

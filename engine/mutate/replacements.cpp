@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cctype>
+#include <memory_resource>
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/mutate/input_size.h"
 #include "engine/mutate/text_pieces.h"
@@ -38,7 +40,8 @@ ByteView up_to_zero(ByteView bytes) {
 
 class Finder {
 public:
-    Finder(const Observed& plain, const Observed& coloured) : plain_(plain), coloured_(coloured) {
+    Finder(const Observed& plain, const Observed& coloured, std::size_t most_places = kMostPlaces)
+        : plain_(plain), coloured_(coloured), most_places_(most_places) {
         // Positions past this are seldom worth the time that each compare would take.
         constexpr std::size_t kReach = 64 << 10;
         for (std::size_t at = 0; at < std::min(coloured.input.size(), kReach); ++at)
@@ -56,23 +59,10 @@ public:
 
     template <typename Visit>
     void for_each_operand(Visit visit) {
-        std::set<std::array<std::uint64_t, 5>> seen;
-        for (const Compares::Numbers& own : plain_.compares.numbers) {
+        if (operands_.empty()) list_operands();
+        for (const Operand& operand : operands_) {
             if (found.size() > kMostReplacements) return;
-            const Compares::Numbers& other = *counterpart(own, coloured_.compares.numbers);
-            // Equal bytes at another instruction may be another place in the input.
-            const std::uint64_t site = own.width == 1 ? own.site : 0;
-            if (!seen.insert({own.first, own.second, other.first, other.second, site}).second)
-                continue;
-            const auto goal = [&](std::uint64_t wanted, std::uint64_t also) {
-                return goal_of(
-                    own.site,
-                    wanted == also && (own.second_is_constant || own.width == 1) ? wanted : 0);
-            };
-            visit(Operand{own, own.first, other.first, own.second, goal(own.second, other.second)});
-            if (!own.second_is_constant)
-                visit(Operand{own, own.second, other.second, own.first,
-                              goal(own.first, other.first)});
+            visit(operand);
         }
     }
 
@@ -235,6 +225,33 @@ public:
     std::vector<Replacement> found;
 
 private:
+    void list_operands() {
+        std::pmr::monotonic_buffer_resource memory;
+        std::pmr::unordered_set<std::uint64_t> seen(plain_.compares.numbers.size(), &memory);
+        for (const Compares::Numbers& own : plain_.compares.numbers) {
+            const Compares::Numbers& other = *counterpart(own, coloured_.compares.numbers);
+            // Equal bytes at another instruction may be another place in the input.
+            const std::uint64_t site = own.width == 1 ? own.site : 0;
+            const std::array key{own.first, own.second, other.first, other.second, site};
+            if (!seen.insert(XXH3_64bits(key.data(), sizeof key)).second) continue;
+            const auto goal = [&](std::uint64_t wanted, std::uint64_t also) {
+                return goal_of(own.site, wanted == also && is_own_goal(own, wanted) ? wanted : 0);
+            };
+            operands_.push_back(
+                {own, own.first, other.first, own.second, goal(own.second, other.second)});
+            if (!own.second_is_constant)
+                operands_.push_back(
+                    {own, own.second, other.second, own.first, goal(own.first, other.first)});
+        }
+    }
+
+    /// Sizes, offsets and addresses are too many to be a goal each.
+    [[nodiscard]] bool is_own_goal(const Compares::Numbers& compare, std::uint64_t wanted) const {
+        return compare.second_is_constant || compare.width == 1 ||
+               (wanted > std::max<std::size_t>(UINT8_MAX, 4 * plain_.input.size()) &&
+                wanted <= UINT32_MAX);
+    }
+
     void index_steps() {
         constexpr std::size_t kReach = 2048;
         const std::size_t size = std::min(plain_.input.size(), kReach);
@@ -274,7 +291,7 @@ private:
         for (const std::size_t at : positions_[coloured[anchor]]) {
             if (at >= anchor && match_at(at - anchor, plain, coloured) >= least)
                 places.push_back(at - anchor);
-            if (places.size() == kMostPlaces) break;
+            if (places.size() == most_places_) break;
         }
         return places;
     }
@@ -319,6 +336,8 @@ private:
 
     const Observed& plain_;
     const Observed& coloured_;
+    std::size_t most_places_;
+    std::vector<Operand> operands_;
     /// Where each byte value is in the coloured input.
     std::array<std::vector<std::size_t>, 256> positions_;
     /// The first number that the colouring has changed by each amount.
@@ -339,6 +358,14 @@ std::vector<Replacement> find_replacements(const Observed& plain, const Observed
     finder.replace_strings();
     finder.for_each_operand(
         [&](const Finder::Operand& operand) { finder.replace_shifted(operand); });
+    return std::move(finder.found);
+}
+
+std::vector<Replacement> find_binary_replacements(const Observed& observed,
+                                                  std::size_t most_places) {
+    Finder finder(observed, observed, most_places);
+    finder.for_each_operand(
+        [&](const Finder::Operand& operand) { finder.replace_binary(operand); });
     return std::move(finder.found);
 }
 

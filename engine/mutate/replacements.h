@@ -37,6 +37,9 @@ struct Replacement {
 /// changed at random. An operand must match at the same place in both. They may be the same.
 std::vector<Replacement> find_replacements(const Observed& plain, const Observed& coloured);
 
+/// Only those for binary numbers, at up to `most_places` places of each operand.
+std::vector<Replacement> find_binary_replacements(const Observed& observed,
+                                                  std::size_t most_places);
 /// Only those for decimal text.
 std::vector<Replacement> find_decimal_replacements(const Observed& observed);
 

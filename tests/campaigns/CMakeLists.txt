@@ -19,6 +19,7 @@ add_target_program(programs/afl_mutator.c NAME afl_sender SHARED FLAGS -DSENDS)
 add_target_program(programs/mutating_harness.c SHARED)
 add_target_program(programs/stateful_harness.c SHARED)
 
-add_test_program(campaign_tests engine applications_test.cpp bad_input_test.cpp function_test.cpp
-                 fuzz_test.cpp harness_test.cpp investigator_test.cpp process_test.cpp
-                 schedules_test.cpp search_test.cpp slow_target_test.cpp target_test.cpp)
+add_test_program(campaign_tests engine applications_test.cpp bad_input_test.cpp economy_test.cpp
+                 function_test.cpp fuzz_test.cpp harness_test.cpp investigator_test.cpp
+                 process_test.cpp schedules_test.cpp search_test.cpp slow_target_test.cpp
+                 target_test.cpp)

@@ -96,7 +96,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Puzzle,
                          ::testing::Values("big_endian", "chain", "checksum", "decimal",
                                            "far_fields", "jump_table", "little_endian", "look_up",
                                            "nested_crcs", "nested_lengths", "nested_own_sums",
-                                           "strings", "switches"),
+                                           "strings", "switches", "typed_tags"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Puzzle, IsSolvedWithinItsRuns) {
