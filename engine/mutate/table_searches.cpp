@@ -1,5 +1,7 @@
 #include "engine/mutate/table_searches.h"
 
+#include "engine/mutate/input_size.h"
+
 namespace branchfuzz {
 namespace {
 
@@ -93,12 +95,14 @@ std::vector<Bytes> TableSearches::solve(const Observed& plain, std::size_t most_
     constexpr unsigned kMostTries = 4;
     constexpr std::size_t kMostPlacesOfKey = 2;
     constexpr std::size_t kMostForAnEntry = 48;
+    const std::size_t most_held = 4 * most_variants(plain.input.size());
     std::vector<Bytes> solved;
     for (auto [site, search] : learn_from(plain)) {
         std::vector<Entry>& table = tables_[site];
         // Only the key is to be looked for in the input.
         search.second_is_constant = true;
-        for (std::size_t i = 0; i < table.size() && most_runs != 0; ++i) {
+        for (std::size_t i = 0; i < table.size() && most_runs != 0 && solved.size() < most_held;
+             ++i) {
             if (table[i].tries >= kMostTries) continue;
             search.second = table[i].value;
             const std::vector<Patch> places =
@@ -110,7 +114,8 @@ std::vector<Bytes> TableSearches::solve(const Observed& plain, std::size_t most_
                 learn_from(next);
                 std::vector<Numbers> news = news_in(next, plain.compares, search.second);
                 solved.push_back(next.input);
-                for (const Patch& patch : patches_for(next.input, std::move(news), kMostForAnEntry))
+                for (const Patch& patch : patches_for(next.input, std::move(news),
+                                                      std::min(kMostForAnEntry, most_held / 2)))
                     solved.push_back(patch.applied_to(next.input));
             }
         }
