@@ -45,7 +45,8 @@ unsigned Trimmer::levels_for(const Find& find) const {
 
 void Trimmer::trim(Find& find, Bitmap kept) {
     const unsigned levels = levels_for(find);
-    if (state_.options.takes_messages && levels != 0) drop_repeats(find, kept);
+    if (levels == 0) return;
+    if (state_.options.takes_messages) drop_repeats(find, kept);
     PathProbe probe(runner_, std::move(kept));
     Mutant shorter = find.input;
     Reducer reducer = reducer_of(shorter, probe);
