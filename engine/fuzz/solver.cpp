@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 #include <unordered_set>
+#include <utility>
 
 #include "engine/mutate/input_size.h"
 #include "engine/mutate/length_finder.h"
@@ -28,9 +29,8 @@ bool is_due(const Replacement& replacement, unsigned tries, std::uint64_t draw) 
 }
 
 const Compares::Numbers* last_turn(const Compares& compares, std::uint32_t site) {
-    const auto after =
-        std::ranges::upper_bound(compares.numbers, site, {}, &Compares::Numbers::site);
-    return after != compares.numbers.begin() && (after - 1)->site == site ? &*(after - 1) : nullptr;
+    const std::span turns = turns_of(compares, site);
+    return turns.empty() ? nullptr : &turns.back();
 }
 
 /// If the patch gives a length another value: the input with that many bytes there.

@@ -43,6 +43,11 @@ std::vector<Replacement> find_binary_replacements(const Observed& observed,
 /// Only those for decimal text.
 std::vector<Replacement> find_decimal_replacements(const Observed& observed);
 
+/// The logged executions of one instruction, in order.
+inline std::span<const Compares::Numbers> turns_of(const Compares& compares, std::uint32_t site) {
+    return std::ranges::equal_range(compares.numbers, site, {}, &Compares::Numbers::site);
+}
+
 /// The same execution of the same instruction as `like`, among another run's compares; or null.
 template <typename Compare>
 const Compare* find_turn(const std::vector<Compare>& compares, const Compare& like) {

@@ -27,10 +27,6 @@ bool may_be_entry(std::uint64_t value, ByteView input) {
     return value > std::max<std::size_t>(UINT8_MAX, input.size());
 }
 
-std::span<const Numbers> turns_of(const Compares& compares, std::uint32_t site) {
-    return std::ranges::equal_range(compares.numbers, site, {}, &Numbers::site);
-}
-
 /// The failed compares that have come with `entry`, apart from the searches for it.
 std::vector<Numbers> news_in(const Observed& after, const Compares& before, std::uint64_t entry) {
     const auto has_entry = [&](const Numbers& each) {
@@ -101,14 +97,23 @@ std::vector<Bytes> TableSearches::solve(const Observed& plain, std::size_t most_
         std::vector<Entry>& table = tables_[site];
         // Only the key is to be looked for in the input.
         search.second_is_constant = true;
+        // How many encodings, from the widest on, the input is known to lack the key in.
+        std::size_t lacking = 0;
         for (std::size_t i = 0; i < table.size() && most_runs != 0 && solved.size() < most_held;
              ++i) {
-            if (table[i].tries >= kMostTries) continue;
             search.second = table[i].value;
+            if (table[i].tries >= kMostTries || search.second == search.first) continue;
+            const std::size_t encodings =
+                Encoding::for_pair(search.first, search.second, search.width).size();
+            if (encodings <= lacking) continue;
             const std::vector<Patch> places =
                 patches_for(plain.input, {search}, std::min(kMostPlacesOfKey, most_runs));
+            if (places.empty()) {
+                lacking = encodings;
+                continue;
+            }
             most_runs -= places.size();
-            if (!places.empty()) ++table[i].tries;
+            ++table[i].tries;
             for (const Patch& place : places) {
                 const Observed next = observe(place.applied_to(plain.input));
                 learn_from(next);

@@ -8,6 +8,7 @@
 #include "engine/mutate/byte_mutator.h"
 #include "engine/mutate/record_mutator.h"
 #include "engine/mutate/sum_finder.h"
+#include "engine/mutate/table_searches.h"
 #include "engine/mutate/text_mutator.h"
 #include "engine/mutate/unicode_mutator.h"
 #include "tests/support/paths.h"
@@ -188,6 +189,36 @@ TEST(MutatorShares, FollowTheFindsAndStarveNone) {
         shares.credit(chosen, {64, 64 * kRunEffort, chosen == 0 && batch % 10 == 0 ? 1U : 0U});
     }
     EXPECT_THAT(shares.report().at(1).share, ::testing::AllOf(::testing::Ge(2), ::testing::Le(20)));
+}
+
+/// Searches a table for a tag of two bytes, and checks the type that follows it. The first entry is
+/// too wide for a tag.
+Observed search_for_tag(Bytes input) {
+    constexpr std::array<std::pair<std::uint64_t, std::string_view>, 4> kTypes{
+        {{0x12345678, "wide"}, {0x6261, "text"}, {0x6463, "list"}, {0x7a79, "date"}}};
+    constexpr Encoding kTag{2, false};
+    constexpr Encoding kType{4, false};
+    const std::uint64_t tag = kTag.load(input.data());
+    Compares compares;
+    for (std::uint32_t turn = 0; const auto& [entry, type] : kTypes) {
+        compares.numbers.push_back({1, turn++, 4, false, tag, entry});
+        if (tag != entry) continue;
+        compares.numbers.push_back(
+            {2, 0, 4, false, kType.load(&input[2]), kType.load(as_bytes(type).data())});
+        break;
+    }
+    return {std::move(input), std::move(compares)};
+}
+
+TEST(TableSearches, GiveEachEntryThatFitsTheTypeThatItNeeds) {
+    EXPECT_THAT(TableSearches().solve(search_for_tag(bytes_of("yzdate")), 10, search_for_tag),
+                ::testing::UnorderedElementsAre(bytes_of("abdate"), bytes_of("abtext"),
+                                                bytes_of("cddate"), bytes_of("cdlist")));
+}
+
+TEST(TableSearches, MakeNoRunForAKeyThatIsNotInTheInput) {
+    const Observed computed{bytes_of("..date"), search_for_tag(bytes_of("yzdate")).compares};
+    EXPECT_THAT(TableSearches().solve(computed, 10, search_for_tag), ::testing::IsEmpty());
 }
 
 TEST(SolvedInputs, OpenFormat1ForTheSameBuildAlone) {
